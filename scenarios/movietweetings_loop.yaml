@@ -1,0 +1,32 @@
+# The headline question on a real log of the broadcaster's shape: the 552 most rated titles of
+# MovieTweetings (Dooms, De Pessemier and Martens). It is downloaded once, or read from $SIMREC_DATA.
+seed: 1
+
+data:
+  source: movietweetings-100k
+  top_items: 552              # every rating counts as a view, whatever its value
+
+policies:
+  mostpop: {model: mostpop}
+  fm: {model: fm}
+  fm-pr: {model: fm-pr}
+  fm-sr: {model: fm-pr, ranker: gumbel}
+  fm-gumbel: {model: fm, ranker: gumbel}
+  dpr-reo: {model: dpr-reo}
+
+world:
+  logged_under: none          # no list produced these ratings, so they show what browsing alone gives
+  list_share: auto            # a guess: 30% of consumption comes from MostPop's list
+  popularity_as_taste: 0.5
+
+simulation:
+  rounds: 24
+  replicates: 4
+  arms:                       # from round: policy. The first arm is the baseline
+    stay: mostpop
+    to-fm: {1: mostpop, 5: fm}
+    to-fm-pr: {1: mostpop, 5: fm-pr}
+    to-fm-sr: {1: mostpop, 5: fm-sr}
+    to-fm-gumbel: {1: mostpop, 5: fm-gumbel}
+    to-dpr-reo: {1: mostpop, 5: dpr-reo}
+  sensitivity: {}

@@ -1,0 +1,42 @@
+# A broadcaster's log was collected under MostPop. What happens if it deploys something else?
+#
+# The log here is SYNTHETIC: it has the published statistics of the TV3 log, and none of its events.
+# To ask the same of a real log that was collected under MostPop:
+#   python -m simrec run scenarios/psm_mostpop_to_sr.yaml --data views.csv
+# If something else collected it, add --set world.logged_under=none.
+seed: 1
+
+data:
+  source: psm-like
+
+policies:                     # a policy is a model and a ranker; the default ranker is top-k
+  mostpop: {model: mostpop}
+  fm: {model: fm}             # a factorization machine
+  fm-pr: {model: fm-pr}       # the same, trained to see past popularity
+  fm-sr:                      # FM-PR with stochastic lists
+    model: fm-pr
+    ranker: {name: gumbel, pool: 100, temperature: auto}   # as much noise as costs 20% of the hit rate
+  fm-gumbel:
+    model: fm
+    ranker: {name: gumbel, pool: 100, temperature: auto}
+  dpr-reo: {model: dpr-reo}   # trained so that popular and niche items reach their fans equally
+
+offline:
+  k: 10
+
+world:                        # what a log cannot tell; every effect depends on these
+  logged_under: mostpop       # so the list's own push is taken out of the items' popularity
+  list_share: auto            # share of consumption that comes from the list: a guess, so measure yours
+  popularity_as_taste: 0.5    # 1: items are popular because they are liked; 0: because they are known
+
+simulation:
+  rounds: 24                  # a round is one retraining period, and adds a tenth of the log
+  replicates: 4
+  arms:                       # from round: policy. The first arm is the baseline
+    stay: mostpop
+    to-fm: {1: mostpop, 5: fm}
+    to-fm-pr: {1: mostpop, 5: fm-pr}
+    to-fm-sr: {1: mostpop, 5: fm-sr}
+    to-fm-gumbel: {1: mostpop, 5: fm-gumbel}
+    to-dpr-reo: {1: mostpop, 5: dpr-reo}
+  sensitivity: {}

@@ -1,0 +1,59 @@
+"""The truth about what agents like, against which lists and consumption are measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simrec.audience.choice import ChoiceRule
+from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.ranking import Candidates, best_columns, rank_discounts
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """How some agents see the catalogue."""
+
+    choice: ChoiceRule
+    tastes: Floats
+    log_mean_appeal: Floats
+    best_lists: Ints
+    """Each agent's k most appealing candidates."""
+    demand: Floats
+    """Clusters x items: the sum, over a cluster's agents, of each item's share of the agent's appeal."""
+
+    def log_relative_appeal(self, agents: Ints, items: Ints) -> Floats:
+        """log a - log(the agent's mean a over the catalogue), for pairs of agent and item."""
+        choice = self.choice
+        affinity = np.einsum("nd,nd->n", self.tastes[agents], choice.item_vectors[items])
+        return (
+            affinity + choice.popularity_as_taste * choice.item_biases[items] - self.log_mean_appeal[agents]
+        )
+
+    def taste_ndcg(self, lists: Ints) -> Floats:
+        """For each agent; NaN for one that has no candidate left."""
+        served, best = self._worth(lists), self._worth(self.best_lists)
+        return np.divide(served, best, out=np.full(len(best), np.nan), where=best > 0)
+
+    def _worth(self, lists: Ints) -> Floats:
+        agents = np.arange(len(lists))
+        appeal = np.column_stack([np.exp(self.log_relative_appeal(agents, column)) for column in lists.T])
+        return (appeal * (lists != NO_ITEM)) @ rank_discounts(lists.shape[1])
+
+
+def outlook(choice: ChoiceRule, tastes: Floats, candidates: Candidates, clusters: Ints, k: int) -> Outlook:
+    n_agents, n_items = len(tastes), candidates.n_items
+    log_mean_appeal = np.empty(n_agents)
+    best_lists = np.empty((n_agents, k), np.int32)
+    in_cluster = np.arange(clusters.max() + 1)[:, None] == clusters
+    demand = np.zeros((len(in_cluster), n_items))
+    for rows in blocks(n_agents, n_items):
+        log_appeal = choice.log_appeal(tastes[rows])
+        peak = log_appeal.max(axis=1)
+        log_appeal -= peak[:, None]
+        appeal = np.exp(log_appeal)
+        total = appeal.sum(axis=1)
+        log_mean_appeal[rows] = peak + np.log(total / n_items)
+        demand += (in_cluster[:, rows] / total) @ appeal
+        candidates.mask(log_appeal, rows, -np.inf)
+        best_lists[rows] = best_columns(log_appeal, k).items
+    return Outlook(choice, tastes, log_mean_appeal, best_lists, demand)

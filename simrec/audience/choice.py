@@ -1,0 +1,113 @@
+"""What an agent does on a visit: take from the list, browse, or leave."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks, kernel
+from simrec.ranking import Candidates, rank_discounts
+
+BROWSED = 0
+"""The rank of an item that was not taken from the list."""
+
+
+class Consumed(NamedTuple):
+    """One entry for each item consumed."""
+
+    visits: Ints
+    items: Ints
+    ranks: Ints
+
+
+@dataclass(frozen=True)
+class ChoiceRule:
+    """appeal a = exp(z . v + g b), awareness w = exp((1 - g) b), and Z = the sum of w a over the catalogue."""
+
+    item_vectors: Floats
+    item_biases: Floats
+    popularity_as_taste: float
+    boost: float = 1.0
+    leave: float = 1.0
+
+    def log_appeal(self, tastes: Floats) -> Floats:
+        return self._logits(tastes, self.popularity_as_taste * self.item_biases)
+
+    def pulls(
+        self, tastes: Floats, lists: Ints, candidates: Candidates
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
+
+        `lists` is agents x k, or has a first axis of several lists for each agent.
+        """
+        inverse_awareness = np.exp((self.popularity_as_taste - 1) * self.item_biases.astype(np.float64))
+        discounts = rank_discounts(lists.shape[-1])
+        for rows in blocks(len(tastes), candidates.n_items):
+            browsing = softmax(self._logits(tastes[rows], self.item_biases))
+            candidates.mask(browsing, rows, 0.0)
+            listed = lists[..., rows, :]
+            familiar = browsing[np.arange(len(browsing))[:, None], listed]
+            yield rows, familiar * inverse_awareness[listed] * discounts * (listed != NO_ITEM), browsing
+
+    def choose(
+        self, tastes: Floats, lists: Ints, candidates: Candidates, rng: np.random.Generator
+    ) -> Consumed:
+        """One choice for each visit. Each uses two random numbers whatever it does, so arms stay in step."""
+        luck = rng.random((len(tastes), 2))
+        items, ranks = np.empty(len(tastes), np.int32), np.empty(len(tastes), np.int32)
+        for rows, slots, browsing in self.pulls(tastes, lists, candidates):
+            items[rows], ranks[rows] = _choose(
+                lists[rows], self.boost * slots, browsing, self.leave, luck[rows]
+            )
+        visits = np.flatnonzero(items != NO_ITEM)
+        return Consumed(visits, items[visits], ranks[visits])
+
+    def _logits(self, tastes: Floats, biases: Floats) -> Floats:
+        logits = tastes @ self.item_vectors.T
+        logits += biases
+        return logits
+
+
+def softmax(logits: Floats) -> Floats:
+    """Of each row, in place."""
+    logits -= logits.max(axis=1, keepdims=True)
+    np.exp(logits, out=logits)
+    logits /= logits.sum(axis=1, keepdims=True)
+    return logits
+
+
+@kernel
+def _choose(lists: Ints, slots: Floats, browsing: Floats, leave: float, luck: Floats) -> tuple[Ints, Ints]:
+    items = np.full(len(lists), NO_ITEM, np.int32)
+    ranks = np.full(len(lists), BROWSED, np.int32)
+    for visit in range(len(lists)):
+        from_list, from_browsing = _total(slots[visit]), _total(browsing[visit])
+        point = luck[visit, 0] * (from_browsing + from_list + leave)
+        if point < from_browsing:
+            items[visit] = _pick(browsing[visit], luck[visit, 1] * from_browsing)
+        elif point < from_browsing + from_list:
+            slot = _pick(slots[visit], luck[visit, 1] * from_list)
+            items[visit], ranks[visit] = lists[visit, slot], slot + 1
+    return items, ranks
+
+
+@kernel
+def _total(weights: Floats) -> float:
+    total = 0.0
+    for index in range(len(weights)):
+        total += weights[index]
+    return total
+
+
+@kernel
+def _pick(weights: Floats, point: float) -> int:
+    """The entry in which `point` falls when the weights are laid end to end; never one without weight."""
+    picked = 0
+    for index in range(len(weights)):
+        if weights[index] > 0:
+            picked = index
+            point -= weights[index]
+            if point < 0:
+                break
+    return picked

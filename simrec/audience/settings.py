@@ -1,0 +1,26 @@
+"""The `world` part of a scenario: the assumptions that a log cannot settle."""
+
+from pydantic import field_validator
+
+from simrec.base.settings import Count, OpenShare, OrAuto, Positive, Settings, Share
+
+
+class WorldSettings(Settings):
+    logged_under: str | None = None
+    list_share: OrAuto[OpenShare] = "auto"
+    leave_share: OpenShare = 0.5
+    popularity_as_taste: Share = 0.5
+    volume: Positive = 0.1
+    turnover: OrAuto[Share] = "auto"
+    repeats: bool = False
+    taste_dim: Count = 16
+
+    @field_validator("logged_under")
+    @classmethod
+    def _none_is_no_policy(cls, name: str | None) -> str | None:
+        return None if name == "none" else name
+
+    @property
+    def turnover_rate(self) -> float:
+        """By default the rate at which histories keep their mean length."""
+        return self.volume / (1 + self.volume) if self.turnover == "auto" else self.turnover

@@ -1,0 +1,73 @@
+"""The base of all typed settings."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from simrec.base.errors import suggestion
+
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+OpenShare = Annotated[float, Field(gt=0, lt=1, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+NonNegative = Annotated[float, Field(ge=0, strict=True)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+_Number = TypeVar("_Number")
+
+
+def mistake(message: str, *below: str | int) -> PydanticCustomError:
+    """An error for a validator to raise. `below` leads from the settings to the key at fault."""
+    return PydanticCustomError("mistake", "{message}", {"message": message, "below": below})
+
+
+def _explain_either(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValidationError as error:
+        wanted = error.errors()[0]["msg"].removeprefix("Input ")
+        raise mistake(f"{wanted}, or 'auto'; found {value!r}.") from None
+
+
+OrAuto = Annotated[_Number | Literal["auto"], WrapValidator(_explain_either)]
+
+
+class Settings(BaseModel):
+    """Frozen, comparable, and strict about unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise mistake(f"unknown key. {suggestion(str(key), cls.model_fields)}", key)
+        return given
+
+
+def by_name(kind: str, registry: Mapping[str, type[Settings]]) -> BeforeValidator:
+    """Read `fm` or `{name: fm, dim: 32}` as the settings that are registered under that name."""
+
+    def look_up(given: Any) -> Settings:
+        if isinstance(given, Settings):
+            return given
+        fields = given if isinstance(given, Mapping) else {"name": given}
+        if "name" not in fields:
+            raise mistake(f"a {kind} needs a name. Choose from: {', '.join(registry)}.")
+        name = str(fields["name"])
+        if name not in registry:
+            raise mistake(f"unknown {kind} '{name}'. {suggestion(name, registry)}")
+        return registry[name].model_validate(fields)
+
+    return BeforeValidator(look_up)

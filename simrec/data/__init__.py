@@ -1,0 +1,23 @@
+"""Reading, preparing, splitting and clustering interaction logs."""
+
+from simrec.data.clusters import ITEM_CLUSTERS, USER_CLUSTERS, Groups, populations, top10_share
+from simrec.data.dataset import Dataset, load_dataset
+from simrec.data.events import Events
+from simrec.data.settings import DataSettings
+from simrec.data.sources import BUILT_IN
+from simrec.data.split import Split, leave_one_out
+
+__all__ = [
+    "BUILT_IN",
+    "ITEM_CLUSTERS",
+    "USER_CLUSTERS",
+    "DataSettings",
+    "Dataset",
+    "Events",
+    "Groups",
+    "Split",
+    "leave_one_out",
+    "load_dataset",
+    "populations",
+    "top10_share",
+]

@@ -1,0 +1,71 @@
+"""Popularity clusters of items and users, and groups of items."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simrec.base.arrays import Bools, Ints
+from simrec.base.errors import InputError, suggestion
+from simrec.data.events import Events
+
+ITEM_CLUSTERS = ("blockbuster", "diverse", "niche")
+USER_CLUSTERS = ("short_head", "medium_tail", "long_tail")
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The item groups that RSP, REO and DPR compare. An item may be in several, or in none."""
+
+    names: tuple[str, ...]
+    members: Bools  # items x groups
+
+
+def cluster_items(counts: Ints) -> Ints:
+    """Blockbuster up to a running share of 40%, Diverse up to 80%, Niche after that."""
+    order = np.argsort(-counts, kind="stable")
+    running_fifths = 5 * np.cumsum(counts[order])  # whole numbers, so that exactly 40% is inside
+    total = counts.sum()
+    clusters = np.empty(len(counts), dtype=np.int8)
+    clusters[order] = (running_fifths > 2 * total).astype(np.int8) + (running_fifths > 4 * total)
+    clusters[order[0]] = 0
+    return clusters
+
+
+def cluster_users(train: Events, item_clusters: Ints, head_from: float, tail_below: float) -> Ints:
+    """By the Blockbuster share of each user's events. A user with no events is Medium Tail."""
+    counts = train.user_counts()
+    share = train[item_clusters[train.items] == 0].user_counts() / np.maximum(counts, 1)
+    return np.select([counts == 0, share >= head_from, share < tail_below], [1, 0, 2], 1).astype(np.int8)
+
+
+def populations(clusters: Ints) -> Iterator[tuple[str, Bools]]:
+    """Everyone, then each user cluster, as a name and a mask."""
+    yield "all", np.ones(len(clusters), dtype=bool)
+    for index, name in enumerate(USER_CLUSTERS):
+        yield name, clusters == index
+
+
+def top10_share(counts: Ints) -> float:
+    return float(np.sort(counts)[-10:].sum() / counts.sum())
+
+
+def groups_from_clusters(item_clusters: Ints) -> Groups:
+    return Groups(ITEM_CLUSTERS, item_clusters[:, None] == np.arange(len(ITEM_CLUSTERS)))
+
+
+def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Groups:
+    """From one label for each item, in which `|` separates several groups."""
+    members = labels.fillna("").str.replace(r"\s*\|\s*", "|", regex=True).str.get_dummies("|")
+    for name in wanted or ():
+        if name not in members:
+            hint = suggestion(name, members.columns)
+            raise InputError(f"data.groups.values: no logged item is in the group '{name}'. {hint}")
+    names = tuple(dict.fromkeys(wanted or members.columns))
+    if len(names) < 2:
+        raise InputError(
+            f"data.groups: the logged items fall into {len(names)} group(s) of the column '{labels.name}'; "
+            "a comparison needs two. Do the log and the item table spell their ids alike?"
+        )
+    return Groups(names, members[list(names)].to_numpy(dtype=bool))

@@ -1,0 +1,51 @@
+"""The `data` part of a scenario."""
+
+import codecs
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from simrec.base.settings import Count, Settings, Share, mistake
+
+
+class Columns(Settings):
+    """Header names, for the roles that are not recognised. `none` says that the log lacks one."""
+
+    user: str | None = None
+    item: str | None = None
+    time: str | None = None
+    rating: str | None = None
+
+
+class GroupSettings(Settings):
+    column: str
+    values: tuple[str, ...] | None = Field(default=None, min_length=2)
+
+
+class DataSettings(Settings):
+    source: str = Field(min_length=1)
+    columns: Columns = Columns()
+    encoding: str | None = None
+    time_format: str | None = None
+    items: str | None = None
+    groups: GroupSettings | None = None
+    min_rating: float | None = None
+    top_items: Count | None = None
+    min_item_events: Count | None = None
+    min_user_events: Count | None = None
+    short_head_from: Share = 0.6
+    long_tail_below: Share = 0.2
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise mistake(f"unknown encoding '{encoding}'.") from None
+
+    @model_validator(mode="after")
+    def _cuts_in_order(self) -> Self:
+        if self.long_tail_below > self.short_head_from:
+            raise mistake("cannot be above data.short_head_from.", "long_tail_below")
+        return self

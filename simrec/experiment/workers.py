@@ -1,0 +1,44 @@
+"""Running independent tasks side by side, with progress."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+_Key = TypeVar("_Key")
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int
+    progress: bool
+
+    def run(self, label: str, tasks: Mapping[_Key, Callable[[], _Result]]) -> dict[_Key, _Result]:
+        """Each task's result under its key, in the order of `tasks`."""
+        if not tasks:
+            return {}
+        # Memory-mapped arguments would be read-only, and every kernel compiled again for them.
+        parallel = Parallel(self.jobs, return_as="generator_unordered", max_nbytes=None, batch_size=1)
+        finished = parallel(delayed(_on_one_thread)(index, task) for index, task in enumerate(tasks.values()))
+        results = dict(tqdm(finished, label, len(tasks), disable=not self.progress, unit="task", smoothing=0))
+        return {key: results[index] for index, key in enumerate(tasks)}
+
+    def here(self, task: Callable[[], _Result]) -> _Result:
+        """Run a short task in this process."""
+        return _on_one_thread(0, task)[1]
+
+
+def _on_one_thread(index: int, task: Callable[[], _Result]) -> tuple[int, _Result]:
+    """Threads change the order of sums, so results would depend on the number of workers."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            return index, task()
+    finally:
+        torch.set_num_threads(threads)

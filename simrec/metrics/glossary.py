@@ -1,0 +1,144 @@
+"""What each metric means, which way is good, and when it has no value."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    better: Literal["higher", "lower", "neither"]
+    meaning: str
+    empty_when: str
+
+
+_NO_TEST = "none of these users has a test item"
+_NO_LISTS = "these users got no list"
+_NO_LOG = f"{_NO_LISTS}, or there were no training events"
+_NOTHING_CONSUMED = "these agents consumed nothing"
+_NO_VISITS = "these agents made no visit"
+
+METRICS = {
+    "hr": Metric(
+        "Hit rate", "higher", "Share of users whose list holds a held-out item of theirs.", _NO_TEST
+    ),
+    "precision": Metric(
+        "Precision", "higher", "Share of a list's k slots that hold a held-out item.", _NO_TEST
+    ),
+    "recall": Metric(
+        "Recall", "higher", "Share of a user's held-out items that are in their list.", _NO_TEST
+    ),
+    "f1": Metric("F1", "higher", "Harmonic mean of precision and recall.", _NO_TEST),
+    "ndcg": Metric(
+        "nDCG", "higher", "Like recall, but a hit counts for more near the top of the list.", _NO_TEST
+    ),
+    "arp": Metric(
+        "Popularity bias (ARP)", "lower", "The average listed item's share of all training events.", _NO_LOG
+    ),
+    "agg_div": Metric(
+        "Coverage", "higher", "Share of the catalogue that is in at least one list.", _NO_LISTS
+    ),
+    "eoe": Metric(
+        "Error of Exposure (EoE)",
+        "lower",
+        "How far the items' shares of list slots are from their shares of the log, from 0 to 2.",
+        _NO_LOG,
+    ),
+    "eoe_taste": Metric(
+        "EoE against taste",
+        "lower",
+        "How far the items' shares of list slots are from how much the audience likes them, from 0 to 2.",
+        _NO_LISTS,
+    ),
+    "novelty": Metric(
+        "Novelty",
+        "higher",
+        "Near 1 when each listed item goes to few of those who have not had it.",
+        _NO_LISTS,
+    ),
+    "list_similarity": Metric(
+        "List similarity",
+        "neither",
+        "How alike a list's items are in the model's own eyes; not comparable between models.",
+        f"the model has no item vectors, or {_NO_LISTS}",
+    ),
+    "diversity": Metric(
+        "List diversity",
+        "higher",
+        "How little the audiences of a list's items overlap.",
+        "no list has two items",
+    ),
+    "gini": Metric(
+        "Gini of exposure",
+        "lower",
+        "0 when all items are listed equally often, near 1 when few are.",
+        _NO_LISTS,
+    ),
+    "rsp": Metric(
+        "Parity gap (RSP)",
+        "lower",
+        "How unequal the item groups' chances of being listed are; 0 is equal.",
+        "no item of any group was listed, or fewer than two groups could be",
+    ),
+    "reo": Metric(
+        "Opportunity gap (REO)",
+        "lower",
+        "How unequal the item groups' chances are of reaching the people who like them; 0 is equal.",
+        "no liked item of any group was listed, or fewer than two groups have one",
+    ),
+    "taste_ndcg": Metric(
+        "Match to taste",
+        "higher",
+        "The appeal of an agent's list, as a share of that of its best possible list.",
+        "these agents had nothing left to be offered",
+    ),
+    "consumption": Metric("Consumption", "higher", "Items consumed per visit.", _NO_VISITS),
+    "list_share": Metric(
+        "Taken from the list", "neither", "Share of consumption that came from the list.", _NOTHING_CONSUMED
+    ),
+    "fallback_share": Metric(
+        "Fallback share", "lower", "Share of visits by agents whom the model had not yet seen.", _NO_VISITS
+    ),
+    "appeal": Metric(
+        "Appeal of what was consumed",
+        "higher",
+        "Log of how much more agents liked what they consumed than their average item.",
+        _NOTHING_CONSUMED,
+    ),
+    "top10_share": Metric(
+        "Top-10 share",
+        "lower",
+        "Share of a round's consumption that went to its ten biggest items.",
+        _NOTHING_CONSUMED,
+    ),
+    "consumed_gini": Metric(
+        "Gini of consumption",
+        "lower",
+        "0 when all items are consumed equally, near 1 when few are.",
+        _NOTHING_CONSUMED,
+    ),
+    "consumed_coverage": Metric(
+        "Catalogue consumed",
+        "higher",
+        "Share of the catalogue that was consumed in a round.",
+        _NOTHING_CONSUMED,
+    ),
+    "blockbuster_share": Metric(
+        "Blockbuster share",
+        "neither",
+        "Share of consumption that went to Blockbuster items.",
+        _NOTHING_CONSUMED,
+    ),
+    "diverse_share": Metric(
+        "Diverse share", "neither", "Share of consumption that went to Diverse items.", _NOTHING_CONSUMED
+    ),
+    "niche_share": Metric(
+        "Niche share", "neither", "Share of consumption that went to Niche items.", _NOTHING_CONSUMED
+    ),
+    "data_quality": Metric(
+        "Log as training data",
+        "higher",
+        "Match to taste of one fixed reference model, trained on the log that the arm leaves behind.",
+        "there are no such agents",
+    ),
+}

@@ -1,0 +1,19 @@
+"""Recommendation models. A new one is a file with its class and settings, and a line in MODELS."""
+
+from simrec.models.baselines import MostPopSettings, RandomSettings
+from simrec.models.bpr import BPRSettings
+from simrec.models.dpr import DPRREOSettings, DPRRSPSettings
+from simrec.models.fm import FMPRSettings, FMSettings
+from simrec.models.interface import Model, ModelSettings, Training
+
+MODELS: dict[str, type[ModelSettings]] = {
+    "random": RandomSettings,
+    "mostpop": MostPopSettings,
+    "fm": FMSettings,
+    "fm-pr": FMPRSettings,
+    "bpr": BPRSettings,
+    "dpr-rsp": DPRRSPSettings,
+    "dpr-reo": DPRREOSettings,
+}
+
+__all__ = ["MODELS", "FMSettings", "Model", "ModelSettings", "Training"]

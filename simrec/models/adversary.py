@@ -1,0 +1,105 @@
+"""DPR's adversary: a network that guesses an item's groups from one score."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, kernel
+
+_KNOTS = 96
+
+
+class Adversary:
+    """Its input is one number, so it is evaluated on a grid of scores and interpolated between them.
+
+    A step then costs the same for any size of batch.
+    """
+
+    def __init__(
+        self, members: Bools, hidden: tuple[int, ...], learning_rate: float, rng: np.random.Generator
+    ) -> None:
+        self._members = members.astype(np.float32)
+        layers: list[nn.Module] = []
+        for n_in, n_out in pairwise((1, *hidden, members.shape[1])):
+            layers += [_linear(n_in, n_out, rng), nn.ReLU()]
+        self.network = nn.Sequential(*layers[:-1])
+        self._optimiser = torch.optim.Adam(self.network.parameters(), lr=learning_rate, fused=True)
+
+    def play(self, scores: Floats, items: Ints) -> Floats:
+        """Learn from a batch. Return the slope, in each score, of the loss that it had on that batch.
+
+        The loss is cross-entropy with one sigmoid a group, averaged so that groups count equally.
+        """
+        low, high = float(scores.min()), float(scores.max())
+        if not np.isfinite(high - low):
+            return scores * np.nan  # diverged; ranking says so
+        spacing = max(high - low, 1e-3) / (_KNOTS - 1)
+        positions, flat_items = ((scores - low) / spacing).ravel(), items.ravel()
+        weights = self._item_weights(flat_items)
+        mass, member_mass = map(
+            torch.tensor, _spread_over_knots(positions, flat_items, weights, self._members)
+        )
+
+        logits = self.network(low + spacing * torch.arange(_KNOTS, dtype=torch.float32)[:, None])
+        loss_of_outsider = nn.functional.softplus(logits).sum(dim=1)  # being in a group subtracts its logit
+        self._optimiser.zero_grad()
+        ((mass * loss_of_outsider).sum() - (member_mass * logits).sum()).backward()
+        self._optimiser.step()
+
+        rises = (np.diff(values.detach().numpy(), axis=0) / spacing for values in (loss_of_outsider, logits))
+        return _slopes(positions, flat_items, weights, self._members, *rises).reshape(scores.shape)
+
+    def _item_weights(self, items: Ints) -> Floats:
+        counts = np.bincount(items + 1, minlength=len(self._members) + 1)[1:]  # the shift drops NO_ITEM
+        group_counts = counts.astype(np.float32) @ self._members
+        return self._members @ (1 / np.maximum(group_counts, 1)) / len(group_counts)
+
+
+def _linear(n_in: int, n_out: int, rng: np.random.Generator) -> nn.Module:
+    """Started from simrec's own stream; torch's generator is global."""
+    layer = nn.utils.skip_init(nn.Linear, n_in, n_out)
+    for parameter in layer.parameters():
+        parameter.data.copy_(torch.from_numpy(rng.uniform(-1, 1, parameter.shape) / np.sqrt(n_in)))
+    return layer
+
+
+@kernel
+def _spread_over_knots(
+    positions: Floats, items: Ints, weights: Floats, members: Floats
+) -> tuple[Floats, Floats]:
+    """The weight of the examples at each knot: of all, and of each group's members."""
+    mass = np.zeros(_KNOTS, np.float32)
+    member_mass = np.zeros((_KNOTS, members.shape[1]), np.float32)
+    for index, item in enumerate(items):
+        if item != NO_ITEM:
+            knot = min(int(positions[index]), _KNOTS - 2)
+            above = weights[item] * (positions[index] - np.float32(knot))
+            below = weights[item] - above
+            mass[knot] += below
+            mass[knot + 1] += above
+            for group in range(members.shape[1]):
+                member_mass[knot, group] += below * members[item, group]
+                member_mass[knot + 1, group] += above * members[item, group]
+    return mass, member_mass
+
+
+@kernel
+def _slopes(
+    positions: Floats,
+    items: Ints,
+    weights: Floats,
+    members: Floats,
+    outsider_rise: Floats,
+    logit_rise: Floats,
+) -> Floats:
+    slopes = np.zeros(len(items), np.float32)
+    for index, item in enumerate(items):
+        if item != NO_ITEM:
+            knot = min(int(positions[index]), _KNOTS - 2)
+            rise = outsider_rise[knot]
+            for group in range(members.shape[1]):
+                rise -= members[item, group] * logit_rise[knot, group]
+            slopes[index] = weights[item] * rise
+    return slopes

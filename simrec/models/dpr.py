@@ -1,0 +1,107 @@
+"""Debiased personalised ranking: BPR, trained on against an adversary, with each user's scores normalised."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from simrec.base.arrays import Floats, Ints
+from simrec.base.settings import Count, NonNegative, Positive
+from simrec.models.adversary import Adversary
+from simrec.models.bpr import BPR, BPRSettings
+from simrec.models.interface import Training
+
+_LEAST_VARIANCE = 1e-2  # bounds the pull on a new user's scores, whose variance starts near 0
+
+
+class DPRSettings(BPRSettings):
+    sees_negatives: ClassVar[bool]
+
+    alpha: NonNegative
+    beta: NonNegative
+    adversary_layers: tuple[Count, ...] = (50, 50, 50, 50)
+    adversary_learning_rate: Positive = 0.005
+    debias_learning_rate: Positive = 0.005
+    debias_epochs: Count = 20
+
+    def build(self) -> "DPR":
+        return DPR(self)
+
+
+class DPRRSPSettings(DPRSettings):
+    sees_negatives = True
+
+    name: str = "dpr-rsp"
+    alpha: NonNegative = 2.0
+    beta: NonNegative = 0.4
+
+
+class DPRREOSettings(DPRSettings):
+    sees_negatives = False
+
+    name: str = "dpr-reo"
+    alpha: NonNegative = 8.0
+    beta: NonNegative = 2.0
+
+
+class DPR(BPR):
+    """Each (user, item, negative) costs its BPR loss - alpha x the adversary's loss + beta x the user's KL term."""
+
+    settings: DPRSettings
+
+    def fit(self, training: Training) -> None:
+        start = BPR(self.settings)
+        start.fit(training)
+        self.users, self.items, self.epoch_kept = start.users, start.items, start.epoch_kept
+        self.adversary = Adversary(
+            training.groups.members,
+            self.settings.adversary_layers,
+            self.settings.adversary_learning_rate,
+            training.rng,
+        )
+        self.update(training, self.settings.debias_epochs)
+
+    def update(self, training: Training, epochs: int) -> None:
+        self._share_left, self._epochs = 1.0, epochs
+        super().update(training, epochs)
+
+    @property
+    def learning_rate(self) -> float:
+        """Falls to 0 over each stretch of training: at a steady rate the two players circle each other."""
+        return self.settings.debias_learning_rate * self._share_left
+
+    def slopes(self, scores: Floats, items: Ints) -> Floats:
+        slopes = super().slopes(scores, items)
+        seen = slice(None) if self.settings.sees_negatives else slice(1)
+        n_triples = len(scores) * self.settings.negatives
+        slopes[:, seen] -= (
+            self.settings.alpha * n_triples * self.adversary.play(scores[:, seen], items[:, seen])
+        )
+        return slopes
+
+    def add_gradients(self, users: Ints, items: Ints) -> None:
+        super().add_gradients(users, items)
+        distinct, n_events = np.unique(users, return_counts=True)
+        weights = (self.settings.beta * self.settings.negatives * n_events).astype(np.float32)
+        for_users, for_items = kl_gradients(self.users.weights[distinct], self.items.weights, weights)
+        self.users.gradient[distinct] += for_users
+        self.items.gradient += for_items
+
+    def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
+        super().step(users, np.arange(len(self.items.weights), dtype=np.int32), epoch_share)  # KL reaches all
+        self._share_left -= epoch_share / self._epochs
+
+
+def kl_gradients(user_rows: Floats, item_rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Of the weighted sum over users of KL(N(mean, variance of the user's scores) || N(0, 1)).
+
+    Both moments follow from the mean and covariance of the item rows, so no score is computed.
+    """
+    centre = item_rows.mean(axis=0)
+    centred = item_rows - centre
+    through_covariance = user_rows @ (centred.T @ centred / len(item_rows))
+    variances = np.einsum("ud,ud->u", through_covariance, user_rows) + _LEAST_VARIANCE
+    mean_slopes = weights * (user_rows @ centre)
+    spread_slopes = (weights * (1 - 1 / variances))[:, None]
+    for_users = mean_slopes[:, None] * centre + spread_slopes * through_covariance
+    for_items = mean_slopes @ user_rows + centred @ (user_rows.T @ (spread_slopes * user_rows))
+    return for_users, for_items / len(item_rows)

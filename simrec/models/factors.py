@@ -1,0 +1,117 @@
+"""The training loop that all factor models share. A model adds only its loss."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from simrec.base.arrays import Floats, Ints
+from simrec.base.settings import Count, NonNegative, OrAuto, Positive
+from simrec.data import Events
+from simrec.models.embeddings import Embeddings, add_pair_gradients, pair_scores
+from simrec.models.interface import Model, ModelSettings, Training
+from simrec.models.negatives import NegativeSampler
+from simrec.ranking import Candidates
+
+_STEPS_PER_EPOCH = 32
+_BATCH_LIMITS = (64, 8192)
+
+
+class FactorSettings(ModelSettings):
+    dim: Count = 64
+    negatives: Count = 4
+    learning_rate: Positive
+    l2: NonNegative
+    batch_size: OrAuto[Count] = "auto"
+    epochs: Count = 100
+    patience: Count = 10
+
+
+_Settings = TypeVar("_Settings", bound=FactorSettings)
+
+
+class FactorModel(Model, Generic[_Settings]):
+    """Minimises the loss summed over all events + l2 / 2 x the squared norm of all rows."""
+
+    stops_early = True
+
+    def __init__(self, settings: _Settings) -> None:
+        self.settings = settings
+
+    @property
+    def learning_rate(self) -> float:
+        return self.settings.learning_rate
+
+    @abstractmethod
+    def slopes(self, scores: Floats, items: Ints) -> Floats:
+        """The loss's derivative in each score. Column 0 is the consumed item, the rest are negatives."""
+
+    def fit(self, training: Training) -> None:
+        self.reset()
+        self.grow(training)
+        best_rate, best_state = -1.0, {}
+        for epoch in self.run_epochs(training, self.settings.epochs):
+            if training.validation is None:
+                self.epoch_kept = epoch
+            elif (rate := training.validation.hit_rate(self.score)) > best_rate:
+                self.epoch_kept = epoch
+                best_rate, best_state = rate, copy.deepcopy(vars(self))
+            elif epoch - (self.epoch_kept or 0) >= self.settings.patience:
+                break
+        vars(self).update(best_state)
+
+    def update(self, training: Training, epochs: int) -> None:
+        self.grow(training)
+        for _ in self.run_epochs(training, epochs):
+            pass
+
+    def score(self, users: Ints) -> Floats:
+        return self.users.weights[users] @ self.items.weights.T
+
+    def item_vectors(self) -> Floats:
+        return self.items.weights[:, : self.settings.dim]
+
+    def reset(self) -> None:
+        self.users = Embeddings(self.settings.dim)
+        self.items = Embeddings(self.settings.dim)
+
+    def grow(self, training: Training) -> None:
+        self.users.grow(training.events.n_users, training.rng)
+        self.items.grow(training.events.n_items, training.rng)
+
+    def negative_weights(self, events: Events) -> Floats | Ints:
+        return np.ones(events.n_items)
+
+    def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
+        """Train, and yield the number of each epoch as it ends."""
+        events, rng = training.events, training.rng
+        events = events[np.argsort(events.users, kind="stable")]
+        sampler = NegativeSampler(Candidates.unconsumed(events), self.negative_weights(events))
+        size = self.settings.batch_size
+        if size == "auto":
+            size = int(np.clip(len(events) // _STEPS_PER_EPOCH, *_BATCH_LIMITS))
+        for epoch in range(1, n_epochs + 1):
+            items = np.column_stack([events.items, sampler.draw(events.users, self.settings.negatives, rng)])
+            order = rng.permutation(len(events))
+            for start in range(0, len(events), size):
+                batch = np.sort(order[start : start + size])
+                users, batch_items = events.users[batch], items.take(batch, axis=0)
+                self.add_gradients(users, batch_items)
+                self.step(users, batch_items, len(batch) / len(events))
+            yield epoch
+
+    def add_gradients(self, users: Ints, items: Ints) -> None:
+        pairs = (self.users.weights, self.items.weights, users, items)
+        slopes = self.slopes(pair_scores(*pairs), items)
+        add_pair_gradients(*pairs, slopes, self.users.gradient, self.items.gradient)
+
+    def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
+        self.users.step(users, self.learning_rate, self.settings.l2, epoch_share)
+        self.items.step(items, self.learning_rate, self.settings.l2, epoch_share)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    """By way of tanh, which numpy vectorises and which cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)

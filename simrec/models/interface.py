@@ -1,0 +1,58 @@
+"""What the offline study and the loop ask of a model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from simrec.base.arrays import Floats, Ints
+from simrec.base.settings import Settings
+from simrec.data import Events, Groups
+from simrec.ranking import Holdout
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a model may know."""
+
+    events: Events
+    groups: Groups
+    rng: np.random.Generator
+    validation: Holdout | None = None
+    """Events that are not among `events`. Without them there is no early stopping."""
+
+
+class Model(ABC):
+    personal: ClassVar[bool] = True
+    """Whether it learns about each user, so that a user whom it has not seen needs a fallback."""
+
+    stops_early: ClassVar[bool] = False
+    """Whether `fit` has a use for validation events."""
+
+    epoch_kept: int | None = None
+
+    @abstractmethod
+    def fit(self, training: Training) -> None:
+        """Learn from scratch."""
+
+    def update(self, training: Training, epochs: int) -> None:
+        """Continue on a log that has grown, perhaps by new users."""
+        self.fit(training)
+
+    @abstractmethod
+    def score(self, users: Ints) -> Floats:
+        """A new users x items array; higher is better."""
+
+    def item_vectors(self) -> Floats | None:
+        return None
+
+
+class ModelSettings(Settings):
+    name: str
+
+    @abstractmethod
+    def build(self) -> Model:
+        """A model that has not been fitted."""

@@ -1,0 +1,52 @@
+"""Held-out events, against which training is stopped and a temperature is chosen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from simrec.base.arrays import Bools, Ints, kernel
+from simrec.data import Events
+from simrec.ranking.candidates import Candidates
+from simrec.ranking.top import Scorer, top_items
+
+_MOST_USERS = 10_000  # a hit rate is then known to half a point, and costs less than an epoch
+
+
+def hits(lists: Ints, wanted: sparse.csr_array) -> Bools:
+    """Which slots of each list hold an item from the same row of `wanted`."""
+    return _hits(np.ascontiguousarray(lists), wanted.indptr, wanted.indices, wanted.shape[1])
+
+
+@kernel
+def _hits(lists: Ints, starts: Ints, wanted: Ints, n_items: int) -> Bools:
+    found = np.zeros(lists.shape, np.bool_)
+    wanted_by = np.full(n_items + 1, -1)  # NO_ITEM reads the last entry, which is never set
+    for row in range(len(lists)):
+        for index in range(starts[row], starts[row + 1]):
+            wanted_by[wanted[index]] = row
+        for slot in range(lists.shape[1]):
+            found[row, slot] = wanted_by[lists[row, slot]] == row
+    return found
+
+
+@dataclass(frozen=True)
+class Holdout:
+    users: Ints
+    candidates: Candidates
+    wanted: sparse.csr_array
+    k: int
+
+    @classmethod
+    def of(cls, held_out: Events, candidates: Candidates, k: int) -> Holdout:
+        """For the users with a held-out event, or an even spread of them where there are very many."""
+        users = np.unique(held_out.users)
+        if len(users) > _MOST_USERS:
+            users = users[np.linspace(0, len(users) - 1, _MOST_USERS).astype(int)]
+        return cls(users, candidates[users], held_out.pairs()[users], k)
+
+    def hit_rate(self, scorer: Scorer) -> float:
+        lists = top_items(scorer, self.users, self.candidates, self.k).items
+        return float(hits(lists, self.wanted).any(axis=1).mean())

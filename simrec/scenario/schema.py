@@ -1,0 +1,134 @@
+"""The whole schema, assembled from the parts' settings."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from simrec.audience import WorldSettings
+from simrec.base.errors import suggestion
+from simrec.base.settings import Count, Settings, mistake
+from simrec.data import DataSettings
+from simrec.policy import PolicySettings
+
+
+def _plain_name(name: str) -> str:
+    """Names go into CSV files, where a leading = + - or @ would be a formula."""
+    if not re.fullmatch(r"[^\W_].{0,59}", name):
+        raise mistake("a name starts with a letter or a digit, and has at most 60 characters.")
+    return name
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _as_switches(given: Any) -> Any:
+    return given if isinstance(given, Mapping) else {1: given}
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
+Switches = Annotated[dict[Annotated[int, Field(ge=1)], str], BeforeValidator(_as_switches)]
+"""From which round on which policy serves."""
+
+
+class OfflineSettings(Settings):
+    k: Annotated[tuple[Count, ...], BeforeValidator(_as_list), Field(min_length=1)] = (10,)
+    exclude: Annotated[tuple[Literal["train", "valid"], ...], BeforeValidator(_as_list)] = ("train", "valid")
+    replicates: Count = 1
+
+    @field_validator("k")
+    @classmethod
+    def _ascending(cls, k: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(k)))
+
+
+class TrainingSettings(Settings):
+    epochs: Count = 2
+    refit_every: Count | None = None
+    window: Count | None = None
+    validation_users: Count = 3000
+
+
+class SimulationSettings(Settings):
+    rounds: Count = 24
+    replicates: Count = 4
+    k: Count | None = None
+    arms: dict[Name, Switches] = Field(min_length=1)
+    training: TrainingSettings = TrainingSettings()
+    sensitivity: dict[str, Any] = {}
+
+    @field_validator("sensitivity")
+    @classmethod
+    def _one_world(cls, worlds: dict[str, Any]) -> dict[str, Any]:
+        if worlds:
+            raise mistake("only {} is supported. To try another world, run again with --set world.KEY=VALUE.")
+        return worlds
+
+    @model_validator(mode="after")
+    def _switches_fall_in_the_run(self) -> Self:
+        for arm, switches in self.arms.items():
+            if 1 not in switches:
+                raise mistake("an arm needs a policy for round 1.", "arms", arm)
+            if max(switches) > self.rounds:
+                raise mistake(
+                    f"switches in round {max(switches)}, but simulation.rounds is {self.rounds}.", "arms", arm
+                )
+        return self
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.arms))
+
+    @property
+    def starting_policy(self) -> str:
+        return self.arms[self.baseline][1]
+
+    @property
+    def first_effect_round(self) -> int:
+        """Effects are averaged over the last quarter of the rounds."""
+        return self.rounds * 3 // 4 + 1
+
+    def policy_in(self, arm: str, round_number: int) -> str:
+        switches = self.arms[arm]
+        return switches[max(start for start in switches if start <= round_number)]
+
+
+class Scenario(Settings):
+    seed: Annotated[int, Field(ge=0, strict=True)] = 1
+    data: DataSettings
+    policies: dict[Name, PolicySettings] = Field(min_length=1)
+    offline: OfflineSettings = OfflineSettings()
+    world: WorldSettings = WorldSettings()
+    simulation: SimulationSettings | None = None
+
+    @property
+    def served_k(self) -> int:
+        """The length of the lists that agents get."""
+        return (self.simulation and self.simulation.k) or max(self.offline.k)
+
+    @model_validator(mode="after")
+    def _pools_fill_the_lists(self) -> Self:
+        longest = max(self.served_k, *self.offline.k)
+        for name, policy in self.policies.items():
+            if policy.ranker.longest_list < longest:
+                raise mistake(
+                    f"the pool is smaller than the {longest} items of a list.", "policies", name, "ranker"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _names_are_policies(self) -> Self:
+        if self.simulation is None:
+            return self
+        for arm, switches in self.simulation.arms.items():
+            for name in switches.values():
+                if name not in self.policies:
+                    hint = suggestion(name, self.policies)
+                    raise mistake(f"unknown policy '{name}'. {hint}", "simulation", "arms", arm)
+        if self.world.logged_under not in (None, starting := self.simulation.starting_policy):
+            raise mistake(
+                f"is either none or the first arm's policy in round 1, '{starting}'.", "world", "logged_under"
+            )
+        return self

@@ -1,0 +1,9 @@
+"""Rankers, which turn scores into lists. A new one is a file, and a line in RANKERS."""
+
+from simrec.serving.gumbel import GumbelSettings
+from simrec.serving.interface import Ranker, RankerSettings, Tuning
+from simrec.serving.topk import TopKSettings
+
+RANKERS: dict[str, type[RankerSettings]] = {"topk": TopKSettings, "gumbel": GumbelSettings}
+
+__all__ = ["RANKERS", "Ranker", "RankerSettings", "TopKSettings", "Tuning"]

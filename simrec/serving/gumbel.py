@@ -1,0 +1,65 @@
+"""The stochastic ranker: Plackett-Luce lists with weights exp(score / temperature)."""
+
+import numpy as np
+
+from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.base.errors import InputError
+from simrec.base.settings import Count, OpenShare, OrAuto, Positive
+from simrec.ranking import Candidates, Holdout, Scorer, best_columns, hits, top_items
+from simrec.serving.interface import Ranker, RankerSettings, Tuning
+from simrec.serving.temperature import gumbel_noise, solve_temperature, tempered
+
+
+class GumbelSettings(RankerSettings):
+    name: str = "gumbel"
+    pool: Count = 100
+    temperature: OrAuto[Positive] = "auto"
+    accuracy_budget: OpenShare = 0.2
+
+    @property
+    def needs_validation(self) -> bool:
+        return self.temperature == "auto"
+
+    @property
+    def longest_list(self) -> float:
+        return self.pool
+
+    def build(self) -> "Gumbel":
+        return Gumbel(self)
+
+
+class Gumbel(Ranker):
+    def __init__(self, settings: GumbelSettings) -> None:
+        self.settings = settings
+        self.temperature = np.nan if settings.temperature == "auto" else settings.temperature
+
+    def tune(self, scorer: Scorer, validation: Holdout | None, rng: np.random.Generator) -> Tuning:
+        bound = None
+        if self.settings.needs_validation:
+            if validation is None:
+                raise InputError(
+                    "temperature: auto needs validation events, but no sampled user has three events to train on. "
+                    "Give the ranker a temperature, or widen simulation.training.window."
+                )
+            pool = top_items(scorer, validation.users, validation.candidates, self.settings.pool)
+            wanted = hits(pool.items, validation.wanted)
+            budget = self.settings.accuracy_budget
+            self.temperature, bound = solve_temperature(pool.scores, wanted, validation.k, budget, rng)
+        return {"temperature": self.temperature, "bound_reached": bound}
+
+    def rank(
+        self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
+    ) -> Ints:
+        pool = top_items(scorer, users, candidates, self.settings.pool)
+        lists = np.empty((len(users), k), np.int32)
+        for rows in blocks(len(users), self.settings.pool):
+            places = gumbel_top_k(pool.scores[rows], k, self.temperature, rng)
+            lists[rows] = np.where(
+                places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1)
+            )
+        return lists
+
+
+def gumbel_top_k(scores: Floats, k: int, temperature: float, rng: np.random.Generator) -> Ints:
+    """For each row of scores, k columns drawn without replacement. Minus infinity is never drawn."""
+    return best_columns(tempered(scores, temperature) + gumbel_noise(scores.shape, rng), k).items

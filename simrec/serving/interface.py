@@ -1,0 +1,42 @@
+"""What the offline study and the loop ask of a ranker."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from simrec.base.arrays import Ints
+from simrec.base.settings import Settings
+from simrec.ranking import Candidates, Holdout, Scorer
+
+Tuning = dict[str, float | str | None]
+"""What was chosen on validation events, by name."""
+
+
+class Ranker(ABC):
+    def tune(self, scorer: Scorer, validation: Holdout | None, rng: np.random.Generator) -> Tuning:
+        """Adapt to a newly trained model."""
+        return {}
+
+    @abstractmethod
+    def rank(
+        self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
+    ) -> Ints:
+        """A list of k distinct candidates for each user, ending in NO_ITEM where they run out."""
+
+
+class RankerSettings(Settings):
+    name: str
+
+    @property
+    def needs_validation(self) -> bool:
+        return False
+
+    @property
+    def longest_list(self) -> float:
+        return np.inf
+
+    @abstractmethod
+    def build(self) -> Ranker:
+        """A ranker that has not been tuned."""

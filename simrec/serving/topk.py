@@ -1,0 +1,21 @@
+"""The deterministic ranker."""
+
+import numpy as np
+
+from simrec.base.arrays import Ints
+from simrec.ranking import Candidates, Scorer, top_items
+from simrec.serving.interface import Ranker, RankerSettings
+
+
+class TopK(Ranker):
+    def rank(
+        self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
+    ) -> Ints:
+        return top_items(scorer, users, candidates, k).items
+
+
+class TopKSettings(RankerSettings):
+    name: str = "topk"
+
+    def build(self) -> TopK:
+        return TopK()

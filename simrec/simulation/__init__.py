@@ -1,0 +1,18 @@
+"""The closed loop. It advances a state by rounds and returns arrays; it touches no disk."""
+
+from simrec.simulation.beginning import begin, list_share_limit
+from simrec.simulation.measurement import data_quality
+from simrec.simulation.state import Measurements, RoundResult, Setting, State, World
+from simrec.simulation.timeline import advance
+
+__all__ = [
+    "Measurements",
+    "RoundResult",
+    "Setting",
+    "State",
+    "World",
+    "advance",
+    "begin",
+    "data_quality",
+    "list_share_limit",
+]

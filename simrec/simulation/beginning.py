@@ -1,0 +1,49 @@
+"""From a log to calibrated agents who are about to make their first visit."""
+
+import numpy as np
+
+from simrec.audience import Tastes, calibrate
+from simrec.base.arrays import blocks
+from simrec.data import Events
+from simrec.policy import PolicySettings
+from simrec.simulation.retraining import retrain
+from simrec.simulation.state import Service, Setting, State, World
+
+_LISTS_PER_AGENT = 4  # stand in for the expectation over a stochastic policy's lists
+
+
+def begin(
+    log: Events, tastes: Tastes, starting: PolicySettings, setting: Setting, list_share: float
+) -> tuple[World, State, dict[str, float]]:
+    """A replicate's world, the state from which all of its arms start, and the calibrated values."""
+    seats = np.arange(log.n_users)
+    agents = tastes.draw(seats, setting.streams.get("agents"))
+    candidates = setting.candidates(log)
+    policy = retrain(_service(log, setting), starting, setting, round_number=1)
+    rng = setting.streams.get("calibration lists")
+    lists = np.stack([policy.lists(seats, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
+    audience, calibrated = calibrate(tastes, log, agents, lists, candidates, setting.assumptions, list_share)
+    return World(setting, audience), State(_service(log, setting), seats, agents), calibrated
+
+
+def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) -> float:
+    """The share of the log's events that were in their user's list, with the user's earlier events hidden."""
+    policy = retrain(_service(log, setting), starting, setting, round_number=1)
+    rng = setting.streams.get("list share limit")
+    log = log[np.argsort(log.users, kind="stable")]
+    positions, n_listed = log.positions(), 0
+    for run in blocks(len(log), int(positions.max())):
+        # A row for each event. In this order, the events before it are the ones just above it.
+        indices, n_earlier = np.arange(run.start, run.stop), positions[run]
+        rows = np.repeat(np.arange(len(indices)), n_earlier)
+        steps_back = np.cumsum(n_earlier)[rows] - np.arange(len(rows))
+        earlier = Events(rows, log.items[indices[rows] - steps_back], len(indices), log.n_items)
+        candidates = setting.candidates(earlier)
+        n_listed += (policy.lists(log.users[run], candidates, setting.k, rng) == log.items[run, None]).sum()
+    return float(n_listed / len(log))
+
+
+def _service(log: Events, setting: Setting) -> Service:
+    """A round adds `volume` times the log, so the log is worth 1 / volume rounds."""
+    event_rounds = np.ceil(np.arange(1 - len(log), 1) / (len(log) * setting.assumptions.volume))
+    return Service(log, event_rounds, np.arange(log.n_users))

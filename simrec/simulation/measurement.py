@@ -1,0 +1,80 @@
+"""What is recorded of a round and of a finished arm, for all agents and for each user cluster."""
+
+import numpy as np
+
+from simrec import metrics
+from simrec.audience import Outlook, outlook
+from simrec.audience.choice import BROWSED
+from simrec.base.arrays import NO_ITEM, Ints
+from simrec.data import Events, populations
+from simrec.models import FMSettings, Training
+from simrec.policy import Policy, PolicySettings
+from simrec.ranking import Candidates
+from simrec.simulation.state import Measurements, Setting, State, World
+
+_REFERENCE = PolicySettings(model=FMSettings(epochs=20))
+
+
+def measure_lists(
+    lists: Ints, candidates: Candidates, training_counts: Ints, truth: Outlook, setting: Setting
+) -> Measurements:
+    """On one list for each agent: counted over visits, coverage would grow with traffic."""
+    n_items, groups = candidates.n_items, setting.groups
+    seats, slots = np.nonzero(truth.best_lists != NO_ITEM)
+    liked = Events(seats, truth.best_lists[seats, slots], len(lists), n_items).pairs()
+    taste_ndcg = truth.taste_ndcg(lists)
+    measured = {}
+    for name, members in populations(setting.seat_clusters):
+        theirs = lists[members]
+        demand = truth.demand[np.unique(setting.seat_clusters[members])].sum(axis=0)
+        measured[name] = metrics.exposure(
+            theirs, training_counts, candidates[members].users_per_item(), groups
+        ) | {
+            "eoe_taste": metrics.error_of_exposure(metrics.slot_counts(theirs, n_items), demand),
+            "reo": metrics.reo(theirs, liked[members], groups),
+            "taste_ndcg": metrics.mean(taste_ndcg[members]),
+        }
+    return measured
+
+
+def measure_consumption(
+    seats: Ints,
+    items: Ints,
+    ranks: Ints,
+    visits: Ints,
+    fallback_visits: Ints,
+    truth: Outlook,
+    setting: Setting,
+) -> Measurements:
+    """`seats`, `items` and `ranks` have an entry for each item consumed, and the visits one for each seat."""
+    appeal = truth.log_relative_appeal(seats, items)
+    measured = {}
+    for name, members in populations(setting.seat_clusters):
+        theirs, n_visits = members[seats], visits[members].sum()
+        measured[name] = {
+            "consumption": metrics.ratio(theirs.sum(), n_visits),
+            "list_share": metrics.mean(ranks[theirs] != BROWSED),
+            "fallback_share": metrics.ratio(fallback_visits[members].sum(), n_visits),
+            "appeal": metrics.mean(appeal[theirs]),
+        } | metrics.concentration(items[theirs], setting.item_clusters)
+    return measured
+
+
+def data_quality(state: State, world: World) -> Measurements:
+    """The match to taste of a reference model trained on the arm's log.
+
+    Histories are ignored, as hiding them flatters an arm that left the best items unconsumed. The epochs are
+    fixed, as early stopping adds noise as large as the effect.
+    """
+    setting, log = world.setting, state.service.log
+    rng = setting.streams.get("data quality")
+    model = _REFERENCE.model.build()
+    model.fit(Training(log, setting.groups, rng))
+    everything = Candidates.everything(len(state.agent_users), log.n_items)
+    lists = Policy(_REFERENCE, model, log, None, rng).lists(state.agent_users, everything, setting.k, rng)
+    truth = outlook(world.audience.choice, state.agent_tastes, everything, setting.seat_clusters, setting.k)
+    quality = truth.taste_ndcg(lists)
+    return {
+        name: {"data_quality": metrics.mean(quality[members])}
+        for name, members in populations(setting.seat_clusters)
+    }

@@ -1,0 +1,87 @@
+"""What is fixed in a replicate, what changes in an arm, and what a round leaves behind."""
+
+from dataclasses import dataclass
+
+from simrec.audience import Audience, WorldSettings
+from simrec.base.arrays import Floats, Ints
+from simrec.base.streams import Streams
+from simrec.data import Dataset, Events, Groups
+from simrec.models import Model
+from simrec.policy import PolicySettings
+from simrec.ranking import Candidates
+from simrec.scenario import Scenario, TrainingSettings
+from simrec.serving import Tuning
+
+Measurements = dict[str, dict[str, float]]
+"""By population, then by metric."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Everything about a replicate but its audience, and so all that training may see."""
+
+    assumptions: WorldSettings
+    training: TrainingSettings
+    k: int
+    groups: Groups
+    item_clusters: Ints
+    seat_clusters: Ints
+    streams: Streams
+
+    @classmethod
+    def of(cls, scenario: Scenario, dataset: Dataset, replicate: int) -> "Setting":
+        return cls(
+            scenario.world,
+            scenario.simulation.training if scenario.simulation else TrainingSettings(),
+            scenario.served_k,
+            dataset.groups,
+            dataset.item_clusters,
+            dataset.user_clusters,
+            Streams(scenario.seed, replicate),
+        )
+
+    def candidates(self, consumed: Events) -> Candidates:
+        if self.assumptions.repeats:
+            return Candidates.everything(consumed.n_users, consumed.n_items)
+        return Candidates.unconsumed(consumed)
+
+
+@dataclass(frozen=True)
+class World:
+    setting: Setting
+    audience: Audience
+
+
+@dataclass
+class Service:
+    """The recommender's side of an arm."""
+
+    log: Events
+    event_rounds: Floats
+    """The round of each event. The starting log is spread over the rounds before the first."""
+    user_seats: Ints
+    """The seat of every user so far. Users only arrive; a leaver's events stay in the log."""
+    policy: PolicySettings | None = None
+    model: Model | None = None
+    fitted_in: int = 0
+
+
+@dataclass
+class State:
+    """An arm at the end of a round. It can be copied and pickled, as a simpy environment cannot."""
+
+    service: Service
+    agent_users: Ints
+    """The user id of the agent in each seat."""
+    agent_tastes: Floats
+    rounds_done: int = 0
+
+
+@dataclass(frozen=True)
+class RoundResult:
+    number: int
+    measurements: Measurements
+    tuning: Tuning
+    users: Ints
+    items: Ints
+    ranks: Ints

@@ -1,0 +1,54 @@
+"""The order of things in a round, as processes on one simpy clock. Round r runs from time r to r + 1."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import simpy
+
+from simrec.policy import PolicySettings
+from simrec.simulation.steps import Arm
+from simrec.simulation.state import RoundResult, State, World
+
+_SWITCH, _RETRAIN, _MEASURE_LISTS, _OPEN, _CLOSE, _TURN_OVER = 0.0, 0.05, 0.1, 0.2, 0.9, 0.95
+
+Process = Iterator[Any]
+
+
+def advance(
+    state: State, world: World, switches: Mapping[int, PolicySettings], until: int
+) -> list[RoundResult]:
+    """Move `state` on to the end of round `until`. `switches` says which policy serves from which round."""
+    first = state.rounds_done + 1
+    clock = simpy.Environment(initial_time=first)
+    arm = Arm(state, world, switches[max(start for start in switches if start <= first)])
+
+    def every_round(moment: float, step: Callable[[int], None]) -> Process:
+        for number in range(first, until + 1):
+            yield clock.timeout(number + moment - clock.now)
+            step(number)
+
+    def switch_policy() -> Process:
+        for number in sorted(start for start in switches if start > first):
+            yield clock.timeout(number + _SWITCH - clock.now)
+            arm.settings = switches[number]
+
+    def serve_visits() -> Process:
+        for number in range(first, until + 1):
+            yield clock.timeout(number + _OPEN - clock.now)
+            n_slices = arm.draw_visits(number)
+            for _ in range(n_slices):
+                arm.serve_slice()
+                yield clock.timeout((_CLOSE - _OPEN) / (n_slices + 1))
+
+    for process in (
+        switch_policy(),
+        every_round(_RETRAIN, arm.retrain),
+        every_round(_MEASURE_LISTS, arm.measure_lists),
+        serve_visits(),
+        every_round(_CLOSE, arm.log_and_measure_consumption),
+        every_round(_TURN_OVER, arm.turn_over),
+    ):
+        clock.process(process)
+    clock.run(until=until + 1)
+    state.rounds_done = until
+    return arm.results
