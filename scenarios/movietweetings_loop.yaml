@@ -8,10 +8,10 @@ data:
 
 policies:
   mostpop: {model: mostpop}
-  fm: {model: fm}
-  fm-pr: {model: fm-pr}
-  fm-sr: {model: fm-pr, ranker: gumbel}
-  fm-gumbel: {model: fm, ranker: gumbel}
+  fm: {model: {name: fm, dim: 32}}
+  fm-pr: {model: {name: fm-pr, dim: 32}}
+  fm-sr: {model: {name: fm-pr, dim: 32}, ranker: gumbel}
+  fm-gumbel: {model: {name: fm, dim: 32}, ranker: gumbel}
   dpr-reo: {model: dpr-reo}
 
 world:

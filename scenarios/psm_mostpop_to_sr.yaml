@@ -10,16 +10,20 @@ data:
   source: psm-like
 
 policies:                     # a policy is a model and a ranker; the default ranker is top-k
-  mostpop: {model: mostpop}
-  fm: {model: fm}             # a factorization machine
-  fm-pr: {model: fm-pr}       # the same, trained to see past popularity
-  fm-sr:                      # FM-PR with stochastic lists
-    model: fm-pr
-    ranker: {name: gumbel, pool: 100, temperature: auto}   # as much noise as costs 20% of the hit rate
-  fm-gumbel:
-    model: fm
+  mostpop:
+    model: mostpop
+  fm:                         # a factorization machine; 32 dimensions suit a catalogue of this size
+    model: {name: fm, dim: 32}
+  fm-pr:                      # the same, trained to see past popularity
+    model: {name: fm-pr, dim: 32}
+  fm-sr:                      # FM-PR with stochastic lists: as much noise as costs 20% of the hit rate
+    model: {name: fm-pr, dim: 32}
     ranker: {name: gumbel, pool: 100, temperature: auto}
-  dpr-reo: {model: dpr-reo}   # trained so that popular and niche items reach their fans equally
+  fm-gumbel:                  # plain FM with the same stochastic lists
+    model: {name: fm, dim: 32}
+    ranker: {name: gumbel, pool: 100, temperature: auto}
+  dpr-reo:                    # trained so that popular and niche items reach their fans equally
+    model: dpr-reo
 
 offline:
   k: 10

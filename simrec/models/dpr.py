@@ -8,6 +8,7 @@ from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Count, NonNegative, Positive
 from simrec.models.adversary import Adversary
 from simrec.models.bpr import BPR, BPRSettings
+from simrec.models.embeddings import add_rows
 from simrec.models.interface import Training
 
 _LEAST_VARIANCE = 1e-2  # bounds the pull on a new user's scores, whose variance starts near 0
@@ -80,28 +81,27 @@ class DPR(BPR):
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
         super().add_gradients(users, items)
-        distinct, n_events = np.unique(users, return_counts=True)
-        weights = (self.settings.beta * self.settings.negatives * n_events).astype(np.float32)
-        for_users, for_items = kl_gradients(self.users.weights[distinct], self.items.weights, weights)
-        self.users.gradient[distinct] += for_users
-        self.items.gradient += for_items
+        for_users, for_items = kl_gradients(self.users.weights.take(users, axis=0), self.items.weights)
+        weight = self.settings.beta * self.settings.negatives
+        add_rows(self.users.gradient, users, for_users, weight)
+        self.items.gradient += weight * for_items
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
         super().step(users, np.arange(len(self.items.weights), dtype=np.int32), epoch_share)  # KL reaches all
         self._share_left -= epoch_share / self._epochs
 
 
-def kl_gradients(user_rows: Floats, item_rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Of the weighted sum over users of KL(N(mean, variance of the user's scores) || N(0, 1)).
+def kl_gradients(user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:
+    """Of the sum over `user_rows` of KL(N(mean, variance of the user's scores) || N(0, 1)).
 
     Both moments follow from the mean and covariance of the item rows, so no score is computed.
     """
     centre = item_rows.mean(axis=0)
     centred = item_rows - centre
-    through_covariance = user_rows @ (centred.T @ centred / len(item_rows))
-    variances = np.einsum("ud,ud->u", through_covariance, user_rows) + _LEAST_VARIANCE
-    mean_slopes = weights * (user_rows @ centre)
-    spread_slopes = (weights * (1 - 1 / variances))[:, None]
-    for_users = mean_slopes[:, None] * centre + spread_slopes * through_covariance
-    for_items = mean_slopes @ user_rows + centred @ (user_rows.T @ (spread_slopes * user_rows))
+    for_users = user_rows @ (centred.T @ centred / len(item_rows))
+    variances = np.einsum("ud,ud->u", for_users, user_rows) + _LEAST_VARIANCE
+    spread_slopes = (1 - 1 / variances)[:, None]
+    for_users *= spread_slopes
+    for_users += user_rows @ np.outer(centre, centre)
+    for_items = (user_rows @ centre) @ user_rows + centred @ (user_rows.T @ (spread_slopes * user_rows))
     return for_users, for_items / len(item_rows)

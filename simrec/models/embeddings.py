@@ -1,11 +1,18 @@
 """Tables of vectors, with the compiled steps that train them: score, pass gradients back, Adam."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
 
 _START_DEVIATION = 0.01
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+_LOOK_AHEAD = 4  # rows; about the time that a fetch from main memory takes
+_FLOATS_PER_CACHE_LINE = 16
 
 
 class Embeddings:
@@ -41,6 +48,32 @@ class Embeddings:
         _adam(rows.ravel(), *state, self._learned, self._epochs_done, learning_rate, l2)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, table: Any, offset: Any) -> Any:
+    """Ask the processor to start loading `table.flat[offset]`. It is only a hint, and changes no result."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        to_read, keep_close, is_data = flag(0), flag(3), flag(1)
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", fnty=kind),
+            [address, to_read, keep_close, is_data],
+        )
+
+    return types.void(table, types.intp), emit
+
+
+@kernel
+def _prefetch_row(table: Floats, row: int) -> None:
+    """A batch's users lie scattered over tables that outgrow the cache; waiting for them is most of an epoch."""
+    width = table.strides[0] // table.itemsize
+    for offset in range(row * width, (row + 1) * width, _FLOATS_PER_CACHE_LINE):
+        _prefetch(table, offset)
+
+
 @kernel
 def _adam(
     rows: Ints,
@@ -64,7 +97,14 @@ def _adam(
             last_step[row] = now
             n_touched += 1
     for index in range(n_touched):
-        row, penalty = touched[index], penalties[index]
+        row, penalty, ahead = (
+            touched[index],
+            penalties[index],
+            touched[min(index + _LOOK_AHEAD, n_touched - 1)],
+        )
+        _prefetch_row(weights, ahead)
+        _prefetch_row(gradient, ahead)
+        _prefetch_row(moments, ahead)
         for moment, beta in enumerate((beta1, beta2)):
             # Cut off before they become subnormal numbers, which are very slow.
             beta_powers[row, moment] = (
@@ -85,6 +125,7 @@ def pair_scores(user_rows: Floats, item_rows: Floats, users: Ints, items: Ints) 
     """The dot product of each user with each item in its row of `items`; 0 for NO_ITEM."""
     scores = np.zeros(items.shape, np.float32)
     for row, user in enumerate(users):
+        _prefetch_row(user_rows, users[min(row + _LOOK_AHEAD, len(users) - 1)])
         for slot in range(items.shape[1]):
             item = items[row, slot]
             if item != NO_ITEM:
@@ -107,6 +148,9 @@ def add_pair_gradients(
 ) -> None:
     """The backward pass of `pair_scores`, given the loss's slope in each score."""
     for row, user in enumerate(users):
+        ahead = users[min(row + _LOOK_AHEAD, len(users) - 1)]
+        _prefetch_row(user_rows, ahead)
+        _prefetch_row(user_gradient, ahead)
         for slot in range(items.shape[1]):
             item, slope = items[row, slot], slopes[row, slot]
             if item != NO_ITEM:
@@ -114,3 +158,11 @@ def add_pair_gradients(
                     user_gradient[user, column] += slope * item_rows[item, column]
                 for column in range(user_rows.shape[1]):
                     item_gradient[item, column] += slope * user_rows[user, column]
+
+
+@kernel
+def add_rows(table: Floats, rows: Ints, values: Floats, weight: float) -> None:
+    """table[rows] += weight x values, where rows may repeat."""
+    for index, row in enumerate(rows):
+        for column in range(table.shape[1]):
+            table[row, column] += np.float32(weight) * values[index, column]

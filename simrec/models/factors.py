@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from simrec.base.arrays import Floats, Ints
+from simrec.base.arrays import Floats, Ints, kernel
 from simrec.base.settings import Count, NonNegative, OrAuto, Positive
 from simrec.data import Events
 from simrec.models.embeddings import Embeddings, add_pair_gradients, pair_scores
@@ -93,13 +93,12 @@ class FactorModel(Model, Generic[_Settings]):
         if size == "auto":
             size = int(np.clip(len(events) // _STEPS_PER_EPOCH, *_BATCH_LIMITS))
         for epoch in range(1, n_epochs + 1):
-            items = np.column_stack([events.items, sampler.draw(events.users, self.settings.negatives, rng)])
-            order = rng.permutation(len(events))
+            negatives = sampler.draw(events.users, self.settings.negatives, rng)
+            users, items = _deal(events.users, events.items, negatives, rng.permutation(len(events)), size)
             for start in range(0, len(events), size):
-                batch = np.sort(order[start : start + size])
-                users, batch_items = events.users[batch], items.take(batch, axis=0)
-                self.add_gradients(users, batch_items)
-                self.step(users, batch_items, len(batch) / len(events))
+                batch = users[start : start + size], items[start : start + size]
+                self.add_gradients(*batch)
+                self.step(*batch, len(batch[0]) / len(events))
             yield epoch
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
@@ -112,6 +111,22 @@ class FactorModel(Model, Generic[_Settings]):
         self.items.step(items, self.learning_rate, self.settings.l2, epoch_share)
 
 
+@kernel
+def _deal(users: Ints, positives: Ints, negatives: Ints, shuffle: Ints, size: int) -> tuple[Ints, Ints]:
+    """Deal events into random batches, laid end to end. Each stays in user order, which the cache rewards."""
+    dealt_users = np.empty_like(users)
+    dealt_items = np.empty((len(users), 1 + negatives.shape[1]), np.int32)
+    next_free = np.arange(0, len(users), size)
+    for event in range(len(users)):
+        batch = shuffle[event] // size
+        place = next_free[batch]
+        next_free[batch] += 1
+        dealt_users[place], dealt_items[place, 0] = users[event], positives[event]
+        for slot in range(negatives.shape[1]):
+            dealt_items[place, 1 + slot] = negatives[event, slot]
+    return dealt_users, dealt_items
+
+
 def sigmoid(logits: Floats) -> Floats:
-    """By way of tanh, which numpy vectorises and which cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+    """Several times faster than scipy's, and clipped so that it neither overflows nor turns subnormal."""
+    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))

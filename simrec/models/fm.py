@@ -42,9 +42,9 @@ class FM(FactorModel[FMSettings]):
         self.bias.grow(1, training.rng, deviation=0)
 
     def score(self, users: Ints) -> Floats:
-        scores = super().score(users)
-        scores += self.bias.weights[0, 0]
-        return scores
+        rows = self.users.weights[users]
+        rows[:, -1] += self.bias.weights[0, 0]  # with the user's bias, which saves a pass over the scores
+        return rows @ self.items.weights.T
 
     def slopes(self, scores: Floats, items: Ints) -> Floats:
         slopes = sigmoid(scores + self.bias.weights[0, 0])

@@ -9,6 +9,9 @@ from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.base.errors import InputError
 from simrec.ranking.candidates import Candidates
 
+_SHORT_LIST = 20
+_UNUSED = np.iinfo(np.int64).max
+
 Scorer = Callable[[Ints], Floats]
 """From users to a new users x items array of scores, which the caller may overwrite."""
 
@@ -38,10 +41,10 @@ def top_items(scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ra
 
 
 def best_columns(scores: Floats, k: int) -> Ranked:
-    """The k largest entries above minus infinity in each row of a float32 block.
-
-    numpy's vectorised partition and sort do the work; they are several times faster than a heap.
-    """
+    """The k largest entries above minus infinity in each row of a float32 block."""
+    if k <= _SHORT_LIST:
+        return Ranked(*_by_insertion(scores, k))
+    # numpy's vectorised partition and sort are several times faster than a heap.
     cut = max(scores.shape[1] - k, 0)
     least = np.partition(scores, cut, axis=1)[:, cut].copy()
     keys = _sort_keys(scores, least, k)
@@ -49,7 +52,21 @@ def best_columns(scores: Floats, k: int) -> Ranked:
     return Ranked(*_read_keys(keys, scores))
 
 
-_UNUSED = np.iinfo(np.int64).max
+@kernel
+def _by_insertion(scores: Floats, k: int) -> tuple[Ints, Floats]:
+    columns = np.full((len(scores), k), NO_ITEM, np.int32)
+    values = np.full((len(scores), k), -np.inf, np.float32)
+    for row in range(len(scores)):
+        entries, threshold = scores[row], np.float32(-np.inf)
+        for column in range(len(entries)):
+            if entries[column] > threshold:
+                slot = k - 1
+                while slot > 0 and values[row, slot - 1] < entries[column]:
+                    columns[row, slot], values[row, slot] = columns[row, slot - 1], values[row, slot - 1]
+                    slot -= 1
+                columns[row, slot], values[row, slot] = column, entries[column]
+                threshold = values[row, k - 1]
+    return columns, values
 
 
 @kernel

@@ -1,6 +1,6 @@
-def write_report(r, f):
-    pass
+"""The page, its figures and the terminal's summary, all drawn from a run's results."""
 
+from simrec.report.page import write_report
+from simrec.report.terminal import terminal_summary
 
-def terminal_summary(r):
-    return ""
+__all__ = ["terminal_summary", "write_report"]

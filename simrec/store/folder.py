@@ -77,8 +77,7 @@ def save_results(
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as staging:
         _write(results, events, Path(staging))
-        # Drawn from the earlier results, so they must not outlive them.
-        for pattern in ("report.html", "figures/simrec-*", "events/simrec-*.parquet"):
+        for pattern in ("report.html", "events/*-arm[0-9]*-replicate[0-9]*.parquet"):
             for stale in folder.glob(pattern):
                 stale.unlink()
         # The manifest goes first: it marks the folder as a run's, even if the rest is interrupted.
@@ -99,7 +98,7 @@ def _write(results: Results, events: Iterable[tuple[str, pa.Table]], folder: Pat
         getattr(results, name).to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
     for name, table in events:
         (folder / "events").mkdir(exist_ok=True)
-        pq.write_table(table, folder / "events" / f"simrec-{name}.parquet")
+        pq.write_table(table, folder / "events" / f"{name}.parquet")
 
 
 def load_results(folder: Path) -> Results:

@@ -1,0 +1,83 @@
+"""The simulated world in words: what was assumed, and what calibration made of it."""
+
+from simrec.report.tables import span
+from simrec.scenario import SimulationSettings
+from simrec.store import Results
+
+Row = tuple[str, str, str]
+"""Name, value, meaning."""
+
+
+def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
+    world, calibration, training = (
+        results.scenario.world,
+        results.manifest["calibration"]["base"],
+        simulation.training,
+    )
+    limit = calibration["list_share_limit"]
+    retraining = f"{training.epochs} epochs"
+    retraining += f", last {training.window} rounds" if training.window else ", whole log"
+    retraining += f", afresh every {training.refit_every} rounds" if training.refit_every else ""
+    return [
+        ("logged_under", world.logged_under or "none", "The policy whose lists helped to produce the log."),
+        (
+            "list_share",
+            f"{calibration['list_share']:.3g}" + (" (a guess)" if world.list_share == "auto" else ""),
+            "Share of consumption that comes from the list at the start."
+            + (f" The log allows at most {limit:.3f}." if limit else ""),
+        ),
+        ("leave_share", f"{world.leave_share:g}", "Share of visits that end with nothing at the start."),
+        (
+            "popularity_as_taste",
+            f"{world.popularity_as_taste:g}",
+            "At 1, items are popular because people like them; at 0, because people have heard of them.",
+        ),
+        ("volume", f"{world.volume:g}", "Events in a round, as a share of the starting log."),
+        (
+            "turnover",
+            f"{calibration['turnover']:.3g}",
+            "Share of agents whom a newcomer replaces after each round.",
+        ),
+        ("repeats", "yes" if world.repeats else "no", "Whether an agent can consume an item again."),
+        ("k", str(results.scenario.served_k), "Items in a list."),
+        ("training", retraining, "How a model continues in each round after its first fit."),
+    ]
+
+
+def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
+    calibration, rounds = results.manifest["calibration"]["base"], results.rounds
+    start = rounds[
+        (rounds["arm"] == simulation.baseline) & (rounds["round"] == 1) & (rounds["users"] == "all")
+    ]
+
+    def solved(name: str) -> str:
+        return span([replicate[name] for replicate in calibration["replicates"]])
+
+    def measured(metric: str) -> list[float]:
+        return start.loc[start["metric"] == metric, "value"].dropna().tolist()
+
+    return [
+        ("Boost", solved("boost"), "How strongly the list draws attention, solved to give list_share."),
+        (
+            "Leave",
+            solved("leave"),
+            "The weight of leaving, against at most 1 for browsing; solved to give leave_share.",
+        ),
+        ("Visits", solved("visits"), "Expected in a round."),
+        (
+            "Distance from the log",
+            solved("distance"),
+            "Total variation between expected and logged item shares.",
+        ),
+        (
+            "Taste beyond popularity",
+            f"{calibration['taste_gain']:.3f}",
+            "How much better than popularity the agents predict held-out events, in nats an event.",
+        ),
+        ("List share in round 1", span(measured("list_share")), "As simulated; compare with list_share."),
+        (
+            "Leave share in round 1",
+            span([1 - value for value in measured("consumption")]),
+            "As simulated; compare with leave_share.",
+        ),
+    ]

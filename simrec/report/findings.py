@@ -1,0 +1,151 @@
+"""The report's opening sentences, computed from the results."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from simrec.metrics import METRICS
+from simrec.report.tables import baseline_levels
+from simrec.scenario import SimulationSettings
+from simrec.store import Results
+
+_SUBJECTS = {
+    "consumption": "consumption",
+    "taste_ndcg": "the lists' match to taste",
+    "agg_div": "the share of the catalogue that gets listed",
+    "top10_share": "the ten biggest items' share of consumption",
+    "eoe": "the Error of Exposure",
+}
+_SHARES = ("agg_div", "top10_share")
+_LEAST_TASTE_GAIN = 0.01  # nats an event
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    sentences: dict[str, str]
+    """By heading: gains, costs, and what is unclear."""
+
+
+def introduction(results: Results, marks: str = "Brackets hold") -> str:
+    simulation = results.scenario.simulation
+    if simulation is None:
+        return "This scenario has no simulation. The offline table shows one round of lists, not what follows them."
+    if results.effects.empty:
+        return f"There is one arm, {simulation.baseline}, so there is nothing to compare it with."
+    first, last = simulation.first_effect_round, simulation.rounds
+    window = f"averaged over rounds {first} to {last}" if first < last else f"in round {last}"
+    chance = (
+        f"{marks} 95% intervals over {simulation.replicates} replicates."
+        if simulation.replicates > 1
+        else "With one replicate there are no intervals, and any change may be chance."
+    )
+    baseline = f"{simulation.baseline} ({describe_arm(simulation, simulation.baseline)})"
+    return f"Each arm is compared with the arm {baseline}, {window}. {chance}"
+
+
+def describe_arm(simulation: SimulationSettings, arm: str) -> str:
+    (_, first), *switches = sorted(simulation.arms[arm].items())
+    if not switches:
+        return f"{first} throughout"
+    return first + "".join(f", then {policy} from round {number}" for number, policy in switches)
+
+
+def arm_findings(results: Results) -> list[Finding]:
+    simulation = results.scenario.simulation
+    if simulation is None or results.effects.empty:
+        return []
+    levels, findings = baseline_levels(results), []
+    for arm, effects in results.effects[results.effects["users"] == "all"].groupby("arm", sort=False):
+        phrases: dict[str, list[str]] = {"Gains": [], "Costs": [], "Within chance": [], "Changes": []}
+        for effect in (
+            effects.set_index("metric").loc[list(_SUBJECTS)].dropna(subset="difference").itertuples()
+        ):
+            phrases[_verdict(effect.Index, effect)].append(
+                _phrase(effect.Index, effect, levels[effect.Index])
+            )
+        sentences = {heading: _sentence(parts) for heading, parts in phrases.items() if parts}
+        findings.append(Finding(f"{arm}: {describe_arm(simulation, arm)}", sentences))
+    return findings
+
+
+def data_finding(results: Results) -> str | None:
+    """Whether an arm's log trains a better model than the baseline's does."""
+    effects = results.effects[
+        (results.effects["users"] == "all") & (results.effects["metric"] == "data_quality")
+    ]
+    if effects.empty:
+        return None
+    level = baseline_levels(results)["data_quality"]
+    leads = {"Gains": "better after", "Costs": "worse after", "Within chance": "within chance after"}
+    arms: dict[str, list[str]] = {}
+    for effect in effects.itertuples():
+        lead = leads.get(_verdict("data_quality", effect), "changed by")
+        arms.setdefault(lead, []).append(
+            f"{effect.arm} {effect.difference / level:+z.1%}{_interval(effect, level)}"
+        )
+    return f"As training data for a later model, the log is {'; '.join(f'{k} ' + ', '.join(v) for k, v in arms.items())}."
+
+
+def caveats(results: Results) -> list[str]:
+    """What a reader must know before acting on the findings."""
+    said = []
+    if results.dataset["synthetic"]:
+        said.append(
+            "The log is synthetic. It has a real broadcaster's statistics, but says nothing about its viewers."
+        )
+    world, calibration = results.scenario.world, results.manifest["calibration"].get("base")
+    if calibration is None:
+        return said
+    said.append(
+        "Intervals cover chance alone, not the assumptions. One that can reverse a verdict is how far popular items "
+        f"are liked rather than merely known (world.popularity_as_taste, here {world.popularity_as_taste:g})."
+    )
+    if world.list_share == "auto":
+        said.append(
+            f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
+            "every effect on consumption scales with it. Measure it, and set world.list_share."
+        )
+    if calibration["taste_gain"] < _LEAST_TASTE_GAIN:
+        said.append(
+            "The agents predict held-out events no better than popularity does, so this run can say little about "
+            "personalisation."
+        )
+    return said
+
+
+def _verdict(metric: str, effect: Any) -> str:
+    if math.isnan(effect.low):
+        return "Changes"
+    if effect.low <= 0 <= effect.high:
+        return "Within chance"
+    return "Gains" if (effect.difference > 0) == (METRICS[metric].better == "higher") else "Costs"
+
+
+def _phrase(metric: str, effect: Any, level: float) -> str:
+    subject, after = _SUBJECTS[metric], level + effect.difference
+    if effect.difference == 0:
+        return f"{subject} is unchanged"
+    moves = "rises" if effect.difference > 0 else "falls"
+    if metric in _SHARES:
+        return f"{subject} {moves} from {level:.1%} to {after:.1%}{_bracket(effect, 100, '.1f', ' points')}"
+    if metric == "eoe" or not level:
+        return f"{subject} {moves} from {level:.2f} to {after:.2f}{_bracket(effect, 1, '.2f')}"
+    return f"{subject} {moves} by {abs(effect.difference) / level:.1%}{_interval(effect, level)}"
+
+
+def _interval(effect: Any, level: float) -> str:
+    return _bracket(effect, 1 / level, ".1%")
+
+
+def _bracket(effect: Any, scale: float, form: str, unit: str = "") -> str:
+    return (
+        ""
+        if math.isnan(effect.low)
+        else f" [{effect.low * scale:+{form}} to {effect.high * scale:+{form}}{unit}]"
+    )
+
+
+def _sentence(phrases: list[str]) -> str:
+    text = "; ".join(phrases)
+    return f"{text[0].upper()}{text[1:]}."

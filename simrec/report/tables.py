@@ -1,0 +1,114 @@
+"""Results as tables of text, for the page and the terminal alike."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from simrec.base.intervals import mean_intervals
+from simrec.metrics import METRICS
+from simrec.store import Results
+
+EMPTY = "-"
+CLUSTER_LABELS = {"short_head": "Short Head", "medium_tail": "Medium Tail", "long_tail": "Long Tail"}
+
+# The TV3 rows of Table 3 in Gómez Duran et al., by model and ranker.
+_PUBLISHED_METRICS = ("hr", "ndcg", "arp", "agg_div", "eoe", "novelty")
+_PUBLISHED = {
+    ("random", "topk"): (0.0187, 0.0084, 0.0017, 1.0, 1.4970, 0.9817),
+    ("mostpop", "topk"): (0.5514, 0.2863, 0.0407, 0.0725, 1.0520, 0.6886),
+    ("fm", "topk"): (0.5826, 0.3229, 0.0376, 0.1246, 1.0117, 0.8999),
+    ("fm-pr", "topk"): (0.2481, 0.1754, 0.0103, 0.6014, 0.8169, 0.9679),
+    ("fm-pr", "gumbel"): (0.2164, 0.1569, 0.0088, 0.9384, 0.8150, 0.9796),
+}
+
+
+def offline_table(results: Results, k: int, users: str = "all") -> pd.DataFrame:
+    """Metrics x policies."""
+    rows = results.offline[(results.offline["k"] == k) & (results.offline["users"] == users)]
+    return _by_metric(mean_intervals(rows, ["metric", "policy"]), "policy")
+
+
+def effects_table(results: Results, users: str = "all") -> pd.DataFrame:
+    """Metrics x arms: the baseline's own level, then each other arm's difference from it."""
+    rows = results.effects[results.effects["users"] == users].rename(columns={"difference": "mean"})
+    levels = baseline_levels(results, users).rename("mean").reset_index()
+    levels["arm"] = f"{rows['baseline'].iloc[0]} (level)"
+    return _by_metric(pd.concat([levels, rows.assign(sign="+")]).fillna({"sign": "-"}), "arm")
+
+
+def baseline_levels(results: Results, users: str = "all") -> pd.Series:
+    """The baseline's mean of each metric, over the rounds on which effects are measured."""
+    simulation, rounds = results.scenario.simulation, results.rounds
+    assert simulation is not None
+    late = (rounds["arm"] == simulation.baseline) & (rounds["round"] >= simulation.first_effect_round)
+    return mean_intervals(rounds[late & (rounds["users"] == users)], ["metric"]).set_index("metric")["mean"]
+
+
+def dashboard_table(results: Results, metric: str) -> pd.DataFrame:
+    """Arms x policies: one offline metric, measured on the log that each arm left."""
+    after = results.offline_after
+    rows = after[(after["users"] == "all") & (after["metric"] == metric) & (after["k"] == after["k"].max())]
+    return _grid(rows.assign(text=rows["value"].map(lambda value: _number(value, 3))), "arm", "policy")
+
+
+def published_table(results: Results) -> pd.DataFrame:
+    """The stand-in's offline figures, each with the paper's for the real log in brackets."""
+    offline = results.offline[(results.offline["k"] == 10) & (results.offline["users"] == "all")]
+    own = offline.groupby(["policy", "metric"])["value"].mean()
+    columns = {
+        name: [
+            f"{own[name, metric]:.4f} ({value:.4f})"
+            for metric, value in zip(_PUBLISHED_METRICS, row, strict=True)
+        ]
+        for name, policy in results.scenario.policies.items()
+        if len(own) and (row := _PUBLISHED.get((policy.model.name, policy.ranker.name)))
+    }
+    return pd.DataFrame(columns, index=_PUBLISHED_METRICS)
+
+
+def tuning_table(results: Results) -> pd.DataFrame:
+    """What validation chose, offline and in each arm, as ranges over replicates and rounds."""
+    rows = {}
+    for (arm, policy), fits in results.tuning.fillna({"arm": ""}).groupby(["arm", "policy"], sort=False):
+        bounds = fits["bound_reached"].value_counts()
+        row = {
+            "Epoch kept": span(fits["epoch_kept"].dropna().tolist()),
+            "Temperature": span(fits["temperature"].dropna().tolist()),
+            "Search bound reached": ", ".join(f"{name} in {n} of {len(fits)}" for name, n in bounds.items())
+            or EMPTY,
+        }
+        if set(row.values()) != {EMPTY}:
+            rows[f"{policy} in {arm}" if arm else f"{policy} offline"] = row
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def span(values: Sequence[float]) -> str:
+    if not values:
+        return EMPTY
+    ends = (f"{end:,.0f}" if end >= 100 else f"{end:.3g}" for end in (min(values), max(values)))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def _by_metric(summary: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Each metric gets the decimals that give its largest value three digits."""
+    largest = summary["mean"].abs().groupby(summary["metric"]).max()
+    decimals = {
+        name: min(6, max(3, 2 - math.floor(math.log10(v)))) if v > 0 else 3 for name, v in largest.items()
+    }
+    text = [
+        _number(row.mean, decimals[row.metric], getattr(row, "sign", "-"))
+        + ("" if math.isnan(row.high) else f" ±{row.high - row.mean:.{decimals[row.metric]}f}")
+        for row in summary.itertuples()
+    ]
+    grid = _grid(summary.assign(text=text), "metric", column)
+    return grid.loc[[name for name in METRICS if name in grid.index]]
+
+
+def _number(value: float, decimals: int, sign: str = "-") -> str:
+    return EMPTY if math.isnan(value) else f"{value:{sign}z.{decimals}f}"
+
+
+def _grid(rows: pd.DataFrame, index: str, column: str) -> pd.DataFrame:
+    grid = rows.pivot(index=index, columns=column, values="text")
+    return grid.loc[rows[index].unique(), rows[column].unique()].rename_axis(index=None, columns=None)
