@@ -24,7 +24,7 @@ class Outlook:
     def log_relative_appeal(self, agents: Ints, items: Ints) -> Floats:
         """log a - log(the agent's mean a over the catalogue), for pairs of agent and item."""
         choice = self.choice
-        affinity = np.einsum("nd,nd->n", self.tastes[agents], choice.item_vectors[items])
+        affinity = np.einsum("nd,nd->n", self.tastes.take(agents, axis=0), choice.item_vectors.take(items, axis=0))
         return (
             affinity + choice.popularity_as_taste * choice.item_biases[items] - self.log_mean_appeal[agents]
         )

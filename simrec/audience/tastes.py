@@ -18,7 +18,8 @@ _BATCHES = 8
 _MOST_EPOCHS = 200
 _EPOCHS_PER_CHECK = 4
 _PATIENCE = 3
-_POSTERIOR_DRAWS = 4
+_LEAST_IMPROVEMENT = 1e-3  # nats an event
+_DRAWS_TO_STOP, _DRAWS_TO_REPORT = 4, 32  # few draws rank the epochs rightly, but understate the likelihood
 _FINAL_EPOCHS = 8
 
 
@@ -46,18 +47,19 @@ def fit_tastes(events: Events, dim: int, rng: np.random.Generator) -> Tastes:
     log_popularity = np.log((train.item_counts() + 1) / (len(train) + train.n_items))
     posterior = _Posterior(events.n_users, log_popularity, dim, rng)
     optimiser = torch.optim.Adam(posterior.parameters(), lr=_LEARNING_RATE, fused=True)
-    check_noise = _normal(rng, _POSTERIOR_DRAWS, events.n_users, dim)
+    check_noise = _normal(rng, _DRAWS_TO_STOP, events.n_users, dim)
 
     best, best_state, checks_since = -np.inf, {}, 0
     for _ in range(_MOST_EPOCHS // _EPOCHS_PER_CHECK):
         _train(posterior, optimiser, train, _EPOCHS_PER_CHECK, rng)
         likelihood = posterior.log_likelihood(held_out, check_noise)
         checks_since += 1
-        if likelihood > best:
+        if likelihood > best + _LEAST_IMPROVEMENT:
             best, best_state, checks_since = likelihood, copy.deepcopy(posterior.state_dict()), 0
         if checks_since == _PATIENCE:
             break
     posterior.load_state_dict(best_state)
+    best = posterior.log_likelihood(held_out, _normal(rng, _DRAWS_TO_REPORT, events.n_users, dim))
     optimiser.param_groups[0]["lr"] = _LEARNING_RATE / 4
     _train(posterior, optimiser, events, _FINAL_EPOCHS, rng)
 

@@ -11,7 +11,7 @@ _SEED = 2021
 _LEAST_EVENTS = 5
 _DIMENSIONS = 8
 _TASTE_DEVIATION = 2.0
-_CORRECTIONS = 20
+_CORRECTION_STEPS = np.minimum(1, 0.75 ** np.arange(-8, 14))  # shrinking, so that the counts settle
 # First rank, last rank, share of training events, power-law exponent.
 _PIECES = ((1, 6, 0.385, 0.55), (7, 10, 0.089, 1.2), (11, 48, 0.324, 0.9), (49, N_ITEMS, 0.202, 1.4))
 
@@ -30,10 +30,10 @@ def psm_like() -> pd.DataFrame:
 
     target = _target_shares() * in_training.sum()
     popularity = np.log(target)
-    for _ in range(_CORRECTIONS):
+    for step in _CORRECTION_STEPS:
         items = _nth_best(liking + popularity.astype(np.float32), users, preference_ranks)
         counts = np.bincount(items[in_training], minlength=N_ITEMS)
-        popularity += np.log((target + 1) / (counts + 1))
+        popularity += step * np.log((target + 1) / (counts + 1))
 
     # Shuffled ids, so that breaking ties by id says nothing about popularity.
     item_ids = rng.permutation(N_ITEMS)[items]

@@ -1,6 +1,7 @@
 """Running independent tasks side by side, with progress."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -29,8 +30,21 @@ class Workers:
         return {key: results[index] for index, key in enumerate(tasks)}
 
     def here(self, task: Callable[[], _Result]) -> _Result:
-        """Run a short task in this process."""
+        """Run a task in this process."""
         return _on_one_thread(0, task)[1]
+
+    @contextmanager
+    def starting_up(self) -> Iterator[None]:
+        """Let the workers import their libraries, which takes seconds, while this process does something else."""
+        started = Parallel(self.jobs, return_as="generator")(delayed(_warm_up)() for _ in range(self.jobs))
+        try:
+            yield
+        finally:
+            list(started)
+
+
+def _warm_up() -> None:
+    torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports as much again as torch itself
 
 
 def _on_one_thread(index: int, task: Callable[[], _Result]) -> tuple[int, _Result]:

@@ -1,5 +1,6 @@
 """Fitting the audience to the log, and calibrating it in each replicate."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,8 @@ def build_worlds(
     )
     list_share = _list_share(world, limit)
     fit = partial(fit_tastes, log, world.taste_dim, Streams(scenario.seed).get("tastes"))
-    tastes = workers.run("Tastes", {0: fit})[0]
+    with workers.starting_up():
+        tastes = replace(workers, jobs=1).run("Tastes", {0: fit})[0]
     tasks = {
         number: partial(begin, log, tastes, starting, setting, list_share)
         for number, setting in settings.items()

@@ -17,6 +17,12 @@ _LEAST_VARIANCE = 1e-2  # bounds the pull on a new user's scores, whose variance
 class DPRSettings(BPRSettings):
     sees_negatives: ClassVar[bool]
 
+    # The BPR start runs its course. On a skewed log early stopping can keep one that ranks by popularity
+    # alone, and debiasing never recovers the users' tastes from that.
+    patience: Count | None = None
+    epochs: Count = 30
+    learning_rate: Positive = 0.02
+
     alpha: NonNegative
     beta: NonNegative
     adversary_layers: tuple[Count, ...] = (50, 50, 50, 50)

@@ -29,9 +29,13 @@ class Embeddings:
         self._epochs_done = 0.0
 
     def grow(self, n_rows: int, rng: np.random.Generator, deviation: float = _START_DEVIATION) -> None:
-        """Add fresh rows until there are `n_rows`."""
+        """Add fresh rows until there are `n_rows`.
+
+        They start near the mean row. Started near 0, a newcomer's direction is noise, which DPR scales up.
+        """
         n_new, width = n_rows - len(self.weights), self.weights.shape[1]
         fresh = deviation * rng.standard_normal((n_new, width), dtype=np.float32)
+        fresh += self.weights.sum(axis=0) / max(len(self.weights), 1)
         self.weights = np.concatenate([self.weights, np.where(self._learned, fresh, 1)])
         self.gradient = np.zeros_like(self.weights)
         self._moments = np.concatenate([self._moments, np.zeros((n_new, 2, width), np.float32)])

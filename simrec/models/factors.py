@@ -26,7 +26,7 @@ class FactorSettings(ModelSettings):
     l2: NonNegative
     batch_size: OrAuto[Count] = "auto"
     epochs: Count = 100
-    patience: Count = 10
+    patience: Count | None = 10
 
 
 _Settings = TypeVar("_Settings", bound=FactorSettings)
@@ -35,10 +35,12 @@ _Settings = TypeVar("_Settings", bound=FactorSettings)
 class FactorModel(Model, Generic[_Settings]):
     """Minimises the loss summed over all events + l2 / 2 x the squared norm of all rows."""
 
-    stops_early = True
-
     def __init__(self, settings: _Settings) -> None:
         self.settings = settings
+
+    @property
+    def stops_early(self) -> bool:
+        return self.settings.patience is not None
 
     @property
     def learning_rate(self) -> float:
@@ -53,7 +55,7 @@ class FactorModel(Model, Generic[_Settings]):
         self.grow(training)
         best_rate, best_state = -1.0, {}
         for epoch in self.run_epochs(training, self.settings.epochs):
-            if training.validation is None:
+            if training.validation is None or self.settings.patience is None:
                 self.epoch_kept = epoch
             elif (rate := training.validation.hit_rate(self.score)) > best_rate:
                 self.epoch_kept = epoch

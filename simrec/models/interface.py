@@ -29,10 +29,12 @@ class Model(ABC):
     personal: ClassVar[bool] = True
     """Whether it learns about each user, so that a user whom it has not seen needs a fallback."""
 
-    stops_early: ClassVar[bool] = False
-    """Whether `fit` has a use for validation events."""
-
     epoch_kept: int | None = None
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether `fit` has a use for validation events."""
+        return False
 
     @abstractmethod
     def fit(self, training: Training) -> None:

@@ -61,7 +61,8 @@ def _draw(
             for _ in range(_TRIES):
                 position = rng.random() * len(weights)
                 cell = int(position)
-                item = cell if position - cell < keep[cell] else alias[cell]
+                # Arithmetic, because a branch here would be mispredicted half of the time.
+                item = cell + (position - cell >= keep[cell]) * (alias[cell] - cell)
                 if hidden_from[item] != user:
                     break
             else:

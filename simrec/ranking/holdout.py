@@ -12,7 +12,7 @@ from simrec.data import Events
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.top import Scorer, top_items
 
-_MOST_USERS = 10_000  # a hit rate is then known to half a point, and costs less than an epoch
+MOST_VALIDATION_USERS = 10_000  # a hit rate is then known to half a point, and costs less than an epoch
 
 
 def hits(lists: Ints, wanted: sparse.csr_array) -> Bools:
@@ -43,8 +43,8 @@ class Holdout:
     def of(cls, held_out: Events, candidates: Candidates, k: int) -> Holdout:
         """For the users with a held-out event, or an even spread of them where there are very many."""
         users = np.unique(held_out.users)
-        if len(users) > _MOST_USERS:
-            users = users[np.linspace(0, len(users) - 1, _MOST_USERS).astype(int)]
+        if len(users) > MOST_VALIDATION_USERS:
+            users = users[np.linspace(0, len(users) - 1, MOST_VALIDATION_USERS).astype(int)]
         return cls(users, candidates[users], held_out.pairs()[users], k)
 
     def hit_rate(self, scorer: Scorer) -> float:

@@ -47,7 +47,10 @@ def trend(results: Results, simulation: SimulationSettings, metric: str, by_clus
     panels = figure.subplots(1, len(populations), sharex=True, sharey=True, squeeze=False)[0]
     rows = results.rounds[results.rounds["metric"] == metric]
     for panel, (users, label) in zip(panels, populations.items(), strict=True):
-        _draw_arms(panel, mean_intervals(rows[rows["users"] == users], ["arm", "round"]), simulation)
+        summary = mean_intervals(rows[rows["users"] == users], ["arm", "round"])
+        # A t-interval knows no limits, but none of these metrics is negative and no share is above 1.
+        summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1 if metric in _PERCENTAGES else None)
+        _draw_arms(panel, summary, simulation)
         panel.set_title(label)
         if metric in _PERCENTAGES:
             panel.yaxis.set_major_formatter(PercentFormatter(1))

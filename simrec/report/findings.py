@@ -10,11 +10,11 @@ from simrec.scenario import SimulationSettings
 from simrec.store import Results
 
 _SUBJECTS = {
-    "consumption": "consumption",
-    "taste_ndcg": "the lists' match to taste",
-    "agg_div": "the share of the catalogue that gets listed",
-    "top10_share": "the ten biggest items' share of consumption",
-    "eoe": "the Error of Exposure",
+    "consumption": "Consumption",
+    "taste_ndcg": "The lists' match to taste",
+    "agg_div": "Coverage of the catalogue",
+    "top10_share": "The top ten items' share",
+    "eoe": "The Error of Exposure",
 }
 _SHARES = ("agg_div", "top10_share")
 _LEAST_TASTE_GAIN = 0.01  # nats an event
@@ -22,8 +22,9 @@ _LEAST_TASTE_GAIN = 0.01  # nats an event
 
 @dataclass(frozen=True)
 class Finding:
-    title: str
-    sentences: dict[str, str]
+    arm: str
+    plan: str
+    sentences: dict[str, list[str]]
     """By heading: gains, costs, and what is unclear."""
 
 
@@ -36,7 +37,7 @@ def introduction(results: Results, marks: str = "Brackets hold") -> str:
     first, last = simulation.first_effect_round, simulation.rounds
     window = f"averaged over rounds {first} to {last}" if first < last else f"in round {last}"
     chance = (
-        f"{marks} 95% intervals over {simulation.replicates} replicates."
+        f"{marks} the 95% interval of each change, over {simulation.replicates} replicates."
         if simulation.replicates > 1
         else "With one replicate there are no intervals, and any change may be chance."
     )
@@ -57,15 +58,12 @@ def arm_findings(results: Results) -> list[Finding]:
         return []
     levels, findings = baseline_levels(results), []
     for arm, effects in results.effects[results.effects["users"] == "all"].groupby("arm", sort=False):
-        phrases: dict[str, list[str]] = {"Gains": [], "Costs": [], "Within chance": [], "Changes": []}
-        for effect in (
-            effects.set_index("metric").loc[list(_SUBJECTS)].dropna(subset="difference").itertuples()
-        ):
-            phrases[_verdict(effect.Index, effect)].append(
-                _phrase(effect.Index, effect, levels[effect.Index])
-            )
-        sentences = {heading: _sentence(parts) for heading, parts in phrases.items() if parts}
-        findings.append(Finding(f"{arm}: {describe_arm(simulation, arm)}", sentences))
+        sentences: dict[str, list[str]] = {"Gains": [], "Costs": [], "Within chance": [], "Changes": []}
+        for effect in effects.set_index("metric").loc[list(_SUBJECTS)].dropna(subset="difference").itertuples():
+            metric = effect.Index
+            sentences[_verdict(metric, effect)].append(_sentence(metric, effect, levels[metric]))
+        filled = {heading: said for heading, said in sentences.items() if said}
+        findings.append(Finding(arm, describe_arm(simulation, arm), filled))
     return findings
 
 
@@ -77,14 +75,14 @@ def data_finding(results: Results) -> str | None:
     if effects.empty:
         return None
     level = baseline_levels(results)["data_quality"]
-    leads = {"Gains": "better after", "Costs": "worse after", "Within chance": "within chance after"}
+    leads = {"Gains": "is better after", "Costs": "is worse after", "Within chance": "is not clearly changed by"}
     arms: dict[str, list[str]] = {}
     for effect in effects.itertuples():
-        lead = leads.get(_verdict("data_quality", effect), "changed by")
-        arms.setdefault(lead, []).append(
-            f"{effect.arm} {effect.difference / level:+z.1%}{_interval(effect, level)}"
-        )
-    return f"As training data for a later model, the log is {'; '.join(f'{k} ' + ', '.join(v) for k, v in arms.items())}."
+        size = f"{effect.difference / level:+z.1%}{_bracket(effect, 1 / level, '.1%')}"
+        lead = leads.get(_verdict("data_quality", effect), "differs after")
+        arms.setdefault(lead, []).append(f"{effect.arm} ({size})")
+    clauses = [f"{lead} {', '.join(named)}" for lead, named in arms.items()]
+    return f"As training data for a later model, the log {'; it '.join(clauses)}."
 
 
 def caveats(results: Results) -> list[str]:
@@ -122,30 +120,21 @@ def _verdict(metric: str, effect: Any) -> str:
     return "Gains" if (effect.difference > 0) == (METRICS[metric].better == "higher") else "Costs"
 
 
-def _phrase(metric: str, effect: Any, level: float) -> str:
+def _sentence(metric: str, effect: Any, level: float) -> str:
     subject, after = _SUBJECTS[metric], level + effect.difference
-    if effect.difference == 0:
-        return f"{subject} is unchanged"
     moves = "rises" if effect.difference > 0 else "falls"
     if metric in _SHARES:
-        return f"{subject} {moves} from {level:.1%} to {after:.1%}{_bracket(effect, 100, '.1f', ' points')}"
-    if metric == "eoe" or not level:
-        return f"{subject} {moves} from {level:.2f} to {after:.2f}{_bracket(effect, 1, '.2f')}"
-    return f"{subject} {moves} by {abs(effect.difference) / level:.1%}{_interval(effect, level)}"
-
-
-def _interval(effect: Any, level: float) -> str:
-    return _bracket(effect, 1 / level, ".1%")
+        change, bracket = f"from {level:.1%} to {after:.1%}", _bracket(effect, 100, ".1f", " points")
+    elif metric == "eoe" or not level:
+        change, bracket = f"from {level:.2f} to {after:.2f}", _bracket(effect, 1, ".2f")
+    else:
+        change, bracket = f"by {abs(effect.difference) / level:.1%}", _bracket(effect, 1 / level, ".1%")
+    if effect.difference == 0 or effect.low <= 0 <= effect.high:
+        return f"{subject} shows no clear change{bracket}."
+    return f"{subject} {moves} {change}{bracket}."
 
 
 def _bracket(effect: Any, scale: float, form: str, unit: str = "") -> str:
-    return (
-        ""
-        if math.isnan(effect.low)
-        else f" [{effect.low * scale:+{form}} to {effect.high * scale:+{form}}{unit}]"
-    )
-
-
-def _sentence(phrases: list[str]) -> str:
-    text = "; ".join(phrases)
-    return f"{text[0].upper()}{text[1:]}."
+    if math.isnan(effect.low):
+        return ""
+    return f" [{effect.low * scale:+{form}} to {effect.high * scale:+{form}}{unit}]"

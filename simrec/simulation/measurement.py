@@ -12,7 +12,7 @@ from simrec.policy import Policy, PolicySettings
 from simrec.ranking import Candidates
 from simrec.simulation.state import Measurements, Setting, State, World
 
-_REFERENCE = PolicySettings(model=FMSettings(dim=32, epochs=20))
+_REFERENCE = PolicySettings(model=FMSettings(dim=16, epochs=20))
 
 
 def measure_lists(

@@ -7,7 +7,7 @@ from simrec.data import Events
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT
 from simrec.models import Training
 from simrec.policy import Policy, PolicySettings
-from simrec.ranking import Holdout
+from simrec.ranking import MOST_VALIDATION_USERS, Holdout
 from simrec.simulation.state import Service, Setting
 
 
@@ -22,9 +22,15 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
     events = service.log
     if options.window:
         events = events[service.event_rounds >= round_number - options.window]
+    # The sample is a fixed set of seats, so a model that continues has never trained on a held-out event.
+    n_sampled = 0
+    if fresh and service.model.stops_early:
+        n_sampled = max(MOST_VALIDATION_USERS, options.validation_users)
+    elif settings.ranker.needs_validation:
+        n_sampled = min(options.validation_users, -(-len(setting.seat_clusters) // 2))
     validation = None
-    if settings.ranker.needs_validation or (fresh and service.model.stops_early):
-        held_out = _last_events_of_sample(events, service, setting)
+    if n_sampled:
+        held_out = _last_events(events, service, setting, n_sampled)
         if held_out.any():
             validation = Holdout.of(events[held_out], setting.candidates(events[~held_out]), setting.k)
             events = events[~held_out]
@@ -37,11 +43,8 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
     return Policy(settings, service.model, events, validation, setting.streams.get("tuning", round_number))
 
 
-def _last_events_of_sample(events: Events, service: Service, setting: Setting) -> Bools:
-    """The sample is a fixed set of seats, at most half of them, so no held-out event was trained on before."""
-    n_seats = len(setting.seat_clusters)
-    size = min(setting.training.validation_users, -(-n_seats // 2))
-    sampled = setting.streams.get("validation users").permutation(n_seats) < size
+def _last_events(events: Events, service: Service, setting: Setting, n_sampled: int) -> Bools:
+    sampled = setting.streams.get("validation users").permutation(len(setting.seat_clusters)) < n_sampled
     last = np.zeros(events.n_users, np.int64)
     np.maximum.at(last, events.users, np.arange(len(events)))
     held_out = np.zeros(len(events), dtype=bool)
