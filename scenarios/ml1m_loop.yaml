@@ -24,7 +24,7 @@ world:
   popularity_as_taste: 0.5
 
 simulation:
-  rounds: 16
+  rounds: 12
   replicates: 3
   arms:                       # from round: policy. The first arm is the baseline
     stay: mostpop

@@ -44,18 +44,14 @@ def run(
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace another run's results in --out.")
-    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another run's results in --out.")] = False,
 ) -> None:
     """Compute the offline table, simulate every arm, and write the report."""
     from simrec import api
     from simrec.report import terminal_summary
 
     with _mistakes_as_messages():
-        results = api.run(
-            scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs
-        )
+        results = api.run(scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs)
     typer.echo(terminal_summary(results))
 
 

@@ -52,9 +52,7 @@ class Policy:
         lists[~unseen] = self._ranker.rank(self.model.score, users[~unseen], candidates[~unseen], k, rng)
         if unseen.any():
             query = (self._fallback_scorer(), users[unseen], candidates[unseen], k)
-            lists[unseen] = (
-                self._ranker.rank(*query, rng) if self._ranks_the_unseen else top_items(*query).items
-            )
+            lists[unseen] = self._ranker.rank(*query, rng) if self._ranks_the_unseen else top_items(*query).items
         return lists
 
     def _fallback_scorer(self) -> Scorer:

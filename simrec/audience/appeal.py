@@ -25,9 +25,7 @@ class Outlook:
         """log a - log(the agent's mean a over the catalogue), for pairs of agent and item."""
         choice = self.choice
         affinity = np.einsum("nd,nd->n", self.tastes.take(agents, axis=0), choice.item_vectors.take(items, axis=0))
-        return (
-            affinity + choice.popularity_as_taste * choice.item_biases[items] - self.log_mean_appeal[agents]
-        )
+        return affinity + choice.popularity_as_taste * choice.item_biases[items] - self.log_mean_appeal[agents]
 
     def taste_ndcg(self, lists: Ints) -> Floats:
         """For each agent; NaN for one that has no candidate left."""

@@ -50,9 +50,7 @@ def calibrate(
             if solved is None:
                 break
             choice, chance_per_weight = solved
-            expected = _expected_shares(
-                choice, start, chance_per_weight, with_list=world.logged_under is not None
-            )
+            expected = _expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
             distance = float(np.abs(expected - logged / logged.sum()).sum() / 2)
             if distance < _TOLERANCE:
                 visit_rates = start.activity * world.volume * len(log) / (1 - world.leave_share)
@@ -89,10 +87,7 @@ def _solve_boost_and_leave(
 
     def excess_list_share(log_boost: float) -> float:
         boost = np.exp(log_boost)
-        return (
-            boost * (from_list * chance_per_weight(boost, leave_for(boost))).sum() / (1 - leave_share)
-            - list_share
-        )
+        return boost * (from_list * chance_per_weight(boost, leave_for(boost))).sum() / (1 - leave_share) - list_share
 
     try:
         boost = float(np.exp(brentq(excess_list_share, -_LOG_LIMIT, _LOG_LIMIT, xtol=1e-6)))

@@ -34,9 +34,7 @@ class ChoiceRule:
     def log_appeal(self, tastes: Floats) -> Floats:
         return self._logits(tastes, self.popularity_as_taste * self.item_biases)
 
-    def pulls(
-        self, tastes: Floats, lists: Ints, candidates: Candidates
-    ) -> Iterator[tuple[slice, Floats, Floats]]:
+    def pulls(self, tastes: Floats, lists: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats, Floats]]:
         """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
 
         `lists` is agents x k, or has a first axis of several lists for each agent.
@@ -50,16 +48,12 @@ class ChoiceRule:
             familiar = browsing[np.arange(len(browsing))[:, None], listed]
             yield rows, familiar * inverse_awareness[listed] * discounts * (listed != NO_ITEM), browsing
 
-    def choose(
-        self, tastes: Floats, lists: Ints, candidates: Candidates, rng: np.random.Generator
-    ) -> Consumed:
+    def choose(self, tastes: Floats, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
         """One choice for each visit. Each uses two random numbers whatever it does, so arms stay in step."""
         luck = rng.random((len(tastes), 2))
         items, ranks = np.empty(len(tastes), np.int32), np.empty(len(tastes), np.int32)
         for rows, slots, browsing in self.pulls(tastes, lists, candidates):
-            items[rows], ranks[rows] = _choose(
-                lists[rows], self.boost * slots, browsing, self.leave, luck[rows]
-            )
+            items[rows], ranks[rows] = _choose(lists[rows], self.boost * slots, browsing, self.leave, luck[rows])
         visits = np.flatnonzero(items != NO_ITEM)
         return Consumed(visits, items[visits], ranks[visits])
 

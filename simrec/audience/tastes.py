@@ -64,9 +64,7 @@ def fit_tastes(events: Events, dim: int, rng: np.random.Generator) -> Tastes:
     _train(posterior, optimiser, events, _FINAL_EPOCHS, rng)
 
     means, log_deviations, vectors, biases = (part.detach().numpy().copy() for part in posterior.parameters())
-    return Tastes(
-        means, np.exp(log_deviations), vectors, biases, best - log_popularity[held_out.items].mean()
-    )
+    return Tastes(means, np.exp(log_deviations), vectors, biases, best - log_popularity[held_out.items].mean())
 
 
 class _Posterior(torch.nn.Module):
@@ -75,9 +73,7 @@ class _Posterior(torch.nn.Module):
         self.means = torch.nn.Parameter(torch.zeros(n_users, dim))
         self.log_deviations = torch.nn.Parameter(torch.full((n_users, dim), -1.0))
         self.vectors = torch.nn.Parameter(0.05 * _normal(rng, len(log_popularity), dim))
-        self.biases = torch.nn.Parameter(
-            torch.tensor(log_popularity - log_popularity.mean(), dtype=torch.float32)
-        )
+        self.biases = torch.nn.Parameter(torch.tensor(log_popularity - log_popularity.mean(), dtype=torch.float32))
 
     def log_probabilities(self, users: Ints, noise: torch.Tensor) -> torch.Tensor:
         tastes = self.means[users] + self.log_deviations[users].exp() * noise
@@ -87,9 +83,7 @@ class _Posterior(torch.nn.Module):
         """These users' part of the negative evidence lower bound."""
         fit = self.log_probabilities(users, noise)[counts.row, counts.col] @ torch.tensor(counts.data)
         log_deviations = self.log_deviations[users]
-        divergence = (
-            0.5 * (self.means[users].square() + (2 * log_deviations).exp() - 1) - log_deviations
-        ).sum()
+        divergence = (0.5 * (self.means[users].square() + (2 * log_deviations).exp() - 1) - log_deviations).sum()
         penalty = _VECTOR_PENALTY * self.vectors.square().sum() + _BIAS_PENALTY * self.biases.square().sum()
         return divergence - fit + penalty * len(users) / len(self.means)
 

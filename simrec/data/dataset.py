@@ -86,19 +86,13 @@ def load_dataset(settings: DataSettings, keep_repeats: bool = False) -> Dataset:
     )
     table_path = Path(settings.items) if settings.items else source.item_table
     table = _match_items(read_items(table_path, settings, account), item_ids, account) if table_path else None
-    groups = (
-        _groups(table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
-    )
+    groups = _groups(table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
     synthetic = settings.source == SYNTHETIC
-    return Dataset(
-        events, split, user_ids, item_ids, item_clusters, user_clusters, groups, synthetic, account
-    )
+    return Dataset(events, split, user_ids, item_ids, item_clusters, user_clusters, groups, synthetic, account)
 
 
 def _given_split(events: Events, rows: pd.DataFrame) -> Split:
-    parts = [
-        events[((rows["part"] == index) & rows["first"]).to_numpy()] for index in range(len(SPLIT_PARTS))
-    ]
+    parts = [events[((rows["part"] == index) & rows["first"]).to_numpy()] for index in range(len(SPLIT_PARTS))]
     for name, part in zip(SPLIT_PARTS, parts, strict=True):
         if not len(part):
             raise InputError(f"Every event of the split's {name} file is also in an earlier one.")
@@ -110,9 +104,7 @@ def _match_items(table: pd.DataFrame, item_ids: list[str], account: Account) -> 
     """One row for each logged item. The catalogue is the log's: the table adds no item to it."""
     matched = int(table.index.isin(item_ids).sum())
     if unlogged := len(table) - matched:
-        account.notes.append(
-            f"{unlogged:,} item(s) of the item table are not in the prepared log, and play no part."
-        )
+        account.notes.append(f"{unlogged:,} item(s) of the item table are not in the prepared log, and play no part.")
     if unlisted := len(item_ids) - matched:
         account.notes.append(f"{unlisted:,} logged item(s) are missing from the item table.")
     return table.reindex(item_ids)

@@ -19,9 +19,7 @@ class PublicData:
 
 
 _GROUPLENS = "https://files.grouplens.org/datasets/movielens/"
-_MOVIELENS_CREDIT = (
-    "MovieLens, by GroupLens: Harper and Konstan, The MovieLens Datasets: History and Context."
-)
+_MOVIELENS_CREDIT = "MovieLens, by GroupLens: Harper and Konstan, The MovieLens Datasets: History and Context."
 
 PUBLIC_DATA = {
     "ml-1m": PublicData(

@@ -38,8 +38,7 @@ def column_for(role: str, header: Sequence[str], columns: Columns, file: str) ->
     found = candidates(role, header, columns)
     if len(found) > 1:
         raise InputError(
-            f"{file}: both '{found[0]}' and '{found[1]}' could be the {role} column. "
-            f"Name one in data.columns.{role}."
+            f"{file}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}."
         )
     if given and not found:
         raise InputError(f"{file} has no column '{given}' (data.columns.{role}). {suggestion(given, header)}")

@@ -26,9 +26,7 @@ def read_items(path: Path, settings: DataSettings, account: Account) -> pd.DataF
     cells = table.cells.drop_duplicates()
     if path.name == "u.item":
         flags = cells[list(_ML_100K_GENRES)] == "1"
-        cells = cells[["item", "title"]].assign(
-            genres=["|".join(flags.columns[row]) for row in flags.to_numpy()]
-        )
+        cells = cells[["item", "title"]].assign(genres=["|".join(flags.columns[row]) for row in flags.to_numpy()])
 
     found = _id_columns(list(cells.columns), settings.columns)
     if len(found) > 1:
@@ -52,14 +50,10 @@ def _id_columns(header: list[str], columns: Columns) -> list[str]:
 
 def _layout(text: str, path: Path, columns: Columns) -> Layout:
     if path.name == "u.item":
-        return Layout(
-            "|", ("item", "title", "release", "video_release", "address", *_ML_100K_GENRES), quote=""
-        )
+        return Layout("|", ("item", "title", "release", "video_release", "address", *_ML_100K_GENRES), quote="")
     if any(line.count("::") == 2 and line[0].isdigit() for line in first_lines(text.lstrip())[:1]):
         return Layout("::", ("item", "title", "genres"), quote="")
-    layout = find_header(
-        text, lambda names: sum(map(bool, names)) > 1 and bool(_id_columns(list(names), columns))
-    )
+    layout = find_header(text, lambda names: sum(map(bool, names)) > 1 and bool(_id_columns(list(names), columns)))
     if layout is None:
         raise InputError(
             f"{path}: found no header with an item column and at least one other. "

@@ -34,9 +34,7 @@ class Account:
     def note_short_lines(self, path: Path, lines: list[int]) -> None:
         if lines:
             shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
-            self.notes.append(
-                f"{path.name}: left out {len(lines):,} row(s) with too few fields (line {shown})."
-            )
+            self.notes.append(f"{path.name}: left out {len(lines):,} row(s) with too few fields (line {shown}).")
 
 
 def read_log(path: Path, settings: DataSettings, account: Account) -> pd.DataFrame:
@@ -90,11 +88,7 @@ def _layout(text: str, path: Path, settings: DataSettings) -> Layout:
     given = {role: name for role in ("user", "item") if (name := getattr(settings.columns, role))}
     raise InputError(
         f"{path}: found no header with a user and an item column; the file starts with {first_line[:80]!r}. "
-        + (
-            f"Check data.columns, now {given}."
-            if given
-            else "Name them: data.columns: {user: ..., item: ...}."
-        )
+        + (f"Check data.columns, now {given}." if given else "Name them: data.columns: {user: ..., item: ...}.")
     )
 
 

@@ -41,7 +41,5 @@ def prepare(rows: pd.DataFrame, settings: DataSettings, account: Account, keep_r
         rows = account.keep(rows, pd.Series(np.isin(items, top), index=rows.index), "top_items")
     for role, least in (("item", settings.min_item_events), ("user", settings.min_user_events)):
         if least:
-            rows = account.keep(
-                rows, rows.groupby(role)["first"].transform("sum") >= least, f"min_{role}_events"
-            )
+            rows = account.keep(rows, rows.groupby(role)["first"].transform("sum") >= least, f"min_{role}_events")
     return rows

@@ -37,9 +37,7 @@ def psm_like() -> pd.DataFrame:
 
     # Shuffled ids, so that breaking ties by id says nothing about popularity.
     item_ids = rng.permutation(N_ITEMS)[items]
-    return (
-        pd.DataFrame({"user": users + 1, "item": item_ids + 1}).astype("str").assign(time=np.arange(N_EVENTS))
-    )
+    return pd.DataFrame({"user": users + 1, "item": item_ids + 1}).astype("str").assign(time=np.arange(N_EVENTS))
 
 
 def _target_shares() -> Floats:

@@ -33,16 +33,12 @@ def run_arms(
 ) -> dict[tuple[str, int], Branch]:
     """The finished branch of each arm and replicate."""
     numbers = range(1, simulation.rounds + 1)
-    schedules = {
-        arm: [scenario.policies[simulation.policy_in(arm, n)] for n in numbers] for arm in simulation.arms
-    }
+    schedules = {arm: [scenario.policies[simulation.policy_in(arm, n)] for n in numbers] for arm in simulation.arms}
     growing = [Branch(replicate, tuple(schedules), state) for replicate, (_, state) in starts.items()]
-    finished = {}
+    finished: dict[tuple[str, int], Branch] = {}
     while growing:
         forks = [fork for branch in growing for fork in _forks(branch, schedules)]
-        tasks = {
-            n: partial(_grow, fork, starts[fork.replicate][0], schedules) for n, fork in enumerate(forks)
-        }
+        tasks = {n: partial(_grow, fork, starts[fork.replicate][0], schedules) for n, fork in enumerate(forks)}
         label = f"Arms from round {min(fork.state.rounds_done for fork in forks) + 1}"
         grown = workers.run(label, tasks).values()
         growing = [branch for branch in grown if branch.data_quality is None]
@@ -61,9 +57,7 @@ def _grow(branch: Branch, world: World, schedules: Schedules) -> Branch:
     """Advance until the arms part or the run ends."""
     schedule = schedules[branch.arms[0]]
     differences = (
-        index
-        for index, policy in enumerate(schedule)
-        if any(schedules[arm][index] != policy for arm in branch.arms)
+        index for index, policy in enumerate(schedule) if any(schedules[arm][index] != policy for arm in branch.arms)
     )
     until = next(differences, len(schedule))
     state = copy.deepcopy(branch.state)  # its siblings start from the same one

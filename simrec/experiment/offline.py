@@ -47,9 +47,7 @@ def _evaluate(
     longest, exclude = max(scenario.offline.k), scenario.offline.exclude
     hidden = split.train if "train" in exclude else split.train[:0]
     validation = Holdout.of(split.valid, Candidates.unconsumed(hidden), longest)
-    candidates = Candidates.unconsumed(hidden + split.valid if "valid" in exclude else hidden)[
-        split.listed_users
-    ]
+    candidates = Candidates.unconsumed(hidden + split.valid if "valid" in exclude else hidden)[split.listed_users]
     # Novelty and RSP count the pairs that are not in training, whether or not validation events are hidden.
     unseen = Candidates.unconsumed(hidden)[split.listed_users]
 
@@ -58,12 +56,8 @@ def _evaluate(
     evaluations = {}
     for name, policy_settings in scenario.policies.items():
         if policy_settings.model == settings:
-            own_model = copy.deepcopy(
-                model
-            )  # scoring may draw random numbers, and no policy may affect another
-            policy = Policy(
-                policy_settings, own_model, split.train, validation, streams.get("offline tuning")
-            )
+            own_model = copy.deepcopy(model)  # scoring may draw random numbers, and no policy may affect another
+            policy = Policy(policy_settings, own_model, split.train, validation, streams.get("offline tuning"))
             lists = policy.lists(split.listed_users, candidates, longest, streams.get("offline lists"))
             rows = [
                 {"k": k, "users": users, "metric": metric, "value": value}

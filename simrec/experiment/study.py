@@ -40,15 +40,11 @@ def run_study(
     replicates = range(1, scenario.offline.replicates + 1)
     studies = {number: (dataset.split, dataset.user_clusters, number) for number in replicates}
     offline = _evaluate("Offline table", studies, scenario, dataset, workers)
-    tuning = [
-        {"policy": policy, "replicate": number, **found.tuning} for (number, policy), found in offline.items()
-    ]
+    tuning = [{"policy": policy, "replicate": number, **found.tuning} for (number, policy), found in offline.items()]
 
     branches = run_arms(scenario, simulation, starts, workers) if simulation else {}
     services = {arm: branch.state.service for (arm, replicate), branch in branches.items() if replicate == 1}
-    logs = {
-        arm: (leave_one_out(s.log), dataset.user_clusters[s.user_seats], 1) for arm, s in services.items()
-    }
+    logs = {arm: (leave_one_out(s.log), dataset.user_clusters[s.user_seats], 1) for arm, s in services.items()}
     after = _evaluate("Offline table on each arm's log", logs, scenario, dataset, workers)
 
     rounds = tables.table("rounds", tables.round_rows(branches))
@@ -99,16 +95,10 @@ def _evaluate(
         for model, task in offline_tasks(scenario, split, dataset.groups, user_clusters, replicate).items()
     }
     done = workers.run(label, tasks)
-    return {
-        (key, name): done[key, policy.model][name]
-        for key in studies
-        for name, policy in scenario.policies.items()
-    }
+    return {(key, name): done[key, policy.model][name] for key in studies for name, policy in scenario.policies.items()}
 
 
-def _offline_table(
-    name: str, key_column: str, evaluations: Mapping[tuple[Any, str], Evaluation]
-) -> pd.DataFrame:
+def _offline_table(name: str, key_column: str, evaluations: Mapping[tuple[Any, str], Evaluation]) -> pd.DataFrame:
     rows = [
         {"world": tables.BASE_WORLD, key_column: key, "policy": policy, **row}
         for (key, policy), evaluation in evaluations.items()

@@ -11,7 +11,7 @@ from simrec.data import Dataset
 from simrec.experiment.arms import Branch
 from simrec.experiment.offline import Row
 from simrec.scenario import SimulationSettings
-from simrec.store import COLUMNS
+from simrec.store import COLUMNS, column_types
 
 BASE_WORLD = "base"
 
@@ -19,8 +19,7 @@ Branches = Mapping[tuple[str, int], Branch]
 
 
 def table(name: str, rows: list[Row]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=COLUMNS[name])
-    return frame.astype({"round": "Int64", "epoch_kept": "Int64"}) if name == "tuning" else frame
+    return pd.DataFrame(rows, columns=COLUMNS[name]).astype(column_types(COLUMNS[name]))
 
 
 def round_rows(branches: Branches) -> list[Row]:
@@ -30,10 +29,7 @@ def round_rows(branches: Branches) -> list[Row]:
         for number, measurements in (*measured, (len(measured), branch.data_quality or {})):
             where = {"world": BASE_WORLD, "arm": arm, "replicate": replicate, "round": number}
             for users, values in measurements.items():
-                rows += [
-                    {**where, "users": users, "metric": name, "value": value}
-                    for name, value in values.items()
-                ]
+                rows += [{**where, "users": users, "metric": name, "value": value} for name, value in values.items()]
     return rows
 
 

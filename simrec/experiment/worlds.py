@@ -20,21 +20,14 @@ def build_worlds(
 ) -> tuple[dict[int, tuple[World, State]], dict[str, Any]]:
     """Each replicate's world and starting state, and the calibrated values for the manifest."""
     log, world, starting = dataset.events, scenario.world, scenario.policies[simulation.starting_policy]
-    settings = {
-        number: Setting.of(scenario, dataset, number) for number in range(1, simulation.replicates + 1)
-    }
+    settings = {number: Setting.of(scenario, dataset, number) for number in range(1, simulation.replicates + 1)}
 
-    limit = (
-        workers.here(partial(list_share_limit, log, starting, settings[1])) if world.logged_under else None
-    )
+    limit = workers.here(partial(list_share_limit, log, starting, settings[1])) if world.logged_under else None
     list_share = _list_share(world, limit)
     fit = partial(fit_tastes, log, world.taste_dim, Streams(scenario.seed).get("tastes"))
     with workers.starting_up():
         tastes = replace(workers, jobs=1).run("Tastes", {0: fit})[0]
-    tasks = {
-        number: partial(begin, log, tastes, starting, setting, list_share)
-        for number, setting in settings.items()
-    }
+    tasks = {number: partial(begin, log, tastes, starting, setting, list_share) for number, setting in settings.items()}
     begun = workers.run("Calibration", tasks)
     calibration = {
         "list_share": list_share,

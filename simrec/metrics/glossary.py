@@ -19,25 +19,13 @@ _NOTHING_CONSUMED = "these agents consumed nothing"
 _NO_VISITS = "these agents made no visit"
 
 METRICS = {
-    "hr": Metric(
-        "Hit rate", "higher", "Share of users whose list holds a held-out item of theirs.", _NO_TEST
-    ),
-    "precision": Metric(
-        "Precision", "higher", "Share of a list's k slots that hold a held-out item.", _NO_TEST
-    ),
-    "recall": Metric(
-        "Recall", "higher", "Share of a user's held-out items that are in their list.", _NO_TEST
-    ),
+    "hr": Metric("Hit rate", "higher", "Share of users whose list holds a held-out item of theirs.", _NO_TEST),
+    "precision": Metric("Precision", "higher", "Share of a list's k slots that hold a held-out item.", _NO_TEST),
+    "recall": Metric("Recall", "higher", "Share of a user's held-out items that are in their list.", _NO_TEST),
     "f1": Metric("F1", "higher", "Harmonic mean of precision and recall.", _NO_TEST),
-    "ndcg": Metric(
-        "nDCG", "higher", "Like recall, but a hit counts for more near the top of the list.", _NO_TEST
-    ),
-    "arp": Metric(
-        "Popularity bias (ARP)", "lower", "The average listed item's share of all training events.", _NO_LOG
-    ),
-    "agg_div": Metric(
-        "Coverage", "higher", "Share of the catalogue that is in at least one list.", _NO_LISTS
-    ),
+    "ndcg": Metric("nDCG", "higher", "Like recall, but a hit counts for more near the top of the list.", _NO_TEST),
+    "arp": Metric("Popularity bias (ARP)", "lower", "The average listed item's share of all training events.", _NO_LOG),
+    "agg_div": Metric("Coverage", "higher", "Share of the catalogue that is in at least one list.", _NO_LISTS),
     "eoe": Metric(
         "Error of Exposure (EoE)",
         "lower",

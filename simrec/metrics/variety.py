@@ -33,6 +33,4 @@ def list_diversities(lists: Ints, train: Events) -> Floats:
         pairs = cosines[np.searchsorted(items, item), others] * ((others != NO_ITEM) & (others != item))
         similarity += np.bincount(rows, weights=pairs.sum(axis=1), minlength=len(lists))
     lengths = (lists != NO_ITEM).sum(axis=1)
-    return 1 - np.divide(
-        similarity, lengths * (lengths - 1), out=np.full(len(lists), np.nan), where=lengths > 1
-    )
+    return 1 - np.divide(similarity, lengths * (lengths - 1), out=np.full(len(lists), np.nan), where=lengths > 1)

@@ -17,9 +17,7 @@ class Adversary:
     A step then costs the same for any size of batch.
     """
 
-    def __init__(
-        self, members: Bools, hidden: tuple[int, ...], learning_rate: float, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, members: Bools, hidden: tuple[int, ...], learning_rate: float, rng: np.random.Generator) -> None:
         self._members = members.astype(np.float32)
         layers: list[nn.Module] = []
         for n_in, n_out in pairwise((1, *hidden, members.shape[1])):
@@ -38,9 +36,7 @@ class Adversary:
         spacing = max(high - low, 1e-3) / (_KNOTS - 1)
         positions, flat_items = ((scores - low) / spacing).ravel(), items.ravel()
         weights = self._item_weights(flat_items)
-        mass, member_mass = map(
-            torch.tensor, _spread_over_knots(positions, flat_items, weights, self._members)
-        )
+        mass, member_mass = map(torch.tensor, _spread_over_knots(positions, flat_items, weights, self._members))
 
         logits = self.network(low + spacing * torch.arange(_KNOTS, dtype=torch.float32)[:, None])
         loss_of_outsider = nn.functional.softplus(logits).sum(dim=1)  # being in a group subtracts its logit
@@ -66,9 +62,7 @@ def _linear(n_in: int, n_out: int, rng: np.random.Generator) -> nn.Module:
 
 
 @kernel
-def _spread_over_knots(
-    positions: Floats, items: Ints, weights: Floats, members: Floats
-) -> tuple[Floats, Floats]:
+def _spread_over_knots(positions: Floats, items: Ints, weights: Floats, members: Floats) -> tuple[Floats, Floats]:
     """The weight of the examples at each knot: of all, and of each group's members."""
     mass = np.zeros(_KNOTS, np.float32)
     member_mass = np.zeros((_KNOTS, members.shape[1]), np.float32)

@@ -71,18 +71,11 @@ class DPR(BPR):
         self._share_left, self._epochs = 1.0, epochs
         super().update(training, epochs)
 
-    @property
-    def learning_rate(self) -> float:
-        """Falls to 0 over each stretch of training: at a steady rate the two players circle each other."""
-        return self.settings.debias_learning_rate * self._share_left
-
     def slopes(self, scores: Floats, items: Ints) -> Floats:
         slopes = super().slopes(scores, items)
         seen = slice(None) if self.settings.sees_negatives else slice(1)
         n_triples = len(scores) * self.settings.negatives
-        slopes[:, seen] -= (
-            self.settings.alpha * n_triples * self.adversary.play(scores[:, seen], items[:, seen])
-        )
+        slopes[:, seen] -= self.settings.alpha * n_triples * self.adversary.play(scores[:, seen], items[:, seen])
         return slopes
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
@@ -93,7 +86,10 @@ class DPR(BPR):
         self.items.gradient += weight * for_items
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
-        super().step(users, np.arange(len(self.items.weights), dtype=np.int32), epoch_share)  # KL reaches all
+        """The rates fall to 0 over each stretch of training: at a steady rate the two players circle each other."""
+        settings, every_item = self.settings, np.arange(len(self.items.weights), dtype=np.int32)  # KL reaches all
+        self.users.step(users, self._share_left * settings.learning_rate, settings.l2, epoch_share)
+        self.items.step(every_item, self._share_left * settings.debias_learning_rate, settings.l2, epoch_share)
         self._share_left -= epoch_share / self._epochs
 
 

@@ -111,9 +111,7 @@ def _adam(
         _prefetch_row(moments, ahead)
         for moment, beta in enumerate((beta1, beta2)):
             # Cut off before they become subnormal numbers, which are very slow.
-            beta_powers[row, moment] = (
-                beta_powers[row, moment] * beta if beta_powers[row, moment] > 1e-9 else 0
-            )
+            beta_powers[row, moment] = beta_powers[row, moment] * beta if beta_powers[row, moment] > 1e-9 else 0
         size = np.float32(learning_rate * np.sqrt(1 - beta_powers[row, 1]) / (1 - beta_powers[row, 0]))
         for column in range(weights.shape[1]):
             slope = gradient[row, column] + penalty * weights[row, column]

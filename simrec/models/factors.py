@@ -42,10 +42,6 @@ class FactorModel(Model, Generic[_Settings]):
     def stops_early(self) -> bool:
         return self.settings.patience is not None
 
-    @property
-    def learning_rate(self) -> float:
-        return self.settings.learning_rate
-
     @abstractmethod
     def slopes(self, scores: Floats, items: Ints) -> Floats:
         """The loss's derivative in each score. Column 0 is the consumed item, the rest are negatives."""
@@ -109,8 +105,8 @@ class FactorModel(Model, Generic[_Settings]):
         add_pair_gradients(*pairs, slopes, self.users.gradient, self.items.gradient)
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
-        self.users.step(users, self.learning_rate, self.settings.l2, epoch_share)
-        self.items.step(items, self.learning_rate, self.settings.l2, epoch_share)
+        self.users.step(users, self.settings.learning_rate, self.settings.l2, epoch_share)
+        self.items.step(items, self.settings.learning_rate, self.settings.l2, epoch_share)
 
 
 @kernel

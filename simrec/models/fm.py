@@ -55,7 +55,7 @@ class FM(FactorModel[FMSettings]):
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
         super().step(users, items, epoch_share)
-        self.bias.step(_ONLY_ROW, self.learning_rate, 0.0, epoch_share)
+        self.bias.step(_ONLY_ROW, self.settings.learning_rate, 0.0, epoch_share)
 
 
 class FMPR(FM):

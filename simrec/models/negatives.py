@@ -19,9 +19,7 @@ class NegativeSampler:
     def draw(self, users: Ints, n_each: int, rng: np.random.Generator) -> Ints:
         """len(users) x n_each items; NO_ITEM where no candidate has weight. Fastest with users in order."""
         hidden = self._hidden
-        return _draw(
-            users, n_each, hidden.indptr, hidden.indices, self._weights, self._keep, self._alias, rng
-        )
+        return _draw(users, n_each, hidden.indptr, hidden.indices, self._weights, self._keep, self._alias, rng)
 
 
 @kernel

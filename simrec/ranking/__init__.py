@@ -4,4 +4,14 @@ from simrec.ranking.candidates import Candidates
 from simrec.ranking.holdout import MOST_VALIDATION_USERS, Holdout, hits
 from simrec.ranking.top import Ranked, Scorer, best_columns, rank_discounts, top_items
 
-__all__ = ["MOST_VALIDATION_USERS", "Candidates", "Holdout", "Ranked", "Scorer", "best_columns", "hits", "rank_discounts", "top_items"]
+__all__ = [
+    "MOST_VALIDATION_USERS",
+    "Candidates",
+    "Holdout",
+    "Ranked",
+    "Scorer",
+    "best_columns",
+    "hits",
+    "rank_discounts",
+    "top_items",
+]

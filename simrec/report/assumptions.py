@@ -46,9 +46,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
 
 def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
     calibration, rounds = results.manifest["calibration"]["base"], results.rounds
-    start = rounds[
-        (rounds["arm"] == simulation.baseline) & (rounds["round"] == 1) & (rounds["users"] == "all")
-    ]
+    start = rounds[(rounds["arm"] == simulation.baseline) & (rounds["round"] == 1) & (rounds["users"] == "all")]
 
     def solved(name: str) -> str:
         return span([replicate[name] for replicate in calibration["replicates"]])

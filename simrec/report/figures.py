@@ -62,12 +62,8 @@ def trend(results: Results, simulation: SimulationSettings, metric: str, by_clus
 
 def data_quality(results: Results, simulation: SimulationSettings) -> Figure:
     """How much better or worse than the baseline's each arm's log trains the reference model."""
-    effects = results.effects[
-        (results.effects["users"] == "all") & (results.effects["metric"] == "data_quality")
-    ]
-    relative = (
-        effects.set_index("arm")[["difference", "low", "high"]] / baseline_levels(results)["data_quality"]
-    )
+    effects = results.effects[(results.effects["users"] == "all") & (results.effects["metric"] == "data_quality")]
+    relative = effects.set_index("arm")[["difference", "low", "high"]] / baseline_levels(results)["data_quality"]
     figure = Figure(figsize=(6.5, 1.2 + 0.35 * len(relative)), layout="constrained")
     panel, styles = figure.subplots(), _arm_styles(simulation)
     for row, (arm, (difference, low, high)) in enumerate(relative.iterrows()):
@@ -85,18 +81,14 @@ def data_quality(results: Results, simulation: SimulationSettings) -> Figure:
 def _draw_arms(panel: Axes, summary: pd.DataFrame, simulation: SimulationSettings) -> None:
     for arm, style in _arm_styles(simulation).items():
         line = summary[summary["arm"] == arm]
-        panel.fill_between(
-            line["round"], line["low"], line["high"], color=style["color"], alpha=0.18, linewidth=0
-        )
+        panel.fill_between(line["round"], line["low"], line["high"], color=style["color"], alpha=0.18, linewidth=0)
         panel.plot(line["round"], line["mean"], label=arm, marker="o" if len(line) == 1 else "", **style)
     switches = sorted({number for rounds in simulation.arms.values() for number in rounds} - {1})
     for number in switches:
         panel.axvline(number, color="#888888", linestyle=":", linewidth=1)
     for number in switches[:1]:
         top = panel.get_xaxis_transform()
-        panel.text(
-            number, 1.01, "switch", transform=top, ha="center", va="bottom", fontsize=7, color="#666666"
-        )
+        panel.text(number, 1.01, "switch", transform=top, ha="center", va="bottom", fontsize=7, color="#666666")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     panel.set_xlabel("Round")
 

@@ -69,13 +69,15 @@ def arm_findings(results: Results) -> list[Finding]:
 
 def data_finding(results: Results) -> str | None:
     """Whether an arm's log trains a better model than the baseline's does."""
-    effects = results.effects[
-        (results.effects["users"] == "all") & (results.effects["metric"] == "data_quality")
-    ]
+    effects = results.effects[(results.effects["users"] == "all") & (results.effects["metric"] == "data_quality")]
     if effects.empty:
         return None
     level = baseline_levels(results)["data_quality"]
-    leads = {"Gains": "is better after", "Costs": "is worse after", "Within chance": "is not clearly changed by"}
+    leads = {
+        "Gains": "is better after",
+        "Costs": "is worse after",
+        "Within chance": "is not clearly changed by",
+    }
     arms: dict[str, list[str]] = {}
     for effect in effects.itertuples():
         size = f"{effect.difference / level:+z.1%}{_bracket(effect, 1 / level, '.1%')}"
@@ -89,9 +91,7 @@ def caveats(results: Results) -> list[str]:
     """What a reader must know before acting on the findings."""
     said = []
     if results.dataset["synthetic"]:
-        said.append(
-            "The log is synthetic. It has a real broadcaster's statistics, but says nothing about its viewers."
-        )
+        said.append("The log is synthetic. It has a real broadcaster's statistics, but says nothing about its viewers.")
     world, calibration = results.scenario.world, results.manifest["calibration"].get("base")
     if calibration is None:
         return said

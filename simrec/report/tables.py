@@ -57,10 +57,7 @@ def published_table(results: Results) -> pd.DataFrame:
     offline = results.offline[(results.offline["k"] == 10) & (results.offline["users"] == "all")]
     own = offline.groupby(["policy", "metric"])["value"].mean()
     columns = {
-        name: [
-            f"{own[name, metric]:.4f} ({value:.4f})"
-            for metric, value in zip(_PUBLISHED_METRICS, row, strict=True)
-        ]
+        name: [f"{own[name, metric]:.4f} ({value:.4f})" for metric, value in zip(_PUBLISHED_METRICS, row, strict=True)]
         for name, policy in results.scenario.policies.items()
         if len(own) and (row := _PUBLISHED.get((policy.model.name, policy.ranker.name)))
     }
@@ -75,8 +72,7 @@ def tuning_table(results: Results) -> pd.DataFrame:
         row = {
             "Epoch kept": span(fits["epoch_kept"].dropna().tolist()),
             "Temperature": span(fits["temperature"].dropna().tolist()),
-            "Search bound reached": ", ".join(f"{name} in {n} of {len(fits)}" for name, n in bounds.items())
-            or EMPTY,
+            "Search bound reached": ", ".join(f"{name} in {n} of {len(fits)}" for name, n in bounds.items()) or EMPTY,
         }
         if set(row.values()) != {EMPTY}:
             rows[f"{policy} in {arm}" if arm else f"{policy} offline"] = row
@@ -93,9 +89,7 @@ def span(values: Sequence[float]) -> str:
 def _by_metric(summary: pd.DataFrame, column: str) -> pd.DataFrame:
     """Each metric gets the decimals that give its largest value three digits."""
     largest = summary["mean"].abs().groupby(summary["metric"]).max()
-    decimals = {
-        name: min(6, max(3, 2 - math.floor(math.log10(v)))) if v > 0 else 3 for name, v in largest.items()
-    }
+    decimals = {name: min(6, max(3, 2 - math.floor(math.log10(v)))) if v > 0 else 3 for name, v in largest.items()}
     text = [
         _number(row.mean, decimals[row.metric], getattr(row, "sign", "-"))
         + ("" if math.isnan(row.high) else f" ±{row.high - row.mean:.{decimals[row.metric]}f}")

@@ -18,14 +18,10 @@ def terminal_summary(results: Results) -> str:
     kind = "Synthetic log" if data["synthetic"] else "Log"
     about = [f"{kind}: {data['users']:,} users, {data['items']:,} items, {data['interactions']:,} events."]
     if data["dropped"]:
-        about.append(
-            "Dropped: " + ", ".join(f"{count:,} ({reason})" for reason, count in data["dropped"].items())
-        )
+        about.append("Dropped: " + ", ".join(f"{count:,} ({reason})" for reason, count in data["dropped"].items()))
     parts = [_paragraphs(about + data["notes"])]
     for k in results.scenario.offline.k:
-        parts.append(
-            f"Offline, k = {k}\n{tables.offline_table(results, k).loc[list(_OFFLINE_METRICS)].to_string()}"
-        )
+        parts.append(f"Offline, k = {k}\n{tables.offline_table(results, k).loc[list(_OFFLINE_METRICS)].to_string()}")
     if not results.effects.empty:
         effects = tables.effects_table(results).loc[list(_EFFECT_METRICS)].to_string()
         parts.append(f"{_paragraphs([findings.introduction(results, marks='± gives')])}\n{effects}")

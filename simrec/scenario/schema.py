@@ -57,7 +57,7 @@ class SimulationSettings(Settings):
     k: Count | None = None
     arms: dict[Name, Switches] = Field(min_length=1)
     training: TrainingSettings = TrainingSettings()
-    sensitivity: dict[str, Any] = {}
+    sensitivity: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("sensitivity")
     @classmethod
@@ -113,9 +113,7 @@ class Scenario(Settings):
         longest = max(self.served_k, *self.offline.k)
         for name, policy in self.policies.items():
             if policy.ranker.longest_list < longest:
-                raise mistake(
-                    f"the pool is smaller than the {longest} items of a list.", "policies", name, "ranker"
-                )
+                raise mistake(f"the pool is smaller than the {longest} items of a list.", "policies", name, "ranker")
         return self
 
     @model_validator(mode="after")

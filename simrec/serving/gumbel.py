@@ -47,16 +47,12 @@ class Gumbel(Ranker):
             self.temperature, bound = solve_temperature(pool.scores, wanted, validation.k, budget, rng)
         return {"temperature": self.temperature, "bound_reached": bound}
 
-    def rank(
-        self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
-    ) -> Ints:
+    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
         pool = top_items(scorer, users, candidates, self.settings.pool)
         lists = np.empty((len(users), k), np.int32)
         for rows in blocks(len(users), self.settings.pool):
             places = gumbel_top_k(pool.scores[rows], k, self.temperature, rng)
-            lists[rows] = np.where(
-                places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1)
-            )
+            lists[rows] = np.where(places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1))
         return lists
 
 

@@ -20,9 +20,7 @@ class Ranker(ABC):
         return {}
 
     @abstractmethod
-    def rank(
-        self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
-    ) -> Ints:
+    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
         """A list of k distinct candidates for each user, ending in NO_ITEM where they run out."""
 
 

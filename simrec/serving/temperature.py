@@ -52,9 +52,7 @@ def solve_temperature(
     return lowest, "lowest"
 
 
-def expected_hits(
-    scores: Floats, wanted: Bools, k: int, rng: np.random.Generator
-) -> Callable[[float], float]:
+def expected_hits(scores: Floats, wanted: Bools, k: int, rng: np.random.Generator) -> Callable[[float], float]:
     """How many users get a hit, as a smooth function of the temperature.
 
     Only the other items' noise is drawn. A wanted item's chance of passing the k-th of them is exact.

@@ -8,9 +8,7 @@ from simrec.serving.interface import Ranker, RankerSettings
 
 
 class TopK(Ranker):
-    def rank(
-        self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
-    ) -> Ints:
+    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
         return top_items(scorer, users, candidates, k).items
 
 

@@ -27,9 +27,7 @@ def measure_lists(
     for name, members in populations(setting.seat_clusters):
         theirs = lists[members]
         demand = truth.demand[np.unique(setting.seat_clusters[members])].sum(axis=0)
-        measured[name] = metrics.exposure(
-            theirs, training_counts, candidates[members].users_per_item(), groups
-        ) | {
+        measured[name] = metrics.exposure(theirs, training_counts, candidates[members].users_per_item(), groups) | {
             "eoe_taste": metrics.error_of_exposure(metrics.slot_counts(theirs, n_items), demand),
             "reo": metrics.reo(theirs, liked[members], groups),
             "taste_ndcg": metrics.mean(taste_ndcg[members]),
@@ -75,6 +73,5 @@ def data_quality(state: State, world: World) -> Measurements:
     truth = outlook(world.audience.choice, state.agent_tastes, everything, setting.seat_clusters, setting.k)
     quality = truth.taste_ndcg(lists)
     return {
-        name: {"data_quality": metrics.mean(quality[members])}
-        for name, members in populations(setting.seat_clusters)
+        name: {"data_quality": metrics.mean(quality[members])} for name, members in populations(setting.seat_clusters)
     }

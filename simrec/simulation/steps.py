@@ -27,15 +27,9 @@ class Arm:
     def measure_lists(self, number: int) -> None:
         state, setting = self.state, self.setting
         candidates = self._candidates = setting.candidates(state.service.log)[state.agent_users]
-        self._outlook = outlook(
-            self.audience.choice, state.agent_tastes, candidates, setting.seat_clusters, setting.k
-        )
-        lists = self._policy.lists(
-            state.agent_users, candidates, setting.k, setting.streams.get("measuring", number)
-        )
-        self._of_lists = measure_lists(
-            lists, candidates, self._policy.training_counts, self._outlook, setting
-        )
+        self._outlook = outlook(self.audience.choice, state.agent_tastes, candidates, setting.seat_clusters, setting.k)
+        lists = self._policy.lists(state.agent_users, candidates, setting.k, setting.streams.get("measuring", number))
+        self._of_lists = measure_lists(lists, candidates, self._policy.training_counts, self._outlook, setting)
 
     def draw_visits(self, number: int) -> int:
         """Slice n holds every agent's n-th visit, so each visit sees what the last one consumed."""
@@ -50,17 +44,13 @@ class Arm:
     def serve_slice(self) -> None:
         returning = self._visits[self._visitors] > self._slices_served
         seats, candidates = self._visitors[returning], self._candidates[returning]
-        lists = self._policy.lists(
-            self.state.agent_users[seats], candidates, self.setting.k, self._list_noise
-        )
+        lists = self._policy.lists(self.state.agent_users[seats], candidates, self.setting.k, self._list_noise)
         visits, items, ranks = self.audience.choice.choose(
             self.state.agent_tastes[seats], lists, candidates, self._choice_noise
         )
         self._consumed.append(np.stack([seats[visits], items, ranks]))
         self._visitors = seats
-        self._candidates = (
-            candidates if self.setting.assumptions.repeats else candidates.without(visits, items)
-        )
+        self._candidates = candidates if self.setting.assumptions.repeats else candidates.without(visits, items)
         self._slices_served += 1
 
     def log_and_measure_consumption(self, number: int) -> None:
@@ -76,9 +66,7 @@ class Arm:
         )
         measurements = {name: values | of_consumption[name] for name, values in self._of_lists.items()}
         tuning = self._policy.tuning
-        self.results.append(
-            RoundResult(number, measurements, tuning, events.users, events.items, ranks.astype("i4"))
-        )
+        self.results.append(RoundResult(number, measurements, tuning, events.users, events.items, ranks.astype("i4")))
 
     def turn_over(self, number: int) -> None:
         """A newcomer takes each leaver's seat: a new id, a fresh draw of that user's taste, no history."""

@@ -1,22 +1,19 @@
 """The order of things in a round, as processes on one simpy clock. Round r runs from time r to r + 1."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Generator, Mapping
 
 import simpy
 
 from simrec.policy import PolicySettings
-from simrec.simulation.steps import Arm
 from simrec.simulation.state import RoundResult, State, World
+from simrec.simulation.steps import Arm
 
 _SWITCH, _RETRAIN, _MEASURE_LISTS, _OPEN, _CLOSE, _TURN_OVER = 0.0, 0.05, 0.1, 0.2, 0.9, 0.95
 
-Process = Iterator[Any]
+Process = Generator[simpy.Event, None, None]
 
 
-def advance(
-    state: State, world: World, switches: Mapping[int, PolicySettings], until: int
-) -> list[RoundResult]:
+def advance(state: State, world: World, switches: Mapping[int, PolicySettings], until: int) -> list[RoundResult]:
     """Move `state` on to the end of round `until`. `switches` says which policy serves from which round."""
     first = state.rounds_done + 1
     clock = simpy.Environment(initial_time=first)

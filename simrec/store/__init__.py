@@ -1,13 +1,14 @@
 """A run's results, and the folder that keeps them."""
 
 from simrec.store.folder import check_folder, default_folder, load_results, save_results
-from simrec.store.results import COLUMNS, FORMAT_VERSION, Results
+from simrec.store.results import COLUMNS, FORMAT_VERSION, Results, column_types
 
 __all__ = [
     "COLUMNS",
     "FORMAT_VERSION",
     "Results",
     "check_folder",
+    "column_types",
     "default_folder",
     "load_results",
     "save_results",

@@ -14,12 +14,9 @@ from ruamel.yaml import YAML
 
 from simrec.base.errors import InputError
 from simrec.scenario import load_scenario
-from simrec.store.results import COLUMNS, FORMAT_VERSION, Results
+from simrec.store.results import COLUMNS, FORMAT_VERSION, Results, column_types
 
 _STAGING = ".simrec-"
-_COLUMN_TYPES = dict.fromkeys(
-    ("world", "arm", "baseline", "policy", "users", "metric", "bound_reached"), "str"
-)
 
 
 def default_folder(name: str, fingerprint: str) -> Path:
@@ -36,15 +33,11 @@ def check_folder(folder: Path, fingerprint: str, overwrite: bool) -> None:
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
-        ) from None
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.") from None
 
 
 def _objection(folder: Path, fingerprint: str, overwrite: bool) -> str | None:
-    if not folder.exists() or (
-        folder.is_dir() and all(p.name.startswith(_STAGING) for p in folder.iterdir())
-    ):
+    if not folder.exists() or (folder.is_dir() and all(p.name.startswith(_STAGING) for p in folder.iterdir())):
         return None
     manifest = _manifest(folder)
     if manifest is None:
@@ -65,9 +58,7 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and manifest.get("program") == "simrec" else None
 
 
-def save_results(
-    results: Results, events: Iterable[tuple[str, pa.Table]], folder: Path, overwrite: bool
-) -> Path:
+def save_results(results: Results, events: Iterable[tuple[str, pa.Table]], folder: Path, overwrite: bool) -> Path:
     """Everything is written aside first, so a full disk leaves earlier results as they were.
 
     If another run has taken the folder meanwhile, the results go to a new one beside it, which is returned.
@@ -90,9 +81,7 @@ def save_results(
 
 def _write(results: Results, events: Iterable[tuple[str, pa.Table]], folder: Path) -> None:
     for name, content in (("manifest", results.manifest), ("dataset", results.dataset)):
-        (folder / f"{name}.json").write_text(
-            json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8"
-        )
+        (folder / f"{name}.json").write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")
     YAML().dump(results.scenario.model_dump(), folder / "scenario.yaml")
     for name in COLUMNS:
         getattr(results, name).to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
@@ -106,9 +95,7 @@ def load_results(folder: Path) -> Results:
     if manifest is None:
         raise InputError(f"{folder} is not a run's folder: it has no manifest.json written by simrec.")
     if manifest["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} was written by a later simrec ({manifest['versions']['simrec']}). Upgrade."
-        )
+        raise InputError(f"{folder} was written by a later simrec ({manifest['versions']['simrec']}). Upgrade.")
     try:
         dataset = json.loads((folder / "dataset.json").read_bytes())
         tables = {name: _read_table(folder / f"{name}.csv", columns) for name, columns in COLUMNS.items()}
@@ -118,12 +105,6 @@ def load_results(folder: Path) -> Results:
 
 
 def _read_table(path: Path, columns: list[str]) -> pd.DataFrame:
-    types = _COLUMN_TYPES | ({"round": "Int64", "epoch_kept": "Int64"} if path.stem == "tuning" else {})
-    return pd.read_csv(
-        path,
-        usecols=columns,
-        dtype=types,
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
+    """Read as text first, so that a name such as NA or 007 stays as it is, and numbers come back exactly."""
+    text = pd.read_csv(path, usecols=columns, dtype="str", keep_default_na=False, na_values=[""])
+    return text.astype(column_types(columns))

@@ -18,6 +18,15 @@ COLUMNS = {
     "tuning": ["world", "arm", "replicate", "round", "policy", "epoch_kept", "temperature", "bound_reached"],
 }
 
+_NUMBERS = {
+    **dict.fromkeys(("replicate", "k", "round", "epoch_kept"), "Int64"),
+    **dict.fromkeys(("value", "difference", "low", "high", "temperature"), "float64"),
+}
+
+
+def column_types(columns: list[str]) -> dict[str, str]:
+    return {column: _NUMBERS.get(column, "str") for column in columns}
+
 
 @dataclass(frozen=True)
 class Results:

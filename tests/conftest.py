@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import write_synthetic_log
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # on such small problems, more threads only wait for each other
+
+
+@pytest.fixture(scope="session")
+def small_log(tmp_path_factory):
+    return write_synthetic_log(tmp_path_factory.mktemp("log") / "views.csv")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """From a data set's name to its folder."""
+
+    def folder(name):
+        root = os.environ.get("SIMREC_DATA")
+        if not root or not (Path(root) / name).is_dir():
+            pytest.skip(f"set SIMREC_DATA to a folder that holds {name}/ to run this test")
+        return Path(root) / name
+
+    return folder

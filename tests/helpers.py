@@ -1,0 +1,65 @@
+"""Small synthetic inputs that several test files use."""
+
+import numpy as np
+
+from simrec.data import Events, Groups
+from simrec.ranking import Candidates
+
+
+def events_of(histories, n_items):
+    pairs = [(user, item) for user, history in enumerate(histories) for item in history]
+    users, items = np.array(pairs, dtype=int).reshape(-1, 2).T
+    return Events(users, items, len(histories), n_items)
+
+
+def hiding(histories, n_items):
+    return Candidates.unconsumed(events_of(histories, n_items))
+
+
+def groups_of(*member_lists, n_items):
+    members = np.array([[item in listed for listed in member_lists] for item in range(n_items)])
+    return Groups(tuple(f"group {number}" for number in range(len(member_lists))), members)
+
+
+def scorer_of(scores):
+    return lambda users: np.array(scores, dtype=np.float32)[users]
+
+
+def two_camps(n_users=400, n_items=60, seed=0):
+    """Histories in which even users prefer even items, odd users odd ones, and low items are popular."""
+    rng = np.random.default_rng(seed)
+    items = np.arange(n_items)
+    histories = []
+    for user in range(n_users):
+        liking = 3.0 * (items % 2 == user % 2) - 0.8 * np.log(items + 2) + rng.gumbel(size=n_items)
+        histories.append(rng.permutation(np.argsort(-liking)[: rng.integers(4, 12)]).tolist())
+    return histories
+
+
+def write_synthetic_log(path):
+    rows = [f"u{user},{item:03},{time}" for user, items in enumerate(two_camps()) for time, item in enumerate(items)]
+    path.write_text("\n".join(["user,item,time", *rows]) + "\n")
+    return path
+
+
+def small_scenario(log, **changes):
+    fm = {"name": "fm", "dim": 8, "epochs": 6, "learning_rate": 0.03, "l2": 1}
+    return {
+        "data": {"source": str(log)},
+        "policies": {
+            "mostpop": {"model": "mostpop"},
+            "fm": {"model": fm},
+            "noisy": {"model": fm, "ranker": {"name": "gumbel", "pool": 20}},
+        },
+        "offline": {"k": 5},
+        "world": {"logged_under": "mostpop", "taste_dim": 4},
+        "simulation": {
+            "rounds": 4,
+            "replicates": 2,
+            "arms": {
+                "stay": "mostpop",
+                "to-fm": {1: "mostpop", 2: "fm"},
+                "to-noisy": {1: "mostpop", 3: "noisy"},
+            },
+        },
+    } | changes

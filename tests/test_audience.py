@@ -1,0 +1,82 @@
+from math import log, log2
+
+import numpy as np
+import pytest
+from helpers import events_of, hiding, scorer_of, two_camps
+
+from simrec import InputError
+from simrec.audience import ChoiceRule, WorldSettings, calibrate, fit_tastes, outlook
+from simrec.ranking import top_items
+
+HISTORIES = two_camps()
+LOG = events_of(HISTORIES, 60)
+SEATS = np.arange(400)
+
+
+@pytest.fixture(scope="module")
+def tastes():
+    return fit_tastes(LOG, 4, np.random.default_rng(0))
+
+
+def test_the_taste_model_finds_the_camps(tastes):
+    affinity = tastes.means @ tastes.item_vectors.T
+    own = SEATS[:, None] % 2 == np.arange(60) % 2
+    assert ((affinity * own).sum(axis=1) > (affinity * ~own).sum(axis=1)).mean() > 0.97
+    assert 0.2 < tastes.gain_over_popularity < log(2)  # knowing the camp can at best halve the catalogue
+
+
+def test_a_log_without_personal_taste_gains_nothing():
+    rng = np.random.default_rng(0)
+    shuffled = events_of(np.split(rng.permutation(LOG.items), np.cumsum(LOG.user_counts())[:-1]), 60)
+    assert fit_tastes(shuffled, 4, rng).gain_over_popularity < 0.01
+
+
+def test_users_with_fewer_events_are_less_certain(tastes):
+    certainty = -tastes.deviations.min(axis=1)
+    assert np.corrcoef(certainty, LOG.user_counts())[0, 1] > 0.2
+    draws = tastes.draw(np.zeros(5000, int), np.random.default_rng(0))
+    np.testing.assert_allclose(draws.std(axis=0), tastes.deviations[0], rtol=0.05)
+    np.testing.assert_allclose(draws.mean(axis=0), tastes.means[0], atol=0.05)
+
+
+def calibrated(tastes, list_share, **assumptions):
+    agents, candidates = tastes.draw(SEATS, np.random.default_rng(0)), hiding(HISTORIES, 60)
+    lists = top_items(scorer_of([LOG.item_counts()]), np.zeros(400, int), candidates, 5).items
+    audience, _ = calibrate(tastes, LOG, agents, lists[None], candidates, WorldSettings(**assumptions), list_share)
+    return audience, agents, lists, candidates
+
+
+@pytest.mark.parametrize("logged_under", ["mostpop", None])
+def test_calibrated_agents_reproduce_the_declared_shares_and_the_log(tastes, logged_under):
+    audience, agents, lists, candidates = calibrated(tastes, 0.2, logged_under=logged_under, leave_share=0.3)
+    rng = np.random.default_rng(1)
+    visitors = np.repeat(SEATS, rng.poisson(1500 * audience.visit_rates))
+    _, items, ranks = audience.choice.choose(agents[visitors], lists[visitors], candidates[visitors], rng)
+
+    assert len(items) / len(visitors) == pytest.approx(0.7, abs=0.003)
+    assert (ranks > 0).mean() == pytest.approx(0.2, abs=0.003)
+    assert len(items) / 1500 == pytest.approx(0.1 * len(LOG), rel=0.01)
+
+    def distance(consumed):
+        return np.abs(np.bincount(consumed, minlength=60) / len(consumed) - LOG.item_counts() / len(LOG)).sum() / 2
+
+    matched, other = (items, items[ranks == 0]) if logged_under else (items[ranks == 0], items)
+    assert distance(matched) < 0.008
+    assert distance(other) > 0.05
+
+
+def test_a_world_that_the_log_rules_out_is_refused(tastes):
+    with pytest.raises(InputError, match=r"list_share 0\.6 and world\.popularity_as_taste 0\."):
+        calibrated(tastes, 0.6, logged_under="mostpop", popularity_as_taste=0.0)
+
+
+def test_the_truth_about_an_agent_worked_by_hand():
+    """The first agent's appeals are 4 2 1 1, and it has consumed the first item. The second has had them all."""
+    vectors, biases = np.log(np.float32([[2], [2], [1], [1]])), np.log(np.float32([4, 1, 1, 1]))
+    candidates = hiding([[0], range(4)], 4)
+    truth = outlook(ChoiceRule(vectors, biases, 0.5), np.float32([[1], [0]]), candidates, np.array([0, 1]), k=2)
+    assert truth.best_lists.tolist() == [[1, 2], [-1, -1]]
+    np.testing.assert_allclose(truth.demand, [[4 / 8, 2 / 8, 1 / 8, 1 / 8], [2 / 5, 1 / 5, 1 / 5, 1 / 5]], rtol=1e-6)
+    np.testing.assert_allclose(truth.log_relative_appeal(np.zeros(2, int), np.array([0, 3])), np.log([2, 0.5]), 1e-6)
+    expected = [(1 + 2 / log2(3)) / (2 + 1 / log2(3)), np.nan]
+    np.testing.assert_allclose(truth.taste_ndcg(np.array([[3, 1], [-1, -1]])), expected, rtol=1e-6)

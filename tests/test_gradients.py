@@ -1,0 +1,114 @@
+"""The compiled training steps against torch."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from helpers import events_of, groups_of
+from torch.nn import functional
+
+from simrec.models import MODELS, Training
+from simrec.models.embeddings import Embeddings
+
+N_USERS, N_ITEMS, DIM = 7, 12, 5
+GROUPS = groups_of(range(7), range(5, 10), n_items=N_ITEMS)  # some items in both, some in neither
+
+
+def model_and_batch(name, **settings):
+    rng = np.random.default_rng(0)
+    events = events_of([rng.permutation(N_ITEMS)[:4] for _ in range(N_USERS)], N_ITEMS)
+    model = MODELS[name](dim=DIM, negatives=3, epochs=2, **settings).build()
+    model.fit(Training(events, GROUPS, rng))
+    for table in (model.users, model.items):
+        table.weights[:, :DIM] = rng.normal(0.1, 0.6, (len(table.weights), DIM))
+    items = rng.integers(N_ITEMS, size=(40, 4), dtype=np.int32)
+    items[::9, 1:] = -1  # users with no negative left
+    return model, rng.integers(N_USERS, size=40, dtype=np.int32), items
+
+
+def leaves(*tables):
+    return [torch.tensor(table.weights, dtype=torch.float64, requires_grad=True) for table in tables]
+
+
+def bpr_loss(scores, exists):
+    return -(functional.logsigmoid(scores[:, :1] - scores[:, 1:]) * exists[:, 1:]).sum()
+
+
+def test_fm_gradients():
+    model, users, items = model_and_batch("fm")
+    p, q, bias = leaves(model.users, model.items, model.bias)
+    scores = bias + p[users, DIM + 1, None] + q[items, DIM] + (p[users, None, :DIM] * q[items, :DIM]).sum(-1)
+    labels = torch.tensor([1.0, 0, 0, 0]).expand(scores.shape).double()
+    functional.binary_cross_entropy_with_logits(scores, labels, torch.tensor(items >= 0), reduction="sum").backward()
+    model.add_gradients(users, items)
+
+    for table, leaf, bias_column in ((model.users, p, DIM + 1), (model.items, q, DIM)):
+        learned = [*range(DIM), bias_column]
+        np.testing.assert_allclose(table.gradient[:, learned], leaf.grad[:, learned], atol=1e-5)
+    np.testing.assert_allclose(model.bias.gradient, bias.grad, rtol=1e-5)
+    np.testing.assert_allclose(model.score(users)[np.arange(40), items[:, 0]], scores[:, 0].detach(), atol=1e-5)
+
+
+def test_bpr_gradients():
+    model, users, items = model_and_batch("bpr")
+    p, q = leaves(model.users, model.items)
+    bpr_loss((p[users, None] * q[items]).sum(-1), torch.tensor(items >= 0)).backward()
+    model.add_gradients(users, items)
+    np.testing.assert_allclose(model.users.gradient, p.grad, atol=1e-5)
+    np.testing.assert_allclose(model.items.gradient, q.grad, atol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "n_seen"), [("dpr-rsp", 4), ("dpr-reo", 1)])
+@pytest.mark.parametrize(("alpha", "beta", "tolerance"), [(0.0, 0.7, 1e-5), (30.0, 0.0, 0.02)])
+def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
+    """Against the network run on every score, and KL taken over the whole users x items matrix.
+
+    The adversary's part agrees only as closely as its grid of scores allows.
+    """
+    model, users, items = model_and_batch(name, alpha=alpha, beta=beta, debias_epochs=1)
+    # A smooth network: at the corners of a ReLU, the slope on a grid rightly differs from the slope at a point.
+    for index in range(1, len(model.adversary.network), 2):
+        model.adversary.network[index] = torch.nn.Tanh()
+    network = copy.deepcopy(model.adversary.network).double()
+    network.zero_grad()
+    p, q = leaves(model.users, model.items)
+    everything = p[users] @ q.T
+    scores = everything[np.arange(40)[:, None], items]
+
+    seen = items[:, :n_seen] >= 0
+    labels = torch.tensor(GROUPS.members[items[:, :n_seen][seen]]).double()
+    logits = network(scores[:, :n_seen][seen][:, None])
+    losses = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none").sum(1)
+    adversary_loss = torch.stack([losses[labels[:, group] == 1].mean() for group in range(2)]).mean()
+    spread = torch.distributions.Normal(everything.mean(1), (everything.var(1, correction=0) + 0.01).sqrt())
+    divergence = torch.distributions.kl_divergence(spread, torch.distributions.Normal(0.0, 1.0)).sum()
+    of_network = torch.autograd.grad(adversary_loss, list(network.parameters()), retain_graph=True)
+    (bpr_loss(scores, torch.tensor(items >= 0)) - alpha * 120 * adversary_loss + beta * 3 * divergence).backward()
+    model.add_gradients(users, items)
+
+    pairs = [(model.users.gradient, p.grad), (model.items.gradient, q.grad)]
+    for own, expected in pairs:
+        assert np.linalg.norm(own - expected.numpy()) < tolerance * np.linalg.norm(expected.numpy())
+    for parameter, expected in zip(model.adversary.network.parameters(), of_network, strict=True):
+        np.testing.assert_allclose(parameter.grad, expected, atol=1e-3)
+
+
+def test_each_row_takes_the_steps_of_its_own_adam():
+    """A row pays the L2 penalty that fell due since its last step, and is otherwise left alone."""
+    rng = np.random.default_rng(0)
+    table = Embeddings(3)
+    table.grow(4, rng, deviation=1)
+    rows = [torch.tensor(row, requires_grad=True) for row in table.weights]
+    optimisers, unpaid = [torch.optim.Adam([row], lr=0.05) for row in rows], np.zeros(4)
+    for _ in range(300):
+        touched = rng.integers(-1, 3, size=3, dtype=np.int32)
+        unpaid += 0.1
+        for row in set(touched.tolist()) - {-1}:
+            table.gradient[row] = rng.normal(size=3)
+            rows[row].grad = torch.tensor(table.gradient[row]) + 2.0 * unpaid[row] * rows[row].detach()
+            optimisers[row].step()
+            unpaid[row] = 0
+        table.step(touched, learning_rate=0.05, l2=2.0, epoch_share=0.1)
+    np.testing.assert_allclose(table.weights, torch.stack(rows).detach(), atol=1e-4)
+    assert not table.gradient.any()

@@ -1,0 +1,126 @@
+"""One contract that every model passes, and what is particular to some."""
+
+import pickle
+
+import numpy as np
+import pytest
+from helpers import events_of, groups_of, hiding, two_camps
+
+from simrec import InputError
+from simrec.models import MODELS, Training
+from simrec.policy import Policy, PolicySettings
+from simrec.ranking import Holdout, top_items
+
+HISTORIES = two_camps()
+EVENTS = events_of(HISTORIES, 60)
+GROUPS = groups_of(range(10), range(10, 60), n_items=60)
+PERSONAL = [name for name in MODELS if MODELS[name]().build().personal]
+USERS = np.arange(400)
+
+
+def training(events=EVENTS, seed=0, validation=None):
+    return Training(events, GROUPS, np.random.default_rng(seed), validation)
+
+
+def fitted(name, events=EVENTS, seed=0, validation=None, **changes):
+    quick = {"dim": 8, "epochs": 10, "learning_rate": 0.03, "l2": 1.0} if name in PERSONAL else {}
+    quick |= {"debias_epochs": 3} if name.startswith("dpr") else {}
+    model = MODELS[name](**quick | changes).build()
+    model.fit(training(events, seed, validation))
+    return model
+
+
+def own_camp_share(model, users):
+    lists = top_items(model.score, users, hiding([[]] * len(users), 60), 5).items
+    return (lists % 2 == users[:, None] % 2).mean()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_seed_fixes_the_scores_and_a_pickled_model_continues_alike(name):
+    model, twin = fitted(name), pickle.loads(pickle.dumps(fitted(name)))
+    for each in (model, twin):
+        each.update(training(seed=1), epochs=1)
+    scores = model.score(USERS)
+    assert scores.shape == (400, 60)
+    np.testing.assert_array_equal(scores, twin.score(USERS))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_scores_may_be_overwritten(name):
+    model = fitted(name, epochs=1) if name in PERSONAL else fitted(name)
+    model.score(USERS)[:] = np.nan
+    assert np.isfinite(model.score(USERS)).all()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_user_who_has_consumed_everything_does_not_stop_training(name):
+    model = fitted(name, events_of([range(60), [0, 1], []], 60))
+    assert np.isfinite(model.score(np.arange(3))).all()
+
+
+@pytest.mark.parametrize("name", PERSONAL)
+def test_a_warm_start_keeps_old_users_and_learns_new_ones(name):
+    model = fitted(name)
+    grown, newcomers = events_of(HISTORIES + two_camps(100, seed=1), 60), np.arange(400, 500)
+    model.update(training(grown), epochs=0)
+    assert own_camp_share(model, USERS) > 0.85
+    assert own_camp_share(model, newcomers) < 0.6
+    model.update(training(grown), epochs=8)
+    assert own_camp_share(model, np.arange(500)) > 0.85
+    assert own_camp_share(model, newcomers) > 0.8
+
+
+def test_mostpop_scores_log_counts():
+    scores = fitted("mostpop", events_of([[0, 1], [0], [0]], 3)).score(np.arange(1))
+    np.testing.assert_allclose(scores, np.log([[4, 2, 1]]), rtol=1e-6)
+
+
+def test_random_scores_are_new_for_each_user_and_list():
+    model = fitted("random")
+    scores = np.vstack([model.score(USERS), model.score(USERS)])
+    assert len(np.unique(scores, axis=0)) == 800
+
+
+def test_fm_ranks_by_popularity_and_fm_pr_sees_past_it():
+    def pull_of_popularity(name):
+        return np.corrcoef(fitted(name).score(USERS).mean(axis=0), np.log(EVENTS.item_counts()))[0, 1]
+
+    assert pull_of_popularity("fm") > 0.9
+    assert pull_of_popularity("fm-pr") < 0.7
+
+
+def test_early_stopping_keeps_the_best_epoch():
+    class Scripted:
+        rates = iter([0.1, 0.3, 0.2, 0.3, 0.25, 0.9])
+
+        def hit_rate(self, scorer):
+            return next(self.rates)
+
+    model = fitted("fm", validation=Scripted(), patience=3)
+    assert model.epoch_kept == 2
+    np.testing.assert_array_equal(model.score(USERS), fitted("fm", epochs=2).score(USERS))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", ["fm", "dpr-rsp"])
+def test_training_that_diverges_is_an_error(name):
+    holdout = Holdout.of(EVENTS, hiding([[]] * 400, 60), 5)
+    with pytest.raises(InputError, match="learning_rate"):
+        holdout.hit_rate(fitted(name, learning_rate=1e30).score)
+
+
+def test_unseen_users_get_the_fallback():
+    events = events_of([*HISTORIES, []], 60)
+    model, rng, users = fitted("fm-pr", events), np.random.default_rng(0), np.array([400, 3])
+
+    def lists(fallback):
+        policy = Policy(PolicySettings(model="fm-pr", fallback=fallback), model, events, None, rng)
+        assert policy.falls_back(users).tolist() == [True, False]
+        return policy.lists(users, hiding([[0], []], 60), 4, rng).tolist()
+
+    def best(scores, hidden):
+        return [item for item in np.argsort(-scores, kind="stable").tolist() if item not in hidden][:4]
+
+    personal = best(model.score(users)[1], [])
+    assert lists("mostpop") == [best(events.item_counts(), [0]), personal]
+    assert lists("mean_user") == [best(model.score(USERS).mean(axis=0), [0]), personal]

@@ -1,0 +1,169 @@
+"""Whole runs, as a user makes them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from helpers import small_scenario
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
+
+import simrec
+from simrec.cli import app
+from simrec.experiment import worlds
+
+OFFLINE = {"simulation": None, "policies": {"mostpop": {"model": "mostpop"}}}
+
+
+@pytest.fixture(scope="module")
+def scenario(small_log):
+    scenario = small_scenario(small_log)
+    dpr = {"name": "dpr-reo", "epochs": 2, "debias_epochs": 1}
+    scenario["policies"] |= {"dpr <i>$5 & $10": {"model": dpr}, "random": {"model": "random"}}
+    scenario["simulation"]["arms"] |= {"dpr <i>$5 & $x^$": {1: "random", 4: "dpr <i>$5 & $10"}}
+    return scenario
+
+
+@pytest.fixture(scope="module")
+def results(scenario, tmp_path_factory):
+    return simrec.run(scenario, out=tmp_path_factory.mktemp("run"), jobs=1, progress=False)
+
+
+@pytest.fixture
+def command(tmp_path, small_log, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, **changes):
+        YAML().dump(small_scenario(small_log, **changes), tmp_path / "s.yaml")
+        return CliRunner().invoke(app, ["run", "s.yaml", "--jobs", "1", *arguments])
+
+    return command
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_stored_scenario_gives_the_same_files_with_other_workers(results, tmp_path):
+    arguments = ["run", results.folder / "scenario.yaml", "--out", tmp_path, "--jobs", "2"]
+    done = subprocess.run([sys.executable, "-m", "simrec", *arguments], capture_output=True, text=True, check=True)
+    first, second = contents(results.folder), contents(tmp_path)
+    assert [name for name in first | second if first.get(name) != second.get(name)] == []
+    assert done.stdout.endswith(f"Report: {tmp_path / 'report.html'}\n")
+    assert "100%" in done.stderr
+    assert "|" not in done.stdout
+
+
+def test_an_arm_does_not_depend_on_the_others(scenario, results):
+    arms = {"stay": "mostpop", "alone": {1: "mostpop", 3: "twin"}, "idle": {1: "mostpop", 2: "mostpop"}}
+    policies = {"twin": scenario["policies"]["noisy"], "mostpop": {"model": "mostpop"}}
+    changed = scenario | {"policies": policies, "simulation": scenario["simulation"] | {"arms": arms}}
+    other = simrec.run(changed, save=False, jobs=1, progress=False)
+
+    def values(table, column, name):
+        return table.loc[table[column] == name, "value"].reset_index(drop=True)
+
+    assert values(other.rounds, "arm", "alone").equals(values(results.rounds, "arm", "to-noisy"))
+    assert values(other.rounds, "arm", "idle").equals(values(results.rounds, "arm", "stay"))
+    assert values(other.offline, "policy", "twin").equals(values(results.offline, "policy", "noisy"))
+
+
+def test_arms_agree_until_they_switch_and_replicates_differ(results):
+    rounds = results.rounds.query("users == 'all' and metric == 'appeal'")
+    appeal = rounds.pivot(index=["replicate", "round"], columns="arm", values="value")
+    assert (appeal["stay"] == appeal["to-noisy"]).tolist() == [True, True, False, False] * 2
+    assert (appeal.loc[1] != appeal.loc[2]).all(axis=None)
+
+
+def test_the_folder_has_the_documented_files(results):
+    headers = {
+        "offline.csv": "policy,replicate,k,users,metric,value",
+        "rounds.csv": "world,arm,replicate,round,users,metric,value",
+        "effects.csv": "world,arm,baseline,users,metric,difference,low,high",
+    }
+    assert {name: (results.folder / name).read_text().split("\n")[0] for name in headers} == headers
+    assert set(results.rounds.query("metric == 'data_quality'")["round"]) == {4}
+    assert json.loads((results.folder / "dataset.json").read_text())["users"] == 400
+    assert "no item vectors" in results.manifest["empty_values"]["list_similarity"]
+    assert len(results.offline_after.groupby(["arm", "policy"])) == 4 * 5
+
+
+def test_events_use_the_logs_ids_and_agree_with_the_rounds(results, small_log):
+    events, log = pd.read_parquet(results.folder / "events"), pd.read_csv(small_log, dtype=str)
+    assert list(events) == ["world", "arm", "replicate", "round", "user", "item", "rank"]
+    assert set(events["item"]) <= set(log["item"])
+    assert {user[:4] for user in set(events["user"]) - set(log["user"])} == {"new-"}
+    assert events.merge(log, on=["user", "item"]).empty
+    keys = ["arm", "replicate", "round"]
+    list_shares = results.rounds.query("users == 'all' and metric == 'list_share'").set_index(keys)["value"]
+    assert events["rank"].notna().groupby([events[key] for key in keys]).mean().to_dict() == list_shares.to_dict()
+
+
+def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path):
+    copy = shutil.copytree(results.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.html", "figures"))
+    loaded = simrec.load(copy)
+    assert (loaded.scenario, loaded.manifest, loaded.dataset) == (
+        results.scenario,
+        results.manifest,
+        results.dataset,
+    )
+    pd.testing.assert_frame_equal(loaded.rounds, results.rounds)
+    assert CliRunner().invoke(app, ["report", str(copy)]).exit_code == 0
+    assert (copy / "report.html").read_bytes() == (results.folder / "report.html").read_bytes()
+
+
+def test_the_page_is_self_contained_and_names_stay_text(results):
+    page = (results.folder / "report.html").read_text("utf-8")
+    assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)"', page))
+    assert page.count("<img") == len(list((results.folder / "figures").glob("*.png"))) == 19
+    assert "dpr &lt;i&gt;$5 &amp; $10" in page
+    assert "<i>" not in page
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--data", "missing.csv"], "there is no file or folder"),
+        (["--set", "world.list_shar=0.2"], "Did you mean 'list_share'"),
+        (["--set", "world.list_share=0.9"], "of the log's events were in their user's list"),
+        (["--out", "s.yaml"], "is not a simrec run"),
+        (["--out", "s.yaml/below"], "Cannot write"),
+        (["--out", ".", "--overwrite"], "is not a simrec run"),
+    ],
+)
+def test_a_mistake_gives_one_message_before_any_long_work(command, arguments, message, monkeypatch, tmp_path):
+    monkeypatch.setattr(worlds, "fit_tastes", lambda *_: pytest.fail("the work began"))
+    done = command(*arguments)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["s.yaml"]
+
+
+def test_other_results_are_never_replaced_unasked(command, tmp_path):
+    assert "runs/s/report.html" in command(**OFFLINE).stdout
+    first = contents(tmp_path / "runs" / "s")
+    assert "runs/s/report.html" in command(**OFFLINE).stdout
+    assert "runs/s-2/report.html" in command("--set", "offline.k=3", **OFFLINE).stdout
+    refused = command("--set", "offline.k=3", "--out", "runs/s", **OFFLINE)
+    assert refused.exit_code == 2
+    assert "--overwrite" in refused.stderr
+    assert contents(tmp_path / "runs" / "s") == first
+
+
+def test_overwriting_leaves_nothing_stale_and_keeps_the_users_own_files(command, results, tmp_path):
+    folder = shutil.copytree(results.folder, tmp_path / "old")
+    (folder / "figures" / "mine.png").write_text("mine")
+    assert command("--out", "old", "--overwrite", **OFFLINE).exit_code == 0
+    assert [str(name) for name in contents(folder) if name.parent.name] == ["figures/mine.png"]
+    assert simrec.load(folder).rounds.empty
+
+
+def test_the_smallest_simulation_still_reports(command):
+    done = command(simulation={"rounds": 1, "replicates": 1, "arms": {"stay": "mostpop", "fm": "fm"}})
+    assert done.exit_code == 0
+    assert "With one replicate there are no intervals" in " ".join(done.stdout.split())

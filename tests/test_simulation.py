@@ -1,0 +1,156 @@
+import copy
+import pickle
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import small_scenario
+
+from simrec.audience import fit_tastes
+from simrec.data import DataSettings, load_dataset
+from simrec.models.factors import FactorModel
+from simrec.scenario import load_scenario
+from simrec.simulation import Setting, advance, begin, data_quality, list_share_limit
+
+
+@pytest.fixture(scope="module")
+def dataset(small_log):
+    return load_dataset(DataSettings(source=str(small_log)))
+
+
+@pytest.fixture(scope="module")
+def start(small_log, dataset):
+    tastes = fit_tastes(dataset.events, 4, np.random.default_rng(0))
+
+    def start(*overrides):
+        scenario = load_scenario(small_scenario(small_log), overrides=overrides)
+        setting = Setting.of(scenario, dataset, 1)
+        world, state, _ = begin(dataset.events, tastes, scenario.policies["mostpop"], setting, 0.15)
+        return world, state, scenario.policies
+
+    return start
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """Every call of `fit` or `update` on a factor model, with what it was given."""
+    calls = []
+
+    def spy_on(name):
+        method = getattr(FactorModel, name)
+
+        def record(model, training, *rest):
+            calls.append((name, training))
+            method(model, training, *rest)
+
+        monkeypatch.setattr(FactorModel, name, record)
+
+    spy_on("fit")
+    spy_on("update")
+    return calls
+
+
+def measured(results, metric):
+    return np.array([result.measurements["all"][metric] for result in results])
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_the_list_share_limit_matches_brute_force(start, dataset, repeats):
+    world, _, policies = start(f"world.repeats={repeats}")
+    log, n_listed, earlier = dataset.events, 0, {}
+    by_popularity = np.argsort(-log.item_counts(), kind="stable").tolist()
+    for user, item in zip(log.users.tolist(), log.items.tolist(), strict=True):
+        hidden = earlier.setdefault(user, set())
+        n_listed += item in [other for other in by_popularity if repeats or other not in hidden][:5]
+        hidden.add(item)
+    assert list_share_limit(log, policies["mostpop"], world.setting) == n_listed / len(log)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_items_are_consumed_again_only_with_repeats(start, repeats):
+    world, state, policies = start("world.volume=1", f"world.repeats={repeats}")
+    advance(state, world, {1: policies["noisy"]}, until=2)
+    assert state.service.log.is_first().all() != repeats
+
+
+def test_agents_who_run_out_of_items_do_not_stop_the_run(start):
+    world, state, policies = start("world.volume=30", "world.turnover=0")
+    world = replace(world, audience=replace(world.audience, choice=replace(world.audience.choice, leave=1e-6)))
+    results = advance(state, world, {1: policies["mostpop"], 3: policies["noisy"]}, until=3)
+    assert len(state.service.log) == 400 * 60
+    assert measured(results, "consumption")[-1] == 0
+    assert np.isnan(measured(results, "taste_ndcg")[-1])
+
+
+def test_newcomers_have_new_ids_new_tastes_and_get_the_fallback(start, dataset):
+    world, state, policies = start("world.turnover=0.4", "world.volume=1")
+    before = copy.deepcopy(state)
+    advance(state, world, {1: policies["fm"]}, until=1)
+    new = state.agent_users >= 400
+    assert new.mean() == pytest.approx(0.4, abs=0.07)
+    assert (state.agent_tastes != before.agent_tastes).all(axis=1).tolist() == new.tolist()
+    assert state.service.user_seats[state.agent_users].tolist() == list(range(400))
+    assert state.service.log.items[: len(dataset.events)].tolist() == dataset.events.items.tolist()
+    assert state.service.log.users.max() < 400
+
+    expected = world.audience.visit_rates[new].sum() / world.audience.visit_rates.sum()
+    results = advance(state, world, {1: policies["fm"]}, until=2)
+    assert measured(results, "fallback_share")[0] == pytest.approx(expected, abs=0.02)
+
+
+def test_a_run_continued_from_a_pickled_state_equals_an_unbroken_one(start):
+    world, state, policies = start()
+    switches = {1: policies["mostpop"], 2: policies["noisy"], 5: policies["fm"]}
+    unbroken = advance(copy.deepcopy(state), world, switches, until=5)
+    in_parts = advance(state, world, switches, until=3)
+    in_parts += advance(pickle.loads(pickle.dumps(state)), world, switches, until=5)
+    np.testing.assert_equal([vars(result) for result in in_parts], [vars(result) for result in unbroken])
+    assert ["temperature" in result.tuning for result in unbroken] == [False, True, True, True, False]
+
+
+def test_held_out_events_have_never_been_trained_on(start, trainings):
+    world, state, policies = start("world.volume=0.5")
+    advance(state, world, {1: policies["noisy"]}, until=4)
+    trained_on = set()
+    for _, training in trainings:
+        trained_on |= set(zip(training.events.users.tolist(), training.events.items.tolist(), strict=True))
+        rows, items = training.validation.wanted.nonzero()
+        held_out = set(zip(training.validation.users[rows].tolist(), items.tolist(), strict=True))
+        assert len(held_out) >= 200
+        assert not held_out & trained_on
+
+
+def test_later_rounds_continue_on_the_whole_log(start, trainings, dataset):
+    world, state, policies = start("simulation.training.refit_every=3")
+    results = advance(state, world, {1: policies["fm"]}, until=5)
+    assert [name for name, _ in trainings] == ["fit", "update", "update", "fit", "update"]
+    assert len(trainings[2][1].events) == len(dataset.events) + len(results[0].items) + len(results[1].items)
+
+
+def test_a_window_keeps_the_last_rounds(start, trainings, dataset):
+    world, state, policies = start("simulation.training.window=2")
+    results = advance(state, world, {1: policies["fm"]}, until=4)
+    assert len(trainings[1][1].events) == pytest.approx(0.1 * len(dataset.events) + len(results[0].items), abs=1)
+    assert trainings[3][1].events.items.tolist() == results[1].items.tolist() + results[2].items.tolist()
+
+
+def test_round_metrics_agree_with_the_events(start):
+    world, state, policies = start("world.turnover=0")
+    (result,) = advance(state, world, {1: policies["fm"]}, until=1)
+    in_head = world.setting.seat_clusters[result.users] == 0
+    for population, chosen in (("all", slice(None)), ("short_head", in_head)):
+        values, items = result.measurements[population], result.items[chosen].tolist()
+        assert values["top10_share"] == sum(count for _, count in Counter(items).most_common(10)) / len(items)
+        assert values["list_share"] == (result.ranks[chosen] > 0).mean()
+
+
+def test_a_personal_policy_matches_tastes_better_and_a_shuffled_log_is_worse_data(start):
+    world, state, policies = start("world.turnover=0")
+    personal = advance(copy.deepcopy(state), world, {1: policies["fm"]}, until=3)
+    popular = advance(state, world, {1: policies["mostpop"]}, until=3)
+    assert measured(personal, "taste_ndcg")[-1] > measured(popular, "taste_ndcg")[-1] + 0.1
+
+    quality = data_quality(state, world)["all"]["data_quality"]
+    state.service.log = replace(state.service.log, items=np.random.default_rng(0).permutation(state.service.log.items))
+    assert data_quality(state, world)["all"]["data_quality"] < quality - 0.1
