@@ -38,7 +38,7 @@ class DPRRSPSettings(DPRSettings):
     sees_negatives = True
 
     name: str = "dpr-rsp"
-    alpha: NonNegative = 2.0
+    alpha: NonNegative = 1.3
     beta: NonNegative = 0.4
 
 
@@ -46,7 +46,7 @@ class DPRREOSettings(DPRSettings):
     sees_negatives = False
 
     name: str = "dpr-reo"
-    alpha: NonNegative = 8.0
+    alpha: NonNegative = 4.0
     beta: NonNegative = 2.0
 
 
