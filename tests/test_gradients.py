@@ -21,7 +21,7 @@ def model_and_batch(name, **settings):
     model = MODELS[name](dim=DIM, negatives=3, epochs=2, **settings).build()
     model.fit(Training(events, GROUPS, rng))
     for table in (model.users, model.items):
-        table.weights[:, :DIM] = rng.normal(0.1, 0.6, (len(table.weights), DIM))
+        table.weights[:, :DIM] = rng.normal(0.1, 0.8, (len(table.weights), DIM))
     items = rng.integers(N_ITEMS, size=(40, 4), dtype=np.int32)
     items[::9, 1:] = -1  # users with no negative left
     return model, rng.integers(N_USERS, size=40, dtype=np.int32), items
@@ -81,7 +81,7 @@ def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
     logits = network(scores[:, :n_seen][seen][:, None])
     losses = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none").sum(1)
     adversary_loss = torch.stack([losses[labels[:, group] == 1].mean() for group in range(2)]).mean()
-    spread = torch.distributions.Normal(everything.mean(1), (everything.var(1, correction=0) + 0.01).sqrt())
+    spread = torch.distributions.Normal(everything.mean(1), everything.std(1, correction=0))
     divergence = torch.distributions.kl_divergence(spread, torch.distributions.Normal(0.0, 1.0)).sum()
     of_network = torch.autograd.grad(adversary_loss, list(network.parameters()), retain_graph=True)
     (bpr_loss(scores, torch.tensor(items >= 0)) - alpha * 120 * adversary_loss + beta * 3 * divergence).backward()

@@ -125,12 +125,13 @@ def test_a_faulty_log_is_explained(read, message):
 
 def test_groups_come_from_the_item_table(read, tmp_path):
     table = tmp_path / "items.csv"
-    table.write_text('id;Title;Genre\n7;"A; b";News | Drama\n007;x;Drama\n1e5;y;Sport\n99;unwatched;Film\n')
+    table.write_text('id;Title;Genre\n7;"A; b";News | DRAMA\n007;x;Drama\n1e5;y;Sport\n99;unwatched;Film\n')
     dataset = read(text(), items=str(table), groups={"column": "genre", "values": ["News", "Drama"]})
     members = dict(zip(dataset.item_ids, dataset.groups.members.tolist(), strict=True))
     assert (members["7"], members["007"], members["1e5"]) == ([True, True], [False, True], [False, False])
     assert "99" not in members
     assert [note[:14] for note in dataset.account.notes] == ["1 item(s) of t", "2 logged item("]
+    assert read(text(), items=str(table), groups={"column": "genre"}).groups.names == ("Drama", "News", "Sport")
     with pytest.raises(InputError, match="Did you mean 'Drama'"):
         read(text(), items=str(table), groups={"column": "genre", "values": ["News", "Dram"]})
 

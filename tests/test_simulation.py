@@ -8,6 +8,7 @@ import pytest
 from helpers import small_scenario
 
 from simrec.audience import fit_tastes
+from simrec.base.streams import Streams
 from simrec.data import DataSettings, load_dataset
 from simrec.models.factors import FactorModel
 from simrec.scenario import load_scenario
@@ -154,3 +155,11 @@ def test_a_personal_policy_matches_tastes_better_and_a_shuffled_log_is_worse_dat
     quality = data_quality(state, world)["all"]["data_quality"]
     state.service.log = replace(state.service.log, items=np.random.default_rng(0).permutation(state.service.log.items))
     assert data_quality(state, world)["all"]["data_quality"] < quality - 0.1
+
+
+def test_round_1_meets_its_targets_though_agents_use_up_their_lists(start):
+    world, state, policies = start("world.volume=0.6")
+    replicates = [replace(world, setting=replace(world.setting, streams=Streams(1, number))) for number in range(30)]
+    results = [advance(copy.deepcopy(state), each, {1: policies["mostpop"]}, until=1)[0] for each in replicates]
+    assert measured(results, "list_share").mean() == pytest.approx(0.15, abs=0.01)
+    assert measured(results, "consumption").mean() == pytest.approx(0.5, abs=0.01)

@@ -56,16 +56,20 @@ def groups_from_clusters(item_clusters: Ints) -> Groups:
 
 
 def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Groups:
-    """From one label for each item, in which `|` separates several groups."""
-    members = labels.fillna("").str.replace(r"\s*\|\s*", "|", regex=True).str.get_dummies("|")
+    """From one label for each item, in which `|` separates several groups. Letter case makes no difference."""
+    tags = labels.reset_index(drop=True).str.normalize("NFKC").str.split("|").explode().dropna().str.strip()
+    tags = tags[tags != ""]
+    spellings = {name.casefold(): name for name in (*tags.unique()[::-1], *(wanted or ()))}
+    tags = tags.map(lambda name: spellings[name.casefold()])
+    present = sorted(tags.unique())
     for name in wanted or ():
-        if name not in members:
-            hint = suggestion(name, members.columns)
+        if name not in present:
+            hint = suggestion(name, present)
             raise InputError(f"data.groups.values: no logged item is in the group '{name}'. {hint}")
-    names = tuple(dict.fromkeys(wanted or members.columns))
+    names = tuple(dict.fromkeys(wanted or present))
     if len(names) < 2:
         raise InputError(
             f"data.groups: the logged items fall into {len(names)} group(s) of the column '{labels.name}'; "
             "a comparison needs two. Do the log and the item table spell their ids alike?"
         )
-    return Groups(names, members[list(names)].to_numpy(dtype=bool))
+    return Groups(names, np.column_stack([np.isin(np.arange(len(labels)), tags.index[tags == name]) for name in names]))

@@ -64,6 +64,8 @@ def read_log(path: Path, settings: DataSettings, account: Account) -> pd.DataFra
     # Files joined end to end repeat their header.
     cells = account.keep(cells, cells[names["user"]] != names["user"], "repeated_header")
     for role, name in names.items():
+        if cells[name].isna().all():
+            raise InputError(f"{path}: the {role} column, '{name}', is empty.")
         cells = account.keep(cells, cells[name].notna(), f"no_{role}")
     rows = pd.DataFrame({role: cells[name] for role, name in names.items()})
     if "time" in names:

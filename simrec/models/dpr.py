@@ -11,7 +11,9 @@ from simrec.models.bpr import BPR, BPRSettings
 from simrec.models.embeddings import add_rows
 from simrec.models.interface import Training
 
-_LEAST_VARIANCE = 1e-2  # bounds the pull on a new user's scores, whose variance starts near 0
+# Below this the KL term pulls no harder. A newcomer's scores start with little variance, and an unbounded pull
+# would swamp Adam's memory of their events.
+_LEAST_VARIANCE = 0.5
 
 
 class DPRSettings(BPRSettings):
@@ -101,7 +103,7 @@ def kl_gradients(user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:
     centre = item_rows.mean(axis=0)
     centred = item_rows - centre
     for_users = user_rows @ (centred.T @ centred / len(item_rows))
-    variances = np.einsum("ud,ud->u", for_users, user_rows) + _LEAST_VARIANCE
+    variances = np.maximum(np.einsum("ud,ud->u", for_users, user_rows), _LEAST_VARIANCE)
     spread_slopes = (1 - 1 / variances)[:, None]
     for_users *= spread_slopes
     for_users += user_rows @ np.outer(centre, centre)

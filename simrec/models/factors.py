@@ -52,8 +52,8 @@ class FactorModel(Model, Generic[_Settings]):
         best_rate, best_state = -1.0, {}
         for epoch in self.run_epochs(training, self.settings.epochs):
             if training.validation is None or self.settings.patience is None:
-                self.epoch_kept = epoch
-            elif (rate := training.validation.hit_rate(self.score)) > best_rate:
+                continue
+            if (rate := training.validation.hit_rate(self.score)) > best_rate:
                 self.epoch_kept = epoch
                 best_rate, best_state = rate, copy.deepcopy(vars(self))
             elif epoch - (self.epoch_kept or 0) >= self.settings.patience:

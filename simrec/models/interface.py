@@ -30,6 +30,7 @@ class Model(ABC):
     """Whether it learns about each user, so that a user whom it has not seen needs a fallback."""
 
     epoch_kept: int | None = None
+    """The epoch that early stopping chose, if it did."""
 
     @property
     def stops_early(self) -> bool:

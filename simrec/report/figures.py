@@ -56,7 +56,9 @@ def trend(results: Results, simulation: SimulationSettings, metric: str, by_clus
             panel.yaxis.set_major_formatter(PercentFormatter(1))
     _finish(figure, results, f"{METRICS[metric].label}, {direction(metric)}")
     handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=6 if by_cluster else 3, fontsize=8)
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=7 if by_cluster else 4, fontsize=8, columnspacing=1
+    )
     return figure
 
 
@@ -85,10 +87,8 @@ def _draw_arms(panel: Axes, summary: pd.DataFrame, simulation: SimulationSetting
         panel.plot(line["round"], line["mean"], label=arm, marker="o" if len(line) == 1 else "", **style)
     switches = sorted({number for rounds in simulation.arms.values() for number in rounds} - {1})
     for number in switches:
-        panel.axvline(number, color="#888888", linestyle=":", linewidth=1)
-    for number in switches[:1]:
-        top = panel.get_xaxis_transform()
-        panel.text(number, 1.01, "switch", transform=top, ha="center", va="bottom", fontsize=7, color="#666666")
+        label = "switch" if number == switches[0] else None
+        panel.axvline(number, color="#888888", linestyle=":", linewidth=1, label=label)
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     panel.set_xlabel("Round")
 

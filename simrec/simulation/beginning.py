@@ -1,13 +1,17 @@
 """From a log to calibrated agents who are about to make their first visit."""
 
+import copy
+from dataclasses import replace
+
 import numpy as np
 
-from simrec.audience import Tastes, calibrate
+from simrec.audience import Audience, Tastes, calibrate
 from simrec.base.arrays import blocks
 from simrec.data import Events
 from simrec.policy import PolicySettings
 from simrec.simulation.retraining import retrain
 from simrec.simulation.state import Service, Setting, State, World
+from simrec.simulation.timeline import advance
 
 _LISTS_PER_AGENT = 4  # stand in for the expectation over a stochastic policy's lists
 
@@ -17,13 +21,22 @@ def begin(
 ) -> tuple[World, State, dict[str, float]]:
     """A replicate's world, the state from which all of its arms start, and the calibrated values."""
     seats = np.arange(log.n_users)
-    agents = tastes.draw(seats, setting.streams.get("agents"))
-    candidates = setting.candidates(log)
+    start = State(_service(log, setting), seats, tastes.draw(seats, setting.streams.get("agents")))
     policy = retrain(_service(log, setting), starting, setting, round_number=1)
     rng = setting.streams.get("calibration lists")
-    lists = np.stack([policy.lists(seats, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
-    audience, calibrated = calibrate(tastes, log, agents, lists, candidates, setting.assumptions, list_share)
-    return World(setting, audience), State(_service(log, setting), seats, agents), calibrated
+
+    def calibrated_for(histories: Events) -> tuple[Audience, dict[str, float]]:
+        candidates = setting.candidates(histories)[seats]
+        lists = np.stack([policy.lists(seats, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
+        return calibrate(tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share)
+
+    # Busy agents use up their list's best items within a round, so round 1 would fall short of targets that
+    # were met at its start. Half a rehearsal round gives the histories that its average visit will have.
+    audience, _ = calibrated_for(log)
+    rehearsal = replace(copy.deepcopy(start), rounds_done=-1)
+    advance(rehearsal, World(setting, replace(audience, visit_rates=audience.visit_rates / 2)), {0: starting}, until=0)
+    audience, values = calibrated_for(rehearsal.service.log)
+    return World(setting, audience), start, values
 
 
 def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) -> float:
