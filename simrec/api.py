@@ -47,7 +47,7 @@ def run(
 
     identity = fingerprint(settings, dataset)
     name = "scenario" if isinstance(scenario, Mapping) else Path(scenario).stem
-    folder = default_folder(name, identity) if out is None else Path(out).expanduser()
+    folder = default_folder(name, identity) if out is None else Path(out)
     check_folder(folder, identity, overwrite)
     results, events = run_study(settings, dataset, jobs or cpu_count(), progress)
     folder = save_results(results, events, folder, overwrite)

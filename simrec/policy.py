@@ -30,10 +30,12 @@ class Policy:
         events: Events,
         validation: Holdout | None,
         rng: np.random.Generator,
+        seen: Bools | None = None,
     ) -> None:
+        """`seen` marks the users whom the model knows, where those are more than the users of `events`."""
         self.model = model
         self.training_counts = events.item_counts()
-        self._seen = events.user_counts() > 0
+        self._seen = events.user_counts() > 0 if seen is None else seen
         self._ranks_the_unseen = settings.fallback == "mean_user" and bool(self._seen.any())
         self._fallback_scores = self._mean_user() if self._ranks_the_unseen else popularity_scores(events)
         self._ranker = settings.ranker.build()

@@ -16,12 +16,13 @@ EFFECTS = {
 }
 
 
-def results(synthetic=False, taste_gain=0.2, **changes):
+def results(synthetic=False, taste_gain=0.2, fallback_share=0.2, **changes):
     rounds = [
         ("base", "stay", 1, number, "all", metric, level if number == 4 else 99.0)
         for metric, (level, *_) in EFFECTS.items()
         for number in (3, 4)
     ]
+    rounds.append(("base", "to-fm", 1, 4, "all", "fallback_share", fallback_share))
     effects = [("base", "to-fm", "stay", "all", metric, *change) for metric, (_, *change) in EFFECTS.items()]
     return Results(
         load_scenario(small_scenario("views.csv", **changes)),
@@ -51,8 +52,8 @@ def test_effects_are_sorted_by_their_good_direction_and_their_interval():
 
 
 def test_caveats_appear_when_they_apply():
-    words = ("synthetic", "is a guess", "no better than popularity")
-    doubtful = " ".join(findings.caveats(results(synthetic=True, taste_gain=0.0)))
+    words = ("synthetic", "is a guess", "no better than popularity", "to-fm (60%)")
+    doubtful = " ".join(findings.caveats(results(synthetic=True, taste_gain=0.0, fallback_share=0.6)))
     sound = " ".join(findings.caveats(results(world={"list_share": 0.25})))
-    assert [word in doubtful for word in words] == [True] * 3
-    assert [word in sound for word in words] == [False] * 3
+    assert [word in doubtful for word in words] == [True] * 4
+    assert [word in sound for word in words] == [False] * 4

@@ -72,6 +72,27 @@ def test_an_arm_does_not_depend_on_the_others(scenario, results):
     assert values(other.offline, "policy", "twin").equals(values(results.offline, "policy", "noisy"))
 
 
+def test_further_list_lengths_change_no_other_row(small_log):
+    def rows(k):
+        scenario = small_scenario(small_log, simulation=None, offline={"k": k})
+        return simrec.run(scenario, save=False, jobs=1, progress=False).offline
+
+    several = rows([3, 10, 20])
+    pd.testing.assert_frame_equal(several[several["k"] == 10].reset_index(drop=True), rows(10))
+    hit_rates = several.query("users == 'all' and metric == 'hr'").pivot(index="k", columns="policy", values="value")
+    assert (hit_rates.diff().dropna() > 0).all(axis=None)
+    assert (hit_rates["noisy"] / hit_rates["fm"])[[3, 10]].tolist() == pytest.approx([0.8, 0.8], abs=0.12)
+
+
+@pytest.mark.parametrize(("exclude", "hit_rate"), [(["train", "valid"], 1), (["train"], 0), ([], 0)])
+def test_excluded_items_leave_their_slots_to_others(tmp_path, exclude, hit_rate):
+    """By popularity the items go a, b, c, d. The one user with a test item has had a, then b, then c."""
+    (tmp_path / "log.csv").write_text("user,item\n1,a\n1,b\n1,c\n2,a\n2,b\n3,a\n3,c\n4,b\n5,d\n")
+    scenario = small_scenario(tmp_path / "log.csv", **OFFLINE, offline={"k": 1, "exclude": exclude})
+    offline = simrec.run(scenario, save=False, jobs=1, progress=False).offline
+    assert offline.query("users == 'all' and metric == 'hr'")["value"].item() == hit_rate
+
+
 def test_arms_agree_until_they_switch_and_replicates_differ(results):
     rounds = results.rounds.query("users == 'all' and metric == 'appeal'")
     appeal = rounds.pivot(index=["replicate", "round"], columns="arm", values="value")
@@ -89,7 +110,10 @@ def test_the_folder_has_the_documented_files(results):
     assert set(results.rounds.query("metric == 'data_quality'")["round"]) == {4}
     assert json.loads((results.folder / "dataset.json").read_text())["users"] == 400
     assert "no item vectors" in results.manifest["empty_values"]["list_similarity"]
-    assert len(results.offline_after.groupby(["arm", "policy"])) == 4 * 5
+    calibration = results.manifest["calibration"]["base"]
+    assert calibration["list_share"] == calibration["list_share_limit"] / 2
+    on_each_log = results.offline_after.query("policy == 'mostpop' and users == 'all' and metric == 'arp'")
+    assert on_each_log["value"].nunique() == 4
 
 
 def test_events_use_the_logs_ids_and_agree_with_the_rounds(results, small_log):

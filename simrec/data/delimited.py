@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import duckdb
 import pandas as pd
+from charset_normalizer import from_bytes
 
 from simrec.base.errors import InputError
 
 _DELIMITERS = (",", ";", "\t", "::", "|")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADER_SEARCH_LINES = 50
 
 
@@ -42,14 +43,16 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         raw = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=encodings, threshold=1.0).best()
+    try:
+        decoded = raw.decode(encoding) if encoding else from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    except (UnicodeError, LookupError):
+        decoded = None
     if decoded is None or "\0" in str(decoded):
         raise InputError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
             "Save it as UTF-8 text; a log's encoding can also be named in data.encoding."
         )
-    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    text = str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
     return text

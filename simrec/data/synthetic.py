@@ -37,7 +37,9 @@ def psm_like() -> pd.DataFrame:
 
     # Shuffled ids, so that breaking ties by id says nothing about popularity.
     item_ids = rng.permutation(N_ITEMS)[items]
-    return pd.DataFrame({"user": users + 1, "item": item_ids + 1}).astype("str").assign(time=np.arange(N_EVENTS))
+    moments = rng.permutation(N_EVENTS)
+    times = moments[np.lexsort((moments, users))]  # users take turns at random, each in their own order
+    return pd.DataFrame({"user": users + 1, "item": item_ids + 1}).astype("str").assign(time=times)
 
 
 def _target_shares() -> Floats:

@@ -65,5 +65,5 @@ def _grow(branch: Branch, world: World, schedules: Schedules) -> Branch:
     rounds = branch.rounds + tuple(advance(state, world, switches, until))
     if until < len(schedule):
         return replace(branch, state=state, rounds=rounds)
-    state.service.model = None  # large, and of no further use
+    state.service.learner = None  # large, and of no further use
     return replace(branch, state=state, rounds=rounds, data_quality=data_quality(state, world))

@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 from simrec import metrics
@@ -14,15 +15,16 @@ from simrec.models import ModelSettings, Training
 from simrec.policy import Policy
 from simrec.ranking import Candidates, Holdout
 from simrec.scenario import Scenario
-from simrec.serving import Tuning
 
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evaluation:
-    rows: list[Row]
-    tuning: Tuning
+    """Of one policy: rows of metrics, and of what was tuned for each k."""
+
+    rows: list[Row] = field(default_factory=list)
+    tuning: list[Row] = field(default_factory=list)
 
 
 def offline_tasks(
@@ -44,30 +46,26 @@ def _evaluate(
     user_clusters: Ints,
     streams: Streams,
 ) -> dict[str, Evaluation]:
-    longest, exclude = max(scenario.offline.k), scenario.offline.exclude
-    hidden = split.train if "train" in exclude else split.train[:0]
-    validation = Holdout.of(split.valid, Candidates.unconsumed(hidden), longest)
-    candidates = Candidates.unconsumed(hidden + split.valid if "valid" in exclude else hidden)[split.listed_users]
+    offline, users = scenario.offline, split.listed_users
+    hidden = split.train if "train" in offline.exclude else split.train[:0]
+    validation = Holdout.of(split.valid, Candidates.unconsumed(hidden), offline.main_k)
+    candidates = Candidates.unconsumed(hidden + split.valid if "valid" in offline.exclude else hidden)[users]
     # Novelty and RSP count the pairs that are not in training, whether or not validation events are hidden.
-    unseen = Candidates.unconsumed(hidden)[split.listed_users]
+    unseen = Candidates.unconsumed(hidden)[users]
 
     model = settings.build()
     model.fit(Training(split.train, groups, streams.get("offline training"), validation))
-    evaluations = {}
-    for name, policy_settings in scenario.policies.items():
-        if policy_settings.model == settings:
-            own_model = copy.deepcopy(model)  # scoring may draw random numbers, and no policy may affect another
-            policy = Policy(policy_settings, own_model, split.train, validation, streams.get("offline tuning"))
-            lists = policy.lists(split.listed_users, candidates, longest, streams.get("offline lists"))
-            rows = [
-                {"k": k, "users": users, "metric": metric, "value": value}
-                for k in scenario.offline.k
-                for users, values in judge_lists(
-                    lists[:, :k], split, unseen, groups, user_clusters, model.item_vectors()
-                )
-                for metric, value in values.items()
-            ]
-            evaluations[name] = Evaluation(rows, policy.tuning)
+    evaluations = {name: Evaluation() for name, policy in scenario.policies.items() if policy.model == settings}
+    for (name, evaluation), k in product(evaluations.items(), offline.k):
+        own_model = copy.deepcopy(model)  # scoring may draw random numbers, and no row may affect another
+        at_k = replace(validation, k=k)
+        policy = Policy(scenario.policies[name], own_model, split.train, at_k, streams.get("offline tuning"))
+        lists = policy.lists(users, candidates, k, streams.get("offline lists"))
+        judged = dict(judge_lists(lists, split, unseen, groups, user_clusters, model.item_vectors()))
+        for population, members in populations(user_clusters[users]):
+            values = judged[population] | {"fallback_share": metrics.mean(policy.falls_back(users[members]))}
+            evaluation.rows += [{"k": k, "users": population, "metric": m, "value": v} for m, v in values.items()]
+        evaluation.tuning.append({"k": k, **policy.tuning})
     return evaluations
 
 

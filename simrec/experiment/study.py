@@ -19,7 +19,7 @@ from simrec.experiment.workers import Workers
 from simrec.experiment.worlds import build_worlds
 from simrec.metrics import METRICS
 from simrec.scenario import Scenario
-from simrec.store import FORMAT_VERSION, Results
+from simrec.store import BASE_WORLD, FORMAT_VERSION, Results
 
 _LIBRARIES = ("simrec", "numpy", "scipy", "numba", "torch", "pandas", "simpy")
 
@@ -40,7 +40,11 @@ def run_study(
     replicates = range(1, scenario.offline.replicates + 1)
     studies = {number: (dataset.split, dataset.user_clusters, number) for number in replicates}
     offline = _evaluate("Offline table", studies, scenario, dataset, workers)
-    tuning = [{"policy": policy, "replicate": number, **found.tuning} for (number, policy), found in offline.items()]
+    tuning = [
+        {"policy": policy, "replicate": number, **row}
+        for (number, policy), evaluation in offline.items()
+        for row in evaluation.tuning
+    ]
 
     branches = run_arms(scenario, simulation, starts, workers) if simulation else {}
     services = {arm: branch.state.service for (arm, replicate), branch in branches.items() if replicate == 1}
@@ -51,7 +55,7 @@ def run_study(
     effects = tables.table("effects", [])
     if simulation:
         effects = paired_effects(rounds, simulation.baseline, simulation.first_effect_round)
-        tuning += tables.tuning_rows(branches, simulation)
+        tuning += tables.tuning_rows(branches, simulation, scenario.served_k)
     frames = {
         "offline": _offline_table("offline", "replicate", offline),
         "offline_after": _offline_table("offline_after", "arm", after),
@@ -63,7 +67,7 @@ def run_study(
         "versions": {name: version(name) for name in _LIBRARIES},
         "fingerprint": fingerprint(scenario, dataset),
         "data_checksum": dataset.checksum(),
-        "calibration": {tables.BASE_WORLD: calibration} if calibration else {},
+        "calibration": {BASE_WORLD: calibration} if calibration else {},
         "empty_values": {
             metric: METRICS[metric].empty_when
             for frame in frames.values()
@@ -100,7 +104,7 @@ def _evaluate(
 
 def _offline_table(name: str, key_column: str, evaluations: Mapping[tuple[Any, str], Evaluation]) -> pd.DataFrame:
     rows = [
-        {"world": tables.BASE_WORLD, key_column: key, "policy": policy, **row}
+        {"world": BASE_WORLD, key_column: key, "policy": policy, **row}
         for (key, policy), evaluation in evaluations.items()
         for row in evaluation.rows
     ]

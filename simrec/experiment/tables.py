@@ -11,9 +11,7 @@ from simrec.data import Dataset
 from simrec.experiment.arms import Branch
 from simrec.experiment.offline import Row
 from simrec.scenario import SimulationSettings
-from simrec.store import COLUMNS, column_types
-
-BASE_WORLD = "base"
+from simrec.store import BASE_WORLD, COLUMNS, column_types
 
 Branches = Mapping[tuple[str, int], Branch]
 
@@ -33,10 +31,10 @@ def round_rows(branches: Branches) -> list[Row]:
     return rows
 
 
-def tuning_rows(branches: Branches, simulation: SimulationSettings) -> list[Row]:
+def tuning_rows(branches: Branches, simulation: SimulationSettings, k: int) -> list[Row]:
     return [
         {"world": BASE_WORLD, "arm": arm, "replicate": replicate, "round": result.number}
-        | {"policy": simulation.policy_in(arm, result.number), **result.tuning}
+        | {"policy": simulation.policy_in(arm, result.number), "k": k, **result.tuning}
         for (arm, replicate), branch in branches.items()
         for result in branch.rounds
     ]

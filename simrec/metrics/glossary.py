@@ -85,7 +85,7 @@ METRICS = {
         "Taken from the list", "neither", "Share of consumption that came from the list.", _NOTHING_CONSUMED
     ),
     "fallback_share": Metric(
-        "Fallback share", "lower", "Share of visits by agents whom the model had not yet seen.", _NO_VISITS
+        "Fallback share", "lower", "Share of lists that went to users whom the model had not yet seen.", _NO_LISTS
     ),
     "appeal": Metric(
         "Appeal of what was consumed",

@@ -2,7 +2,7 @@
 
 from simrec.report.tables import span
 from simrec.scenario import SimulationSettings
-from simrec.store import Results
+from simrec.store import BASE_WORLD, Results
 
 Row = tuple[str, str, str]
 """Name, value, meaning."""
@@ -11,7 +11,7 @@ Row = tuple[str, str, str]
 def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
     world, calibration, training = (
         results.scenario.world,
-        results.manifest["calibration"]["base"],
+        results.manifest["calibration"][BASE_WORLD],
         simulation.training,
     )
     limit = calibration["list_share_limit"]
@@ -45,7 +45,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
 
 
 def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
-    calibration, rounds = results.manifest["calibration"]["base"], results.rounds
+    calibration, rounds = results.manifest["calibration"][BASE_WORLD], results.rounds
     start = rounds[(rounds["arm"] == simulation.baseline) & (rounds["round"] == 1) & (rounds["users"] == "all")]
 
     def solved(name: str) -> str:

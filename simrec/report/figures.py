@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.base.intervals import mean_intervals
 from simrec.metrics import METRICS
-from simrec.report.tables import CLUSTER_LABELS, baseline_levels
+from simrec.report.tables import CLUSTER_LABELS, baseline_levels, overall_effects
 from simrec.scenario import SimulationSettings
 from simrec.store import Results
 
@@ -64,7 +64,7 @@ def trend(results: Results, simulation: SimulationSettings, metric: str, by_clus
 
 def data_quality(results: Results, simulation: SimulationSettings) -> Figure:
     """How much better or worse than the baseline's each arm's log trains the reference model."""
-    effects = results.effects[(results.effects["users"] == "all") & (results.effects["metric"] == "data_quality")]
+    effects = overall_effects(results, "data_quality")
     relative = effects.set_index("arm")[["difference", "low", "high"]] / baseline_levels(results)["data_quality"]
     figure = Figure(figsize=(6.5, 1.2 + 0.35 * len(relative)), layout="constrained")
     panel, styles = figure.subplots(), _arm_styles(simulation)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from simrec.metrics import METRICS
-from simrec.report.tables import baseline_levels
+from simrec.report.tables import baseline_levels, overall_effects
 from simrec.scenario import SimulationSettings
-from simrec.store import Results
+from simrec.store import BASE_WORLD, Results
 
 _SUBJECTS = {
     "consumption": "Consumption",
@@ -17,6 +17,7 @@ _SUBJECTS = {
     "eoe": "The Error of Exposure",
 }
 _SHARES = ("agg_div", "top10_share")
+_MUCH_FALLBACK = 1 / 3
 _LEAST_TASTE_GAIN = 0.01  # nats an event
 
 
@@ -69,7 +70,7 @@ def arm_findings(results: Results) -> list[Finding]:
 
 def data_finding(results: Results) -> str | None:
     """Whether an arm's log trains a better model than the baseline's does."""
-    effects = results.effects[(results.effects["users"] == "all") & (results.effects["metric"] == "data_quality")]
+    effects = overall_effects(results, "data_quality")
     if effects.empty:
         return None
     level = baseline_levels(results)["data_quality"]
@@ -92,9 +93,10 @@ def caveats(results: Results) -> list[str]:
     said = []
     if results.dataset["synthetic"]:
         said.append("The log is synthetic. It has a real broadcaster's statistics, but says nothing about its viewers.")
-    world, calibration = results.scenario.world, results.manifest["calibration"].get("base")
-    if calibration is None:
+    world, simulation = results.scenario.world, results.scenario.simulation
+    if simulation is None:
         return said
+    calibration = results.manifest["calibration"][BASE_WORLD]
     said.append(
         "Intervals cover chance alone, not the assumptions. One that can reverse a verdict is how far popular items "
         f"are liked rather than merely known (world.popularity_as_taste, here {world.popularity_as_taste:g})."
@@ -104,6 +106,11 @@ def caveats(results: Results) -> list[str]:
             f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
             "every effect on consumption scales with it. Measure it, and set world.list_share."
         )
+    fallbacks = results.rounds[(results.rounds["users"] == "all") & (results.rounds["metric"] == "fallback_share")]
+    late = fallbacks[fallbacks["round"] >= simulation.first_effect_round].groupby("arm", sort=False)["value"].mean()
+    if len(often := late[late > _MUCH_FALLBACK]):
+        arms = ", ".join(f"{arm} ({share:.0%})" for arm, share in often.items())
+        said.append(f"Many visits got the fallback list, so the model itself was only partly tested in {arms}.")
     if calibration["taste_gain"] < _LEAST_TASTE_GAIN:
         said.append(
             "The agents predict held-out events no better than popularity does, so this run can say little about "
@@ -113,10 +120,10 @@ def caveats(results: Results) -> list[str]:
 
 
 def _verdict(metric: str, effect: Any) -> str:
+    if effect.difference == 0 or effect.low <= 0 <= effect.high:
+        return "Within chance"
     if math.isnan(effect.low):
         return "Changes"
-    if effect.low <= 0 <= effect.high:
-        return "Within chance"
     return "Gains" if (effect.difference > 0) == (METRICS[metric].better == "higher") else "Costs"
 
 
@@ -129,7 +136,7 @@ def _sentence(metric: str, effect: Any, level: float) -> str:
         change, bracket = f"from {level:.2f} to {after:.2f}", _bracket(effect, 1, ".2f")
     else:
         change, bracket = f"by {abs(effect.difference) / level:.1%}", _bracket(effect, 1 / level, ".1%")
-    if effect.difference == 0 or effect.low <= 0 <= effect.high:
+    if _verdict(metric, effect) == "Within chance":
         return f"{subject} shows no clear change{bracket}."
     return f"{subject} {moves} {change}{bracket}."
 

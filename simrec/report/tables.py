@@ -45,10 +45,17 @@ def baseline_levels(results: Results, users: str = "all") -> pd.Series:
     return mean_intervals(rounds[late & (rounds["users"] == users)], ["metric"]).set_index("metric")["mean"]
 
 
+def overall_effects(results: Results, metric: str) -> pd.DataFrame:
+    """Each arm's effect on one metric, over all agents."""
+    return results.effects[(results.effects["users"] == "all") & (results.effects["metric"] == metric)]
+
+
 def dashboard_table(results: Results, metric: str) -> pd.DataFrame:
     """Arms x policies: one offline metric, measured on the log that each arm left."""
     after = results.offline_after
-    rows = after[(after["users"] == "all") & (after["metric"] == metric) & (after["k"] == after["k"].max())]
+    rows = after[
+        (after["users"] == "all") & (after["metric"] == metric) & (after["k"] == results.scenario.offline.main_k)
+    ]
     return _grid(rows.assign(text=rows["value"].map(lambda value: _number(value, 3))), "arm", "policy")
 
 
@@ -67,7 +74,7 @@ def published_table(results: Results) -> pd.DataFrame:
 def tuning_table(results: Results) -> pd.DataFrame:
     """What validation chose, offline and in each arm, as ranges over replicates and rounds."""
     rows = {}
-    for (arm, policy), fits in results.tuning.fillna({"arm": ""}).groupby(["arm", "policy"], sort=False):
+    for (arm, policy, k), fits in results.tuning.fillna({"arm": ""}).groupby(["arm", "policy", "k"], sort=False):
         bounds = fits["bound_reached"].value_counts()
         row = {
             "Epoch kept": span(fits["epoch_kept"].dropna().tolist()),
@@ -75,7 +82,7 @@ def tuning_table(results: Results) -> pd.DataFrame:
             "Search bound reached": ", ".join(f"{name} in {n} of {len(fits)}" for name, n in bounds.items()) or EMPTY,
         }
         if set(row.values()) != {EMPTY}:
-            rows[f"{policy} in {arm}" if arm else f"{policy} offline"] = row
+            rows[f"{policy} in {arm}" if arm else f"{policy} offline, k = {k}"] = row
     return pd.DataFrame.from_dict(rows, orient="index")
 
 

@@ -1,5 +1,6 @@
 """From a YAML file and overrides to a checked scenario, or to one message that points at the mistake."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def load_scenario(
 
     overridden = [_override(document, override) for override in overrides]
     if data is not None:
-        _assign(document, ["data", "source"], str(data))
+        _assign(document, ["data", "source"], os.fspath(data))
     _anchor_paths(document, Path.cwd())
     try:
         return Scenario.model_validate(document)
@@ -54,6 +55,8 @@ def _parse(text: str | bytes, origin: str) -> Any:
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or f"{str(error).splitlines()[0]}; is it saved as UTF-8?"
+        if problem.startswith("but "):
+            problem = f"{getattr(error, 'context', '')}, {problem}"
         where = f"{origin}, line {mark.line + 1}" if mark else origin
         raise InputError(f"{where}: {problem.split(' with value ')[0]}") from None
 
@@ -72,7 +75,7 @@ def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
     for key in _PATH_KEYS if isinstance(data, dict) else ():
         path = document["data"].get(key)
         if path and isinstance(path, str) and path not in BUILT_IN:
-            document["data"][key] = str((folder / Path(path).expanduser()).resolve())
+            document["data"][key] = str((folder / os.path.expanduser(path)).resolve())  # noqa: PTH111 (pathlib's can raise)
 
 
 def _override(document: dict[str, Any], override: str) -> list[str]:
@@ -80,7 +83,8 @@ def _override(document: dict[str, Any], override: str) -> list[str]:
     if not equals or not key.strip():
         raise InputError(f"--set {override}: write it as KEY=VALUE, such as simulation.rounds=6.")
     keys = key.strip().split(".")
-    _assign(document, keys, _plain(_parse(value, f"--set {key}")))
+    # To YAML, a time format's leading % would begin a directive.
+    _assign(document, keys, value if value.startswith("%") else _plain(_parse(value, f"--set {key}")))
     return keys
 
 

@@ -43,6 +43,11 @@ class OfflineSettings(Settings):
     def _ascending(cls, k: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(set(k)))
 
+    @property
+    def main_k(self) -> int:
+        """At which training stops early, so that asking for further lengths beside 10 changes no fit."""
+        return 10 if 10 in self.k else max(self.k)
+
 
 class TrainingSettings(Settings):
     epochs: Count = 2
@@ -106,7 +111,7 @@ class Scenario(Settings):
     @property
     def served_k(self) -> int:
         """The length of the lists that agents get."""
-        return (self.simulation and self.simulation.k) or max(self.offline.k)
+        return (self.simulation and self.simulation.k) or self.offline.main_k
 
     @model_validator(mode="after")
     def _pools_fill_the_lists(self) -> Self:

@@ -5,7 +5,7 @@ import numpy as np
 from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
 from simrec.base.errors import InputError
 from simrec.base.settings import Count, OpenShare, OrAuto, Positive
-from simrec.ranking import Candidates, Holdout, Scorer, best_columns, hits, top_items
+from simrec.ranking import Candidates, Holdout, Ranked, Scorer, best_columns, hits, top_items
 from simrec.serving.interface import Ranker, RankerSettings, Tuning
 from simrec.serving.temperature import gumbel_noise, solve_temperature, tempered
 
@@ -38,22 +38,25 @@ class Gumbel(Ranker):
         if self.settings.needs_validation:
             if validation is None:
                 raise InputError(
-                    "temperature: auto needs validation events, but no sampled user has three events to train on. "
+                    "temperature: auto needs validation events, but no sampled user has one to spare. "
                     "Give the ranker a temperature, or widen simulation.training.window."
                 )
-            pool = top_items(scorer, validation.users, validation.candidates, self.settings.pool)
+            pool = self._pool(scorer, validation.users, validation.candidates, validation.k)
             wanted = hits(pool.items, validation.wanted)
             budget = self.settings.accuracy_budget
             self.temperature, bound = solve_temperature(pool.scores, wanted, validation.k, budget, rng)
         return {"temperature": self.temperature, "bound_reached": bound}
 
     def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        pool = top_items(scorer, users, candidates, self.settings.pool)
+        pool = self._pool(scorer, users, candidates, k)
         lists = np.empty((len(users), k), np.int32)
-        for rows in blocks(len(users), self.settings.pool):
+        for rows in blocks(*pool.items.shape):
             places = gumbel_top_k(pool.scores[rows], k, self.temperature, rng)
             lists[rows] = np.where(places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1))
         return lists
+
+    def _pool(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
+        return top_items(scorer, users, candidates, min(self.settings.pool, max(candidates.n_items, k)))
 
 
 def gumbel_top_k(scores: Floats, k: int, temperature: float, rng: np.random.Generator) -> Ints:

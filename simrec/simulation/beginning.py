@@ -40,20 +40,29 @@ def begin(
 
 
 def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) -> float:
-    """The share of the log's events that were in their user's list, with the user's earlier events hidden."""
-    policy = retrain(_service(log, setting), starting, setting, round_number=1)
-    rng = setting.streams.get("list share limit")
-    log = log[np.argsort(log.users, kind="stable")]
+    """The share of the log's events that were in their user's list, with the user's earlier events hidden.
+
+    A personal model would recall the events that it was trained on, so it is judged on a random fifth of them.
+    """
+    rng, service = setting.streams.get("list share limit"), _service(log, setting)
+    judged = np.ones(len(log), dtype=bool)
+    if starting.model.build().personal:
+        judged = rng.permutation(len(log)) < len(log) / 5
+        service = replace(service, log=log[~judged], event_rounds=service.event_rounds[~judged])
+    policy = retrain(service, starting, setting, round_number=1)
+
+    # In this order, a user's earlier events are the ones just before an event.
+    order = np.argsort(log.users, kind="stable")
+    log, judged_events = log[order], np.flatnonzero(judged[order])
     positions, n_listed = log.positions(), 0
-    for run in blocks(len(log), int(positions.max())):
-        # A row for each event. In this order, the events before it are the ones just above it.
-        indices, n_earlier = np.arange(run.start, run.stop), positions[run]
-        rows = np.repeat(np.arange(len(indices)), n_earlier)
-        steps_back = np.cumsum(n_earlier)[rows] - np.arange(len(rows))
-        earlier = Events(rows, log.items[indices[rows] - steps_back], len(indices), log.n_items)
-        candidates = setting.candidates(earlier)
-        n_listed += (policy.lists(log.users[run], candidates, setting.k, rng) == log.items[run, None]).sum()
-    return float(n_listed / len(log))
+    for run in blocks(len(judged_events), int(positions.max())):
+        events = judged_events[run]
+        rows = np.repeat(np.arange(len(events)), positions[events])
+        steps_back = np.cumsum(positions[events])[rows] - np.arange(len(rows))
+        earlier = Events(rows, log.items[events[rows] - steps_back], len(events), log.n_items)
+        lists = policy.lists(log.users[events], setting.candidates(earlier), setting.k, rng)
+        n_listed += (lists == log.items[events, None]).sum()
+    return float(n_listed / len(judged_events))
 
 
 def _service(log: Events, setting: Setting) -> Service:

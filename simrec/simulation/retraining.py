@@ -3,50 +3,51 @@
 import numpy as np
 
 from simrec.base.arrays import Bools
-from simrec.data import Events
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT
 from simrec.models import Training
 from simrec.policy import Policy, PolicySettings
 from simrec.ranking import MOST_VALIDATION_USERS, Holdout
-from simrec.simulation.state import Service, Setting
+from simrec.simulation.state import Learner, Service, Setting
 
 
 def retrain(service: Service, settings: PolicySettings, setting: Setting, round_number: int) -> Policy:
-    """Fit afresh after a switch or when a refit is due; otherwise continue from the last round's model."""
-    options = setting.training
-    refit_due = options.refit_every and round_number - service.fitted_in >= options.refit_every
-    if service.model is None or settings != service.policy or refit_due:
-        service.policy, service.model, service.fitted_in = settings, settings.model.build(), round_number
-    fresh = service.fitted_in == round_number
+    """Fit afresh when the model changes or a refit is due. Otherwise continue, also under a new ranker."""
+    options, log = setting.training, service.log
+    learner = service.learner
+    refit_due = learner and options.refit_every and round_number - learner.fitted_in >= options.refit_every
+    if learner is None or learner.settings != settings.model or refit_due:
+        learner = service.learner = Learner(settings.model, settings.model.build(), round_number)
+    fresh = learner.fitted_in == round_number
 
-    events = service.log
-    if options.window:
-        events = events[service.event_rounds >= round_number - options.window]
-    # The sample is a fixed set of seats, so a model that continues has never trained on a held-out event.
     n_sampled = 0
-    if fresh and service.model.stops_early:
+    if fresh and learner.model.stops_early:
         n_sampled = max(MOST_VALIDATION_USERS, options.validation_users)
     elif settings.ranker.needs_validation:
         n_sampled = min(options.validation_users, -(-len(setting.seat_clusters) // 2))
-    validation = None
-    if n_sampled:
-        held_out = _last_events(events, service, setting, n_sampled)
-        if held_out.any():
-            validation = Holdout.of(events[held_out], setting.candidates(events[~held_out]), setting.k)
-            events = events[~held_out]
+    held_out = _last_events(service, setting, n_sampled)
+    held_out[: learner.trained_on_all_before] = False
+    if not n_sampled:
+        learner.trained_on_all_before = len(log)
+
+    events = log[~held_out & (service.event_rounds >= round_number - (options.window or np.inf))]
+    seen = learner.seen = np.pad(learner.seen, (0, log.n_users - len(learner.seen))) | (events.user_counts() > 0)
+    judged = log[held_out & (seen[log.users] | (not learner.model.personal))]
+    validation = Holdout.of(judged, setting.candidates(log[~held_out]), setting.k) if len(judged) else None
 
     training = Training(events, setting.groups, setting.streams.get("training", round_number), validation)
     if fresh:
-        service.model.fit(training)
+        learner.model.fit(training)
     else:
-        service.model.update(training, options.epochs)
-    return Policy(settings, service.model, events, validation, setting.streams.get("tuning", round_number))
+        learner.model.update(training, options.epochs)
+    return Policy(settings, learner.model, events, validation, setting.streams.get("tuning", round_number), seen)
 
 
-def _last_events(events: Events, service: Service, setting: Setting, n_sampled: int) -> Bools:
+def _last_events(service: Service, setting: Setting, n_sampled: int) -> Bools:
+    """The sample is a fixed set of seats, so an event stays held out until its user has a later one."""
+    log = service.log
     sampled = setting.streams.get("validation users").permutation(len(setting.seat_clusters)) < n_sampled
-    last = np.zeros(events.n_users, np.int64)
-    np.maximum.at(last, events.users, np.arange(len(events)))
-    held_out = np.zeros(len(events), dtype=bool)
-    held_out[last[sampled[service.user_seats] & (events.user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]] = True
+    last = np.zeros(log.n_users, np.int64)
+    np.maximum.at(last, log.users, np.arange(len(log)))
+    held_out = np.zeros(len(log), dtype=bool)
+    held_out[last[sampled[service.user_seats] & (log.user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]] = True
     return held_out

@@ -1,13 +1,14 @@
 """What is fixed in a replicate, what changes in an arm, and what a round leaves behind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from simrec.audience import Audience, WorldSettings
-from simrec.base.arrays import Floats, Ints
+from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
 from simrec.data import Dataset, Events, Groups
-from simrec.models import Model
-from simrec.policy import PolicySettings
+from simrec.models import Model, ModelSettings
 from simrec.ranking import Candidates
 from simrec.scenario import Scenario, TrainingSettings
 from simrec.serving import Tuning
@@ -53,6 +54,19 @@ class World:
 
 
 @dataclass
+class Learner:
+    """A model that continues from round to round, and what it has been shown."""
+
+    settings: ModelSettings
+    model: Model
+    fitted_in: int
+    seen: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
+    """The users it has trained on, also if their events have since left the window."""
+    trained_on_all_before: int = 0
+    """No event before this place in the log can serve as validation."""
+
+
+@dataclass
 class Service:
     """The recommender's side of an arm."""
 
@@ -61,9 +75,7 @@ class Service:
     """The round of each event. The starting log is spread over the rounds before the first."""
     user_seats: Ints
     """The seat of every user so far. Users only arrive; a leaver's events stay in the log."""
-    policy: PolicySettings | None = None
-    model: Model | None = None
-    fitted_in: int = 0
+    learner: Learner | None = None
 
 
 @dataclass

@@ -69,7 +69,12 @@ class Arm:
         self.results.append(RoundResult(number, measurements, tuning, events.users, events.items, ranks.astype("i4")))
 
     def turn_over(self, number: int) -> None:
-        """A newcomer takes each leaver's seat: a new id, a fresh draw of that user's taste, no history."""
+        """A newcomer takes each leaver's seat: a new id, a fresh draw of that user's taste, no history.
+
+        It happens between rounds, so a run ends with the agents who took part in its last round.
+        """
+        if number <= 1:
+            return
         state, service, rng = self.state, self.state.service, self.setting.streams.get("turnover", number)
         seats = np.flatnonzero(rng.random(len(state.agent_users)) < self.setting.assumptions.turnover_rate)
         state.agent_users[seats] = len(service.user_seats) + np.arange(len(seats))

@@ -8,7 +8,7 @@ from simrec.policy import PolicySettings
 from simrec.simulation.state import RoundResult, State, World
 from simrec.simulation.steps import Arm
 
-_SWITCH, _RETRAIN, _MEASURE_LISTS, _OPEN, _CLOSE, _TURN_OVER = 0.0, 0.05, 0.1, 0.2, 0.9, 0.95
+_TURN_OVER, _SWITCH, _RETRAIN, _MEASURE_LISTS, _OPEN, _CLOSE = 0.0, 0.05, 0.1, 0.15, 0.2, 0.95
 
 Process = Generator[simpy.Event, None, None]
 
@@ -38,12 +38,12 @@ def advance(state: State, world: World, switches: Mapping[int, PolicySettings], 
                 yield clock.timeout((_CLOSE - _OPEN) / (n_slices + 1))
 
     for process in (
+        every_round(_TURN_OVER, arm.turn_over),
         switch_policy(),
         every_round(_RETRAIN, arm.retrain),
         every_round(_MEASURE_LISTS, arm.measure_lists),
         serve_visits(),
         every_round(_CLOSE, arm.log_and_measure_consumption),
-        every_round(_TURN_OVER, arm.turn_over),
     ):
         clock.process(process)
     clock.run(until=until + 1)

@@ -1,9 +1,10 @@
 """A run's results, and the folder that keeps them."""
 
 from simrec.store.folder import check_folder, default_folder, load_results, save_results
-from simrec.store.results import COLUMNS, FORMAT_VERSION, Results, column_types
+from simrec.store.results import BASE_WORLD, COLUMNS, FORMAT_VERSION, Results, column_types
 
 __all__ = [
+    "BASE_WORLD",
     "COLUMNS",
     "FORMAT_VERSION",
     "Results",

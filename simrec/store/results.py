@@ -9,13 +9,14 @@ import pandas as pd
 from simrec.scenario import Scenario
 
 FORMAT_VERSION = 1
+BASE_WORLD = "base"
 
 COLUMNS = {
     "offline": ["policy", "replicate", "k", "users", "metric", "value"],
     "rounds": ["world", "arm", "replicate", "round", "users", "metric", "value"],
     "effects": ["world", "arm", "baseline", "users", "metric", "difference", "low", "high"],
     "offline_after": ["world", "arm", "policy", "k", "users", "metric", "value"],
-    "tuning": ["world", "arm", "replicate", "round", "policy", "epoch_kept", "temperature", "bound_reached"],
+    "tuning": ["world", "arm", "replicate", "round", "policy", "k", "epoch_kept", "temperature", "bound_reached"],
 }
 
 _NUMBERS = {
