@@ -9,8 +9,8 @@ data:
 policies:
   mostpop: {model: mostpop}
   fm: {model: {name: fm, dim: 32}}
-  fm-pr: {model: {name: fm-pr, dim: 16}}
-  fm-sr: {model: {name: fm-pr, dim: 16}, ranker: gumbel}
+  fm-pr: {model: {name: fm-pr, dim: 16, l2: 7}}
+  fm-sr: {model: {name: fm-pr, dim: 16, l2: 7}, ranker: gumbel}
   fm-gumbel: {model: {name: fm, dim: 32}, ranker: gumbel}
   dpr-reo: {model: dpr-reo}
 

@@ -12,12 +12,12 @@ data:
 policies:                     # a policy is a model and a ranker; the default ranker is top-k
   mostpop:
     model: mostpop
-  fm:                         # a factorization machine; dimensions were chosen on validation events
+  fm:                         # a factorization machine; the settings here suit this log's validation events
     model: {name: fm, dim: 32}
   fm-pr:                      # the same, trained to see past popularity
-    model: {name: fm-pr, dim: 16}
+    model: {name: fm-pr, dim: 16, l2: 7}
   fm-sr:                      # FM-PR with stochastic lists: as much noise as costs 20% of the hit rate
-    model: {name: fm-pr, dim: 16}
+    model: {name: fm-pr, dim: 16, l2: 7}
     ranker: {name: gumbel, pool: 100, temperature: auto}
   fm-gumbel:                  # plain FM with the same stochastic lists
     model: {name: fm, dim: 32}

@@ -12,7 +12,7 @@ EFFECTS = {
     "agg_div": (0.07, 0.5, 0.45, 0.55),
     "top10_share": (0.47, -0.08, -0.09, -0.07),
     "eoe": (1.0, 0.25, 0.2, 0.3),
-    "data_quality": (0.5, -0.01, -0.015, -0.005),
+    "data_quality": (0.5, -0.01, -0.015, -0.0001),
 }
 
 
@@ -39,16 +39,16 @@ def test_effects_are_sorted_by_their_good_direction_and_their_interval():
     assert (finding.arm, finding.plan) == ("to-fm", "mostpop, then fm from round 2")
     assert finding.sentences == {
         "Gains": [
-            "Coverage of the catalogue rises from 7.0% to 57.0% [+45.0 to +55.0 points].",
-            "The top ten items' share falls from 47.0% to 39.0% [-9.0 to -7.0 points].",
+            "The catalogue's coverage in lists rises from 7.0% to 57.0% [+45.0 to +55.0 points].",
+            "The top ten's share of consumption falls from 47.0% to 39.0% [-9.0 to -7.0 points].",
         ],
         "Costs": [
-            "Consumption falls by 10.0% [-12.0% to -8.0%].",
+            "Consumption falls by 10.0% [-12.0 to -8.0%].",
             "The Error of Exposure rises from 1.00 to 1.25 [+0.20 to +0.30].",
         ],
-        "Within chance": ["The lists' match to taste shows no clear change [-2.5% to +7.5%]."],
+        "Within chance": ["The lists' match to taste shows no clear change [-2.5 to +7.5%]."],
     }
-    assert findings.data_finding(results()).endswith("the log is worse after to-fm (-2.0% [-3.0% to -1.0%]).")
+    assert findings.data_finding(results()).endswith("the log is worse after to-fm (-2.0% [-3.00 to -0.02%]).")
 
 
 def test_caveats_appear_when_they_apply():

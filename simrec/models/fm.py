@@ -24,7 +24,7 @@ class FMSettings(FactorSettings):
 class FMPRSettings(FMSettings):
     name: str = "fm-pr"
     learning_rate: Positive = 0.004
-    l2: NonNegative = 7.0
+    l2: NonNegative = 10.0
 
     def build(self) -> "FMPR":
         return FMPR(self)

@@ -12,8 +12,8 @@ from simrec.store import BASE_WORLD, Results
 _SUBJECTS = {
     "consumption": "Consumption",
     "taste_ndcg": "The lists' match to taste",
-    "agg_div": "Coverage of the catalogue",
-    "top10_share": "The top ten items' share",
+    "agg_div": "The catalogue's coverage in lists",
+    "top10_share": "The top ten's share of consumption",
     "eoe": "The Error of Exposure",
 }
 _SHARES = ("agg_div", "top10_share")
@@ -81,7 +81,7 @@ def data_finding(results: Results) -> str | None:
     }
     arms: dict[str, list[str]] = {}
     for effect in effects.itertuples():
-        size = f"{effect.difference / level:+z.1%}{_bracket(effect, 1 / level, '.1%')}"
+        size = f"{effect.difference / level:+.1%}{_bracket(effect, 100 / level, 1, '%')}"
         lead = leads.get(_verdict("data_quality", effect), "differs after")
         arms.setdefault(lead, []).append(f"{effect.arm} ({size})")
     clauses = [f"{lead} {', '.join(named)}" for lead, named in arms.items()]
@@ -131,17 +131,19 @@ def _sentence(metric: str, effect: Any, level: float) -> str:
     subject, after = _SUBJECTS[metric], level + effect.difference
     moves = "rises" if effect.difference > 0 else "falls"
     if metric in _SHARES:
-        change, bracket = f"from {level:.1%} to {after:.1%}", _bracket(effect, 100, ".1f", " points")
+        change, bracket = f"from {level:.1%} to {after:.1%}", _bracket(effect, 100, 1, " points")
     elif metric == "eoe" or not level:
-        change, bracket = f"from {level:.2f} to {after:.2f}", _bracket(effect, 1, ".2f")
+        change, bracket = f"from {level:.2f} to {after:.2f}", _bracket(effect, 1, 2)
     else:
-        change, bracket = f"by {abs(effect.difference) / level:.1%}", _bracket(effect, 1 / level, ".1%")
+        change, bracket = f"by {abs(effect.difference) / level:.1%}", _bracket(effect, 100 / level, 1, "%")
     if _verdict(metric, effect) == "Within chance":
         return f"{subject} shows no clear change{bracket}."
     return f"{subject} {moves} {change}{bracket}."
 
 
-def _bracket(effect: Any, scale: float, form: str, unit: str = "") -> str:
+def _bracket(effect: Any, scale: float, decimals: int, unit: str = "") -> str:
     if math.isnan(effect.low):
         return ""
-    return f" [{effect.low * scale:+{form}} to {effect.high * scale:+{form}}{unit}]"
+    low, high = effect.low * scale, effect.high * scale
+    decimals += any(end and not round(end, decimals) for end in (low, high))  # show on which side of 0 an end is
+    return f" [{low:+.{decimals}f} to {high:+.{decimals}f}{unit}]"

@@ -34,7 +34,7 @@ def effects_table(results: Results, users: str = "all") -> pd.DataFrame:
     rows = results.effects[results.effects["users"] == users].rename(columns={"difference": "mean"})
     levels = baseline_levels(results, users).rename("mean").reset_index()
     levels["arm"] = f"{rows['baseline'].iloc[0]} (level)"
-    return _by_metric(pd.concat([levels, rows.assign(sign="+")]).fillna({"sign": "-"}), "arm")
+    return _by_metric(pd.concat([levels, rows.assign(sign="+")]).fillna({"sign": "-"}), "arm", least_decimals=4)
 
 
 def baseline_levels(results: Results, users: str = "all") -> pd.Series:
@@ -93,10 +93,11 @@ def span(values: Sequence[float]) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def _by_metric(summary: pd.DataFrame, column: str) -> pd.DataFrame:
+def _by_metric(summary: pd.DataFrame, column: str, least_decimals: int = 3) -> pd.DataFrame:
     """Each metric gets the decimals that give its largest value three digits."""
     largest = summary["mean"].abs().groupby(summary["metric"]).max()
-    decimals = {name: min(6, max(3, 2 - math.floor(math.log10(v)))) if v > 0 else 3 for name, v in largest.items()}
+    needed = {name: 2 - math.floor(math.log10(value)) if value > 0 else 0 for name, value in largest.items()}
+    decimals = {name: min(6, max(least_decimals, places)) for name, places in needed.items()}
     text = [
         _number(row.mean, decimals[row.metric], getattr(row, "sign", "-"))
         + ("" if math.isnan(row.high) else f" ±{row.high - row.mean:.{decimals[row.metric]}f}")
@@ -107,7 +108,7 @@ def _by_metric(summary: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _number(value: float, decimals: int, sign: str = "-") -> str:
-    return EMPTY if math.isnan(value) else f"{value:{sign}z.{decimals}f}"
+    return EMPTY if math.isnan(value) else f"{value:{sign}.{decimals}f}"
 
 
 def _grid(rows: pd.DataFrame, index: str, column: str) -> pd.DataFrame:
