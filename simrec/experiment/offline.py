@@ -48,10 +48,13 @@ def _evaluate(
 ) -> dict[str, Evaluation]:
     offline, users = scenario.offline, split.listed_users
     hidden = split.train if "train" in offline.exclude else split.train[:0]
-    validation = Holdout.of(split.valid, Candidates.unconsumed(hidden), offline.main_k)
-    candidates = Candidates.unconsumed(hidden + split.valid if "valid" in offline.exclude else hidden)[users]
+    untrained = Candidates.unconsumed(hidden)
+    validation = Holdout.of(split.valid, untrained, offline.main_k)
     # Novelty and RSP count the pairs that are not in training, whether or not validation events are hidden.
-    unseen = Candidates.unconsumed(hidden)[users]
+    unseen = untrained[users]
+    candidates = (
+        untrained.without(split.valid.users, split.valid.items)[users] if "valid" in offline.exclude else unseen
+    )
 
     model = settings.build()
     model.fit(Training(split.train, groups, streams.get("offline training"), validation))

@@ -24,9 +24,11 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
         n_sampled = max(MOST_VALIDATION_USERS, options.validation_users)
     elif settings.ranker.needs_validation:
         n_sampled = min(options.validation_users, -(-len(setting.seat_clusters) // 2))
-    held_out = _last_events(service, setting, n_sampled)
-    held_out[: learner.trained_on_all_before] = False
-    if not n_sampled:
+    if n_sampled:
+        held_out = _last_events(service, setting, n_sampled)
+        held_out[: learner.trained_on_all_before] = False
+    else:
+        held_out = np.zeros(len(log), dtype=bool)
         learner.trained_on_all_before = len(log)
 
     events = log[~held_out & (service.event_rounds >= round_number - (options.window or np.inf))]
