@@ -41,7 +41,13 @@ def run(
         InputError: For a mistake in the scenario, the data or the folder.
     """
     settings = load_scenario(scenario, data, overrides)
-    dataset = load_dataset(settings.data, keep_repeats=settings.world.repeats)
+    dataset = load_dataset(
+        settings.data,
+        keep_repeats=settings.world.repeats,
+        split_rule=settings.split,
+        user_features=settings.feature_columns("user"),
+        item_features=settings.feature_columns("item"),
+    )
     if not save:
         return run_study(settings, dataset, jobs or cpu_count(), progress)[0]
 

@@ -33,12 +33,13 @@ class Policy:
         seen: Bools | None = None,
     ) -> None:
         """`seen` marks the users whom the model knows, where those are more than the users of `events`."""
-        self.model = model
+        self.settings, self.model = settings, model
         self.training_counts = events.item_counts()
         self._seen = events.user_counts() > 0 if seen is None else seen
         self._ranks_the_unseen = settings.fallback == "mean_user" and bool(self._seen.any())
         self._fallback_scores = self._mean_user() if self._ranks_the_unseen else popularity_scores(events)
         self._ranker = settings.ranker.build()
+        self._ranker.observe(events)
         self.tuning: Tuning = {
             "epoch_kept": model.epoch_kept,
             **self._ranker.tune(model.score, validation, rng),

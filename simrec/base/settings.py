@@ -23,6 +23,12 @@ NonNegative = Annotated[float, Field(ge=0, strict=True)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 
 _Number = TypeVar("_Number")
+_Entry = TypeVar("_Entry")
+
+Several = Annotated[
+    tuple[_Entry, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+]
+"""A list, or its one entry."""
 
 
 def mistake(message: str, *below: str | int) -> PydanticCustomError:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from simrec.base.arrays import Bools, Ints
 from simrec.base.errors import InputError, suggestion
+from simrec.data import tables
 from simrec.data.events import Events
 
 ITEM_CLUSTERS = ("blockbuster", "diverse", "niche")
@@ -56,11 +57,8 @@ def groups_from_clusters(item_clusters: Ints) -> Groups:
 
 
 def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Groups:
-    """From one label for each item, in which `|` separates several groups. Letter case makes no difference."""
-    tags = labels.reset_index(drop=True).str.normalize("NFKC").str.split("|").explode().dropna().str.strip()
-    tags = tags[tags != ""]
-    spellings = {name.casefold(): name for name in (*tags.unique()[::-1], *(wanted or ()))}
-    tags = tags.map(lambda name: spellings[name.casefold()])
+    """From one label for each item, in which `|` separates several groups."""
+    tags = tables.tags(labels, spelled_as=wanted or ())
     present = sorted(tags.unique())
     for name in wanted or ():
         if name not in present:

@@ -1,7 +1,8 @@
-"""A prepared log with its split, clusters and groups."""
+"""A prepared log with its split, clusters, groups and features."""
 
 import hashlib
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,16 @@ import numpy as np
 import pandas as pd
 
 from simrec.base.arrays import Ints
-from simrec.base.errors import InputError, suggestion
-from simrec.data import clusters, headers
+from simrec.base.errors import InputError
+from simrec.data import clusters, tables
 from simrec.data.events import Events
-from simrec.data.items import read_items
+from simrec.data.features import Features, encode_columns
 from simrec.data.logs import Account
+from simrec.data.merging import merge_items
 from simrec.data.prepare import in_order, index_ids, prepare
 from simrec.data.settings import DataSettings, GroupSettings
 from simrec.data.sources import SPLIT_PARTS, SYNTHETIC, read_source
-from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT, Split, leave_one_out
+from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT, Split, as_given, leave_one_out
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,26 @@ class Dataset:
     item_clusters: Ints
     user_clusters: Ints
     groups: clusters.Groups
+    features: Features
     synthetic: bool
     account: Account
 
     def summary(self) -> dict[str, Any]:
+        counts, names, members = self.split.train.item_counts(), self.groups.names, self.groups.members
         return {
             "users": self.events.n_users,
             "items": self.events.n_items,
             "interactions": len(self.events),
-            "top10_share": clusters.top10_share(self.split.train.item_counts()),
+            "top10_share": clusters.top10_share(counts),
             "item_clusters": np.bincount(self.item_clusters, minlength=3).tolist(),
             "user_clusters": np.bincount(self.user_clusters, minlength=3).tolist(),
-            "groups": dict(zip(self.groups.names, self.groups.members.sum(axis=0).tolist(), strict=True)),
+            "groups": dict(zip(names, members.sum(axis=0).tolist(), strict=True)),
+            "training_events": {
+                "item_clusters": np.bincount(self.item_clusters[self.split.train.items], minlength=3).tolist(),
+                "user_clusters": np.bincount(self.user_clusters[self.split.train.users], minlength=3).tolist(),
+                "groups": (counts @ members).tolist(),
+            },
+            "split": {name: len(getattr(self.split, name)) for name in SPLIT_PARTS},
             "synthetic": self.synthetic,
             "dropped": dict(self.account.dropped),
             "notes": self.account.notes,
@@ -54,27 +64,36 @@ class Dataset:
         for events in (self.events, self.split.valid, self.split.test):
             digest.update(np.stack([events.users, events.items]).astype("<i4").tobytes())
         digest.update(self.groups.members.tobytes())
+        for matrix in (*self.features.users.values(), *self.features.items.values()):
+            digest.update(np.concatenate([matrix.indptr, matrix.indices, matrix.data], dtype="<f8").tobytes())
         return digest.hexdigest()
 
 
-def load_dataset(settings: DataSettings, keep_repeats: bool = False) -> Dataset:
+def load_dataset(
+    settings: DataSettings,
+    keep_repeats: bool = False,
+    split_rule: Callable[[Events], Split] = leave_one_out,
+    user_features: Sequence[str] = (),
+    item_features: Sequence[str] = (),
+) -> Dataset:
+    """`split_rule` applies unless the source is already split. The features are columns of the two tables."""
     account = Account()
     source = read_source(settings, account)
-    if "part" in source.rows:
-        rows = in_order(source.rows)
-        rows = rows if keep_repeats else account.keep(rows, rows["first"], "repeated")
-    else:
-        rows = prepare(source.rows, settings, account, keep_repeats)
-        if "time" not in rows:
-            account.notes.append("The log has no time column, so its rows are taken to be oldest first.")
-    if repeats := int((~rows["first"]).sum()):
-        account.notes.append(f"{repeats:,} repeated events are kept in the simulation, but not offline.")
+    rows, item_table = source.rows, _table(settings.items or source.item_table, "item", settings, account)
+    user_table = _table(settings.users or source.user_table, "user", settings, account) if user_features else None
+    if settings.merge_items_by:
+        rows, item_table = merge_items(rows, item_table, settings.merge_items_by, account)
+    if settings.groups and settings.groups.drop_others:
+        logged = rows["item"].unique()
+        members = _groups(item_table if item_table is None else item_table.reindex(logged), settings.groups).members
+        rows = account.keep(rows, rows["item"].isin(logged[members.any(axis=1)]), "in_no_group")
+    rows = _ordered_and_filtered(rows, settings, account, keep_repeats)
 
     users, user_ids = index_ids(rows["user"])
     items, item_ids = index_ids(rows["item"])
     events = Events(users, items, len(user_ids), len(item_ids))
-    split = _given_split(events, rows) if "part" in rows else leave_one_out(events)
-    if not len(split.test):
+    split = _given_split(events, rows) if "part" in rows else split_rule(events)
+    if not len(split.test) or not len(split.valid):
         raise InputError(
             f"No user has {MIN_EVENTS_TO_HOLD_OUT} or more different items after preparation, so nothing can "
             "be held out for testing. Check data.columns and the filters."
@@ -84,39 +103,45 @@ def load_dataset(settings: DataSettings, keep_repeats: bool = False) -> Dataset:
     user_clusters = clusters.cluster_users(
         split.train, item_clusters, settings.short_head_from, settings.long_tail_below
     )
-    table_path = Path(settings.items) if settings.items else source.item_table
-    table = _match_items(read_items(table_path, settings, account), item_ids, account) if table_path else None
-    groups = _groups(table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
+    item_table = item_table if item_table is None else tables.match(item_table, "item", item_ids, account)
+    user_table = user_table if user_table is None else tables.match(user_table, "user", user_ids, account)
+    groups = _groups(item_table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
+    features = Features(
+        encode_columns(user_table, "user", user_features, settings.categories, account),
+        encode_columns(item_table, "item", item_features, settings.categories, account),
+    )
     synthetic = settings.source == SYNTHETIC
-    return Dataset(events, split, user_ids, item_ids, item_clusters, user_clusters, groups, synthetic, account)
+    return Dataset(
+        events, split, user_ids, item_ids, item_clusters, user_clusters, groups, features, synthetic, account
+    )
+
+
+def _table(path: str | Path | None, role: tables.Role, settings: DataSettings, account: Account) -> pd.DataFrame | None:
+    return tables.read_table(Path(path), role, settings, account) if path else None
+
+
+def _ordered_and_filtered(
+    rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool
+) -> pd.DataFrame:
+    if "part" in rows:
+        given = set(rows["part"].unique())
+        rows = in_order(rows)
+        if lost := given - set(rows.loc[rows["first"], "part"].unique()):
+            raise InputError(f"Every event of the split's {SPLIT_PARTS[min(lost)]} file is also in an earlier one.")
+        rows = rows if keep_repeats else account.keep(rows, rows["first"], "repeated")
+    else:
+        rows = prepare(rows, settings, account, keep_repeats)
+        if "time" not in rows:
+            account.notes.append("The log has no time column, so its rows are taken to be oldest first.")
+    if repeats := int((~rows["first"]).sum()):
+        account.notes.append(f"{repeats:,} repeated events are kept in the simulation, but not offline.")
+    return rows
 
 
 def _given_split(events: Events, rows: pd.DataFrame) -> Split:
-    parts = [events[((rows["part"] == index) & rows["first"]).to_numpy()] for index in range(len(SPLIT_PARTS))]
-    for name, part in zip(SPLIT_PARTS, parts, strict=True):
-        if not len(part):
-            raise InputError(f"Every event of the split's {name} file is also in an earlier one.")
-    train, valid, test = parts
-    return Split(train, valid, test, np.arange(events.n_users))
-
-
-def _match_items(table: pd.DataFrame, item_ids: list[str], account: Account) -> pd.DataFrame:
-    """One row for each logged item. The catalogue is the log's: the table adds no item to it."""
-    matched = int(table.index.isin(item_ids).sum())
-    if unlogged := len(table) - matched:
-        account.notes.append(f"{unlogged:,} item(s) of the item table are not in the prepared log, and play no part.")
-    if unlisted := len(item_ids) - matched:
-        account.notes.append(f"{unlisted:,} logged item(s) are missing from the item table.")
-    return table.reindex(item_ids)
+    return as_given(*(events[((rows["part"] == n) & rows["first"]).to_numpy()] for n in range(len(SPLIT_PARTS))))
 
 
 def _groups(table: pd.DataFrame | None, settings: GroupSettings) -> clusters.Groups:
-    if table is None:
-        raise InputError("data.groups names a column of the item table, but there is none. Set data.items.")
-    found = [name for name in table.columns if headers.plain(name) == headers.plain(settings.column)]
-    if len(found) != 1:
-        raise InputError(
-            f"data.groups.column: the item table has {len(found) or 'no'} columns called '{settings.column}'. "
-            + suggestion(settings.column, table.columns)
-        )
-    return clusters.groups_from_labels(table[found[0]], settings.values)
+    labels = tables.column(table, "item", settings.column, "data.groups.column")
+    return clusters.groups_from_labels(labels, settings.values)

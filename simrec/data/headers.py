@@ -21,11 +21,16 @@ def plain(header: str) -> str:
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", header.strip().casefold())
 
 
+def called(given: str | None, header: Sequence[str]) -> list[str]:
+    """The names in a header that a setting could mean."""
+    exact = [name for name in header if name == given]
+    return exact or [name for name in header if given and plain(name) == plain(given)]
+
+
 def candidates(role: str, header: Sequence[str], columns: Columns) -> list[str]:
     """The names in a header that could play a role."""
     if given := getattr(columns, role):
-        exact = [name for name in header if name == given]
-        return exact or [name for name in header if plain(name) == plain(given)]
+        return called(given, header)
     taken = {plain(name) for name in columns.model_dump().values() if name}
     return [n for n in header if re.fullmatch(_USUAL_NAMES[role], plain(n)) and plain(n) not in taken]
 

@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from simrec.base.errors import InputError
-from simrec.data import headers
-from simrec.data.delimited import Layout, find_header, first_lines, parse, read_text
+from simrec.data import headers, netflix
+from simrec.data.delimited import Layout, Table, find_header, first_lines, parse, read_text
 from simrec.data.settings import DataSettings
 from simrec.data.values import DATE_PATTERN, parse_ratings, parse_times
 
+NCF_SUFFIXES = (".train.rating", ".test.rating")
 _MOVIELENS_COLUMNS = ("user", "item", "rating", "time")
 
 
@@ -38,16 +39,20 @@ class Account:
 
 
 def read_log(path: Path, settings: DataSettings, account: Account) -> pd.DataFrame:
-    """Columns `user` and `item`, `time` where the file has one, and `rating` where a filter needs it."""
-    text = read_text(path, settings.encoding)
-    table = parse(text, _layout(text, path, settings), str(path))
+    """Columns `user` and `item`, `time` where the file has one, and `rating` and `programme` where needed."""
+    table = _table(path, settings)
     if table.cells.empty:
         raise InputError(f"{path} has a header but no complete rows.")
     account.note_short_lines(path, table.short_lines)
     account.dropped += Counter(too_few_fields=len(table.short_lines))
 
     cells = table.cells
-    header = list(cells.columns)
+    programmes = headers.called(settings.merge_items_by, list(cells.columns))
+    if len(programmes) > 1:
+        raise InputError(f"{path}: both '{programmes[0]}' and '{programmes[1]}' could be data.merge_items_by.")
+    header = [name for name in cells.columns if name not in programmes]
+    if not headers.candidates("item", header, settings.columns):
+        header = list(cells.columns)
     roles = ["user", "item", "time"] + ["rating"] * (settings.min_rating is not None)
     found = {role: headers.column_for(role, header, settings.columns, str(path)) for role in roles}
     names = {role: name for role, name in found.items() if name is not None}
@@ -68,11 +73,20 @@ def read_log(path: Path, settings: DataSettings, account: Account) -> pd.DataFra
             raise InputError(f"{path}: the {role} column, '{name}', is empty.")
         cells = account.keep(cells, cells[name].notna(), f"no_{role}")
     rows = pd.DataFrame({role: cells[name] for role, name in names.items()})
+    if programmes:
+        rows["programme"] = cells[programmes[0]]
     if "time" in names:
         rows["time"] = parse_times(cells[names["time"]], settings.time_format, str(path))
     if "rating" in names:
         rows["rating"] = parse_ratings(cells[names["rating"]], str(path))
     return rows
+
+
+def _table(path: Path, settings: DataSettings) -> Table:
+    text = read_text(path, settings.encoding)
+    if netflix.has_layout(text):
+        return Table(netflix.parse_ratings_by_movie(text, str(path)), short_lines=[])
+    return parse(text, _layout(text, path, settings), str(path))
 
 
 def _layout(text: str, path: Path, settings: DataSettings) -> Layout:
@@ -85,7 +99,7 @@ def _layout(text: str, path: Path, settings: DataSettings) -> Layout:
     first_line = next((line.strip() for line in first_lines(text) if line.strip()), "")
     if re.fullmatch(r"[^:]+::[^:]+::[\d.]+::\d+", first_line):
         return Layout("::", _MOVIELENS_COLUMNS, quote="")
-    if path.name == "u.data":
+    if path.name == "u.data" or path.name.endswith(NCF_SUFFIXES):
         return Layout("\t", _MOVIELENS_COLUMNS, quote="")
     given = {role: name for role in ("user", "item") if (name := getattr(settings.columns, role))}
     raise InputError(

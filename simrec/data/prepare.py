@@ -36,10 +36,16 @@ def prepare(rows: pd.DataFrame, settings: DataSettings, account: Account, keep_r
     if not keep_repeats:
         rows = account.keep(rows, rows["first"], "repeated")
     if settings.top_items:
-        items, _ = index_ids(rows["item"])
-        top = np.argsort(-np.bincount(items, weights=rows["first"]), kind="stable")[: settings.top_items]
-        rows = account.keep(rows, pd.Series(np.isin(items, top), index=rows.index), "top_items")
+        rows = account.keep(rows, _of_top_items(rows, settings.top_items), "top_items")
+    if settings.drop_top_items:
+        rows = account.keep(rows, ~_of_top_items(rows, settings.drop_top_items), "drop_top_items")
     for role, least in (("item", settings.min_item_events), ("user", settings.min_user_events)):
         if least:
             rows = account.keep(rows, rows.groupby(role)["first"].transform("sum") >= least, f"min_{role}_events")
     return rows
+
+
+def _of_top_items(rows: pd.DataFrame, n_items: int) -> pd.Series:
+    items, _ = index_ids(rows["item"])
+    top = np.argsort(-np.bincount(items, weights=rows["first"]), kind="stable")[:n_items]
+    return pd.Series(np.isin(items, top), index=rows.index)

@@ -1,11 +1,11 @@
 """The `data` part of a scenario."""
 
 import codecs
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from simrec.base.settings import Count, Settings, Share, mistake
+from simrec.base.settings import Count, Settings, Several, Share, mistake
 
 
 class Columns(Settings):
@@ -20,6 +20,7 @@ class Columns(Settings):
 class GroupSettings(Settings):
     column: str
     values: tuple[str, ...] | None = Field(default=None, min_length=2)
+    drop_others: bool = False
 
 
 class DataSettings(Settings):
@@ -28,9 +29,13 @@ class DataSettings(Settings):
     encoding: str | None = None
     time_format: str | None = None
     items: str | None = None
+    users: str | None = None
+    categories: Several[str] = ()
     groups: GroupSettings | None = None
+    merge_items_by: str | None = None
     min_rating: float | None = None
     top_items: Count | None = None
+    drop_top_items: Annotated[int, Field(ge=0, strict=True)] | None = None
     min_item_events: Count | None = None
     min_user_events: Count | None = None
     short_head_from: Share = 0.6

@@ -1,20 +1,23 @@
-"""From `data.source` to rows: a built-in name, a log file, a MovieLens folder or a given split."""
+"""From `data.source` to rows: a built-in name, a log file, or a folder in one of the known layouts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from simrec.base.errors import InputError
+from simrec.data import netflix
+from simrec.data.delimited import read_text
 from simrec.data.downloads import PUBLIC_DATA, fetch
-from simrec.data.logs import Account, read_log
+from simrec.data.logs import NCF_SUFFIXES, Account, read_log
 from simrec.data.settings import DataSettings
 from simrec.data.synthetic import psm_like
 
 SYNTHETIC = "psm-like"
 BUILT_IN = (SYNTHETIC, *PUBLIC_DATA)
 SPLIT_PARTS = ("train", "valid", "test")
-FILTERS = ("min_rating", "top_items", "min_item_events", "min_user_events")
+FILTERS = ("min_rating", "top_items", "drop_top_items", "min_item_events", "min_user_events")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Source:
     rows: pd.DataFrame
     """As `read_log` gives them. A given split adds `part`, an index into SPLIT_PARTS."""
     item_table: Path | None = None
+    user_table: Path | None = None
 
 
 def read_source(settings: DataSettings, account: Account) -> Source:
@@ -34,33 +38,58 @@ def read_source(settings: DataSettings, account: Account) -> Source:
         path = fetch(settings.source)
         account.notes.append(f"Data: {PUBLIC_DATA[settings.source].credit}")
     if not path.exists():
-        raise InputError(f"data.source: there is no file or folder {path}. Built in: {', '.join(BUILT_IN)}.")
-    if not path.is_dir():
-        return Source(read_log(path, settings, account))
-    if _only_file(path, "train.*"):
-        return _read_given_split(path, settings, account)
-    if ratings := _only_file(path, "ratings.*", "u.data"):
-        return Source(read_log(ratings, settings, account), _only_file(path, "movies.*", "u.item"))
+        raise InputError(
+            f"data.source: there is no file or folder {path}. Give yours with --data. Built in: {', '.join(BUILT_IN)}."
+        )
+    if path.is_dir():
+        return _read_folder(path, settings, account)
+    if path.name.endswith(NCF_SUFFIXES):
+        return _read_ncf_split(path, settings, account)
+    return Source(read_log(path, settings, account))
+
+
+def _read_folder(folder: Path, settings: DataSettings, account: Account) -> Source:
+    if _only_file(folder, "train.*"):
+        files = {name: _only_file(folder, f"{name}.*") for name in SPLIT_PARTS}
+        if missing := [name for name, file in files.items() if file is None]:
+            raise InputError(f"{folder} has train.* but no {missing[0]}.*; a split needs train, valid and test.")
+        rows = _read_parts({name: file for name, file in files.items() if file}, settings, account)
+        return Source(rows, _only_file(folder, "items.*"), _user_table(folder))
+    if ratings := _only_file(folder, "ratings.*", "u.data"):
+        rows = read_log(ratings, settings, account)
+        return Source(rows, _only_file(folder, "movies.*", "u.item"), _user_table(folder))
+    if train := sorted(folder.glob(f"[!.]*{NCF_SUFFIXES[0]}")):
+        if len(train) > 1:
+            raise InputError(f"{folder} has both {train[0].name} and {train[1].name}. Name the file of the one to use.")
+        return _read_ncf_split(train[0], settings, account)
+    if (by_movie := netflix.rating_files(folder)) and netflix.has_layout(read_text(by_movie[0], settings.encoding)):
+        return Source(pd.concat([read_log(file, settings, account) for file in by_movie], ignore_index=True))
     raise InputError(
-        f"{path} is neither a MovieLens folder (ratings.* or u.data) nor a split (train.*, valid.*, test.*). "
-        "For a single log, name the file."
+        f"{folder} is neither a MovieLens folder (ratings.* or u.data), a split (train.*, valid.*, test.*, or "
+        "NAME.train.rating and NAME.test.rating) nor the Netflix Prize's. For a single log, name the file."
     )
 
 
-def _read_given_split(folder: Path, settings: DataSettings, account: Account) -> Source:
+def _read_ncf_split(file: Path, settings: DataSettings, account: Account) -> Source:
+    name = file.name.rsplit(".", 2)[0]
+    train, test = (file.with_name(name + suffix) for suffix in NCF_SUFFIXES)
+    account.notes.append("The split has no validation file, so each user's last training event is for validation.")
+    return Source(_read_parts({"train": train, "test": test}, settings, account))
+
+
+def _read_parts(files: Mapping[str, Path], settings: DataSettings, account: Account) -> pd.DataFrame:
     if unused := [f"data.{name}" for name in FILTERS if getattr(settings, name) is not None]:
         account.notes.append(f"A given split is used as it is, so {', '.join(unused)} had no effect.")
     unfiltered = settings.model_copy(update=dict.fromkeys(FILTERS))
-    parts = []
-    for index, name in enumerate(SPLIT_PARTS):
-        file = _only_file(folder, f"{name}.*")
-        if file is None:
-            raise InputError(f"{folder} has train.* but no {name}.*; a split needs train, valid and test.")
-        parts.append(read_log(file, unfiltered, account).assign(part=index))
+    parts = [read_log(file, unfiltered, account).assign(part=SPLIT_PARTS.index(name)) for name, file in files.items()]
     rows = pd.concat(parts, ignore_index=True)
-    if not all("time" in part for part in parts):
-        rows = rows.drop(columns="time", errors="ignore")
-    return Source(rows, _only_file(folder, "items.*"))
+    return rows if all("time" in part for part in parts) else rows.drop(columns="time", errors="ignore")
+
+
+def _user_table(folder: Path) -> Path | None:
+    """Few runs need it, so two candidates are no reason to stop: data.users then says which."""
+    found = [*folder.glob("users.*"), *folder.glob("u.user")]
+    return found[0] if len(found) == 1 else None
 
 
 def _only_file(folder: Path, *patterns: str) -> Path | None:

@@ -1,4 +1,4 @@
-"""Times and ratings from their text."""
+"""Times and numbers from their text."""
 
 import pandas as pd
 
@@ -10,10 +10,16 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
-def parse_ratings(text: pd.Series, file: str) -> pd.Series:
+def as_numbers(text: pd.Series) -> pd.Series:
+    """With a decimal point or comma; NaN for any other text."""
     numbers = text.str.replace(",", ".")
-    _refuse(text[~numbers.str.fullmatch(_NUMBER)], file, "is not a number.")
-    return numbers.astype("float64")
+    return numbers.where(numbers.str.fullmatch(_NUMBER)).astype("float64")
+
+
+def parse_ratings(text: pd.Series, file: str) -> pd.Series:
+    numbers = as_numbers(text)
+    _refuse(text[numbers.isna()], file, "is not a number.")
+    return numbers
 
 
 def parse_times(text: pd.Series, time_format: str | None, file: str) -> pd.Series:

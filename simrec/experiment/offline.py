@@ -1,75 +1,110 @@
-"""The static offline table: fit on training events, list once, compare with test events."""
+"""The static offline study: fit on training events, list once, compare with held-out events."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
 from typing import Any
+
+from scipy import sparse
 
 from simrec import metrics
 from simrec.base.arrays import Floats, Ints
 from simrec.base.streams import Streams
-from simrec.data import Groups, Split, populations
-from simrec.models import ModelSettings, Training
+from simrec.data import Features, Groups, Split, cluster_items, populations
+from simrec.experiment import examples
+from simrec.models import Model, ModelSettings, Training
 from simrec.policy import Policy
 from simrec.ranking import Candidates, Holdout
 from simrec.scenario import Scenario
 
 Row = dict[str, Any]
+Evaluation = defaultdict[str, list[Row]]
+"""One policy's rows, by the name of their table."""
 
 
-@dataclass
-class Evaluation:
-    """Of one policy: rows of metrics, and of what was tuned for each k."""
+@dataclass(frozen=True)
+class OfflineStudy:
+    split: Split
+    groups: Groups
+    features: Features
+    user_clusters: Ints
+    replicate: int
+    test_only: bool = False
+    """Whether to leave out all but the metrics on the test events."""
 
-    rows: list[Row] = field(default_factory=list)
-    tuning: list[Row] = field(default_factory=list)
 
-
-def offline_tasks(
-    scenario: Scenario, split: Split, groups: Groups, user_clusters: Ints, replicate: int
-) -> dict[ModelSettings, Callable[[], dict[str, Evaluation]]]:
+def offline_tasks(scenario: Scenario, study: OfflineStudy) -> dict[ModelSettings, Callable[[], dict[str, Evaluation]]]:
     """A task for each distinct model. Policies that differ only in their ranker share its fit."""
-    streams = Streams(scenario.seed, replicate)
-    return {
-        policy.model: partial(_evaluate, policy.model, scenario, split, groups, user_clusters, streams)
-        for policy in scenario.policies.values()
-    }
+    return {policy.model: partial(_evaluate, policy.model, scenario, study) for policy in scenario.policies.values()}
 
 
-def _evaluate(
-    settings: ModelSettings,
-    scenario: Scenario,
-    split: Split,
-    groups: Groups,
-    user_clusters: Ints,
-    streams: Streams,
-) -> dict[str, Evaluation]:
-    offline, users = scenario.offline, split.listed_users
-    hidden = split.train if "train" in offline.exclude else split.train[:0]
-    untrained = Candidates.unconsumed(hidden)
-    validation = Holdout.of(split.valid, untrained, offline.main_k)
-    # Novelty and RSP count the pairs that are not in training, whether or not validation events are hidden.
-    unseen = untrained[users]
-    candidates = (
-        untrained.without(split.valid.users, split.valid.items)[users] if "valid" in offline.exclude else unseen
-    )
-
-    model = settings.build()
-    model.fit(Training(split.train, groups, streams.get("offline training"), validation))
-    evaluations = {name: Evaluation() for name, policy in scenario.policies.items() if policy.model == settings}
-    for (name, evaluation), k in product(evaluations.items(), offline.k):
-        own_model = copy.deepcopy(model)  # scoring may draw random numbers, and no row may affect another
-        at_k = replace(validation, k=k)
-        policy = Policy(scenario.policies[name], own_model, split.train, at_k, streams.get("offline tuning"))
-        lists = policy.lists(users, candidates, k, streams.get("offline lists"))
-        judged = dict(judge_lists(lists, split, unseen, groups, user_clusters, model.item_vectors()))
-        for population, members in populations(user_clusters[users]):
-            values = judged[population] | {"fallback_share": metrics.mean(policy.falls_back(users[members]))}
-            evaluation.rows += [{"k": k, "users": population, "metric": m, "value": v} for m, v in values.items()]
-        evaluation.tuning.append({"k": k, **policy.tuning})
+def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) -> dict[str, Evaluation]:
+    trial, model = _Trial(scenario, study), settings.build()
+    rng = trial.streams.get("offline training")
+    model.fit(Training(study.split.train, study.groups, rng, trial.validation, study.features))
+    names = [name for name, policy in scenario.policies.items() if policy.model == settings]
+    evaluations = {name: trial.evaluate(name, model) for name in names}
+    if trial.gives_examples and scenario.compares_groups and model.personal:
+        evaluations[names[0]]["scores"] = examples.score_rows(
+            model.score, study.split, study.groups, trial.streams.get("example scores")
+        )
     return evaluations
+
+
+class _Trial:
+    """What all policies of a study are given, and judged against."""
+
+    def __init__(self, scenario: Scenario, study: OfflineStudy) -> None:
+        self.scenario, self.study = scenario, study
+        self.streams = Streams(scenario.seed, study.replicate)
+        self.gives_examples = study.replicate == 1 and not study.test_only
+        offline, split = scenario.offline, study.split
+        untrained = Candidates.unconsumed(split.train if "train" in offline.exclude else split.train[:0])
+        self.validation = Holdout.of(split.valid, untrained, offline.main_k)
+        # Novelty and RSP count the pairs that are not in training, whether or not validation events are hidden.
+        self.unseen = self.candidates = untrained[split.listed_users]
+        if "valid" in offline.exclude:
+            self.candidates = untrained.without(split.valid.users, split.valid.items)[split.listed_users]
+
+    def evaluate(self, name: str, model: Model) -> Evaluation:
+        study, split, users = self.study, self.study.split, self.study.split.listed_users
+        evaluation: Evaluation = defaultdict(list)
+        for k in self.scenario.offline.k:
+            own_model = copy.deepcopy(model)  # scoring may draw random numbers, and no row may affect another
+            at_k, rng = replace(self.validation, k=k), self.streams.get("offline tuning")
+            policy = Policy(self.scenario.policies[name], own_model, split.train, at_k, rng)
+            lists = policy.lists(users, self.candidates, k, self.streams.get("offline lists"))
+            judged = dict(
+                judge_lists(lists, split, self.unseen, study.groups, study.user_clusters, model.item_vectors())
+            )
+            for population, members in populations(study.user_clusters[users]):
+                values = judged[population] | {"fallback_share": metrics.mean(policy.falls_back(users[members]))}
+                evaluation["offline"] += _metric_rows(k, population, values)
+            if study.test_only:
+                continue
+            evaluation["tuning"].append({"k": k, **policy.tuning})
+            evaluation["groups"] += self._group_rows(lists)
+            if self.candidates is not self.unseen:
+                lists = policy.lists(users, self.unseen, k, self.streams.get("offline lists"))
+            wanted, counts = split.valid.pairs()[users], policy.training_counts
+            values = _headline_metrics(lists, wanted, counts, self.unseen, study.groups)
+            evaluation["offline_valid"] += _metric_rows(k, "all", values)
+            if self.gives_examples and k == self.scenario.offline.main_k:
+                evaluation["rankings"] = examples.ranking_rows(
+                    policy, split, self.candidates, study.user_clusters, self.streams.get("example users")
+                )
+        return evaluation
+
+    def _group_rows(self, lists: Ints) -> list[Row]:
+        split, groups = self.study.split, self.study.groups
+        listing = metrics.listing_rates(lists, self.unseen.users_per_item(), groups)
+        true_positive = metrics.true_positive_rates(lists, split.test.pairs()[split.listed_users], groups)
+        return [
+            {"k": lists.shape[1], "group": name, "listing_rate": listed, "true_positive_rate": found}
+            for name, listed, found in zip(groups.names, listing, true_positive, strict=True)
+        ]
 
 
 def judge_lists(
@@ -85,10 +120,18 @@ def judge_lists(
     similarities = metrics.list_similarities(lists, item_vectors)
     diversities = metrics.list_diversities(lists, split.train)
     for name, members in populations(user_clusters[split.listed_users]):
-        theirs = lists[members]
-        values = metrics.accuracy(theirs, wanted[members])
-        values |= metrics.exposure(theirs, counts, unseen[members].users_per_item(), groups)
-        values["reo"] = metrics.reo(theirs, wanted[members], groups)
+        values = _headline_metrics(lists[members], wanted[members], counts, unseen[members], groups)
         values["list_similarity"] = metrics.mean(similarities[members])
         values["diversity"] = metrics.mean(diversities[members])
-        yield name, values
+        yield name, values | metrics.hit_shares(lists[members], wanted[members], cluster_items(counts))
+
+
+def _headline_metrics(
+    lists: Ints, wanted: sparse.csr_array, training_counts: Ints, unseen: Candidates, groups: Groups
+) -> dict[str, float]:
+    values = metrics.accuracy(lists, wanted) | metrics.exposure(lists, training_counts, unseen.users_per_item(), groups)
+    return values | {"reo": metrics.reo(lists, wanted, groups)}
+
+
+def _metric_rows(k: int, population: str, values: dict[str, float]) -> list[Row]:
+    return [{"k": k, "users": population, "metric": metric, "value": value} for metric, value in values.items()]

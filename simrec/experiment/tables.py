@@ -1,23 +1,39 @@
 """From the arrays that the studies return to the rows of the result files."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from simrec.audience.choice import BROWSED
 from simrec.data import Dataset
 from simrec.experiment.arms import Branch
-from simrec.experiment.offline import Row
+from simrec.experiment.offline import Evaluation, Row
 from simrec.scenario import SimulationSettings
-from simrec.store import BASE_WORLD, COLUMNS, column_types
+from simrec.simulation import RoundResult
+from simrec.store import BASE_WORLD
 
 Branches = Mapping[tuple[str, int], Branch]
 
 
-def table(name: str, rows: list[Row]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=COLUMNS[name]).astype(column_types(COLUMNS[name]))
+def offline_rows(evaluations: Mapping[tuple[Any, str], Evaluation], key_column: str) -> Evaluation:
+    """The rows of all studies and policies, by table."""
+    joined: Evaluation = defaultdict(list)
+    for (key, policy), evaluation in evaluations.items():
+        for name, rows in evaluation.items():
+            joined[name] += [{key_column: key, "policy": policy, **row} for row in rows]
+    return joined
+
+
+def activity_rows(dataset: Dataset) -> list[Row]:
+    """How many users and items have each number of events."""
+    return [
+        {"of": role, "events": n_events, "count": count}
+        for role, counts in (("users", dataset.events.user_counts()), ("items", dataset.events.item_counts()))
+        for n_events, count in zip(*np.unique(counts, return_counts=True), strict=True)
+    ]
 
 
 def round_rows(branches: Branches) -> list[Row]:
@@ -32,12 +48,22 @@ def round_rows(branches: Branches) -> list[Row]:
 
 
 def tuning_rows(branches: Branches, simulation: SimulationSettings, k: int) -> list[Row]:
+    return [where | result.tuning for where, result in _rounds(branches, simulation, k)]
+
+
+def group_rows(branches: Branches, simulation: SimulationSettings, k: int, names: Sequence[str]) -> list[Row]:
     return [
-        {"world": BASE_WORLD, "arm": arm, "replicate": replicate, "round": result.number}
-        | {"policy": simulation.policy_in(arm, result.number), "k": k, **result.tuning}
-        for (arm, replicate), branch in branches.items()
-        for result in branch.rounds
+        where | {"group": name, "listing_rate": listed, "true_positive_rate": found}
+        for where, result in _rounds(branches, simulation, k)
+        for name, (listed, found) in zip(names, result.group_rates, strict=True)
     ]
+
+
+def _rounds(branches: Branches, simulation: SimulationSettings, k: int) -> Iterator[tuple[Row, RoundResult]]:
+    for (arm, replicate), branch in branches.items():
+        for result in branch.rounds:
+            where = {"world": BASE_WORLD, "arm": arm, "replicate": replicate, "round": result.number}
+            yield where | {"policy": simulation.policy_in(arm, result.number), "k": k}, result
 
 
 def event_tables(branches: Branches, dataset: Dataset) -> Iterator[tuple[str, pa.Table]]:

@@ -1,8 +1,8 @@
 """Metrics of lists and of consumption. One that has no value is NaN, and METRICS says why."""
 
-from simrec.metrics.accuracy import accuracy, reo
+from simrec.metrics.accuracy import accuracy, hit_shares, reo, true_positive_rates
 from simrec.metrics.consumption import concentration
-from simrec.metrics.exposure import error_of_exposure, exposure, slot_counts
+from simrec.metrics.exposure import error_of_exposure, exposure, listing_rates, slot_counts
 from simrec.metrics.glossary import METRICS, Metric
 from simrec.metrics.summaries import mean, ratio
 from simrec.metrics.variety import list_diversities, list_similarities
@@ -14,10 +14,13 @@ __all__ = [
     "concentration",
     "error_of_exposure",
     "exposure",
+    "hit_shares",
     "list_diversities",
     "list_similarities",
+    "listing_rates",
     "mean",
     "ratio",
     "reo",
     "slot_counts",
+    "true_positive_rates",
 ]

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Ints
-from simrec.data import Groups
-from simrec.metrics.summaries import disparity, mean
+from simrec.base.arrays import Floats, Ints
+from simrec.data import ITEM_CLUSTERS, Groups
+from simrec.metrics.summaries import disparity, group_rates, mean
 from simrec.ranking import hits, rank_discounts
 
 
@@ -26,7 +26,17 @@ def accuracy(lists: Ints, wanted: sparse.csr_array) -> dict[str, float]:
     }
 
 
-def reo(lists: Ints, wanted: sparse.csr_array, groups: Groups) -> float:
+def hit_shares(lists: Ints, wanted: sparse.csr_array, item_clusters: Ints) -> dict[str, float]:
+    of_hits = item_clusters[lists[hits(lists, wanted)]]
+    return {f"{name}_hits": mean(of_hits == index) for index, name in enumerate(ITEM_CLUSTERS)}
+
+
+def true_positive_rates(lists: Ints, wanted: sparse.csr_array, groups: Groups) -> Floats:
+    """For each group, the chance that one of its items is in the list of a user who wants it."""
     n_items = wanted.shape[1]
     listed = np.bincount(lists[hits(lists, wanted)], minlength=n_items)
-    return disparity(listed, np.bincount(wanted.indices, minlength=n_items), groups)
+    return group_rates(listed, np.bincount(wanted.indices, minlength=n_items), groups)
+
+
+def reo(lists: Ints, wanted: sparse.csr_array, groups: Groups) -> float:
+    return disparity(true_positive_rates(lists, wanted, groups))

@@ -4,7 +4,7 @@ import numpy as np
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints
 from simrec.data import Groups
-from simrec.metrics.summaries import disparity, gini, mean, ratio
+from simrec.metrics.summaries import disparity, gini, group_rates, mean, ratio
 
 
 def slot_counts(lists: Ints, n_items: int) -> Ints:
@@ -30,5 +30,10 @@ def exposure(lists: Ints, training_counts: Ints, open_to: Ints, groups: Groups) 
         "eoe": error_of_exposure(slots, training_counts),
         "novelty": mean(1 - slots[listed] / open_to[listed]),
         "gini": gini(slots),
-        "rsp": disparity(slots, open_to, groups),
+        "rsp": disparity(group_rates(slots, open_to, groups)),
     }
+
+
+def listing_rates(lists: Ints, open_to: Ints, groups: Groups) -> Floats:
+    """For each group, the chance that one of its items is in the list of a user who could be given it."""
+    return group_rates(slot_counts(lists, len(open_to)), open_to, groups)

@@ -13,6 +13,7 @@ class Metric:
 
 
 _NO_TEST = "none of these users has a test item"
+_NO_HITS = "no list of these users holds a hit"
 _NO_LISTS = "these users got no list"
 _NO_LOG = f"{_NO_LISTS}, or there were no training events"
 _NOTHING_CONSUMED = "these agents consumed nothing"
@@ -74,6 +75,9 @@ METRICS = {
         "How unequal the item groups' chances are of reaching the people who like them; 0 is equal.",
         "no liked item of any group was listed, or fewer than two groups have one",
     ),
+    "blockbuster_hits": Metric("Blockbuster hits", "neither", "Share of the hits that are Blockbusters.", _NO_HITS),
+    "diverse_hits": Metric("Diverse hits", "neither", "Share of the hits that are Diverse items.", _NO_HITS),
+    "niche_hits": Metric("Niche hits", "neither", "Share of the hits that are Niche items.", _NO_HITS),
     "taste_ndcg": Metric(
         "Match to taste",
         "higher",

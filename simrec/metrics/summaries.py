@@ -21,8 +21,12 @@ def gini(counts: Ints) -> float:
     return ratio(np.sort(counts) @ (2.0 * np.arange(1, n + 1) - n - 1), n * counts.sum())
 
 
-def disparity(granted: Ints, possible: Ints, groups: Groups) -> float:
-    """Standard deviation / mean, over groups, of granted / possible. Groups with nothing possible have no rate."""
-    group_possible = possible @ groups.members
-    rates = (granted @ groups.members)[group_possible > 0] / group_possible[group_possible > 0]
+def group_rates(granted: Ints, possible: Ints, groups: Groups) -> Floats:
+    """From counts for each item to granted / possible for each group; NaN where nothing is possible."""
+    return np.array([ratio(*sums) for sums in zip(granted @ groups.members, possible @ groups.members, strict=True)])
+
+
+def disparity(rates: Floats) -> float:
+    """Standard deviation / mean, over the groups that have a rate."""
+    rates = rates[~np.isnan(rates)]
     return ratio(rates.std(), rates.mean()) if len(rates) > 1 else np.nan

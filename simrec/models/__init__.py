@@ -3,17 +3,24 @@
 from simrec.models.baselines import MostPopSettings, RandomSettings
 from simrec.models.bpr import BPRSettings
 from simrec.models.dpr import DPRREOSettings, DPRRSPSettings
+from simrec.models.ease import EASESettings
+from simrec.models.fatr import FATRSettings
 from simrec.models.fm import FMPRSettings, FMSettings
 from simrec.models.interface import Model, ModelSettings, Training
+from simrec.models.regularised import RegREOSettings, RegRSPSettings
 
 MODELS: dict[str, type[ModelSettings]] = {
     "random": RandomSettings,
     "mostpop": MostPopSettings,
     "fm": FMSettings,
     "fm-pr": FMPRSettings,
+    "ease": EASESettings,
     "bpr": BPRSettings,
     "dpr-rsp": DPRRSPSettings,
     "dpr-reo": DPRREOSettings,
+    "reg-rsp": RegRSPSettings,
+    "reg-reo": RegREOSettings,
+    "fatr": FATRSettings,
 }
 
 __all__ = ["MODELS", "FMSettings", "Model", "ModelSettings", "Training"]

@@ -1,36 +1,19 @@
-"""Debiased personalised ranking: BPR, trained on against an adversary, with each user's scores normalised."""
+"""Debiased personalised ranking: the measure of bias is how well an adversary tells groups apart by their scores."""
 
 from typing import ClassVar
-
-import numpy as np
 
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Count, NonNegative, Positive
 from simrec.models.adversary import Adversary
-from simrec.models.bpr import BPR, BPRSettings
-from simrec.models.embeddings import add_rows
+from simrec.models.debiased import Debiased, DebiasedSettings
 from simrec.models.interface import Training
 
-# Below this the KL term pulls no harder. A newcomer's scores start with little variance, and an unbounded pull
-# would swamp Adam's memory of their events.
-_LEAST_VARIANCE = 0.5
 
-
-class DPRSettings(BPRSettings):
+class DPRSettings(DebiasedSettings):
     sees_negatives: ClassVar[bool]
 
-    # The BPR start runs its course. On a skewed log early stopping can keep one that ranks by popularity
-    # alone, and debiasing never recovers the users' tastes from that.
-    patience: Count | None = None
-    epochs: Count = 30
-    learning_rate: Positive = 0.02
-
-    alpha: NonNegative
-    beta: NonNegative
     adversary_layers: tuple[Count, ...] = (50, 50, 50, 50)
     adversary_learning_rate: Positive = 0.005
-    debias_learning_rate: Positive = 0.005
-    debias_epochs: Count = 20
 
     def build(self) -> "DPR":
         return DPR(self)
@@ -52,26 +35,10 @@ class DPRREOSettings(DPRSettings):
     beta: NonNegative = 2.0
 
 
-class DPR(BPR):
-    """Each (user, item, negative) costs its BPR loss - alpha x the adversary's loss + beta x the user's KL term."""
-
-    settings: DPRSettings
-
-    def fit(self, training: Training) -> None:
-        start = BPR(self.settings)
-        start.fit(training)
-        self.users, self.items, self.epoch_kept = start.users, start.items, start.epoch_kept
-        self.adversary = Adversary(
-            training.groups.members,
-            self.settings.adversary_layers,
-            self.settings.adversary_learning_rate,
-            training.rng,
-        )
-        self.update(training, self.settings.debias_epochs)
-
-    def update(self, training: Training, epochs: int) -> None:
-        self._share_left, self._epochs = 1.0, epochs
-        super().update(training, epochs)
+class DPR(Debiased[DPRSettings]):
+    def start_debiasing(self, training: Training) -> None:
+        layers, rate = self.settings.adversary_layers, self.settings.adversary_learning_rate
+        self.adversary = Adversary(training.groups.members, layers, rate, training.rng)
 
     def slopes(self, scores: Floats, items: Ints) -> Floats:
         slopes = super().slopes(scores, items)
@@ -79,33 +46,3 @@ class DPR(BPR):
         n_triples = len(scores) * self.settings.negatives
         slopes[:, seen] -= self.settings.alpha * n_triples * self.adversary.play(scores[:, seen], items[:, seen])
         return slopes
-
-    def add_gradients(self, users: Ints, items: Ints) -> None:
-        super().add_gradients(users, items)
-        for_users, for_items = kl_gradients(self.users.weights.take(users, axis=0), self.items.weights)
-        weight = self.settings.beta * self.settings.negatives
-        add_rows(self.users.gradient, users, for_users, weight)
-        self.items.gradient += weight * for_items
-
-    def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
-        """The rates fall to 0 over each stretch of training: at a steady rate the two players circle each other."""
-        settings, every_item = self.settings, np.arange(len(self.items.weights), dtype=np.int32)  # KL reaches all
-        self.users.step(users, self._share_left * settings.learning_rate, settings.l2, epoch_share)
-        self.items.step(every_item, self._share_left * settings.debias_learning_rate, settings.l2, epoch_share)
-        self._share_left -= epoch_share / self._epochs
-
-
-def kl_gradients(user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:
-    """Of the sum over `user_rows` of KL(N(mean, variance of the user's scores) || N(0, 1)).
-
-    Both moments follow from the mean and covariance of the item rows, so no score is computed.
-    """
-    centre = item_rows.mean(axis=0)
-    centred = item_rows - centre
-    for_users = user_rows @ (centred.T @ centred / len(item_rows))
-    variances = np.maximum(np.einsum("ud,ud->u", for_users, user_rows), _LEAST_VARIANCE)
-    spread_slopes = (1 - 1 / variances)[:, None]
-    for_users *= spread_slopes
-    for_users += user_rows @ np.outer(centre, centre)
-    for_items = (user_rows @ centre) @ user_rows + centred @ (user_rows.T @ (spread_slopes * user_rows))
-    return for_users, for_items / len(item_rows)

@@ -1,5 +1,6 @@
 """Tables of vectors, with the compiled steps that train them: score, pass gradients back, Adam."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numba.extending import intrinsic
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
 
-_START_DEVIATION = 0.01
+START_DEVIATION = 0.01
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 _LOOK_AHEAD = 4  # rows; about the time that a fetch from main memory takes
 _FLOATS_PER_CACHE_LINE = 16
@@ -18,9 +19,9 @@ _FLOATS_PER_CACHE_LINE = 16
 class Embeddings:
     """Rows with their own Adam state. A step costs time only for the rows that it touches."""
 
-    def __init__(self, width: int, ones_column: int | None = None) -> None:
-        """`ones_column` stays at 1, so that the other table's column there acts as a bias."""
-        self._learned = (np.arange(width) != ones_column).astype(np.float32)
+    def __init__(self, width: int, fixed_columns: Sequence[int] = ()) -> None:
+        """`fixed_columns` start at 1 and are not learned, so the other table's columns there act as biases."""
+        self._learned = np.isin(np.arange(width), fixed_columns, invert=True).astype(np.float32)
         self.weights = np.zeros((0, width), np.float32)
         self.gradient = np.zeros((0, width), np.float32)
         self._moments = np.zeros((0, 2, width), np.float32)
@@ -28,7 +29,7 @@ class Embeddings:
         self._last_step = np.zeros(0, np.float64)
         self._epochs_done = 0.0
 
-    def grow(self, n_rows: int, rng: np.random.Generator, deviation: float = _START_DEVIATION) -> None:
+    def grow(self, n_rows: int, rng: np.random.Generator, deviation: float = START_DEVIATION) -> None:
         """Add fresh rows until there are `n_rows`.
 
         They start near the mean row. Started near 0, a newcomer's direction is noise, which DPR scales up.

@@ -3,9 +3,10 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from simrec.base.arrays import Floats, Ints, kernel
 from simrec.base.settings import Count, NonNegative, OrAuto, Positive
@@ -18,10 +19,13 @@ from simrec.ranking import Candidates
 _STEPS_PER_EPOCH = 32
 _BATCH_LIMITS = (64, 8192)
 
+Power = Annotated[float, Field(ge=0, le=2, strict=True)]
+
 
 class FactorSettings(ModelSettings):
     dim: Count = 64
     negatives: Count = 4
+    negative_power: Power = 0.0
     learning_rate: Positive
     l2: NonNegative
     batch_size: OrAuto[Count] = "auto"
@@ -47,7 +51,7 @@ class FactorModel(Model, Generic[_Settings]):
         """The loss's derivative in each score. Column 0 is the consumed item, the rest are negatives."""
 
     def fit(self, training: Training) -> None:
-        self.reset()
+        self.reset(training)
         self.grow(training)
         best_rate, best_state = -1.0, {}
         for epoch in self.run_epochs(training, self.settings.epochs):
@@ -71,7 +75,7 @@ class FactorModel(Model, Generic[_Settings]):
     def item_vectors(self) -> Floats:
         return self.items.weights[:, : self.settings.dim]
 
-    def reset(self) -> None:
+    def reset(self, training: Training) -> None:
         self.users = Embeddings(self.settings.dim)
         self.items = Embeddings(self.settings.dim)
 
@@ -79,8 +83,8 @@ class FactorModel(Model, Generic[_Settings]):
         self.users.grow(training.events.n_users, training.rng)
         self.items.grow(training.events.n_items, training.rng)
 
-    def negative_weights(self, events: Events) -> Floats | Ints:
-        return np.ones(events.n_items)
+    def negative_weights(self, events: Events) -> Floats:
+        return events.item_counts().astype(np.float64) ** self.settings.negative_power
 
     def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
         """Train, and yield the number of each epoch as it ends."""
@@ -97,6 +101,7 @@ class FactorModel(Model, Generic[_Settings]):
                 batch = users[start : start + size], items[start : start + size]
                 self.add_gradients(*batch)
                 self.step(*batch, len(batch[0]) / len(events))
+            self.end_epoch()
             yield epoch
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
@@ -107,6 +112,9 @@ class FactorModel(Model, Generic[_Settings]):
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
         self.users.step(users, self.settings.learning_rate, self.settings.l2, epoch_share)
         self.items.step(items, self.settings.learning_rate, self.settings.l2, epoch_share)
+
+    def end_epoch(self) -> None:
+        """Get ready to score."""
 
 
 @kernel

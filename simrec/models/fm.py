@@ -1,42 +1,55 @@
-"""The factorization machine, with uniform negatives (FM) or negatives by popularity (FM-PR)."""
+"""The factorization machine, with uniform negatives (FM), negatives by popularity (FM-PR), or anything between."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints
-from simrec.base.settings import NonNegative, Positive
+from simrec.base.settings import NonNegative, Positive, Several
 from simrec.data import Events
+from simrec.models.composed import ComposedEmbeddings
 from simrec.models.embeddings import Embeddings
-from simrec.models.factors import FactorModel, FactorSettings, sigmoid
+from simrec.models.factors import FactorModel, FactorSettings, Power, sigmoid
 from simrec.models.interface import Training
 
 _ONLY_ROW = np.zeros(1, np.int32)
 
 
+def _caution(settings: Mapping[str, Any]) -> float:
+    """From 1 for FM to 2 for FM-PR, which validates best with half the rate and twice the penalty."""
+    return 2.0 ** min(settings.get("negative_power", 0), 1)
+
+
 class FMSettings(FactorSettings):
     name: str = "fm"
-    learning_rate: Positive = 0.008
-    l2: NonNegative = 5.0
+    learning_rate: Positive = Field(default_factory=lambda settings: 0.008 / _caution(settings))
+    l2: NonNegative = Field(default_factory=lambda settings: 5.0 * _caution(settings))
+    user_features: Several[str] = ()
+    item_features: Several[str] = ()
+
+    def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.user_features if role == "user" else self.item_features))
 
     def build(self) -> "FM":
-        return FM(self)
+        return FeatureFM(self) if self.user_features or self.item_features else FM(self)
 
 
 class FMPRSettings(FMSettings):
-    name: str = "fm-pr"
-    learning_rate: Positive = 0.004
-    l2: NonNegative = 10.0
+    """Against negatives drawn by popularity, the logit estimates log p(item | user) / p(item)."""
 
-    def build(self) -> "FMPR":
-        return FMPR(self)
+    name: str = "fm-pr"
+    negative_power: Power = 1.0
 
 
 class FM(FactorModel[FMSettings]):
     """Bias + user bias + item bias + dot product, under binary cross-entropy."""
 
-    def reset(self) -> None:
+    def reset(self, training: Training) -> None:
         dim = self.settings.dim
-        self.users = Embeddings(dim + 2, ones_column=dim)
-        self.items = Embeddings(dim + 2, ones_column=dim + 1)
+        self.users = Embeddings(dim + 2, fixed_columns=[dim])
+        self.items = Embeddings(dim + 2, fixed_columns=[dim + 1])
         self.bias = Embeddings(1)
 
     def grow(self, training: Training) -> None:
@@ -60,8 +73,37 @@ class FM(FactorModel[FMSettings]):
         self.bias.step(_ONLY_ROW, self.settings.learning_rate, 0.0, epoch_share)
 
 
-class FMPR(FM):
-    """Against negatives drawn by popularity, the logit estimates log p(item | user) / p(item)."""
+class FeatureFM(FM):
+    """The same sum over the ids and the features: a weight for each, and a dot product for each pair."""
 
-    def negative_weights(self, events: Events) -> Ints:
-        return events.item_counts()
+    def reset(self, training: Training) -> None:
+        super().reset(training)
+        dim = self.settings.dim
+        if self.settings.user_features:
+            self.users = ComposedEmbeddings(dim, bias_column=dim + 1)
+        if self.settings.item_features:
+            self.items = ComposedEmbeddings(dim, bias_column=dim)
+
+    def grow(self, training: Training) -> None:
+        features, events = training.features, training.events
+        if isinstance(self.users, ComposedEmbeddings):
+            self.users.describe([features.users[n] for n in self.settings.feature_columns("user")], events.users)
+        if isinstance(self.items, ComposedEmbeddings):
+            self.items.describe([features.items[n] for n in self.settings.feature_columns("item")], events.items)
+        super().grow(training)
+
+    def negative_weights(self, events: Events) -> Floats:
+        """An item without events is new, not disliked. Never a negative, it is scored by its features alone."""
+        weights = super().negative_weights(events)
+        return weights * (events.item_counts() > 0) if self.settings.item_features else weights
+
+    def add_gradients(self, users: Ints, items: Ints) -> None:
+        for table, rows in ((self.users, users), (self.items, items)):
+            if isinstance(table, ComposedEmbeddings):
+                table.compose(rows)
+        super().add_gradients(users, items)
+
+    def end_epoch(self) -> None:
+        for table in (self.users, self.items):
+            if isinstance(table, ComposedEmbeddings):
+                table.compose(np.arange(len(table.weights), dtype=np.int32))

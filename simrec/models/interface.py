@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Settings
-from simrec.data import Events, Groups
+from simrec.data import Events, Features, Groups
 from simrec.ranking import Holdout
 
 
@@ -23,6 +23,7 @@ class Training:
     rng: np.random.Generator
     validation: Holdout | None = None
     """Events that are not among `events`. Without them there is no early stopping."""
+    features: Features = field(default_factory=Features)
 
 
 class Model(ABC):
@@ -54,7 +55,14 @@ class Model(ABC):
 
 
 class ModelSettings(Settings):
+    debiases: ClassVar[bool] = False
+    """Whether the model sets out to treat the item groups alike."""
+
     name: str
+
+    def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
+        """The columns of the user or item table that the model reads."""
+        return ()
 
     @abstractmethod
     def build(self) -> Model:

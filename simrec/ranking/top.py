@@ -1,6 +1,6 @@
 """The best items of each user, block by block, with ties going to the lower item."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,14 +28,20 @@ def rank_discounts(k: int) -> Floats:
     return 1 / np.log2(np.arange(2, k + 2))
 
 
-def top_items(scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
-    """The k best candidates of each user. Row n of `candidates` belongs to `users[n]`."""
-    ranked = Ranked(np.empty((len(users), k), np.int32), np.empty((len(users), k), np.float32))
+def candidate_scores(scorer: Scorer, users: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats]]:
+    """Runs of `users` with their scores, which are minus infinity for whatever is not a candidate."""
     for rows in blocks(len(users), candidates.n_items):
         scores = np.ascontiguousarray(scorer(users[rows]), dtype=np.float32)
         if not np.isfinite(scores).all():
             raise InputError("A model gave scores that are not numbers. Lower its learning_rate.")
         candidates.mask(scores, rows, -np.inf)
+        yield rows, scores
+
+
+def top_items(scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
+    """The k best candidates of each user. Row n of `candidates` belongs to `users[n]`."""
+    ranked = Ranked(np.empty((len(users), k), np.int32), np.empty((len(users), k), np.float32))
+    for rows, scores in candidate_scores(scorer, users, candidates):
         ranked.items[rows], ranked.scores[rows] = best_columns(scores, k)
     return ranked
 

@@ -2,5 +2,6 @@
 
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.schema import OfflineSettings, Scenario, SimulationSettings, TrainingSettings
+from simrec.scenario.sweeps import family_of
 
-__all__ = ["OfflineSettings", "Scenario", "SimulationSettings", "TrainingSettings", "load_scenario"]
+__all__ = ["OfflineSettings", "Scenario", "SimulationSettings", "TrainingSettings", "family_of", "load_scenario"]

@@ -13,8 +13,9 @@ from ruamel.yaml.error import YAMLError
 from simrec.base.errors import InputError
 from simrec.data import BUILT_IN
 from simrec.scenario.schema import Scenario
+from simrec.scenario.sweeps import family_of
 
-_PATH_KEYS = ("source", "items")
+_PATH_KEYS = ("source", "items", "users")
 
 
 def load_scenario(
@@ -102,7 +103,7 @@ def _assign(node: dict[str, Any], keys: list[str], value: Any) -> None:
 def _explain(error: ValidationError, origin: str, as_written: Any, overridden: list[list[str]]) -> str:
     first = error.errors()[0]
     location = (*first["loc"], *first.get("ctx", {}).get("below", ()))
-    keys = [str(key) for key in location if key != "[key]"]
+    keys = [family_of(str(key)) for key in location if key != "[key]"]
     if any(keys[: len(given)] == given[: len(keys)] for given in overridden):
         origin = "--set"
     elif line := _line_of(as_written, keys):

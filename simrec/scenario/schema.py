@@ -8,20 +8,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from simrec.audience import WorldSettings
 from simrec.base.errors import suggestion
-from simrec.base.settings import Count, Settings, mistake
-from simrec.data import DataSettings
+from simrec.base.settings import Count, Settings, Several, mistake
+from simrec.base.streams import Streams
+from simrec.data import DataSettings, Events, Split, at_random, leave_one_out
 from simrec.policy import PolicySettings
+from simrec.scenario.sweeps import expand_sweeps, family_of
 
 
 def _plain_name(name: str) -> str:
     """Names go into CSV files, where a leading = + - or @ would be a formula."""
-    if not re.fullmatch(r"[^\W_].{0,59}", name):
+    if not re.fullmatch(r"[^\W_].{0,59}", family_of(name)):
         raise mistake("a name starts with a letter or a digit, and has at most 60 characters.")
     return name
-
-
-def _as_list(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [given]
 
 
 def _as_switches(given: Any) -> Any:
@@ -34,8 +32,9 @@ Switches = Annotated[dict[Annotated[int, Field(ge=1)], str], BeforeValidator(_as
 
 
 class OfflineSettings(Settings):
-    k: Annotated[tuple[Count, ...], BeforeValidator(_as_list), Field(min_length=1)] = (10,)
-    exclude: Annotated[tuple[Literal["train", "valid"], ...], BeforeValidator(_as_list)] = ("train", "valid")
+    k: Annotated[Several[Count], Field(min_length=1)] = (10,)
+    split: Literal["leave_one_out", "random"] = "leave_one_out"
+    exclude: Several[Literal["train", "valid"]] = ("train", "valid")
     replicates: Count = 1
 
     @field_validator("k")
@@ -107,6 +106,25 @@ class Scenario(Settings):
     offline: OfflineSettings = OfflineSettings()
     world: WorldSettings = WorldSettings()
     simulation: SimulationSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_sweeps(cls, given: Any) -> Any:
+        return expand_sweeps(given) if isinstance(given, Mapping) else given
+
+    @property
+    def compares_groups(self) -> bool:
+        """Whether it declares item groups, or has a model that sets out to treat them alike."""
+        return self.data.groups is not None or any(policy.model.debiases for policy in self.policies.values())
+
+    def split(self, events: Events) -> Split:
+        """The same in every replicate, as the clusters depend on it."""
+        if self.offline.split == "random":
+            return at_random(events, Streams(self.seed).get("split"))
+        return leave_one_out(events)
+
+    def feature_columns(self, role: Literal["user", "item"]) -> list[str]:
+        return sorted({name for policy in self.policies.values() for name in policy.model.feature_columns(role)})
 
     @property
     def served_k(self) -> int:

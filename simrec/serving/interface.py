@@ -8,6 +8,7 @@ import numpy as np
 
 from simrec.base.arrays import Ints
 from simrec.base.settings import Settings
+from simrec.data import Events
 from simrec.ranking import Candidates, Holdout, Scorer
 
 Tuning = dict[str, float | str | None]
@@ -15,6 +16,9 @@ Tuning = dict[str, float | str | None]
 
 
 class Ranker(ABC):
+    def observe(self, events: Events) -> None:  # noqa: B027 (most rankers have no use for them)
+        """See the events that the model was trained on."""
+
     def tune(self, scorer: Scorer, validation: Holdout | None, rng: np.random.Generator) -> Tuning:
         """Adapt to a newly trained model."""
         return {}

@@ -5,7 +5,7 @@ import numpy as np
 from simrec import metrics
 from simrec.audience import Outlook, outlook
 from simrec.audience.choice import BROWSED
-from simrec.base.arrays import NO_ITEM, Ints
+from simrec.base.arrays import NO_ITEM, Floats, Ints
 from simrec.data import Events, populations
 from simrec.models import FMSettings, Training
 from simrec.policy import Policy, PolicySettings
@@ -17,8 +17,8 @@ _REFERENCE = PolicySettings(model=FMSettings(dim=16, epochs=20))
 
 def measure_lists(
     lists: Ints, candidates: Candidates, training_counts: Ints, truth: Outlook, setting: Setting
-) -> Measurements:
-    """On one list for each agent: counted over visits, coverage would grow with traffic."""
+) -> tuple[Measurements, Floats]:
+    """The metrics and each group's rates, on one list for each agent: over visits, coverage would grow with traffic."""
     n_items, groups = candidates.n_items, setting.groups
     seats, slots = np.nonzero(truth.best_lists != NO_ITEM)
     liked = Events(seats, truth.best_lists[seats, slots], len(lists), n_items).pairs()
@@ -32,7 +32,8 @@ def measure_lists(
             "reo": metrics.reo(theirs, liked[members], groups),
             "taste_ndcg": metrics.mean(taste_ndcg[members]),
         }
-    return measured
+    listing = metrics.listing_rates(lists, candidates.users_per_item(), groups)
+    return measured, np.column_stack([listing, metrics.true_positive_rates(lists, liked, groups)])
 
 
 def measure_consumption(

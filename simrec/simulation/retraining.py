@@ -36,7 +36,8 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
     judged = log[held_out & (seen[log.users] | (not learner.model.personal))]
     validation = Holdout.of(judged, setting.candidates(log[~held_out]), setting.k) if len(judged) else None
 
-    training = Training(events, setting.groups, setting.streams.get("training", round_number), validation)
+    features = setting.features.of_users(service.user_seats)
+    training = Training(events, setting.groups, setting.streams.get("training", round_number), validation, features)
     if fresh:
         learner.model.fit(training)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from simrec.audience import Audience, WorldSettings
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
-from simrec.data import Dataset, Events, Groups
+from simrec.data import Dataset, Events, Features, Groups
 from simrec.models import Model, ModelSettings
 from simrec.ranking import Candidates
 from simrec.scenario import Scenario, TrainingSettings
@@ -25,6 +25,7 @@ class Setting:
     training: TrainingSettings
     k: int
     groups: Groups
+    features: Features
     item_clusters: Ints
     seat_clusters: Ints
     streams: Streams
@@ -36,6 +37,7 @@ class Setting:
             scenario.simulation.training if scenario.simulation else TrainingSettings(),
             scenario.served_k,
             dataset.groups,
+            dataset.features,
             dataset.item_clusters,
             dataset.user_clusters,
             Streams(scenario.seed, replicate),
@@ -93,6 +95,8 @@ class State:
 class RoundResult:
     number: int
     measurements: Measurements
+    group_rates: Floats
+    """Groups x 2: the listing rate and the true-positive rate."""
     tuning: Tuning
     users: Ints
     items: Ints

@@ -29,7 +29,8 @@ class Arm:
         candidates = self._candidates = setting.candidates(state.service.log)[state.agent_users]
         self._outlook = outlook(self.audience.choice, state.agent_tastes, candidates, setting.seat_clusters, setting.k)
         lists = self._policy.lists(state.agent_users, candidates, setting.k, setting.streams.get("measuring", number))
-        self._of_lists = measure_lists(lists, candidates, self._policy.training_counts, self._outlook, setting)
+        counts = self._policy.training_counts
+        self._of_lists, self._group_rates = measure_lists(lists, candidates, counts, self._outlook, setting)
 
     def draw_visits(self, number: int) -> int:
         """Slice n holds every agent's n-th visit, so each visit sees what the last one consumed."""
@@ -65,8 +66,8 @@ class Arm:
             seats, items, ranks, self._visits, fallback_visits, self._outlook, self.setting
         )
         measurements = {name: values | of_consumption[name] for name, values in self._of_lists.items()}
-        tuning = self._policy.tuning
-        self.results.append(RoundResult(number, measurements, tuning, events.users, events.items, ranks.astype("i4")))
+        consumed = (events.users, events.items, ranks.astype("i4"))
+        self.results.append(RoundResult(number, measurements, self._group_rates, self._policy.tuning, *consumed))
 
     def turn_over(self, number: int) -> None:
         """A newcomer takes each leaver's seat: a new id, a fresh draw of that user's taste, no history.

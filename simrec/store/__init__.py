@@ -1,7 +1,7 @@
 """A run's results, and the folder that keeps them."""
 
 from simrec.store.folder import check_folder, default_folder, load_results, save_results
-from simrec.store.results import BASE_WORLD, COLUMNS, FORMAT_VERSION, Results, column_types
+from simrec.store.results import BASE_WORLD, COLUMNS, FORMAT_VERSION, Results, table
 
 __all__ = [
     "BASE_WORLD",
@@ -9,8 +9,8 @@ __all__ = [
     "FORMAT_VERSION",
     "Results",
     "check_folder",
-    "column_types",
     "default_folder",
     "load_results",
     "save_results",
+    "table",
 ]

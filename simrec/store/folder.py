@@ -14,9 +14,11 @@ from ruamel.yaml import YAML
 
 from simrec.base.errors import InputError
 from simrec.scenario import load_scenario
-from simrec.store.results import COLUMNS, FORMAT_VERSION, Results, column_types
+from simrec.store.results import ADDED_IN_FORMAT, COLUMNS, FORMAT_VERSION, Results, table
 
 _STAGING = ".simrec-"
+_USERS_TEXT = ("group", "name", "user", "item")
+_LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
 
 def default_folder(name: str, fingerprint: str) -> Path:
@@ -84,10 +86,11 @@ def _write(results: Results, events: Iterable[tuple[str, pa.Table]], folder: Pat
         (folder / f"{name}.json").write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")
     YAML().dump(results.scenario.model_dump(), folder / "scenario.yaml")
     for name in COLUMNS:
-        getattr(results, name).to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
-    for name, table in events:
+        rows = _replace_in_text(getattr(results, name), _LIKE_A_FORMULA, r"'\1")
+        rows.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
+    for name, consumed in events:
         (folder / "events").mkdir(exist_ok=True)
-        pq.write_table(table, folder / "events" / f"{name}.parquet")
+        pq.write_table(consumed, folder / "events" / f"{name}.parquet")
 
 
 def load_results(folder: Path) -> Results:
@@ -98,13 +101,23 @@ def load_results(folder: Path) -> Results:
         raise InputError(f"{folder} was written by a later simrec ({manifest['versions']['simrec']}). Upgrade.")
     try:
         dataset = json.loads((folder / "dataset.json").read_bytes())
-        tables = {name: _read_table(folder / f"{name}.csv", columns) for name, columns in COLUMNS.items()}
+        tables = {name: _read_table(folder, name, manifest["format_version"]) for name in COLUMNS}
     except (OSError, ValueError) as error:
         raise InputError(f"{folder} is incomplete or has been changed: {error}") from None
     return Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
 
 
-def _read_table(path: Path, columns: list[str]) -> pd.DataFrame:
+def _read_table(folder: Path, name: str, format_version: int) -> pd.DataFrame:
     """Read as text first, so that a name such as NA or 007 stays as it is, and numbers come back exactly."""
-    text = pd.read_csv(path, usecols=columns, dtype="str", keep_default_na=False, na_values=[""])
-    return text.astype(column_types(columns))
+    if format_version < ADDED_IN_FORMAT.get(name, 1):
+        return table(name, [])
+    text = pd.read_csv(
+        folder / f"{name}.csv", usecols=COLUMNS[name], dtype="str", keep_default_na=False, na_values=[""]
+    )
+    return table(name, _replace_in_text(text, "^'", ""))
+
+
+def _replace_in_text(rows: pd.DataFrame, pattern: str, new: str) -> pd.DataFrame:
+    return rows.assign(
+        **{name: rows[name].str.replace(pattern, new, regex=True) for name in _USERS_TEXT if name in rows}
+    )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from simrec.scenario import Scenario
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BASE_WORLD = "base"
 
 COLUMNS = {
@@ -17,21 +17,31 @@ COLUMNS = {
     "effects": ["world", "arm", "baseline", "users", "metric", "difference", "low", "high"],
     "offline_after": ["world", "arm", "policy", "k", "users", "metric", "value"],
     "tuning": ["world", "arm", "replicate", "round", "policy", "k", "epoch_kept", "temperature", "bound_reached"],
+    "offline_valid": ["policy", "replicate", "k", "users", "metric", "value"],
+    "groups": ["world", "arm", "replicate", "round", "policy", "k", "group", "listing_rate", "true_positive_rate"],
+    "activity": ["of", "events", "count"],
+    "rankings": ["policy", "users", "user", "rank", "item", "item_cluster", "mostpop_rank"],
+    "scores": ["policy", "pairs", "name", "score", "density"],
 }
+ADDED_IN_FORMAT = dict.fromkeys(("offline_valid", "groups", "activity", "rankings", "scores"), 2)
+"""In a folder of an earlier format these tables have no file, and open empty."""
 
 _NUMBERS = {
-    **dict.fromkeys(("replicate", "k", "round", "epoch_kept"), "Int64"),
+    **dict.fromkeys(("replicate", "k", "round", "epoch_kept", "events", "count", "rank", "mostpop_rank"), "Int64"),
     **dict.fromkeys(("value", "difference", "low", "high", "temperature"), "float64"),
+    **dict.fromkeys(("listing_rate", "true_positive_rate", "score", "density"), "float64"),
 }
 
 
-def column_types(columns: list[str]) -> dict[str, str]:
-    return {column: _NUMBERS.get(column, "str") for column in columns}
+def table(name: str, rows: list[dict[str, Any]] | pd.DataFrame) -> pd.DataFrame:
+    """With that table's columns and types."""
+    types = {column: _NUMBERS.get(column, "str") for column in COLUMNS[name]}
+    return pd.DataFrame(rows, columns=COLUMNS[name]).astype(types)
 
 
 @dataclass(frozen=True)
 class Results:
-    """Each table is the CSV file of the same name. Without a simulation, only `offline` and `tuning` have rows."""
+    """Each table is the CSV file of the same name. Those of the loop are empty without a simulation."""
 
     scenario: Scenario
     dataset: dict[str, Any]
@@ -43,4 +53,11 @@ class Results:
     """The offline table again, on the log that each arm left in the first replicate."""
     tuning: pd.DataFrame
     """What each fit chose. The offline study's rows have no world, arm or round."""
+    offline_valid: pd.DataFrame
+    """The offline study's main metrics on the validation events, from which settings may be chosen."""
+    groups: pd.DataFrame
+    """The rates behind RSP and REO. The offline study's rows have no world, arm or round."""
+    activity: pd.DataFrame
+    rankings: pd.DataFrame
+    scores: pd.DataFrame
     folder: Path | None = None

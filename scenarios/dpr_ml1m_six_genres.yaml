@@ -1,0 +1,25 @@
+# The study of Zhu, Wang and Caverlee on the films of their six genres in MovieLens 1M (Harper and Konstan).
+# It is downloaded once, or read from $SIMREC_DATA.
+seed: 1
+
+data:
+  source: ml-1m               # every rating counts as feedback, whatever its value
+  groups:
+    column: genres
+    values: [Sci-Fi, Adventure, Crime, Romance, Children's, Horror]
+    drop_others: true         # films of none of these genres are left out
+  min_user_events: 10
+
+policies:
+  bpr: {model: bpr}
+  dpr-rsp: {model: dpr-rsp}   # against an adversary: equal chances of being listed
+  dpr-reo: {model: dpr-reo}   # equal chances of reaching the people who like an item
+  fatr: {model: fatr}         # the paper's three baselines
+  reg-rsp: {model: reg-rsp}
+  reg-reo: {model: reg-reo}
+
+offline:
+  k: [1, 5, 10, 15]
+  split: random               # with one test item a user, a small group has too few hits for its rate to be known
+  exclude: [train]
+  replicates: 3

@@ -1,0 +1,22 @@
+# The study of Zhu, Wang and Caverlee, "Measuring and Mitigating Item Under-Recommendation Bias in Personalized
+# Ranking Systems", on any given split:
+#   python -m simrec run scenarios/dpr_offline.yaml --data FOLDER
+# FOLDER holds train.csv, valid.csv and test.csv, and items.csv with a `group` column; `|` separates several groups.
+seed: 1
+
+data:
+  source: your-split
+  groups: {column: group}
+
+policies:
+  bpr: {model: bpr}
+  dpr-rsp: {model: dpr-rsp}   # against an adversary: equal chances of being listed
+  dpr-reo: {model: dpr-reo}   # equal chances of reaching the people who like an item
+  fatr: {model: fatr}         # the paper's three baselines
+  reg-rsp: {model: reg-rsp}
+  reg-reo: {model: reg-reo}
+
+offline:
+  k: [1, 5, 10, 15]
+  exclude: [train]            # as in the paper: a user's validation items may take slots
+  replicates: 3

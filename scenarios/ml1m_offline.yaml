@@ -1,0 +1,22 @@
+# The study of Gómez Duran et al., "Overcoming Undesired Effects in Personalized Recommender Systems by Leveraging
+# Uncertainty", on MovieLens 1M, with simrec's default settings.
+seed: 1
+
+data:
+  source: ml-1m               # Harper and Konstan; downloaded once, or read from $SIMREC_DATA
+  min_rating: 4               # these three filters give the paper's data set
+  min_item_events: 6
+  min_user_events: 6
+
+policies:
+  random: {model: random}
+  mostpop: {model: mostpop}
+  fm: {model: fm}
+  fm-pr: {model: fm-pr}
+  fm-sr: {model: fm-pr, ranker: gumbel}                            # the temperature that costs 20% of the hit rate
+  fm-sr-t1: {model: fm-pr, ranker: {name: gumbel, temperature: 1}} # the paper's temperature
+
+offline:
+  k: 10
+  exclude: [train]            # as in the paper: a user's validation item may take a slot
+  replicates: 3

@@ -1,0 +1,23 @@
+# The study of Gómez Duran et al. on Netflix Prize ratings. Fetch the files, then give one of them or their folder:
+#   python -m simrec run scenarios/netflix_offline.yaml --data combined_data_1.txt
+# The paper's sample of 18,503 users is not published, so its figures will not come out exactly.
+seed: 1
+
+data:
+  source: netflix-prize
+  min_rating: 4               # the filters of ml1m_offline.yaml
+  min_item_events: 6
+  min_user_events: 6
+
+policies:
+  random: {model: random}
+  mostpop: {model: mostpop}
+  fm: {model: fm}
+  fm-pr: {model: fm-pr}
+  fm-sr: {model: fm-pr, ranker: gumbel}                            # the temperature that costs 20% of the hit rate
+  fm-sr-t1: {model: fm-pr, ranker: {name: gumbel, temperature: 1}} # the paper's temperature
+
+offline:
+  k: 10
+  exclude: [train]            # as in the paper: a user's validation item may take a slot
+  replicates: 3

@@ -1,0 +1,18 @@
+# Which negative_power should the FM-with-Gumbel arm of psm_mostpop_to_sr.yaml take? The log is the same SYNTHETIC one.
+seed: 1
+
+data:
+  source: psm-like
+
+policies:
+  mostpop:
+    model: mostpop
+  fm:
+    model: &swept {name: fm, dim: 32, negative_power: [0, 0.25, 0.5, 0.75, 1]}
+  fm-gumbel:
+    model: *swept
+    ranker: gumbel
+
+offline:
+  k: 10
+  replicates: 3

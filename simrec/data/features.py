@@ -1,0 +1,72 @@
+"""Columns of the user and item tables as the inputs of a factorization machine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from simrec.base.arrays import Ints
+from simrec.base.errors import InputError
+from simrec.data import headers, tables
+from simrec.data.logs import Account
+from simrec.data.values import as_numbers
+
+Encoded = Mapping[str, sparse.csr_array]
+"""By column name, a matrix with a row for each user or item."""
+
+
+@dataclass(frozen=True)
+class Features:
+    users: Encoded = field(default_factory=dict)
+    items: Encoded = field(default_factory=dict)
+
+    def of_users(self, rows: Ints) -> Features:
+        """For an audience in which user n is like the log's user `rows[n]`."""
+        return Features({name: matrix[rows] for name, matrix in self.users.items()}, self.items)
+
+
+def encode_columns(
+    table: pd.DataFrame | None, role: tables.Role, names: Sequence[str], categories: Sequence[str], account: Account
+) -> Encoded:
+    """A column of numbers gives one feature, and any other a feature for each of its categories."""
+    encoded = {}
+    for name in names:
+        cells = tables.column(table, role, name, f"{role}_features")
+        numbers = as_numbers(cells)
+        if headers.called(name, categories) or 2 * numbers.count() <= cells.count():
+            encoded[name] = _categories(cells)
+            kind = f"{encoded[name].shape[1]:,} categories"
+        else:
+            if len(text := cells[cells.notna() & numbers.isna()]):
+                raise InputError(
+                    f"{role}_features: the column '{name}' holds numbers, but also '{text.iloc[0][:60]}'. Leave "
+                    "unknown values empty, or list the column in data.categories."
+                )
+            encoded[name] = _ranks(numbers)
+            kind = "a number"
+        if not encoded[name].nnz:
+            raise InputError(
+                f"{role}_features: the column '{name}' says nothing about the logged {role}s. "
+                f"Do the log and the {role} table spell their ids alike?"
+            )
+        account.notes.append(f"The {role} feature '{name}' was read as {kind}.")
+    return encoded
+
+
+def _categories(cells: pd.Series) -> sparse.csr_array:
+    """A row's categories share a weight of 1, so that having many does not make its scores more extreme."""
+    found = tables.tags(cells)
+    codes, names = pd.factorize(found, sort=True)
+    present = sparse.csr_array((np.ones(len(codes), bool), (found.index, codes)), shape=(len(cells), len(names)))
+    return sparse.csr_array(present / np.maximum(present.sum(axis=1), 1)[:, None], dtype=np.float32)
+
+
+def _ranks(numbers: pd.Series) -> sparse.csr_array:
+    """Centred ranks with deviation 1, so that neither the unit nor an outlier matters. An empty cell is average."""
+    ranks = numbers.rank()
+    standard = (ranks - ranks.mean()) / ranks.std(ddof=0)
+    return sparse.csr_array(standard.fillna(0).to_numpy(np.float32)[:, None])

@@ -1,0 +1,59 @@
+"""Merging episodes into programmes, in the log and in the item table."""
+
+import pandas as pd
+
+from simrec.base.errors import InputError
+from simrec.data import headers, tables
+from simrec.data.logs import Account
+from simrec.data.values import as_numbers
+
+_SETTING = "data.merge_items_by"
+
+
+def merge_items(
+    rows: pd.DataFrame, table: pd.DataFrame | None, name: str, account: Account
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The log and the item table with programmes as their items. An item in no programme stays itself."""
+    lists_programmes = table is not None and bool(headers.called(name, [table.index.name]))
+    if "programme" in rows:
+        # A programme that only some of an episode's rows name holds for the others too.
+        named = rows[["item", "programme"]].dropna().drop_duplicates().drop_duplicates("item", keep=False)
+        of_episodes = named.set_index("item")["programme"]
+        programmes = rows["programme"].fillna(rows["item"].map(of_episodes))
+    elif table is None or lists_programmes:
+        raise InputError(f"{_SETTING}: the log has no column '{name}', and no item table gives it for each item.")
+    else:
+        of_episodes = tables.column(table, "item", name, _SETTING)
+        programmes = rows["item"].map(of_episodes)
+    if programmes.isna().all():
+        raise InputError(f"{_SETTING}: no logged item has a value in '{name}'.")
+
+    taken = pd.concat([programmes, of_episodes]).dropna().unique()
+    merged = _programme_or_self(programmes, rows["item"], taken)
+    note = f"Merged {rows['item'].nunique():,} items into {merged.nunique():,} by '{name}'."
+    if alone := rows.loc[programmes.isna(), "item"].nunique():
+        note += f" {alone:,} of them had no value there, and stay as they are."
+    account.notes.append(note)
+
+    if table is not None and not lists_programmes:
+        episodes = table.index.to_series()
+        table = _merge_rows(table, _programme_or_self(episodes.map(of_episodes), episodes, taken))
+    return rows.assign(item=merged), table
+
+
+def _programme_or_self(programmes: pd.Series, items: pd.Series, taken: pd.Index) -> pd.Series:
+    """Film 5 is not an episode of programme 5."""
+    return programmes.astype("str").fillna(items.mask(items.isin(taken), items + " (item)"))
+
+
+def _merge_rows(table: pd.DataFrame, programmes: pd.Series) -> pd.DataFrame:
+    """A programme has all of its episodes' labels, and the lower median of their numbers."""
+
+    def merge(cells: pd.Series) -> pd.Series:
+        numbers = as_numbers(cells)
+        if numbers.count() < cells.count():
+            return cells.dropna().groupby(programmes).unique().map("|".join).astype("str")
+        medians = numbers.groupby(programmes).transform("quantile", 0.5, interpolation="lower")
+        return cells.where(numbers == medians).groupby(programmes).first()
+
+    return table.apply(merge)

@@ -1,0 +1,119 @@
+"""One side of a factorization machine, folded into a row for each user or item.
+
+With inputs x (the id and the features), the row's vector is the sum of x_f v_f. Its bias is the sum of x_f w_f and
+of x_f x_g <v_f, v_g> over the side's own pairs. The dot product of two such rows holds all pairs across the sides.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
+from simrec.models.embeddings import START_DEVIATION, Embeddings
+
+
+class ComposedEmbeddings(Embeddings):
+    """`weights` and `gradient` are of the folded rows. What is learned is `ids` and `features`: [v, w] for each."""
+
+    def __init__(self, dim: int, bias_column: int) -> None:
+        super().__init__(dim + 2)
+        self._bias_column = bias_column
+        self.ids, self.features = Embeddings(dim + 1), Embeddings(dim + 1)
+
+    def describe(self, columns: Sequence[sparse.csr_array], with_events: Ints) -> None:
+        """Before `grow`: every row's features, and the rows that have an event."""
+        inputs = sparse.hstack(columns, format="csr", dtype=np.float32)
+        self._inputs = (inputs.indptr.astype(np.int64), inputs.indices.astype(np.int32), inputs.data)
+        self._n_features = inputs.shape[1]
+        self._has_events = np.bincount(with_events, minlength=inputs.shape[0]) > 0
+
+    def grow(self, n_rows: int, rng: np.random.Generator, deviation: float = START_DEVIATION) -> None:
+        n_old = len(self.weights)
+        self.ids.grow(n_rows, rng, deviation)
+        self.ids.weights[n_old:][~self._has_events[n_old:]] = 0
+        self.features.grow(self._n_features, rng, deviation)
+        self.weights = np.ones((n_rows, self.weights.shape[1]), np.float32)
+        self.gradient = np.zeros_like(self.weights)
+
+    def compose(self, rows: Ints) -> None:
+        """Bring `rows` up to date. They may repeat."""
+        self._composed = _distinct(rows.ravel(), len(self.weights))
+        tables = (self.ids.weights, self.features.weights)
+        _compose(self._composed, *self._inputs, *tables, self._bias_column, self.weights)
+
+    def pass_gradient_back(self) -> Ints:
+        """From the rows last composed to their ids and features. Returns the features that were reached."""
+        tables = (self.ids.weights, self.features.weights, self.ids.gradient, self.features.gradient)
+        return _pass_back(self._composed, *self._inputs, *tables, self._bias_column, self.weights, self.gradient)
+
+    def step(self, rows: Ints, learning_rate: float, l2: float, epoch_share: float) -> None:
+        self.features.step(self.pass_gradient_back(), learning_rate, l2, epoch_share)
+        self.ids.step(self._composed, learning_rate, l2, epoch_share)
+
+
+@kernel
+def _distinct(rows: Ints, n_rows: int) -> Ints:
+    present = np.zeros(n_rows, np.bool_)
+    for row in rows:
+        if row != NO_ITEM:
+            present[row] = True
+    return np.flatnonzero(present).astype(np.int32)
+
+
+@kernel
+def _compose(
+    rows: Ints,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    ids: Floats,
+    features: Floats,
+    bias_column: int,
+    composed: Floats,
+) -> None:
+    dim = ids.shape[1] - 1
+    for row in rows:
+        bias = ids[row, dim]
+        for axis in range(dim):
+            composed[row, axis] = ids[row, axis]
+        for index in range(starts[row], starts[row + 1]):
+            feature, value = columns[index], values[index]
+            with_earlier = np.float32(0)
+            for axis in range(dim):
+                with_earlier += composed[row, axis] * features[feature, axis]
+                composed[row, axis] += value * features[feature, axis]
+            bias += value * (features[feature, dim] + with_earlier)
+        composed[row, bias_column] = bias
+
+
+@kernel
+def _pass_back(
+    rows: Ints,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    ids: Floats,
+    features: Floats,
+    id_gradient: Floats,
+    feature_gradient: Floats,
+    bias_column: int,
+    composed: Floats,
+    gradient: Floats,
+) -> Ints:
+    dim = ids.shape[1] - 1
+    reached = np.zeros(len(features), np.bool_)
+    for row in rows:
+        slope = gradient[row, bias_column]
+        for axis in range(dim):
+            id_gradient[row, axis] += gradient[row, axis] + slope * (composed[row, axis] - ids[row, axis])
+        id_gradient[row, dim] += slope
+        for index in range(starts[row], starts[row + 1]):
+            feature, value = columns[index], values[index]
+            for axis in range(dim):
+                others = composed[row, axis] - value * features[feature, axis]
+                feature_gradient[feature, axis] += value * (gradient[row, axis] + slope * others)
+            feature_gradient[feature, dim] += value * slope
+            reached[feature] = True
+        gradient[row] = 0
+    return np.flatnonzero(reached).astype(np.int32)
