@@ -1,13 +1,11 @@
 # The study of Gómez Duran et al. on Netflix Prize ratings. Fetch the files, then give one of them or their folder:
 #   python -m simrec run scenarios/netflix_offline.yaml --data combined_data_1.txt
-# The paper's sample of 18,503 users is not published, so its figures will not come out exactly.
+# The paper's sample of 78,071 ratings is not published, so its figures will not come out. The whole set has 100
+# million; begin with a part of it.
 seed: 1
 
 data:
-  source: netflix-prize
-  min_rating: 4               # the filters of ml1m_offline.yaml
-  min_item_events: 6
-  min_user_events: 6
+  source: netflix-prize       # every rating counts as feedback; the paper names no filter for these data
 
 policies:
   random: {model: random}

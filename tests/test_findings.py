@@ -30,7 +30,7 @@ def results(synthetic=False, taste_gain=0.2, fallback_share=0.2, **changes):
         {"calibration": {"base": {"list_share": 0.25, "taste_gain": taste_gain}}},
         rounds=pd.DataFrame(rounds, columns=COLUMNS["rounds"]),
         effects=pd.DataFrame(effects, columns=COLUMNS["effects"]),
-        **dict.fromkeys(("offline", "offline_after", "tuning")),
+        **dict.fromkeys(set(COLUMNS) - {"rounds", "effects"}),
     )
 
 

@@ -1,27 +1,34 @@
 """The compiled training steps against torch."""
 
 import copy
+from itertools import combinations
 
 import numpy as np
 import pytest
 import torch
 from helpers import events_of, groups_of
+from scipy import sparse
 from torch.nn import functional
 
+from simrec.data import Features
 from simrec.models import MODELS, Training
 from simrec.models.embeddings import Embeddings
 
 N_USERS, N_ITEMS, DIM = 7, 12, 5
-GROUPS = groups_of(range(7), range(5, 10), n_items=N_ITEMS)  # some items in both, some in neither
+GROUPS = groups_of(range(7), range(5, 10), [1, 9], n_items=N_ITEMS)  # some items in several, some in none
+FEATURES = Features(
+    {"u": sparse.random_array((N_USERS, 3), density=0.6, format="csr", rng=0)},
+    {"i": sparse.random_array((N_ITEMS, 4), density=0.6, format="csr", rng=1)},
+)
 
 
 def model_and_batch(name, **settings):
     rng = np.random.default_rng(0)
     events = events_of([rng.permutation(N_ITEMS)[:4] for _ in range(N_USERS)], N_ITEMS)
     model = MODELS[name](dim=DIM, negatives=3, epochs=2, **settings).build()
-    model.fit(Training(events, GROUPS, rng))
+    model.fit(Training(events, GROUPS, rng, features=FEATURES))
     for table in (model.users, model.items):
-        table.weights[:, :DIM] = rng.normal(0.1, 0.8, (len(table.weights), DIM))
+        table.weights[:, :DIM] = rng.normal(0.1, 1.2, (len(table.weights), DIM))
     items = rng.integers(N_ITEMS, size=(40, 4), dtype=np.int32)
     items[::9, 1:] = -1  # users with no negative left
     return model, rng.integers(N_USERS, size=40, dtype=np.int32), items
@@ -48,6 +55,59 @@ def test_fm_gradients():
         np.testing.assert_allclose(table.gradient[:, learned], leaf.grad[:, learned], atol=1e-5)
     np.testing.assert_allclose(model.bias.gradient, bias.grad, rtol=1e-5)
     np.testing.assert_allclose(model.score(users)[np.arange(40), items[:, 0]], scores[:, 0].detach(), atol=1e-5)
+
+
+def test_fm_with_features_is_the_sum_over_all_pairs_of_inputs():
+    """Rendle's equation as written, on one long vector of inputs for each example."""
+    model, users, items = model_and_batch("fm", user_features="u", item_features="i")
+    tables = (model.users.ids, model.users.features, model.items.ids, model.items.features)
+    for seed, table in enumerate(tables):
+        table.weights[:] = np.random.default_rng(seed).normal(0, 0.4, table.weights.shape)
+    *parts, bias = leaves(*tables, model.bias)
+    vectors, weights = torch.cat(parts)[:, :DIM], torch.cat(parts)[:, DIM]
+    of_users = np.hstack([np.eye(N_USERS), FEATURES.users["u"].toarray()])[users.repeat(4)]
+    of_items = np.hstack([np.eye(N_ITEMS), FEATURES.items["i"].toarray()])[items.ravel()]
+    x = torch.tensor(np.hstack([of_users, of_items]))
+    scores = (bias[0] + x @ weights + ((x @ (vectors @ vectors.T).triu(1)) * x).sum(1)).reshape(items.shape)
+    labels = torch.tensor([1.0, 0, 0, 0]).expand(scores.shape).double()
+    functional.binary_cross_entropy_with_logits(scores, labels, torch.tensor(items >= 0), reduction="sum").backward()
+
+    model.add_gradients(users, items)
+    model.users.pass_gradient_back()
+    model.items.pass_gradient_back()
+    for table, leaf in zip(tables, parts, strict=True):
+        np.testing.assert_allclose(table.gradient, leaf.grad, atol=1e-4)
+    np.testing.assert_allclose(model.score(users)[np.arange(40), items[:, 0]], scores[:, 0].detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["reg-rsp", "reg-reo"])
+def test_regularised_gradients(name):
+    model, _, items = model_and_batch(name, alpha=0.7, beta=0.0, debias_epochs=1)
+    users, items = np.arange(N_USERS, dtype=np.int32).repeat(4), items[:28]  # the whole log as one batch
+    p, q = leaves(model.users, model.items)
+    scores = (p[users, None] * q[items]).sum(-1)
+    if name == "reg-rsp":
+        means = [(p @ q.T)[:, members].mean() for members in GROUPS.members.T]
+    else:
+        means = [scores[members[items[:, 0]], 0].mean() for members in GROUPS.members.T]
+    gaps = torch.stack([(one - other) ** 2 for one, other in combinations(means, 2)])
+    (bpr_loss(scores, torch.tensor(items >= 0)) + 0.7 * 84 * gaps.mean()).backward()
+    model.add_gradients(users, items)
+    np.testing.assert_allclose(model.users.gradient, p.grad, atol=1e-4)
+    np.testing.assert_allclose(model.items.gradient, q.grad, atol=1e-4)
+
+
+def test_fatr_gradients():
+    model, users, items = model_and_batch("fatr", alpha=0.7)
+    p, q = leaves(model.users, model.items)
+    indicators, free = torch.tensor(GROUPS.members).double(), q[:, :DIM]
+    scores = (p[users, None] * torch.hstack([free, indicators])[items]).sum(-1)
+    overlap = (indicators.T @ free / N_ITEMS).square().sum()
+    (bpr_loss(scores, torch.tensor(items >= 0)) + 0.7 * 120 * overlap).backward()
+    model.add_gradients(users, items)
+    np.testing.assert_allclose(model.users.gradient, p.grad, atol=1e-4)
+    np.testing.assert_allclose(model.items.gradient[:, :DIM], q.grad[:, :DIM], atol=1e-4)
+    np.testing.assert_allclose(model.score(users), (p[users, :DIM] @ free.T).detach(), atol=1e-5)
 
 
 def test_bpr_gradients():
@@ -80,7 +140,8 @@ def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
     labels = torch.tensor(GROUPS.members[items[:, :n_seen][seen]]).double()
     logits = network(scores[:, :n_seen][seen][:, None])
     losses = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none").sum(1)
-    adversary_loss = torch.stack([losses[labels[:, group] == 1].mean() for group in range(2)]).mean()
+    adversary_loss = torch.stack([losses[labels[:, group] == 1].mean() for group in range(3)]).mean()
+    assert everything.var(1, correction=0).min() > 0.5  # below that the KL term is capped
     spread = torch.distributions.Normal(everything.mean(1), everything.std(1, correction=0))
     divergence = torch.distributions.kl_divergence(spread, torch.distributions.Normal(0.0, 1.0)).sum()
     of_network = torch.autograd.grad(adversary_loss, list(network.parameters()), retain_graph=True)

@@ -14,7 +14,7 @@ from simrec.ranking import Holdout, top_items
 HISTORIES = two_camps()
 EVENTS = events_of(HISTORIES, 60)
 GROUPS = groups_of(range(10), range(10, 60), n_items=60)
-PERSONAL = [name for name in MODELS if MODELS[name]().build().personal]
+FACTOR_MODELS = [name for name in MODELS if "dim" in MODELS[name].model_fields]
 USERS = np.arange(400)
 
 
@@ -23,8 +23,8 @@ def training(events=EVENTS, seed=0, validation=None):
 
 
 def fitted(name, events=EVENTS, seed=0, validation=None, **changes):
-    quick = {"dim": 8, "epochs": 10, "learning_rate": 0.03, "l2": 1.0} if name in PERSONAL else {}
-    quick |= {"debias_epochs": 3} if name.startswith("dpr") else {}
+    quick = {"dim": 8, "epochs": 10, "learning_rate": 0.03, "l2": 1.0, "debias_epochs": 3}
+    quick = {key: value for key, value in quick.items() if key in MODELS[name].model_fields}
     model = MODELS[name](**quick | changes).build()
     model.fit(training(events, seed, validation))
     return model
@@ -47,7 +47,7 @@ def test_a_seed_fixes_the_scores_and_a_pickled_model_continues_alike(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_scores_may_be_overwritten(name):
-    model = fitted(name, epochs=1) if name in PERSONAL else fitted(name)
+    model = fitted(name)
     model.score(USERS)[:] = np.nan
     assert np.isfinite(model.score(USERS)).all()
 
@@ -58,7 +58,7 @@ def test_a_user_who_has_consumed_everything_does_not_stop_training(name):
     assert np.isfinite(model.score(np.arange(3))).all()
 
 
-@pytest.mark.parametrize("name", PERSONAL)
+@pytest.mark.parametrize("name", FACTOR_MODELS)
 def test_a_warm_start_keeps_old_users_and_learns_new_ones(name):
     model = fitted(name)
     grown, newcomers = events_of(HISTORIES + two_camps(100, seed=1), 60), np.arange(400, 500)
@@ -87,6 +87,46 @@ def test_fm_ranks_by_popularity_and_fm_pr_sees_past_it():
 
     assert pull_of_popularity("fm") > 0.9
     assert pull_of_popularity("fm-pr") < 0.7
+
+
+def test_negative_power_is_a_dial_from_fm_to_fm_pr():
+    scores = [fitted("fm", negative_power=power).score(USERS) for power in (0, 0.5, 1)]
+    np.testing.assert_array_equal(scores[0], fitted("fm").score(USERS))
+    np.testing.assert_array_equal(scores[2], fitted("fm-pr").score(USERS))
+    pulls = [np.polyfit(np.log(EVENTS.item_counts()), each.mean(axis=0), 1)[0] for each in scores]
+    assert pulls[1] == pytest.approx((pulls[0] + pulls[2]) / 2, abs=0.1)
+    assert pulls[0] - pulls[2] == pytest.approx(1, abs=0.25)  # the logit falls by power x log(count)
+    assert MODELS["fm"](negative_power=1).model_dump() == MODELS["fm-pr"]().model_dump() | {"name": "fm"}
+
+
+def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
+    consumed, scores = EVENTS.pairs().toarray().astype(float), fitted("ease", EVENTS + EVENTS[:50], l2=7).score(USERS)
+    for item in range(60):
+        others = np.delete(consumed, item, axis=1)
+        weights = np.linalg.solve(others.T @ others + 7 * np.eye(59), others.T @ consumed[:, item])
+        np.testing.assert_allclose(scores[:, item], others @ weights, atol=1e-5)
+
+
+def test_ease_still_scores_users_whose_events_have_left_the_window():
+    model = fitted("ease", l2=20)
+    model.update(training(events_of([[]] * 400 + two_camps(seed=1), 60)), epochs=1)
+    assert own_camp_share(model, USERS) > 0.85
+    assert own_camp_share(model, USERS + 400) > 0.85
+
+
+def test_ease_refuses_a_catalogue_that_would_not_fit_in_memory():
+    with pytest.raises(InputError, match="top_items"):
+        fitted("ease", events_of([[0, 1]], 50_000))
+
+
+def test_fatr_keeps_the_groups_out_of_its_scores():
+    def gap(name, **settings):
+        scores = fitted(name, **settings).score(USERS)
+        return (scores[:, :10].mean() - scores[:, 10:].mean()) / scores.std()
+
+    assert gap("bpr") > 0.3
+    assert abs(gap("fatr", alpha=10)) < 0.05
+    np.testing.assert_array_equal(fitted("fatr").items.weights[:, 8:], GROUPS.members)
 
 
 def test_early_stopping_keeps_the_best_epoch():

@@ -127,6 +127,14 @@ def test_events_use_the_logs_ids_and_agree_with_the_rounds(results, small_log):
     assert events["rank"].notna().groupby([events[key] for key in keys]).mean().to_dict() == list_shares.to_dict()
 
 
+def test_the_groups_rates_give_each_rounds_rsp_and_reo(results):
+    keys = ["arm", "replicate", "round"]
+    for rate, metric in (("listing_rate", "rsp"), ("true_positive_rate", "reo")):
+        rates = results.groups.groupby(keys)[rate]
+        gaps = results.rounds[(results.rounds["users"] == "all") & (results.rounds["metric"] == metric)]
+        assert (rates.std(ddof=0) / rates.mean()).to_dict() == pytest.approx(gaps.set_index(keys)["value"].to_dict())
+
+
 def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path):
     copy = shutil.copytree(results.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.html", "figures"))
     loaded = simrec.load(copy)
@@ -143,7 +151,7 @@ def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path):
 def test_the_page_is_self_contained_and_names_stay_text(results):
     page = (results.folder / "report.html").read_text("utf-8")
     assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)"', page))
-    assert page.count("<img") == len(list((results.folder / "figures").glob("*.png"))) == 19
+    assert page.count("<img") == len(list((results.folder / "figures").glob("*.png"))) == 29
     assert "dpr &lt;i&gt;$5 &amp; $10" in page
     assert "<i>" not in page
 
@@ -183,7 +191,7 @@ def test_overwriting_leaves_nothing_stale_and_keeps_the_users_own_files(command,
     folder = shutil.copytree(results.folder, tmp_path / "old")
     (folder / "figures" / "mine.png").write_text("mine")
     assert command("--out", "old", "--overwrite", **OFFLINE).exit_code == 0
-    assert [str(name) for name in contents(folder) if name.parent.name] == ["figures/mine.png"]
+    assert {name.stem for name in contents(folder) if name.parent.name} == {"activity", "rankings", "mine"}
     assert simrec.load(folder).rounds.empty
 
 

@@ -18,9 +18,10 @@ from simrec.audience import ChoiceRule
 from simrec.base.streams import Streams
 from simrec.models import MODELS
 from simrec.models.negatives import NegativeSampler
+from simrec.serving.epsilon import EpsilonSettings
 from simrec.serving.gumbel import GumbelSettings
 
-CASES, TESTS, DRAWS = 20, 10, 20_000
+CASES, TESTS, DRAWS = 20, 11, 20_000
 LEVEL = 0.01 / (CASES * TESTS)
 
 cases = settings(max_examples=CASES)
@@ -316,3 +317,39 @@ def test_agents_choose_by_the_formula(g, boost, leave, listed, consumed, seed):
 )
 def test_wrong_choices_are_rejected(fault):
     assert choice_fit(0.3, 2.0, 1.0, [3, 1, 4], {0}, seed=1, tamper=lambda given: given | fault) < LEVEL
+
+
+# Lists with random slots
+
+
+def slot_by_slot(scores, k, epsilon, hidden):
+    best_first = sorted(set(range(len(scores))) - set(hidden), key=lambda item: -scores[item])
+
+    def chance(item, earlier):
+        left = [other for other in best_first if other not in earlier]
+        return epsilon / len(left) + (1 - epsilon) * (item == left[0])
+
+    return {
+        order + (-1,) * (k - len(order)): prod(chance(item, order[:rank]) for rank, item in enumerate(order))
+        for order in permutations(best_first, min(k, len(best_first)))
+    }
+
+
+def epsilon_lists(scores, k, epsilon, hidden, rng):
+    users = np.zeros(DRAWS, int)
+    ranker = EpsilonSettings(epsilon=epsilon).build()
+    return ranker.rank(scorer_of([scores]), users, hiding([hidden], len(scores))[users], k, rng)
+
+
+@cases
+@given(scores, st.integers(1, 4), st.sampled_from([0.0, 0.1, 0.5, 1.0]), st.sets(st.integers(0, 2), max_size=2), seeds)
+def test_each_slot_is_random_with_chance_epsilon(scores, k, epsilon, hidden, seed):
+    lists = epsilon_lists(scores, k, epsilon, sorted(hidden), np.random.default_rng(seed))
+    assert fit(lists, slot_by_slot(scores, k, epsilon, hidden)) > LEVEL
+
+
+def test_one_coin_for_the_whole_list_is_rejected():
+    rng = np.random.default_rng(0)
+    best, shuffled = (epsilon_lists(SCORES, 2, epsilon, [], rng) for epsilon in (0.0, 1.0))
+    lists = np.where(rng.random((DRAWS, 1)) < 0.3, shuffled, best)
+    assert fit(lists, slot_by_slot(SCORES, 2, 0.3, [])) < LEVEL

@@ -79,7 +79,8 @@ def column(table: pd.DataFrame | None, role: Role, name: str, setting: str) -> p
 
 def tags(labels: pd.Series, spelled_as: Sequence[str] = ()) -> pd.Series:
     """Each label's parts between `|`, indexed by the label's position. Letter case makes no difference."""
-    parts = labels.reset_index(drop=True).str.normalize("NFKC").str.split("|").explode().dropna().str.strip()
+    parts = labels.reset_index(drop=True).str.normalize("NFKC").str.split("|").explode().dropna()
+    parts = parts.astype("str").str.strip()
     parts = parts[parts != ""]
     spellings = {name.casefold(): name for name in (*parts.unique()[::-1], *spelled_as)}
     return parts.map(lambda name: spellings[name.casefold()])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from simrec.metrics import METRICS
-from simrec.report.tables import baseline_levels, overall_effects
+from simrec.report.tables import baseline_levels, overall_effects, policy_means
 from simrec.scenario import SimulationSettings
 from simrec.store import BASE_WORLD, Results
 
@@ -44,6 +44,25 @@ def introduction(results: Results, marks: str = "Brackets hold") -> str:
     )
     baseline = f"{simulation.baseline} ({describe_arm(simulation, simulation.baseline)})"
     return f"Each arm is compared with the arm {baseline}, {window}. {chance}"
+
+
+def offline_leaders(results: Results) -> list[str]:
+    """Which policy leads on each main metric. Random lists would lead on most, and serve no one."""
+    scenario, k = results.scenario, results.scenario.offline.main_k
+    choosing = scenario.has_sweep and not results.offline_valid.empty
+    means = policy_means(results.offline_valid if choosing else results.offline, k)
+    means = means.loc[[name for name, policy in scenario.policies.items() if policy.model.name != "random"]]
+    said = []
+    for metric in ("hr", "agg_div", "eoe", *(("rsp", "reo") if scenario.compares_groups else ())):
+        values, better = means[metric].dropna(), METRICS[metric].better
+        if values.nunique() > 1:
+            best, worst = (values.max(), values.min()) if better == "higher" else (values.min(), values.max())
+            leaders, last = (", ".join(values.index[values == end]) for end in (best, worst))
+            said.append(
+                f"{METRICS[metric].label} at k = {k}{', on validation events,' * choosing} is best with {leaders} "
+                f"({best:.3f}) and worst with {last} ({worst:.3f})."
+            )
+    return said
 
 
 def describe_arm(simulation: SimulationSettings, arm: str) -> str:

@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
 from simrec.base.intervals import mean_intervals
 from simrec.metrics import METRICS
+from simrec.models import FMSettings, ModelSettings
 from simrec.store import Results
 
 EMPTY = "-"
 CLUSTER_LABELS = {"short_head": "Short Head", "medium_tail": "Medium Tail", "long_tail": "Long Tail"}
+ITEM_CLUSTER_LABELS = {"blockbuster": "Blockbuster", "diverse": "Diverse", "niche": "Niche"}
+RATE_LABELS = {"listing_rate": "Listing probability", "true_positive_rate": "True-positive rate"}
+_WIDEST = 110  # characters
 
 # The TV3 rows of Table 3 in Gómez Duran et al., by model and ranker.
 _PUBLISHED_METRICS = ("hr", "ndcg", "arp", "agg_div", "eoe", "novelty")
@@ -23,10 +28,22 @@ _PUBLISHED = {
 }
 
 
-def offline_table(results: Results, k: int, users: str = "all") -> pd.DataFrame:
+def offline_table(results: Results, k: int, users: str = "all", validation: bool = False) -> pd.DataFrame:
     """Metrics x policies."""
-    rows = results.offline[(results.offline["k"] == k) & (results.offline["users"] == users)]
-    return _by_metric(mean_intervals(rows, ["metric", "policy"]), "policy")
+    rows = results.offline_valid if validation else results.offline
+    return _by_metric(mean_intervals(rows[(rows["k"] == k) & (rows["users"] == users)], ["metric", "policy"]), "policy")
+
+
+def policy_means(rows: pd.DataFrame, k: int, users: str = "all") -> pd.DataFrame:
+    """Policies x metrics, as numbers."""
+    chosen = rows[(rows["k"] == k) & (rows["users"] == users)]
+    means = chosen.groupby(["policy", "metric"])["value"].mean().unstack()
+    return means.loc[chosen["policy"].unique()].rename_axis(index=None, columns=None)
+
+
+def is_wide(table: pd.DataFrame) -> bool:
+    """Whether it reads better on its side, as a sweep's does."""
+    return sum(max(len(name), 10) for name in table.columns) > _WIDEST
 
 
 def effects_table(results: Results, users: str = "all") -> pd.DataFrame:
@@ -39,8 +56,7 @@ def effects_table(results: Results, users: str = "all") -> pd.DataFrame:
 
 def baseline_levels(results: Results, users: str = "all") -> pd.Series:
     """The baseline's mean of each metric, over the rounds on which effects are measured."""
-    simulation, rounds = results.scenario.simulation, results.rounds
-    assert simulation is not None
+    simulation, rounds = results.simulation, results.rounds
     late = (rounds["arm"] == simulation.baseline) & (rounds["round"] >= simulation.first_effect_round)
     return mean_intervals(rounds[late & (rounds["users"] == users)], ["metric"]).set_index("metric")["mean"]
 
@@ -56,19 +72,25 @@ def dashboard_table(results: Results, metric: str) -> pd.DataFrame:
     rows = after[
         (after["users"] == "all") & (after["metric"] == metric) & (after["k"] == results.scenario.offline.main_k)
     ]
-    return _grid(rows.assign(text=rows["value"].map(lambda value: _number(value, 3))), "arm", "policy")
+    return grid(rows.assign(text=rows["value"].map(lambda value: _number(value, 3))), "arm", "policy")
 
 
 def published_table(results: Results) -> pd.DataFrame:
     """The stand-in's offline figures, each with the paper's for the real log in brackets."""
-    offline = results.offline[(results.offline["k"] == 10) & (results.offline["users"] == "all")]
-    own = offline.groupby(["policy", "metric"])["value"].mean()
+    own = policy_means(results.offline, 10)
     columns = {
-        name: [f"{own[name, metric]:.4f} ({value:.4f})" for metric, value in zip(_PUBLISHED_METRICS, row, strict=True)]
+        name: [
+            f"{own.loc[name, metric]:.4f} ({value:.4f})" for metric, value in zip(_PUBLISHED_METRICS, row, strict=True)
+        ]
         for name, policy in results.scenario.policies.items()
-        if len(own) and (row := _PUBLISHED.get((policy.model.name, policy.ranker.name)))
+        if len(own) and (row := _PUBLISHED.get((_published_name(policy.model), policy.ranker.name)))
     }
     return pd.DataFrame(columns, index=_PUBLISHED_METRICS)
+
+
+def _published_name(model: ModelSettings) -> str:
+    """The paper has the two ends of `negative_power`, and nothing between them."""
+    return {0.0: "fm", 1.0: "fm-pr"}.get(model.negative_power, "") if isinstance(model, FMSettings) else model.name
 
 
 def tuning_table(results: Results) -> pd.DataFrame:
@@ -98,19 +120,21 @@ def _by_metric(summary: pd.DataFrame, column: str, least_decimals: int = 3) -> p
     largest = summary["mean"].abs().groupby(summary["metric"]).max()
     needed = {name: 2 - math.floor(math.log10(value)) if value > 0 else 0 for name, value in largest.items()}
     decimals = {name: min(6, max(least_decimals, places)) for name, places in needed.items()}
-    text = [
-        _number(row.mean, decimals[row.metric], getattr(row, "sign", "-"))
-        + ("" if math.isnan(row.high) else f" ±{row.high - row.mean:.{decimals[row.metric]}f}")
-        for row in summary.itertuples()
-    ]
-    grid = _grid(summary.assign(text=text), "metric", column)
-    return grid.loc[[name for name in METRICS if name in grid.index]]
+    text = [with_margin(row, decimals[row.metric]) for row in summary.itertuples()]
+    cells = grid(summary.assign(text=text), "metric", column)
+    return cells.loc[[name for name in METRICS if name in cells.index]]
+
+
+def with_margin(row: Any, decimals: int) -> str:
+    """A row of `mean_intervals`."""
+    margin = "" if math.isnan(row.high) else f" ±{row.high - row.mean:.{decimals}f}"
+    return _number(row.mean, decimals, getattr(row, "sign", "-")) + margin
 
 
 def _number(value: float, decimals: int, sign: str = "-") -> str:
     return EMPTY if math.isnan(value) else f"{value:{sign}.{decimals}f}"
 
 
-def _grid(rows: pd.DataFrame, index: str, column: str) -> pd.DataFrame:
-    grid = rows.pivot(index=index, columns=column, values="text")
-    return grid.loc[rows[index].unique(), rows[column].unique()].rename_axis(index=None, columns=None)
+def grid(rows: pd.DataFrame, index: str, column: str) -> pd.DataFrame:
+    cells = rows.pivot(index=index, columns=column, values="text")
+    return cells.loc[rows[index].unique(), rows[column].unique()].rename_axis(index=None, columns=None)

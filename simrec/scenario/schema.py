@@ -45,7 +45,11 @@ class OfflineSettings(Settings):
     @property
     def main_k(self) -> int:
         """At which training stops early, so that asking for further lengths beside 10 changes no fit."""
-        return 10 if 10 in self.k else max(self.k)
+        return 10 if 10 in self.k else self.longest_k
+
+    @property
+    def longest_k(self) -> int:
+        return max(self.k)
 
 
 class TrainingSettings(Settings):
@@ -111,6 +115,10 @@ class Scenario(Settings):
     @classmethod
     def _expand_sweeps(cls, given: Any) -> Any:
         return expand_sweeps(given) if isinstance(given, Mapping) else given
+
+    @property
+    def has_sweep(self) -> bool:
+        return any(family_of(name) != name for name in self.policies)
 
     @property
     def compares_groups(self) -> bool:

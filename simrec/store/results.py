@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from simrec.scenario import Scenario
+from simrec.scenario import Scenario, SimulationSettings
 
 FORMAT_VERSION = 2
 BASE_WORLD = "base"
@@ -61,3 +61,9 @@ class Results:
     rankings: pd.DataFrame
     scores: pd.DataFrame
     folder: Path | None = None
+
+    @property
+    def simulation(self) -> SimulationSettings:
+        """For a run that is known to have one."""
+        assert self.scenario.simulation is not None
+        return self.scenario.simulation

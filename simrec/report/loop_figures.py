@@ -1,4 +1,4 @@
-"""The figures, as matplotlib objects."""
+"""The figures of the simulation."""
 
 from itertools import cycle
 from typing import Any
@@ -9,39 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.base.intervals import mean_intervals
-from simrec.metrics import METRICS
-from simrec.report.tables import CLUSTER_LABELS, baseline_levels, overall_effects
+from simrec.report.group_figures import largest_groups
+from simrec.report.style import COLOURS, INK, axis_label, finish, legend_below, short
+from simrec.report.tables import CLUSTER_LABELS, RATE_LABELS, baseline_levels, overall_effects
 from simrec.scenario import SimulationSettings
 from simrec.store import Results
 
-STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.formatter.useoffset": False,
-    "grid.color": "#e6e6e6",
-    "legend.frameon": False,
-    "text.parse_math": False,  # a name with dollar signs is text
-    "svg.hashsalt": "simrec",  # the same results give the same files
-}
-"""Figures are made and saved under these settings."""
-
-_COLOURS = ("#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9")  # Okabe and Ito
-_BASELINE_COLOUR = "#222222"
 _PERCENTAGES = ("agg_div", "top10_share", "list_share", "fallback_share")
-_DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "neither": "neither way is better"}
 
 
-def direction(metric: str) -> str:
-    return _DIRECTIONS[METRICS[metric].better]
-
-
-def trend(results: Results, simulation: SimulationSettings, metric: str, by_cluster: bool = False) -> Figure:
+def trend(results: Results, metric: str, by_cluster: bool = False) -> Figure:
     """One metric over the rounds, with a line and a 95% band for each arm."""
+    simulation = results.simulation
     populations = CLUSTER_LABELS if by_cluster else {"all": ""}
     figure = Figure(figsize=(10, 2.9) if by_cluster else (4.7, 3.3), layout="constrained")
     panels = figure.subplots(1, len(populations), sharex=True, sharey=True, squeeze=False)[0]
@@ -54,30 +33,47 @@ def trend(results: Results, simulation: SimulationSettings, metric: str, by_clus
         panel.set_title(label)
         if metric in _PERCENTAGES:
             panel.yaxis.set_major_formatter(PercentFormatter(1))
-    _finish(figure, results, f"{METRICS[metric].label}, {direction(metric)}")
-    handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(
-        handles, labels, loc="outside lower center", ncols=7 if by_cluster else 4, fontsize=8, columnspacing=1
-    )
-    return figure
+    legend_below(figure, panels[0], columns=_legend_columns(figure, simulation))
+    return finish(figure, results, axis_label(metric))
 
 
-def data_quality(results: Results, simulation: SimulationSettings) -> Figure:
+def group_trends(results: Results, rate: str) -> Figure:
+    """A rate behind RSP or REO over the rounds, with a panel for each group."""
+    simulation, groups = results.simulation, largest_groups(results)
+    figure = Figure(figsize=(10, 3), layout="constrained")
+    panels = figure.subplots(1, len(groups), sharex=True, sharey=True, squeeze=False)[0]
+    rows = results.groups.dropna(subset="arm").rename(columns={rate: "value"})
+    for panel, group in zip(panels, groups, strict=True):
+        summary = mean_intervals(rows[rows["group"] == group], ["arm", "round"])
+        summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1)
+        _draw_arms(panel, summary, simulation)
+        panel.set_title(short(group), fontsize=9)
+    panels[0].set_ylim(bottom=0)
+    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+    legend_below(figure, panels[0], columns=_legend_columns(figure, simulation))
+    return finish(figure, results, f"{RATE_LABELS[rate]} of each group; level is fair")
+
+
+def data_quality(results: Results) -> Figure:
     """How much better or worse than the baseline's each arm's log trains the reference model."""
-    effects = overall_effects(results, "data_quality")
+    simulation, effects = results.simulation, overall_effects(results, "data_quality")
     relative = effects.set_index("arm")[["difference", "low", "high"]] / baseline_levels(results)["data_quality"]
     figure = Figure(figsize=(6.5, 1.2 + 0.35 * len(relative)), layout="constrained")
     panel, styles = figure.subplots(), _arm_styles(simulation)
     for row, (arm, (difference, low, high)) in enumerate(relative.iterrows()):
         panel.plot([low, high], [row, row], color=styles[arm]["color"], linewidth=2)
         panel.plot(difference, row, "o", color=styles[arm]["color"])
-    panel.axvline(0, color=_BASELINE_COLOUR, linewidth=1)
+    panel.axvline(0, color=INK, linewidth=1)
     panel.set_yticks(range(len(relative)), relative.index)
     panel.set_ylim(len(relative) - 0.5, -0.5)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set_xlabel(f"Reference model's match to taste, against the log of {simulation.baseline}")
-    _finish(figure, results, f"{METRICS['data_quality'].label}, {direction('data_quality')}")
-    return figure
+    return finish(figure, results, axis_label("data_quality"))
+
+
+def _legend_columns(figure: Figure, simulation: SimulationSettings) -> int:
+    inches_each = 0.42 + 0.058 * max(map(len, simulation.arms))
+    return max(1, int(figure.get_figwidth() / inches_each))
 
 
 def _draw_arms(panel: Axes, summary: pd.DataFrame, simulation: SimulationSettings) -> None:
@@ -95,11 +91,6 @@ def _draw_arms(panel: Axes, summary: pd.DataFrame, simulation: SimulationSetting
 
 def _arm_styles(simulation: SimulationSettings) -> dict[str, dict[str, Any]]:
     """The baseline is black and on top, since the other arms follow it until they switch."""
-    others = cycle([{"color": c, "linestyle": dashes} for dashes in ("-", "--", ":") for c in _COLOURS])
-    baseline = {"color": _BASELINE_COLOUR, "zorder": 3}
+    others = cycle([{"color": c, "linestyle": dashes} for dashes in ("-", "--", ":") for c in COLOURS])
+    baseline = {"color": INK, "zorder": 3}
     return {arm: baseline if arm == simulation.baseline else next(others) for arm in simulation.arms}
-
-
-def _finish(figure: Figure, results: Results, title: str) -> None:
-    source = " (synthetic log)" if results.dataset["synthetic"] else ""
-    figure.suptitle(title + source, x=0.01, ha="left", fontsize=9.5, fontweight="bold")

@@ -1,0 +1,64 @@
+"""Which figures a run gets, and saving each as PNG and SVG."""
+
+import base64
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from simrec.report import group_figures, loop_figures, offline_figures
+from simrec.report.style import STYLE
+from simrec.report.tables import RATE_LABELS
+from simrec.store import Results
+
+MAIN_TRENDS = ("arp", "eoe", "agg_div", "top10_share", "consumption", "taste_ndcg", "rsp", "reo")
+TRENDS = (*MAIN_TRENDS, "eoe_taste", "fallback_share")
+
+
+def save_figures(results: Results, folder: Path) -> dict[str, str]:
+    """Each figure's SVG as a data address, by name. Figures that an earlier run left are removed."""
+    images = {}
+    folder.mkdir(exist_ok=True)
+    with matplotlib.rc_context(STYLE):
+        for name, (applies, draw) in _figures(results).items():
+            png, svg = folder / f"{name}.png", folder / f"{name}.svg"
+            png.unlink(missing_ok=True)
+            svg.unlink(missing_ok=True)
+            if applies:
+                figure = draw(results)
+                figure.savefig(png, dpi=150)
+                figure.set_layout_engine("none")  # laying out is most of the work, and has been done
+                figure.savefig(svg, metadata={"Date": None})
+                images[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg.read_bytes()).decode()}"
+    return images
+
+
+def _figures(results: Results) -> dict[str, tuple[bool, Callable[[Results], Figure]]]:
+    """Every figure that there is, and whether this run has what it shows."""
+    scenario = results.scenario
+    several, simulated = len(scenario.policies) > 1, scenario.simulation is not None
+    validated = several and not results.offline_valid.empty
+    grouped = scenario.compares_groups and not results.groups.empty
+    figures: dict[str, tuple[bool, Callable[[Results], Figure]]] = {
+        "activity": (not results.activity.empty, offline_figures.activity),
+        "radar": (several, offline_figures.radar),
+        "rankings": (not results.rankings.empty, offline_figures.rankings),
+        "frontier": (validated, partial(offline_figures.frontier, accuracy="hr", exposures=("eoe", "agg_div"))),
+        "group_frontier": (
+            validated and grouped,
+            partial(offline_figures.frontier, accuracy="f1", exposures=("rsp", "reo")),
+        ),
+        "group_comparison": (grouped, group_figures.comparison),
+        "group_rates": (grouped, group_figures.rates),
+        "score_distributions": (not results.scores.empty, group_figures.score_distributions),
+        "data_quality": (not results.effects.empty, loop_figures.data_quality),
+    }
+    for metric in TRENDS:
+        figures[metric] = simulated, partial(loop_figures.trend, metric=metric)
+    for metric in MAIN_TRENDS:
+        figures[f"{metric}_by_cluster"] = simulated, partial(loop_figures.trend, metric=metric, by_cluster=True)
+    for rate in RATE_LABELS:
+        figures[f"{rate}_by_round"] = simulated and grouped, partial(loop_figures.group_trends, rate=rate)
+    return figures
