@@ -19,8 +19,8 @@ policies:                     # a policy is a model and a ranker; the default ra
   fm-sr:                      # FM-PR with stochastic lists: as much noise as costs 20% of the hit rate
     model: {name: fm-pr, dim: 16, l2: 7}
     ranker: {name: gumbel, pool: 100, temperature: auto}
-  fm-gumbel:                  # plain FM with the same stochastic lists
-    model: {name: fm, dim: 32}
+  fm-gumbel:                  # FM with the same stochastic lists. Of the powers from FM's 0 to FM-PR's 1,
+    model: {name: fm, dim: 32, negative_power: 0}   # the sweep in psm_negative_power.yaml favours 0
     ranker: {name: gumbel, pool: 100, temperature: auto}
   dpr-reo:                    # trained so that popular and niche items reach their fans equally
     model: dpr-reo

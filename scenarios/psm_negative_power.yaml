@@ -8,7 +8,7 @@ policies:
   mostpop:
     model: mostpop
   fm:
-    model: &swept {name: fm, dim: 32, negative_power: [0, 0.25, 0.5, 0.75, 1]}
+    model: &swept {name: fm, dim: 32, negative_power: [0, 0.1, 0.25, 0.5, 0.75, 1]}
   fm-gumbel:
     model: *swept
     ranker: gumbel

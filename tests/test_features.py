@@ -64,8 +64,7 @@ def test_items_without_events_are_scored_by_their_features(camps, name):
     scores = model.score(np.arange(len(two_camps())))
     assert ((scores[:, 11] > scores[:, 10]) == camp_of_user).mean() > 0.9
     np.testing.assert_array_equal(scores[:, 10], scores[:, 12])
-    # New is not disliked: on average it stands among the other items, and not below them all.
-    assert (scores[:, 10:14].mean() > scores.mean(axis=0)).mean() > 0.25
+    assert scores[:, 10:14].mean() == pytest.approx(scores.mean(), abs=0.02)  # new is average, not disliked
 
 
 def test_a_newcomer_has_the_features_of_the_user_whose_seat_they_take(camps, small_log, monkeypatch):

@@ -28,7 +28,7 @@ def model_and_batch(name, **settings):
     model = MODELS[name](dim=DIM, negatives=3, epochs=2, **settings).build()
     model.fit(Training(events, GROUPS, rng, features=FEATURES))
     for table in (model.users, model.items):
-        table.weights[:, :DIM] = rng.normal(0.1, 1.2, (len(table.weights), DIM))
+        table.weights[:, :DIM] = rng.normal(0.1, 1.05, (len(table.weights), DIM))
     items = rng.integers(N_ITEMS, size=(40, 4), dtype=np.int32)
     items[::9, 1:] = -1  # users with no negative left
     return model, rng.integers(N_USERS, size=40, dtype=np.int32), items

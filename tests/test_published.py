@@ -20,8 +20,7 @@ def overall(results):
 
 def test_ml_1m_matches_the_stochastic_ranker_paper(real_data):
     real_data("ml-1m")
-    policies = "policies={mostpop: {model: mostpop}, fm: {model: fm}, fm-pr: {model: fm-pr}}"
-    results = simrec.run(SCENARIOS / "ml1m_loop.yaml", overrides=["simulation=null", policies], save=False)
+    results = simrec.run(SCENARIOS / "ml1m_offline.yaml", overrides=["offline.replicates=1"], save=False)
     data, values = results.dataset, overall(results)
     assert (data["users"], data["items"], data["interactions"]) == (6027, 3062, 574_026)
     assert (data["item_clusters"], data["user_clusters"]) == ([217, 681, 2164], [1314, 4538, 175])
@@ -36,7 +35,14 @@ def test_ml_1m_matches_the_stochastic_ranker_paper(real_data):
     }
     assert values["mostpop"][list(exact)].to_dict() == pytest.approx(exact, abs=5e-6)
     assert values["fm", "hr"] >= 0.072
-    assert values["fm-pr", "hr"] >= 0.070
+    table_3 = {
+        "fm": [0.0639, 0.0318, 0.0031, 0.1750, 1.4482, 0.9732],
+        "fm-pr": [0.0692, 0.0349, 0.0015, 0.3217, 0.8811, 0.9879],
+        "fm-sr": [0.0553, 0.0259, 0.0013, 0.5013, 0.6802, 0.9925],
+    }
+    for policy, published in table_3.items():
+        leads = (values[policy][list(exact)] - published) * [1, 1, -1, 1, -1, 1]
+        assert leads[leads < 0].empty, policy
 
 
 def test_movietweetings_top_552(real_data):

@@ -20,19 +20,19 @@ class ComposedEmbeddings(Embeddings):
         super().__init__(dim + 2)
         self._bias_column = bias_column
         self.ids, self.features = Embeddings(dim + 1), Embeddings(dim + 1)
+        self._trained = np.zeros(0, dtype=bool)
 
     def describe(self, columns: Sequence[sparse.csr_array], with_events: Ints) -> None:
         """Before `grow`: every row's features, and the rows that have an event."""
         inputs = sparse.hstack(columns, format="csr", dtype=np.float32)
         self._inputs = (inputs.indptr.astype(np.int64), inputs.indices.astype(np.int32), inputs.data)
-        self._n_features = inputs.shape[1]
-        self._has_events = np.bincount(with_events, minlength=inputs.shape[0]) > 0
+        self._usage = np.maximum(inputs.power(2).sum(axis=0), 1)
+        self._trained = np.pad(self._trained, (0, inputs.shape[0] - len(self._trained)))
+        self._trained[with_events] = True
 
     def grow(self, n_rows: int, rng: np.random.Generator, deviation: float = START_DEVIATION) -> None:
-        n_old = len(self.weights)
         self.ids.grow(n_rows, rng, deviation)
-        self.ids.weights[n_old:][~self._has_events[n_old:]] = 0
-        self.features.grow(self._n_features, rng, deviation)
+        self.features.grow(len(self._usage), rng, deviation)
         self.weights = np.ones((n_rows, self.weights.shape[1]), np.float32)
         self.gradient = np.zeros_like(self.weights)
 
@@ -42,13 +42,29 @@ class ComposedEmbeddings(Embeddings):
         tables = (self.ids.weights, self.features.weights)
         _compose(self._composed, *self._inputs, *tables, self._bias_column, self.weights)
 
+    def compose_all(self) -> None:
+        """A row that has had no event gets the average id, so that only its features set it apart."""
+        self.compose(np.arange(len(self.weights), dtype=np.int32))
+        if self._trained.any() and not self._trained.all():
+            ids = self.ids.weights[self._trained]
+            average = ids.mean(axis=0)
+            # An id also earns bias by pairing with its own features, which the average vector would not.
+            of_features = self.weights[self._trained, :-2] - ids[:, :-1]
+            average[-1] += np.vdot((ids - average)[:, :-1], of_features) / len(ids)
+            self.ids.weights[~self._trained] = average
+            self.compose(np.flatnonzero(~self._trained).astype(np.int32))
+
     def pass_gradient_back(self) -> Ints:
         """From the rows last composed to their ids and features. Returns the features that were reached."""
         tables = (self.ids.weights, self.features.weights, self.ids.gradient, self.features.gradient)
         return _pass_back(self._composed, *self._inputs, *tables, self._bias_column, self.weights, self.gradient)
 
     def step(self, rows: Ints, learning_rate: float, l2: float, epoch_share: float) -> None:
-        self.features.step(self.pass_gradient_back(), learning_rate, l2, epoch_share)
+        """A feature pays the penalty for each row that has it. Paying once, it is all but free, and overfits."""
+        features, reached = self.features, self.pass_gradient_back()
+        penalties = l2 * self._usage[reached] * (features.unpaid_epochs(reached) + epoch_share)
+        features.gradient[reached] += penalties[:, None] * features.weights[reached]
+        features.step(reached, learning_rate, 0.0, epoch_share)
         self.ids.step(self._composed, learning_rate, l2, epoch_share)
 
 

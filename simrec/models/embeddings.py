@@ -43,6 +43,10 @@ class Embeddings:
         self._beta_powers = np.concatenate([self._beta_powers, np.ones((n_new, 2), np.float32)])
         self._last_step = np.concatenate([self._last_step, np.full(n_new, self._epochs_done)])
 
+    def unpaid_epochs(self, rows: Ints) -> Floats:
+        """How long ago the last step of each row was."""
+        return self._epochs_done - self._last_step[rows]
+
     def step(self, rows: Ints, learning_rate: float, l2: float, epoch_share: float) -> None:
         """Apply and clear the gradient of `rows`, which may repeat.
 

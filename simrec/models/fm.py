@@ -106,4 +106,4 @@ class FeatureFM(FM):
     def end_epoch(self) -> None:
         for table in (self.users, self.items):
             if isinstance(table, ComposedEmbeddings):
-                table.compose(np.arange(len(table.weights), dtype=np.int32))
+                table.compose_all()
