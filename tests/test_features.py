@@ -40,11 +40,25 @@ def test_codes_in_digits_can_be_declared_categories(encode):
 
 
 @pytest.mark.parametrize(
-    ("cells", "message"), [(["1", "2", "n/a", "3"], "holds numbers, but also 'n/a'"), ([""] * 4, "says nothing")]
+    ("cells", "message"),
+    [
+        (["1", "2", "n/a", "3"], "holds numbers, but also 'n/a'"),
+        ([""] * 4, "says nothing"),
+        (["950", "1,200", "3", "4"], "'1,200' .* thousands separator"),
+        (["9,5", "1.200", "3", "4"], "'1.200' .* thousands separator"),
+        (["1,200,000", "2,000,000", "3 000", "4"], "holds numbers, but also '1,200,000'"),
+    ],
 )
 def test_a_doubtful_column_is_an_error(encode, cells, message):
     with pytest.raises(InputError, match=message):
         encode(cells)
+
+
+def test_accents_match_however_they_were_saved(tmp_path):
+    (tmp_path / "log.csv").write_text(LOG.replace("1,", "N\u00faria,"), "utf-8")
+    (tmp_path / "users.csv").write_text("user,age\nNu\u0301ria,70\n2,30\n", "utf-8")
+    data = DataSettings(source=str(tmp_path / "log.csv"), users=str(tmp_path / "users.csv"))
+    assert load_dataset(data, user_features=["age"]).features.users["age"].toarray().tolist() == [[-1], [1]]
 
 
 @pytest.fixture

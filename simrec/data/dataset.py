@@ -79,8 +79,15 @@ def load_dataset(
     """`split_rule` applies unless the source is already split. The features are columns of the two tables."""
     account = Account()
     source = read_source(settings, account)
-    rows, item_table = source.rows, _table(settings.items or source.item_table, "item", settings, account)
-    user_table = _table(settings.users or source.user_table, "user", settings, account) if user_features else None
+    rows = source.rows
+
+    def read_table(path: str | Path | None, role: tables.Role) -> pd.DataFrame | None:
+        if not path:
+            return None
+        return tables.spelled_as_in_log(tables.read_table(Path(path), role, settings, account), source.rows[role])
+
+    item_table = read_table(settings.items or source.item_table, "item")
+    user_table = read_table(settings.users or source.user_table, "user") if user_features else None
     if settings.merge_items_by:
         rows, item_table = merge_items(rows, item_table, settings.merge_items_by, account)
     if settings.groups and settings.groups.drop_others:
@@ -114,10 +121,6 @@ def load_dataset(
     return Dataset(
         events, split, user_ids, item_ids, item_clusters, user_clusters, groups, features, synthetic, account
     )
-
-
-def _table(path: str | Path | None, role: tables.Role, settings: DataSettings, account: Account) -> pd.DataFrame | None:
-    return tables.read_table(Path(path), role, settings, account) if path else None
 
 
 def _ordered_and_filtered(

@@ -13,7 +13,9 @@ from simrec.base.arrays import Ints
 from simrec.base.errors import InputError
 from simrec.data import headers, tables
 from simrec.data.logs import Account
-from simrec.data.values import as_numbers
+from simrec.data.values import as_numbers, maybe_thousands
+
+_WITH_SEPARATORS = "[0-9]{1,3}([.,' \xa0\u202f][0-9]{3})+([.,][0-9]+)?"  # refused, and not taken for categories
 
 Encoded = Mapping[str, sparse.csr_array]
 """By column name, a matrix with a row for each user or item."""
@@ -37,14 +39,20 @@ def encode_columns(
     for name in names:
         cells = tables.column(table, role, name, f"{role}_features")
         numbers = as_numbers(cells)
-        if headers.called(name, categories) or 2 * numbers.count() <= cells.count():
+        n_like_numbers = (numbers.notna() | cells.str.fullmatch(_WITH_SEPARATORS)).sum()
+        if headers.called(name, categories) or 2 * n_like_numbers <= cells.count():
             encoded[name] = _categories(cells)
             kind = f"{encoded[name].shape[1]:,} categories"
         else:
             if len(text := cells[cells.notna() & numbers.isna()]):
                 raise InputError(
                     f"{role}_features: the column '{name}' holds numbers, but also '{text.iloc[0][:60]}'. Leave "
-                    "unknown values empty, or list the column in data.categories."
+                    "unknown values empty and write no separators, or list the column in data.categories."
+                )
+            if len(text := maybe_thousands(cells)):
+                raise InputError(
+                    f"{role}_features: '{text.iloc[0]}' in the column '{name}' could hold a thousands separator or a "
+                    "decimal mark. Save its numbers without separators, and with decimal points."
                 )
             encoded[name] = _ranks(numbers)
             kind = "a number"

@@ -43,7 +43,7 @@ def merge_items(
 
 def _programme_or_self(programmes: pd.Series, items: pd.Series, taken: pd.Index) -> pd.Series:
     """Film 5 is not an episode of programme 5."""
-    return programmes.astype("str").fillna(items.mask(items.isin(taken), items + " (item)"))
+    return programmes.astype("str").str.normalize("NFC").fillna(items.mask(items.isin(taken), items + " (item)"))
 
 
 def _merge_rows(table: pd.DataFrame, programmes: pd.Series) -> pd.DataFrame:

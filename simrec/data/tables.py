@@ -52,6 +52,16 @@ def read_table(path: Path, role: Role, settings: DataSettings, account: Account)
     return rows
 
 
+def spelled_as_in_log(table: pd.DataFrame, logged: pd.Series) -> pd.DataFrame:
+    """An accent can be saved as part of its letter or after it, and two programs need not agree."""
+    ids = pd.Index(logged.unique())
+    unmatched = ids.difference(table.index)
+    spellings = dict(zip(unmatched.str.normalize("NFC"), unmatched, strict=True))
+    others = table.index.difference(ids)
+    same = zip(others, others.str.normalize("NFC"), strict=True)
+    return table.rename(index={own: spellings.pop(plain) for own, plain in same if plain in spellings})
+
+
 def match(table: pd.DataFrame, role: Role, ids: list[str], account: Account) -> pd.DataFrame:
     """One row for each logged id. Audience and catalogue are the log's: a table adds nothing to them."""
     matched = int(table.index.isin(ids).sum())

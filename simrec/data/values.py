@@ -16,6 +16,13 @@ def as_numbers(text: pd.Series) -> pd.Series:
     return numbers.where(numbers.str.fullmatch(_NUMBER)).astype("float64")
 
 
+def maybe_thousands(numbers: pd.Series) -> pd.Series:
+    """Those like 1,200 unless others show that the comma is decimal, and in that case those like 1.200."""
+    grouped = numbers.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    decimal_commas = numbers[~grouped].str.contains(",").any()
+    return numbers[grouped & numbers.str.contains("." if decimal_commas else ",", regex=False)]
+
+
 def parse_ratings(text: pd.Series, file: str) -> pd.Series:
     numbers = as_numbers(text)
     _refuse(text[numbers.isna()], file, "is not a number.")
