@@ -15,9 +15,10 @@ import pandas as pd
 import simrec
 
 LEAST_F1 = 0.87  # the aim is 85%, and the best of a grid looks better than it is
+# No beta is above 2: a stronger KL term drowns what a newcomer's events teach in the loop.
 GRIDS = {
     "dpr-rsp": {"alpha": [0.8, 1.3, 2, 3], "beta": [0.1, 0.4, 1.6]},
-    "dpr-reo": {"alpha": [2, 4, 6, 9], "beta": [0.5, 2, 8]},
+    "dpr-reo": {"alpha": [2, 4, 6, 9], "beta": [0.5, 1, 2]},
     "reg-rsp": {"alpha": [1, 3, 10, 20], "beta": [0.1, 0.4, 1.6]},
     "reg-reo": {"alpha": [0.5, 1, 1.5, 2.5], "beta": [0.1, 0.5, 2]},
     "fatr": {"alpha": [0.003, 0.03, 1, 100], "l2": [2.5, 5, 10]},

@@ -62,8 +62,9 @@ def test_a_user_who_has_consumed_everything_does_not_stop_training(name):
 def test_a_warm_start_keeps_old_users_and_learns_new_ones(name):
     model = fitted(name)
     grown, newcomers = events_of(HISTORIES + two_camps(100, seed=1), 60), np.arange(400, 500)
+    before = model.score(USERS)
     model.update(training(grown), epochs=0)
-    assert own_camp_share(model, USERS) > 0.85
+    np.testing.assert_array_equal(model.score(USERS), before)
     assert own_camp_share(model, newcomers) < 0.6
     model.update(training(grown), epochs=8)
     assert own_camp_share(model, np.arange(500)) > 0.85

@@ -24,7 +24,7 @@ class DPRRSPSettings(DPRSettings):
 
     name: str = "dpr-rsp"
     alpha: NonNegative = 1.3
-    beta: NonNegative = 0.4
+    beta: NonNegative = 1.6
 
 
 class DPRREOSettings(DPRSettings):

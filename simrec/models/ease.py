@@ -13,7 +13,7 @@ _MOST_ITEMS = 20_000
 
 class EASESettings(ModelSettings):
     name: str = "ease"
-    l2: Positive = 500.0
+    l2: Positive = 250.0
 
     def build(self) -> "EASE":
         return EASE(self)

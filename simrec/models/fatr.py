@@ -16,7 +16,7 @@ class FATRSettings(BPRSettings):
     patience: Count | None = None  # the hit rate would stop it while the free columns still hold the groups
     epochs: Count = 50
     learning_rate: Positive = 0.02
-    alpha: NonNegative = 1.0
+    alpha: NonNegative = 0.03
 
     def build(self) -> "FATR":
         return FATR(self)

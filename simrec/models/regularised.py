@@ -11,8 +11,8 @@ from simrec.models.interface import Training
 
 class RegRSPSettings(DebiasedSettings):
     name: str = "reg-rsp"
-    alpha: NonNegative = 1.0
-    beta: NonNegative = 0.4
+    alpha: NonNegative = 20.0
+    beta: NonNegative = 0.1
 
     def build(self) -> "RegRSP":
         return RegRSP(self)
@@ -20,7 +20,7 @@ class RegRSPSettings(DebiasedSettings):
 
 class RegREOSettings(DebiasedSettings):
     name: str = "reg-reo"
-    alpha: NonNegative = 1.0
+    alpha: NonNegative = 0.5
     beta: NonNegative = 2.0
 
     def build(self) -> "RegREO":
