@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import simrec
-from simrec.report import terminal_summary
 
 SCENARIO = Path(__file__).parent.parent / "scenarios" / "dpr_offline.yaml"
 
@@ -31,4 +30,4 @@ def run_from_command_line(description: str, studies: dict[str, dict[str, Any]]) 
             )
         except simrec.InputError as error:
             parser.exit(2, f"Error: {error}\n")
-        print(terminal_summary(results), end="\n\n")
+        print(simrec.summary(results), end="\n\n")

@@ -1,5 +1,6 @@
-# Does DPR keep genres level once it learns from its own lists? MovieLens 1M (Harper and Konstan), cut to the six
-# genres of Zhu, Wang and Caverlee. It is downloaded once, or read from $SIMREC_DATA.
+# Does DPR keep genres level once it learns from its own lists?
+# MovieLens 1M (Harper and Konstan), cut to the six genres of Zhu, Wang and Caverlee.
+# It is downloaded once, or read from $SIMREC_DATA.
 seed: 1
 
 data:

@@ -1,5 +1,5 @@
-# The study of Zhu, Wang and Caverlee on the Sci-Fi and Horror films in MovieLens 1M (Harper and Konstan).
-# It is downloaded once, or read from $SIMREC_DATA.
+# The study of Zhu, Wang and Caverlee on Sci-Fi and Horror in MovieLens 1M.
+# The log, by Harper and Konstan, is downloaded once, or read from $SIMREC_DATA.
 seed: 1
 
 data:

@@ -1,5 +1,5 @@
-# The study of Zhu, Wang and Caverlee, "Measuring and Mitigating Item Under-Recommendation Bias in Personalized
-# Ranking Systems", on any given split:
+# The study of Zhu, Wang and Caverlee on any given split.
+# The paper is "Measuring and Mitigating Item Under-Recommendation Bias in Personalized Ranking Systems".
 #   python -m simrec run scenarios/dpr_offline.yaml --data FOLDER
 # FOLDER holds train.csv, valid.csv and test.csv, and items.csv with a `group` column; `|` separates several groups.
 seed: 1

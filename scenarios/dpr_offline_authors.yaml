@@ -1,5 +1,5 @@
-# BPR with the training settings of Zhu, Wang and Caverlee, converted for the 152,524 training events of their
-# Sci-Fi and Horror split:
+# BPR with the training settings of Zhu, Wang and Caverlee.
+# They are converted for the 152,524 training events of their Sci-Fi and Horror split:
 #   python -m simrec run scenarios/dpr_offline_authors.yaml --data FOLDER
 # Their DPR weights belong to another adversary loss, and have no equivalent here.
 seed: 1

@@ -1,5 +1,5 @@
-# The headline question on a dense real log with a larger catalogue: MovieLens 1M (Harper and Konstan).
-# It is downloaded once, or read from $SIMREC_DATA.
+# The headline question on a dense real log with a larger catalogue.
+# MovieLens 1M (Harper and Konstan) is downloaded once, or read from $SIMREC_DATA.
 seed: 1
 
 data:

@@ -1,5 +1,5 @@
-# The study of Gómez Duran et al., "Overcoming Undesired Effects in Personalized Recommender Systems by Leveraging
-# Uncertainty", on MovieLens 1M, with simrec's default settings.
+# The study of Gómez Duran et al. on MovieLens 1M, with simrec's default settings.
+# The paper is "Overcoming Undesired Effects in Personalized Recommender Systems by Leveraging Uncertainty".
 seed: 1
 
 data:

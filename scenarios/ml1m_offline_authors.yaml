@@ -1,4 +1,5 @@
-# ml1m_offline.yaml with the training settings of Gómez Duran et al., to reproduce their table rather than beat it.
+# ml1m_offline with the training settings of Gómez Duran et al.
+# It is to reproduce their table rather than beat it.
 seed: 1
 
 data:

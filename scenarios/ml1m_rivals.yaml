@@ -1,5 +1,5 @@
-# The stochastic ranker against what a practitioner would try first. A list of values is a sweep: each value becomes
-# a policy, and the report draws their frontier of accuracy against exposure.
+# The stochastic ranker against what a practitioner would try first.
+# A list of values is a sweep: each value becomes a policy, and the report draws their accuracy against exposure.
 seed: 1
 
 data:

@@ -1,5 +1,6 @@
-# The headline question on a real log of the broadcaster's shape: the 552 most rated titles of
-# MovieTweetings (Dooms, De Pessemier and Martens). It is downloaded once, or read from $SIMREC_DATA.
+# The headline question on a real log of the broadcaster's shape.
+# The 552 most rated titles of MovieTweetings (Dooms, De Pessemier and Martens).
+# It is downloaded once, or read from $SIMREC_DATA.
 seed: 1
 
 data:

@@ -1,4 +1,5 @@
-# The study of Gómez Duran et al. on Netflix Prize ratings. Fetch the files, then give one of them or their folder:
+# The study of Gómez Duran et al. on Netflix Prize ratings.
+# Fetch the files, then give one of them or their folder:
 #   python -m simrec run scenarios/netflix_offline.yaml --data combined_data_1.txt
 # The paper's sample of 78,071 ratings is not published, so its figures will not come out. The whole set has 100
 # million; begin with a part of it.

@@ -1,5 +1,6 @@
-# The study of Gómez Duran et al. on Pinterest-20 (Geng et al.), as split for He et al.'s Neural Collaborative
-# Filtering. Fetch pinterest-20.train.rating and pinterest-20.test.rating into a folder, then:
+# The study of Gómez Duran et al. on Pinterest-20.
+# The log is by Geng et al., as split for He et al.'s Neural Collaborative Filtering.
+# Fetch pinterest-20.train.rating and pinterest-20.test.rating into a folder, then:
 #   python -m simrec run scenarios/pinterest_offline.yaml --data FOLDER
 seed: 1
 

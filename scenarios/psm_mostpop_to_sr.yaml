@@ -1,4 +1,4 @@
-# A broadcaster's log was collected under MostPop. What happens if it deploys something else?
+# The headline: a broadcaster leaves MostPop. What does it gain and lose?
 #
 # The log here is SYNTHETIC: it has the published statistics of the TV3 log, and none of its events.
 # To ask the same of a real log that was collected under MostPop:

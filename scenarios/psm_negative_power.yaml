@@ -1,4 +1,5 @@
-# Which negative_power should the FM-with-Gumbel arm of psm_mostpop_to_sr.yaml take? The log is the same SYNTHETIC one.
+# Which negative_power should the headline's FM-with-Gumbel arm take?
+# The log is the same SYNTHETIC one.
 seed: 1
 
 data:

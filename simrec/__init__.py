@@ -1,18 +1,50 @@
 """simrec: what a recommender does to a catalogue and its audience once it learns from its own output."""
 
 from importlib import import_module
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from simrec.base.errors import InputError
 
 if TYPE_CHECKING:
-    from simrec.api import load, redraw, run
+    from simrec.api.deploying import auto_temperature, gumbel_top_k
+    from simrec.api.evaluating import evaluate, split
+    from simrec.api.inspecting import Inspection, inspect
+    from simrec.api.running import figures, load, redraw, run, summary
+    from simrec.api.starting import init
+    from simrec.data import Events
+    from simrec.data.example import example_log
+    from simrec.metrics import Lists
+    from simrec.models import Training
+    from simrec.store import Results
 
-__all__ = ["InputError", "load", "redraw", "run"]
+__version__ = version("simrec")
+__all__ = [
+    "Events", "InputError", "Inspection", "Lists", "Results", "Training", "auto_temperature", "evaluate", "example_log",
+    "figures", "gumbel_top_k", "init", "inspect", "load", "redraw", "run", "split", "summary",
+]  # fmt: skip
+
+_MODULES = {
+    "api.deploying": ("auto_temperature", "gumbel_top_k"),
+    "api.evaluating": ("evaluate", "split"),
+    "api.inspecting": ("Inspection", "inspect"),
+    "api.running": ("figures", "load", "redraw", "run", "summary"),
+    "api.starting": ("init",),
+    "data": ("Events",),
+    "data.example": ("example_log",),
+    "metrics": ("Lists",),
+    "models": ("Training",),
+    "store": ("Results",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    """The API is imported on first use, so that `--help` does not wait for torch."""
-    if name in __all__:
-        return getattr(import_module("simrec.api"), name)
+    """Each part is imported on first use, so that neither `--help` nor a deployed ranker waits for torch."""
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"simrec.{module}"), name)
     raise AttributeError(f"module 'simrec' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

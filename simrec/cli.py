@@ -1,5 +1,7 @@
 """The command line. Results go to standard output; progress and errors to standard error."""
 
+import json
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,29 +9,90 @@ from typing import Annotated
 
 import typer
 
-from simrec.base.errors import InputError
+import simrec
 
 app = typer.Typer(
-    help="See what a recommender does to a catalogue and its audience once it learns from its own output.",
+    help="""See what a recommender does to a catalogue and its audience once it learns from its own output.
+
+    \b
+    On a synthetic log:  simrec run psm_mostpop_to_sr
+    On your own log:     simrec init views.csv && simrec run views.yaml
+    """,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+
+Log = Annotated[
+    str, typer.Argument(metavar="LOG", help="A CSV, Parquet or xlsx file, a folder, or a built-in name such as ml-1m.")
+]
+DataOverrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="How to read the log, such as data.columns.user=viewer."),
+]
 
 
 @contextmanager
 def _mistakes_as_messages() -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except simrec.InputError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"simrec {simrec.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def inspect(
+    log: Log,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write dataset.json there.")] = None,
+    overrides: DataOverrides = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another dataset.json in --out.")] = False,
+) -> None:
+    """Say what is read from a log, and what is dropped."""
+    with _mistakes_as_messages():
+        inspection = simrec.inspect(log, overrides=overrides or ())
+        if out:
+            inspection.save(out, overwrite)
+    typer.echo(inspection.text)
+
+
+@app.command()
+def init(
+    log: Log,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default the log's name with .yaml.")
+    ] = None,
+    overrides: DataOverrides = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
+) -> None:
+    """Write a commented scenario for a log."""
+    with _mistakes_as_messages():
+        path = simrec.init(log, out, overwrite=overwrite, overrides=overrides or ())
+    typer.echo(f"Wrote {path}. Answer the two questions at its top, then: simrec run {shlex.quote(str(path))}")
+
+
 @app.command()
 def run(
-    scenario: Annotated[Path, typer.Argument(help="A scenario's YAML file.")],
+    scenario: Annotated[
+        Path, typer.Argument(help="A YAML file, or a name from 'simrec scenarios'. Its plug-ins are code, and run.")
+    ],
     data: Annotated[
         str | None,
         typer.Option(metavar="PATH", help="A log, a folder or a built-in name; replaces data.source."),
@@ -39,26 +102,44 @@ def run(
         typer.Option(metavar="DIR", help="Where the results go. By default a folder under runs/."),
     ] = None,
     overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the scenario.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as simulation.rounds=6. Repeatable."),
     ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another run's results in --out.")] = False,
 ) -> None:
-    """Compute the offline table, simulate every arm, and write the report."""
-    from simrec import api
-    from simrec.report import terminal_summary
-
+    """Run a scenario, and write its tables and report."""
     with _mistakes_as_messages():
-        results = api.run(scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs)
-    typer.echo(terminal_summary(results))
+        results = simrec.run(scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs)
+    typer.echo(simrec.summary(results))
 
 
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run's folder.")]) -> None:
     """Draw the report again from a run's stored results."""
-    from simrec import api
+    with _mistakes_as_messages():
+        typer.echo(f"Report: {simrec.redraw(folder)}")
+
+
+@app.command()
+def scenarios(
+    name: Annotated[str | None, typer.Argument(help="One to print, as a start for your own.")] = None,
+) -> None:
+    """List the shipped scenarios, or print one."""
+    from simrec.base.shipped import locate, purpose, shipped
 
     with _mistakes_as_messages():
-        typer.echo(f"Report: {api.redraw(folder)}")
+        if name:
+            typer.echo(locate(Path(name).name).read_bytes(), nl=False)
+        else:
+            typer.echo("\n".join(f"{each:24}{purpose(path)}" for each, path in shipped().items()))
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of scenario files, for your editor."""
+    from simrec.scenario.json_schema import json_schema
+
+    typer.echo(json.dumps(json_schema(), indent=2))

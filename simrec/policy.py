@@ -8,15 +8,17 @@ from pydantic import SerializeAsAny
 from simrec.base.arrays import Bools, Floats, Ints, blocks
 from simrec.base.settings import Settings, by_name
 from simrec.data import Events
-from simrec.models import MODELS, Model, ModelSettings
+from simrec.models import MODELS, Model, ModelSettings, PluginModelSettings
 from simrec.models.baselines import popularity_scores
 from simrec.ranking import Candidates, Holdout, Scorer, top_items
-from simrec.serving import RANKERS, RankerSettings, TopKSettings, Tuning
+from simrec.serving import RANKERS, PluginRankerSettings, RankerSettings, TopKSettings, Tuning
 
 
 class PolicySettings(Settings):
-    model: Annotated[SerializeAsAny[ModelSettings], by_name("model", MODELS)]
-    ranker: Annotated[SerializeAsAny[RankerSettings], by_name("ranker", RANKERS)] = TopKSettings()
+    model: Annotated[SerializeAsAny[ModelSettings], by_name("model", MODELS, PluginModelSettings.for_name)]
+    ranker: Annotated[SerializeAsAny[RankerSettings], by_name("ranker", RANKERS, PluginRankerSettings.for_name)] = (
+        TopKSettings()
+    )
     fallback: Literal["mostpop", "mean_user"] = "mostpop"
 
 

@@ -1,7 +1,5 @@
 """One contract that every model passes, and what is particular to some."""
 
-import pickle
-
 import numpy as np
 import pytest
 from helpers import events_of, groups_of, hiding, two_camps
@@ -10,6 +8,8 @@ from simrec import InputError
 from simrec.models import MODELS, Training
 from simrec.policy import Policy, PolicySettings
 from simrec.ranking import Holdout, top_items
+from simrec.serving import RANKERS
+from simrec.testing import check_model, check_ranker
 
 HISTORIES = two_camps()
 EVENTS = events_of(HISTORIES, 60)
@@ -36,20 +36,13 @@ def own_camp_share(model, users):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_seed_fixes_the_scores_and_a_pickled_model_continues_alike(name):
-    model, twin = fitted(name), pickle.loads(pickle.dumps(fitted(name)))
-    for each in (model, twin):
-        each.update(training(seed=1), epochs=1)
-    scores = model.score(USERS)
-    assert scores.shape == (400, 60)
-    np.testing.assert_array_equal(scores, twin.score(USERS))
+def test_a_model_passes_the_contract(name):
+    check_model(name, **{key: 2 for key in ("epochs", "debias_epochs") if key in MODELS[name].model_fields})
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_scores_may_be_overwritten(name):
-    model = fitted(name)
-    model.score(USERS)[:] = np.nan
-    assert np.isfinite(model.score(USERS)).all()
+@pytest.mark.parametrize("name", RANKERS)
+def test_a_ranker_passes_the_contract(name):
+    check_ranker(name)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -1,11 +1,17 @@
 """A log as people save it gives the clean file's result, or a message that names the cause."""
 
 import gzip
+import io
+import zipfile
 
+import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 
+import simrec
 from simrec import InputError
-from simrec.data import DataSettings, load_dataset
+from simrec.data import DataSettings, delimited, load_dataset, typed
 
 ROWS = [
     ("Ana", "007", 3, "4.5"),
@@ -54,6 +60,11 @@ FORMS = {
     "ISO dates": text(time=lambda n: f"2021-{n + 7:02}-{9 - n:02}"),
     "day first": text(time=lambda n: f"{20 - n}/{n}/2021 20:15"),
     "month first": text(time=lambda n: f"{n}/{20 - n}/21 8:15 PM"),
+    "Spanish": text("Usuario,Película,Fecha y hora,Valoración", ";", lambda n: f"31/12/2021 {n}:15:00 p. m.", ","),
+    "seconds and milliseconds joined": text(time=lambda n: str((1_600_000_000 + n) * (1000 if n < 3 else 1))),
+    "a line break in another column": text("user,item,time,rating,note")
+    .replace("\n", ',"a\nb"\n')
+    .replace('note,"a\nb"', "note"),
     "dots": text(time=lambda n: f"31.12.2021 20:15:0{n}"),
 }
 
@@ -67,6 +78,133 @@ def test_ordinary_forms_give_the_clean_result(read, form):
 
 def test_gzip(read):
     assert pairs(read(gzip.compress(text().encode()), name="log.csv.gz")) == EXPECTED
+
+
+def typed_rows():
+    rows = pd.DataFrame(ROWS, columns=["user", "item", "time", "rating"]).astype({"rating": float})
+    return rows.assign(time=pd.Timestamp("2021-12-31") + pd.to_timedelta(rows["time"], unit="h"))
+
+
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def test_parquet_and_excel_give_the_clean_result(read):
+    rows = typed_rows()
+    cells = [["Export"], [], list(rows), *rows.to_numpy().tolist(), [], [None, "7", rows["time"][0], 5]]
+    cells[4][1] = 7  # a number among text
+    in_excel = read(workbook(notes=[["About"]], views=cells), name="log.xlsx")
+    assert pairs(in_excel) == pairs(read(rows.set_index("user").to_parquet(), name="log.parquet")) == EXPECTED
+    assert "without a user (row 11)" in in_excel.account.notes[0]
+
+    twice = workbook(a=cells, b=cells)
+    with pytest.raises(InputError, match=r"'a' and 'b'.*data.sheet"):
+        read(twice, name="log.xlsx")
+    assert pairs(read(twice, name="log.xlsx", sheet="b")) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["log.xlsx", "log.parquet", "log.csv.gz"])
+def test_a_damaged_file_is_explained(read, name):
+    with pytest.raises(InputError, match="Cannot read"):
+        read(text(), name=name)
+
+
+def test_typed_ids_are_exact_or_refused(read):
+    big = 1234567890123456789
+    rows = pd.DataFrame({"user": [1.0, 2.0, np.nan, 1.0], "item": pd.array([big, big + 1, 5, None], "Int64")})
+    expected = [("1", str(big)), ("2", str(big + 1))]
+    assert pairs(read(rows.to_parquet(), name="log.parquet", min_rating=None)) == expected
+    assert simrec.inspect(rows).catalogue["item"].tolist() == [str(big), str(big + 1)]
+    with pytest.raises(InputError, match=r"row 1: .* has rounded"):
+        simrec.inspect(rows.astype(float))
+    with pytest.raises(InputError, match=r"row 2: .* has rounded"):
+        read(workbook(views=[["user", "item"], [1, 10**15 + 1]]), name="log.xlsx", min_rating=None)
+
+
+def test_a_data_frame_may_have_zones_categories_and_an_index():
+    rows = typed_rows().astype({"item": "category"})
+    rows["time"] = rows["time"].dt.tz_localize("Europe/Madrid")
+    before = (rows := rows.set_index("user")).copy()
+    parts = simrec.split(rows, min_rating=4)
+    assert [part.to_numpy().tolist() for part in parts.values()][1:] == [[["Ana", "#l'été"]], [["Ana", "007"]]]
+    assert simrec.inspect(rows).dataset["period"] == ["2021-12-31 00:00:00", "2021-12-31 04:00:00"]
+    pd.testing.assert_frame_equal(rows, before)
+
+
+def test_a_date_and_a_time_of_day_can_be_two_columns(read):
+    content = text("user,item,day,hour,rating", time=lambda n: f"{30 + n // 4}/12/2021,{n % 4 + 8}:00")
+    assert pairs(read(content, columns={"time": ["day", "hour"]})) == EXPECTED
+
+
+def test_lines_are_counted_past_blank_short_and_broken_ones(read):
+    dataset = read('Title\nuser,item,note\n1,a,"x\ny"\n\n,,\n1,b\n,,z\n2,a,\n', min_rating=None)
+    assert "without a user (line 8)" in dataset.account.notes[1]
+
+
+def test_files_past_the_limits_are_refused_before_they_are_read(read, monkeypatch):
+    monkeypatch.setattr(delimited, "MOST_BYTES", 1000)
+    monkeypatch.setattr(typed, "MOST_ROWS", 5)
+    monkeypatch.setattr(typed, "MOST_WORKBOOK_BYTES", 1000)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", " " * 2000)
+    files = {
+        "log.csv.gz": (gzip.compress(text().encode() * 100), "holds over"),
+        "log.parquet": (typed_rows().to_parquet(), "has 6 rows"),
+        "log.xlsx": (packed.getvalue(), "unpacks to over"),
+    }
+    for name, (content, message) in files.items():
+        with pytest.raises(InputError, match=message):
+            read(content, name=name)
+
+
+@pytest.mark.parametrize(
+    ("cells", "settings", "share"),
+    [
+        (["1", "0", "0", "0"], {}, 1 / 4),
+        (["VERDADERO", "FALSO", "FALSO", ""], {}, 1 / 3),
+        (["yes", "", "", ""], {}, 1 / 4),
+        (["Reco", "search", "home row", "epg"], {"list_values": ["reco", "Home Row"]}, 2 / 4),
+    ],
+)
+def test_the_list_share_is_measured(read, cells, settings, share):
+    content = "user,item,from_list\n" + "".join(f"1,{item},{cell}\n" for item, cell in enumerate(cells))
+    assert read(content, min_rating=None, **settings).list_share == pytest.approx(share)
+
+
+def test_titles_come_from_the_table_or_the_log_and_tell_items_apart(read, tmp_path):
+    (tmp_path / "items.csv").write_text("item,name\na,News\nb,News\n")
+    content = "user,item,title\n1,a,old\n1,b,\n1,c,Film\n2,c,\n1,d,\n"
+    assert read(content, min_rating=None, items=str(tmp_path / "items.csv")).titles == [
+        "News [a]",
+        "News [b]",
+        "Film",
+        "d",
+    ]
+
+
+def test_movietweetings_saved_in_spain_gives_the_same_tables(real_data, tmp_path):
+    original = real_data("movietweetings-100k") / "ratings.dat"
+    rows = pd.read_csv(original, sep="::", engine="python", dtype=str, names=["Quién", "Qué", "Cuánto", "Cuándo"])
+    rows["Cuándo"] = pd.to_datetime(rows["Cuándo"].astype(int), unit="s").dt.strftime("%d/%m/%Y %H:%M:%S")
+    rows["Cuánto"] += ",0"
+    saved = "Valoraciones de películas;;;\r\n" + rows.to_csv(sep=";", index=False, lineterminator="\r\n")
+    (tmp_path / "valoraciones.csv").write_bytes(saved.encode("cp1252"))
+
+    def results(source, **settings):
+        data = {"source": source, "min_rating": 6, "top_items": 552, **settings}
+        return simrec.run({"data": data, "policies": {"ease": {"model": "ease"}}}, save=False, jobs=1, progress=False)
+
+    columns = dict(zip(["user", "item", "rating", "time"], rows, strict=True))
+    first, second = results(original), results(tmp_path / "valoraciones.csv", columns=columns)
+    assert (first.dataset, first.manifest["data_checksum"]) == (second.dataset, second.manifest["data_checksum"])
+    pd.testing.assert_frame_equal(first.offline, second.offline)
 
 
 def test_a_movielens_file_needs_no_header(read):
@@ -96,12 +234,12 @@ def test_incomplete_rows_are_counted(read):
         "no_time": 1,
         "min_rating": 1,
     }
-    assert "line 11" in dataset.account.notes[0]
+    assert [note[note.rindex("(") :] for note in dataset.account.notes] == [f"(line {n})." for n in (11, 9, 10, 12)]
 
 
 MISTAKES = {
     "is empty": "\n",
-    "a header but no complete rows": "user,item\n",
+    "a header but no complete rows": "user,item,rating\n",
     "found no header": "a,b\n1,2\n",
     "both 'user' and 'viewer'": text("user,item,viewer,rating"),
     "day-first or month-first.*data.time_format": text(time=lambda n: f"0{n}/02/2021"),
@@ -111,6 +249,14 @@ MISTAKES = {
     "'4x5' in the column 'rating'": text(decimal="x"),
     "line 2: the row has more fields": text(decimal=","),
     "line 4: the row has an unmatched quote": text().replace("NA", '"NA'),
+    "line 3: '1,23457E.18' in the column 'item' is an id that a spread": text(delimiter=";").replace(
+        ";7;", ";1,23457E+18;"
+    ),
+    "line 7: 'now' in the column 'time'": text(time=lambda n: "now" if n == 4 else f"2021-01-0{n}"),
+    "'who', 'what'.*--set data.columns.user=NAME --set data.columns.item=NAME": "Export\n"
+    + text("who,what,time,rating"),
+    "'maybe' in the column 'from_list'.*data.list_values": "user,item,rating,from_list\n1,1,5,maybe\n",
+    "both 'date' and 'time'.*list of two": "user,item,rating,date,time\n1,1,5,2021-01-01,20:15\n",
     "is not text": bytes(range(256)),
     "No events are left.*min_rating": "user,item,rating\n1,1,1\n",
     "No user has 3": "user,item,rating\n1,1,5\n",
@@ -120,7 +266,7 @@ MISTAKES = {
 @pytest.mark.parametrize("message", MISTAKES)
 def test_a_faulty_log_is_explained(read, message):
     with pytest.raises(InputError, match=message):
-        read(MISTAKES[message])
+        read(MISTAKES[message]).require_holdout()
 
 
 def test_groups_come_from_the_item_table(read, tmp_path):

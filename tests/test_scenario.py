@@ -54,7 +54,7 @@ def test_overrides_reach_into_short_forms_and_paths_follow_the_working_folder(lo
         "offline.k=[5, 1]",
         "data.items=t.csv",
     ]
-    scenario = load(data="other.csv", overrides=overrides)
+    scenario = load(data={"source": "other.csv"}, overrides=overrides)
     assert (scenario.policies["fm"].ranker.name, scenario.policies["fm"].ranker.pool) == ("gumbel", 30)
     assert scenario.simulation.arms["stay"] == {1: "mostpop", 7: "fm"}
     assert (scenario.offline.k, scenario.served_k) == ((1, 5), 5)

@@ -1,6 +1,7 @@
 """Array types, and the one way in which hot loops are compiled."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,8 +25,10 @@ def kernel(function: _Function) -> _Function:
 
     A kernel calls only kernels of its own file: numba's cache misses changes made in another.
     """
-    compile_loop = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
-    return cast(_Function, compile_loop(function))
+    compiled = numba.njit(fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")(function)
+    with suppress(RuntimeError):  # where no folder can be written to, each process compiles for itself
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:

@@ -55,25 +55,28 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
             for key in given:
                 if key not in cls.model_fields:
                     raise mistake(f"unknown key. {suggestion(str(key), cls.model_fields)}", key)
         return given
 
 
-def by_name(kind: str, registry: Mapping[str, type[Settings]]) -> BeforeValidator:
-    """Read `fm` or `{name: fm, dim: 32}` as the settings that are registered under that name."""
+def by_name(
+    kind: str, registry: Mapping[str, type[Settings]], plugins: Callable[[Any], type[Settings] | None]
+) -> BeforeValidator:
+    """Read `fm` or `{name: fm, dim: 32}` as the settings that are registered under that name, or a plug-in's."""
 
     def look_up(given: Any) -> Settings:
         if isinstance(given, Settings):
             return given
         fields = given if isinstance(given, Mapping) else {"name": given}
         if "name" not in fields:
-            raise mistake(f"a {kind} needs a name. Choose from: {', '.join(registry)}.")
+            raise mistake(f"a {kind} needs a name. {suggestion('', registry) if registry else ''}".strip())
         name = str(fields["name"])
-        if name not in registry:
-            raise mistake(f"unknown {kind} '{name}'. {suggestion(name, registry)}")
-        return registry[name].model_validate(fields)
+        if not (settings := registry.get(name) or plugins(fields["name"])):
+            built_in = f"{suggestion(name, registry)} " if registry else ""
+            raise mistake(f"unknown {kind} '{name}'. {built_in}One of your own is named like my_file.MyName.")
+        return settings.model_validate(fields)
 
     return BeforeValidator(look_up)

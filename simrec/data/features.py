@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from scipy import sparse
 from simrec.base.arrays import Ints
 from simrec.base.errors import InputError
 from simrec.data import headers, tables
-from simrec.data.logs import Account
+from simrec.data.account import Account
 from simrec.data.values import as_numbers, maybe_thousands
 
 _WITH_SEPARATORS = "[0-9]{1,3}([.,' \xa0\u202f][0-9]{3})+([.,][0-9]+)?"  # refused, and not taken for categories
@@ -25,10 +25,11 @@ Encoded = Mapping[str, sparse.csr_array]
 class Features:
     users: Encoded = field(default_factory=dict)
     items: Encoded = field(default_factory=dict)
+    item_ids: tuple[str, ...] = ()
 
     def of_users(self, rows: Ints) -> Features:
         """For an audience in which user n is like the log's user `rows[n]`."""
-        return Features({name: matrix[rows] for name, matrix in self.users.items()}, self.items)
+        return replace(self, users={name: matrix[rows] for name, matrix in self.users.items()})
 
 
 def encode_columns(

@@ -1,6 +1,7 @@
 """Which column plays which role."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from simrec.base.errors import InputError, suggestion
@@ -8,17 +9,30 @@ from simrec.data.settings import Columns
 
 ABSENT = "none"
 
+_ITEM = "item|movie|film|programme|program|product|content|video|track|song|book|article"
+# A role's later patterns count only where the earlier ones find nothing. They add Spanish, Catalan, French and German.
 _USUAL_NAMES = {
-    "user": r"(user|viewer|customer|visitor|member|listener|reader|subscriber)(id)?|uid",
-    "item": r"(item|movie|film|programme|program|product|content|video|track|song|book|article)(id)?|iid",
-    "time": r"time|timestamp|date|datetime|ts|event(time|date)|(watched|viewed|played|rated)(at|on)",
-    "rating": r"rating|stars",
+    "user": (
+        r"(user|viewer|customer|visitor|member|listener|reader|subscriber)(id)?|uid",
+        r"(id(de)?)?(user|usuario|usuari|espectador|cliente|utilisateur|nutzer|benutzer)(id)?",
+    ),
+    "item": (
+        rf"({_ITEM})(id)?|iid",
+        r"(id(de)?)?(item|pelicula|programa|contenido|contingut|articulo|producto|contenu|artikel|sendung)(id)?",
+    ),
+    "time": (
+        r"time|timestamp|date|datetime|ts|event(time|date)|(watched|viewed|played|rated)(at|on)",
+        r"fecha(y?hora)?|hora|dateetheure|heure|datum|zeit|uhrzeit|zeitstempel",
+    ),
+    "rating": (r"rating|stars", r"valoracion?|puntuacion?|calificacion|nota|bewertung"),
+    "title": (rf"({_ITEM})?title|({_ITEM})name", r"titulo|titol|titre|titel"),
+    "from_list": (r"(from|via)(list|rec|recs|recommendations?|recommender)",),
 }
 
 
 def plain(header: str) -> str:
-    """`User ID`, `userId` and `user_id:token` are one name."""
-    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", header.strip().casefold())
+    """`User ID`, `userId` and `user_id:token` are one name, and so are `Película` and `pelicula`."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", unicodedata.normalize("NFD", header.strip().casefold()))
 
 
 def called(given: str | None, header: Sequence[str]) -> list[str]:
@@ -29,22 +43,31 @@ def called(given: str | None, header: Sequence[str]) -> list[str]:
 
 def candidates(role: str, header: Sequence[str], columns: Columns) -> list[str]:
     """The names in a header that could play a role."""
-    if given := getattr(columns, role):
-        return called(given, header)
-    taken = {plain(name) for name in columns.model_dump().values() if name}
-    return [n for n in header if re.fullmatch(_USUAL_NAMES[role], plain(n)) and plain(n) not in taken]
+    if given := columns.names(role):
+        return called(given[0], header)
+    taken = {plain(name) for other in Columns.model_fields for name in columns.names(other)}
+    free = [name for name in header if plain(name) not in taken]
+    matches = ([name for name in free if re.fullmatch(pattern, plain(name))] for pattern in _USUAL_NAMES[role])
+    return next(filter(None, matches), [])
 
 
-def column_for(role: str, header: Sequence[str], columns: Columns, file: str) -> str | None:
-    """The one column that plays a role, if there is one."""
-    given = getattr(columns, role)
-    if given == ABSENT:
-        return None
-    found = candidates(role, header, columns)
+def columns_for(role: str, header: Sequence[str], columns: Columns, file: str) -> list[str]:
+    """The column that plays a role, if there is one. Only a time can be given as two, a date and a clock."""
+    given = columns.names(role)
+    if given == (ABSENT,):
+        return []
+    if not given:
+        return _at_most_one(candidates(role, header, columns), role, file)
+    for name in given:
+        if not called(name, header):
+            raise InputError(f"{file} has no column '{name}' (data.columns.{role}). {suggestion(name, header)}")
+    return [_at_most_one(called(name, header), role, file)[0] for name in given]
+
+
+def _at_most_one(found: list[str], role: str, file: str) -> list[str]:
     if len(found) > 1:
         raise InputError(
-            f"{file}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}."
+            f"{file}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}"
+            + (", or give a date and a time of day as a list of two." if role == "time" else ".")
         )
-    if given and not found:
-        raise InputError(f"{file} has no column '{given}' (data.columns.{role}). {suggestion(given, header)}")
-    return found[0] if found else None
+    return found

@@ -1,119 +1,147 @@
-"""One log file as rows of user, item, time and rating."""
+"""One log file as rows of user, item, time and whatever else is needed."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from simrec.base.errors import InputError
 from simrec.data import headers, netflix
-from simrec.data.delimited import Layout, Table, find_header, first_lines, parse, read_text
-from simrec.data.settings import DataSettings
-from simrec.data.values import DATE_PATTERN, parse_ratings, parse_times
+from simrec.data.account import Account
+from simrec.data.cells import Header, Table
+from simrec.data.delimited import Layout, TextFile, find_header, first_rows, parse
+from simrec.data.settings import Columns, DataSettings
+from simrec.data.times import DATE_PATTERN, parse_times
+from simrec.data.typed import File, Frame, NoHeaderError, is_typed, read_typed
+from simrec.data.values import CellError, check_ids, parse_from_list, parse_ratings
 
 NCF_SUFFIXES = (".train.rating", ".test.rating")
 _MOVIELENS_COLUMNS = ("user", "item", "rating", "time")
+_NEEDED_IN_EVERY_ROW = ("user", "item", "time", "rating")
+
+Roles = dict[str, list[str]]
+"""The column of each role that the file has. A time may have two."""
 
 
-@dataclass
-class Account:
-    """What was left out on the way, and what else the user should know."""
-
-    dropped: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
-
-    def keep(self, rows: pd.DataFrame, wanted: pd.Series, reason: str) -> pd.DataFrame:
-        """The wanted rows. The others are counted under `reason`."""
-        if not wanted.any():
-            raise InputError(f"No events are left after dropping rows for '{reason}'.")
-        if not wanted.all():
-            self.dropped[reason] += int((~wanted).sum())
-        return rows[wanted]
-
-    def note_short_lines(self, path: Path, lines: list[int]) -> None:
-        if lines:
-            shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
-            self.notes.append(f"{path.name}: left out {len(lines):,} row(s) with too few fields (line {shown}).")
-
-
-def read_log(path: Path, settings: DataSettings, account: Account) -> pd.DataFrame:
-    """Columns `user` and `item`, `time` where the file has one, and `rating` and `programme` where needed."""
-    table = _table(path, settings)
+def read_log(file: File, settings: DataSettings, account: Account) -> pd.DataFrame:
+    """Columns `user` and `item`; `time`, `title` and `from_list` if it has them; `rating` and `programme` if needed."""
+    table = _table(file, settings)
     if table.cells.empty:
-        raise InputError(f"{path} has a header but no complete rows.")
-    account.note_short_lines(path, table.short_lines)
+        raise InputError(f"{file} has a header but no complete rows.")
+    account.note_short_lines(file.name, table)
     account.dropped += Counter(too_few_fields=len(table.short_lines))
 
-    cells = table.cells
-    programmes = headers.called(settings.merge_items_by, list(cells.columns))
-    if len(programmes) > 1:
-        raise InputError(f"{path}: both '{programmes[0]}' and '{programmes[1]}' could be data.merge_items_by.")
-    header = [name for name in cells.columns if name not in programmes]
-    if not headers.candidates("item", header, settings.columns):
-        header = list(cells.columns)
-    roles = ["user", "item", "time"] + ["rating"] * (settings.min_rating is not None)
-    found = {role: headers.column_for(role, header, settings.columns, str(path)) for role in roles}
-    names = {role: name for role, name in found.items() if name is not None}
-    if len(set(names.values())) < len(names):
-        raise InputError("data.columns gives one column two roles.")
-    if "rating" in roles and "rating" not in names:
-        raise InputError(
-            f"data.min_rating is set, but {path} has no rating column. "
-            "Name it in data.columns.rating, or remove the filter."
-        )
-    if "time" not in names and settings.columns.time != headers.ABSENT:
-        _refuse_unclaimed_times(cells.drop(columns=list(names.values())), path)
+    roles = _roles(list(table.sample.columns), settings, file)
+    others = table.sample.drop(columns=[name for names in roles.values() for name in names])
+    if "time" not in roles and settings.columns.time != headers.ABSENT:
+        _refuse_unclaimed_times(others, file)
+    account.columns |= {role: " + ".join(names) for role, names in roles.items()}
+    account.other_columns = list(filter(None, others.columns))
 
     # Files joined end to end repeat their header.
-    cells = account.keep(cells, cells[names["user"]] != names["user"], "repeated_header")
-    for role, name in names.items():
-        if cells[name].isna().all():
-            raise InputError(f"{path}: the {role} column, '{name}', is empty.")
-        cells = account.keep(cells, cells[name].notna(), f"no_{role}")
-    rows = pd.DataFrame({role: cells[name] for role, name in names.items()})
-    if programmes:
-        rows["programme"] = cells[programmes[0]]
-    if "time" in names:
-        rows["time"] = parse_times(cells[names["time"]], settings.time_format, str(path))
-    if "rating" in names:
-        rows["rating"] = parse_ratings(cells[names["rating"]], str(path))
-    return rows
+    user = roles["user"][0]
+    cells = account.keep(table.cells, table.cells[user] != user, "repeated_header")
+    for role in (role for role in _NEEDED_IN_EVERY_ROW if role in roles):
+        missing = cells[roles[role]].isna().any(axis=1)
+        if missing.all():
+            raise InputError(f"{file}: the {role} column, '{account.columns[role]}', is empty.")
+        account.note_rows_without(file.name, table, role, cells.index[missing])
+        cells = account.keep(cells, ~missing, f"no_{role}")
+
+    readers: dict[str, Callable[[pd.Series], pd.Series]] = {
+        "user": check_ids,
+        "item": check_ids,
+        "time": partial(parse_times, time_format=settings.time_format),
+        "rating": parse_ratings,
+        "from_list": partial(parse_from_list, list_values=settings.list_values),
+    }
+    try:
+        columns = {role: readers.get(role, pd.Series)(_text(cells, names)) for role, names in roles.items()}
+    except CellError as error:
+        raise error.located(str(file), table) from None
+    return pd.DataFrame(columns, copy=False)
 
 
-def _table(path: Path, settings: DataSettings) -> Table:
-    text = read_text(path, settings.encoding)
-    if netflix.has_layout(text):
-        return Table(netflix.parse_ratings_by_movie(text, str(path)), short_lines=[])
-    return parse(text, _layout(text, path, settings), str(path))
+def read_pairs(name: str, rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """The user and the item of every row."""
+    account, ids_only = Account(), Columns(user=columns.user, item=columns.item, time=headers.ABSENT)
+    pairs = read_log(Frame(name, rows), DataSettings(source=name, columns=ids_only), account)
+    if len(pairs) < len(rows):
+        raise InputError(f"{name} have {len(rows) - len(pairs):,} row(s) without a user or an item.")
+    return pairs[["user", "item"]]
 
 
-def _layout(text: str, path: Path, settings: DataSettings) -> Layout:
-    layout = find_header(
-        text,
-        lambda names: all(headers.candidates(role, names, settings.columns) for role in ("user", "item")),
-    )
-    if layout:
-        return layout
-    first_line = next((line.strip() for line in first_lines(text) if line.strip()), "")
-    if re.fullmatch(r"[^:]+::[^:]+::[\d.]+::\d+", first_line):
+def _text(cells: pd.DataFrame, names: list[str]) -> pd.Series:
+    if len(names) == 1:
+        return cells[names[0]]
+    date, clock = (cells[name] for name in names)
+    return (date.str.replace(r" 00:00:00(\.0+)?$", "", regex=True) + " " + clock).rename(" + ".join(names))
+
+
+def _roles(header: Header, settings: DataSettings, file: File) -> Roles:
+    programmes = headers.called(settings.merge_items_by, header)
+    if len(programmes) > 1:
+        raise InputError(f"{file}: both '{programmes[0]}' and '{programmes[1]}' could be data.merge_items_by.")
+    free = [name for name in header if name not in programmes]
+    free = free if headers.candidates("item", free, settings.columns) else list(header)
+    wanted = ["user", "item", "time", "from_list"] + ["rating"] * (settings.min_rating is not None)
+    roles = {role: names for role in wanted if (names := headers.columns_for(role, free, settings.columns, str(file)))}
+    taken = [name for names in roles.values() for name in names]
+    if len(set(taken)) < len(taken):
+        raise InputError("data.columns gives one column two roles.")
+    for setting, role in (("min_rating", "rating"), ("list_values", "from_list")):
+        if getattr(settings, setting) not in (None, ()) and role not in roles:
+            raise InputError(
+                f"data.{setting} is set, but {file} has no {role} column. "
+                f"Name it in data.columns.{role}, or remove the setting."
+            )
+    # A title that the log lacks may be in the item table.
+    titles = [name for name in headers.candidates("title", header, settings.columns) if header.count(name) == 1]
+    return roles | {role: names for role, names in (("title", titles[:1]), ("programme", programmes)) if names}
+
+
+def _table(file: File, settings: DataSettings) -> Table:
+    def is_header(names: Header) -> bool:
+        return all(headers.candidates(role, names, settings.columns) for role in ("user", "item"))
+
+    def select(header: Header) -> list[str]:
+        return [name for names in _roles(header, settings, file).values() for name in names]
+
+    try:
+        if not isinstance(file, Path) or is_typed(file):
+            return read_typed(file, is_header, select, settings.sheet)
+        text = TextFile(file, settings.encoding)
+        if netflix.has_layout(text):
+            return netflix.parse_ratings_by_movie(text)
+        return parse(text, find_header(text, is_header) or _layout_without_header(text), select)
+    except NoHeaderError as error:
+        fullest = max(error.args[0], key=lambda row: sum(map(bool, row)))
+        seen = ", ".join(repr(name[:30]) for name in fullest[:12])
+        missing = [role for role in ("user", "item") if not headers.candidates(role, fullest, settings.columns)]
+        naming = " ".join(f"--set data.columns.{role}=NAME" for role in missing)
+        raise InputError(
+            f"{file}: found no header with a user and an item column. If its columns are {seen}, "
+            f"say which is which: {naming}. If those are data, add a header."
+        ) from None
+
+
+def _layout_without_header(text: TextFile) -> Layout:
+    if re.fullmatch(r"[^:]+::[^:]+::[\d.]+::\d+", text.first_line):
         return Layout("::", _MOVIELENS_COLUMNS, quote="")
-    if path.name == "u.data" or path.name.endswith(NCF_SUFFIXES):
+    if text.path.name == "u.data" or text.path.name.endswith(NCF_SUFFIXES):
         return Layout("\t", _MOVIELENS_COLUMNS, quote="")
-    given = {role: name for role in ("user", "item") if (name := getattr(settings.columns, role))}
-    raise InputError(
-        f"{path}: found no header with a user and an item column; the file starts with {first_line[:80]!r}. "
-        + (f"Check data.columns, now {given}." if given else "Name them: data.columns: {user: ..., item: ...}.")
-    )
+    raise NoHeaderError(first_rows(text))
 
 
-def _refuse_unclaimed_times(others: pd.DataFrame, path: Path) -> None:
+def _refuse_unclaimed_times(others: pd.DataFrame, file: File) -> None:
     """Taking row order while a time column goes unrecognised would hold out the wrong events."""
-    for name, column in others.head(1000).items():
+    for name, column in others.items():
         values = column.dropna()
         if len(values) and values.str.match(rf"{DATE_PATTERN}|[12]\d{{9}}(\d{{3}})?$").mean() > 0.9:
             raise InputError(
-                f"{path}: the column '{name}' seems to hold times. Set data.columns.time to it, "
+                f"{file}: the column '{name}' seems to hold times. Set data.columns.time to it, "
                 f"or to '{headers.ABSENT}' to take the rows in their order."
             )

@@ -4,7 +4,7 @@ import pandas as pd
 
 from simrec.base.errors import InputError
 from simrec.data import headers, tables
-from simrec.data.logs import Account
+from simrec.data.account import Account
 from simrec.data.values import as_numbers
 
 _SETTING = "data.merge_items_by"

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simrec.base.errors import InputError
+from simrec.data.cells import Table, listing
+from simrec.data.delimited import TextFile
 
 _MOVIE = r'"?\d+:"?[,;\t ]*'  # a spreadsheet pads the line to three fields
 _RATING = r'^"?(?P<user>\d+)"? *[,;\t] *"?(?P<rating>\d(?:\.\d+)?)"? *[,;\t] *"?(?P<time>[^,;\t"]+)"?$'
@@ -21,13 +23,14 @@ def rating_files(folder: Path) -> list[Path]:
     return files or (rating_files(folder / "training_set") if (folder / "training_set").is_dir() else [])
 
 
-def has_layout(text: str) -> bool:
-    return bool(re.match(rf"[\s,;]*{_MOVIE}(\n|$)", text))
+def has_layout(file: TextFile) -> bool:
+    return bool(re.match(rf"[\s,;]*{_MOVIE}\n", "\n".join(file.head)))
 
 
-def parse_ratings_by_movie(text: str, file: str) -> pd.DataFrame:
-    """Columns user, item, rating and time, as text."""
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+def parse_ratings_by_movie(file: TextFile) -> Table:
+    """Columns user, item, rating and time."""
+    with file.open() as text:
+        lines = pc.split_pattern(pa.array([text.read()], pa.large_string()), "\n").flatten()
     lines = pd.Series(pd.array(lines, dtype="str")).str.strip(" \t,;\x1a")
     lines = lines[lines != ""]
     is_movie = lines.str.fullmatch(_MOVIE)
@@ -36,7 +39,8 @@ def parse_ratings_by_movie(text: str, file: str) -> pd.DataFrame:
     fields = pc.extract_regex(pa.array(ratings), _RATING)
     if len(faulty := ratings[fields.is_null().to_numpy(zero_copy_only=False)]):
         raise InputError(
-            f"{file}, line {faulty.index[0] + 1}: {faulty.iloc[0][:60]!r} is neither 'MOVIE:' nor 'user,rating,date', "
-            "as the lines of a Netflix Prize file are."
+            f"{file.path}, line {faulty.index[0] + 1}: {faulty.iloc[0][:60]!r} is neither 'MOVIE:' nor "
+            "'user,rating,date', as the lines of a Netflix Prize file are."
         )
-    return pa.Table.from_struct_array(fields).to_pandas().astype("str").assign(item=movies.array)
+    cells = pa.Table.from_struct_array(fields).to_pandas().astype("str").set_axis(ratings.index).assign(item=movies)
+    return Table(cells, cells.head(), lambda rows: listing("line", (row + 1 for row in rows)))

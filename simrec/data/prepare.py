@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simrec.base.arrays import Ints
-from simrec.data.logs import Account
+from simrec.data.account import Account
 from simrec.data.settings import DataSettings
 
 

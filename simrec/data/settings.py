@@ -7,14 +7,23 @@ from pydantic import Field, field_validator, model_validator
 
 from simrec.base.settings import Count, Settings, Several, Share, mistake
 
+FRAME = "(data frame)"
+"""Stands in a scenario where Python gave a data frame in place of a file."""
+
 
 class Columns(Settings):
     """Header names, for the roles that are not recognised. `none` says that the log lacks one."""
 
     user: str | None = None
     item: str | None = None
-    time: str | None = None
+    time: str | tuple[str, str] | None = None
     rating: str | None = None
+    title: str | None = None
+    from_list: str | None = None
+
+    def names(self, role: str) -> tuple[str, ...]:
+        given = getattr(self, role) or ()
+        return (given,) if isinstance(given, str) else given
 
 
 class GroupSettings(Settings):
@@ -28,6 +37,8 @@ class DataSettings(Settings):
     columns: Columns = Columns()
     encoding: str | None = None
     time_format: str | None = None
+    sheet: str | None = None
+    list_values: Several[str] = ()
     items: str | None = None
     users: str | None = None
     categories: Several[str] = ()

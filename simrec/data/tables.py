@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,9 +10,11 @@ import pandas as pd
 
 from simrec.base.errors import InputError, suggestion
 from simrec.data import headers
-from simrec.data.delimited import Layout, find_header, first_lines, parse, read_text
-from simrec.data.logs import Account
+from simrec.data.account import Account
+from simrec.data.cells import Header, Table
+from simrec.data.delimited import Layout, TextFile, find_header, parse
 from simrec.data.settings import Columns, DataSettings
+from simrec.data.typed import File, NoHeaderError, is_typed, read_typed
 
 Role = Literal["user", "item"]
 
@@ -27,20 +30,11 @@ _BY_FILE_NAME = {
 _MOVIELENS_COLUMNS = {"item": ("item", "title", "genres"), "user": ("user", "gender", "age", "occupation", "zip")}
 
 
-def read_table(path: Path, role: Role, settings: DataSettings, account: Account) -> pd.DataFrame:
+def read_table(path: File, role: Role, settings: DataSettings, account: Account) -> pd.DataFrame:
     """The table's other columns as text, indexed by id."""
-    text = read_text(path, settings.encoding)
-    layout = _layout(text, path, role, settings)
-    table = parse(text, layout, str(path))
-    account.note_short_lines(path, table.short_lines)
+    table = _table(path, role, settings)
+    account.note_short_lines(path.name, table)
     cells = table.cells.drop_duplicates()
-    if path.name == "u.item":
-        flags = cells[list(_ML_100K_GENRES)] == "1"
-        cells = cells[["item", "title"]].assign(genres=["|".join(flags.columns[row]) for row in flags.to_numpy()])
-    if role == "user" and not layout.lines_to_skip:
-        # MovieLens writes these in digits, but they are codes and not amounts.
-        cells = cells.assign(occupation="occupation " + cells["occupation"], zip="zip " + cells["zip"])
-
     found = _id_columns(list(cells.columns), role, settings)
     if len(found) > 1:
         raise InputError(
@@ -104,16 +98,40 @@ def _id_columns(header: list[str], role: Role, settings: DataSettings) -> list[s
     return next((found for naming in namings if (found := headers.candidates(role, others, naming))), programmes)
 
 
-def _layout(text: str, path: Path, role: Role, settings: DataSettings) -> Layout:
-    if (layout := _BY_FILE_NAME.get(path.name)) and layout.names[0] == role:
+def _table(file: File, role: Role, settings: DataSettings) -> Table:
+    def is_header(names: Header) -> bool:
+        return sum(map(bool, names)) > 1 and bool(_id_columns(list(names), role, settings))
+
+    try:
+        if not isinstance(file, Path) or is_typed(file):
+            return read_typed(file, is_header, select=list)
+        text = TextFile(file, settings.encoding)
+        if layout := _movielens_layout(text, role):
+            table = parse(text, layout, select=list)
+            return replace(table, cells=_movielens_meanings(table.cells))
+        if layout := find_header(text, is_header):
+            return parse(text, layout, select=list)
+    except NoHeaderError:
+        pass
+    raise InputError(
+        f"{file}: found no header with {'an' if role == 'item' else 'a'} {role} column and at least one other. "
+        f"Call the id column '{role}', or as in the log."
+    )
+
+
+def _movielens_layout(text: TextFile, role: Role) -> Layout | None:
+    if (layout := _BY_FILE_NAME.get(text.path.name)) and layout.names[0] == role:
         return layout
     names = _MOVIELENS_COLUMNS[role]
-    if any(re.match(r"\d", line) and line.count("::") == len(names) - 1 for line in first_lines(text.lstrip())[:1]):
-        return Layout("::", names, quote="")
-    layout = find_header(text, lambda row: sum(map(bool, row)) > 1 and bool(_id_columns(list(row), role, settings)))
-    if layout is None:
-        raise InputError(
-            f"{path}: found no header with {'an' if role == 'item' else 'a'} {role} column and at least one other. "
-            f"Call the id column '{role}', or as in the log."
-        )
-    return layout
+    fits = re.match(r"\d", text.first_line) and text.first_line.count("::") == len(names) - 1
+    return Layout("::", names, quote="") if fits else None
+
+
+def _movielens_meanings(cells: pd.DataFrame) -> pd.DataFrame:
+    if "user" in cells:
+        # These are written in digits, but they are codes and not amounts.
+        return cells.assign(occupation="occupation " + cells["occupation"], zip="zip " + cells["zip"])
+    if "genres" in cells:
+        return cells
+    flags = cells[list(_ML_100K_GENRES)] == "1"
+    return cells[["item", "title"]].assign(genres=["|".join(flags.columns[row]) for row in flags.to_numpy()])

@@ -1,19 +1,38 @@
-"""Times and numbers from their text."""
+"""Numbers, and yes or no, from their text."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
 from simrec.base.errors import InputError
+from simrec.data.cells import Table
 
-DATE_PATTERN = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:\D|$)|\d\d?[-/.]\d\d?[-/.]\d{2,4}(?:\D|$)"
-
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_ROUNDED = r"\d[.,]\d+E\+\d\d"
+_YES = ("1", "1.0", "true", "t", "yes", "y", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr")
+_NO = ("0", "0.0", "false", "f", "no", "n", "falso", "non", "faux", "nein", "falsch")
+
+
+class CellError(Exception):
+    """A cell that cannot be read. Whoever knows its file says where it is."""
+
+    def __init__(self, faulty: pd.Series, fault: str) -> None:
+        super().__init__(f"'{faulty.iloc[0][:60]}' in the column '{faulty.name}' {fault}")
+        self.row = faulty.index[0]
+
+    def located(self, file: str, table: Table) -> InputError:
+        return InputError(f"{file}, {table.places([self.row])}: {self}")
+
+
+def refuse(faulty: pd.Series, fault: str) -> None:
+    if len(faulty):
+        raise CellError(faulty, fault)
 
 
 def as_numbers(text: pd.Series) -> pd.Series:
     """With a decimal point or comma; NaN for any other text."""
     numbers = text.str.replace(",", ".")
-    return numbers.where(numbers.str.fullmatch(_NUMBER)).astype("float64")
+    return numbers.where(numbers.str.fullmatch(_NUMBER)).astype("float64[pyarrow]").astype("float64")
 
 
 def maybe_thousands(numbers: pd.Series) -> pd.Series:
@@ -23,48 +42,26 @@ def maybe_thousands(numbers: pd.Series) -> pd.Series:
     return numbers[grouped & numbers.str.contains("." if decimal_commas else ",", regex=False)]
 
 
-def parse_ratings(text: pd.Series, file: str) -> pd.Series:
+def check_ids(text: pd.Series) -> pd.Series:
+    refuse(
+        text[text.str.fullmatch(_ROUNDED)],
+        "is an id that a spreadsheet or a float has rounded, so different ids may have become one. Export ids as text.",
+    )
+    return text
+
+
+def parse_ratings(text: pd.Series) -> pd.Series:
     numbers = as_numbers(text)
-    _refuse(text[numbers.isna()], file, "is not a number.")
+    refuse(text[numbers.isna()], "is not a number.")
     return numbers
 
 
-def parse_times(text: pd.Series, time_format: str | None, file: str) -> pd.Series:
-    """Values that sort as the times do. Only their order is used, so Unix times need no unit."""
-    if time_format:
-        try:
-            times = pd.to_datetime(text, format=time_format, utc=True, errors="coerce")
-        except ValueError as error:
-            raise InputError(f"data.time_format: {error}.") from None
-        _refuse(text[times.isna()], file, f"does not fit data.time_format, '{time_format}'.")
-        return times
-    if text.str.fullmatch(r"-?\d{1,18}").all():
-        return text.astype("int64")
-    if text.str.fullmatch(r"-?\d+([.,]\d+)?").all():
-        return text.str.replace(",", ".").astype("float64")
-
-    if text.iloc[0][:4].isdigit():
-        iso = text.str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
-        readings = [pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")]
-    else:
-        readings = [_parse_dates(text, order) for order in ("%d/%m", "%m/%d")]
-    readings.sort(key=lambda times: times.isna().sum())
-    advice = "Give the format in data.time_format, such as '%d/%m/%Y %H:%M'."
-    _refuse(text[readings[0].isna()], file, f"cannot be read as a time like the others. {advice}")
-    if readings[-1].notna().all():
-        _refuse(text[readings[0] != readings[-1]], file, f"could be day-first or month-first. {advice}")
-    return readings[0]
-
-
-def _parse_dates(text: pd.Series, order: str) -> pd.Series:
-    slashed = text.str.replace(r"^(\d\d?)[-.](\d\d?)[-.]", r"\1/\2/", regex=True).str.replace(", ", " ")
-    times = pd.Series(pd.NaT, index=text.index, dtype="datetime64[us]")
-    for layout in (f"{order}/{year}{clock}" for year in ("%y", "%Y") for clock in _CLOCKS):
-        unread = slashed[times.isna()]
-        times = times.fillna(pd.to_datetime(unread, format=layout, errors="coerce").dt.as_unit("us"))
-    return times
-
-
-def _refuse(faulty: pd.Series, file: str, fault: str) -> None:
-    if len(faulty):
-        raise InputError(f"{file}: '{faulty.iloc[0][:60]}' in the column '{faulty.name}' {fault}")
+def parse_from_list(text: pd.Series, list_values: Sequence[str]) -> pd.Series:
+    """1, 0, or NaN for unknown. An empty cell is unknown where other cells say no, and otherwise a no."""
+    words = text.str.lower()
+    yes = words.isin([value.lower() for value in list_values] or _YES)
+    if not list_values:
+        advice = "Name the values that mean the list in data.list_values."
+        refuse(text[text.notna() & ~yes & ~words.isin(_NO)], f"is neither yes nor no. {advice}")
+    says_no = (text.notna() & ~yes).any()
+    return yes.astype("float32").where(text.notna() | (not says_no))

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from simrec.base.intervals import mean_intervals
-from simrec.store import COLUMNS
+from simrec.store import COLUMNS, table
 
 
 def paired_effects(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.DataFrame:
@@ -18,3 +18,15 @@ def paired_effects(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.
     paired["value"] -= paired["value_of_baseline"]
     effects = mean_intervals(paired, ["world", "arm", "users", "metric"])
     return effects.rename(columns={"mean": "difference"}).assign(baseline=baseline)[COLUMNS["effects"]]
+
+
+def item_effects(exposures: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """From each item's exposure in each arm and replicate to its mean, and its paired difference."""
+    keys, is_baseline = ["world", "arm", "item"], exposures["arm"] == baseline
+    paired = exposures[~is_baseline].merge(
+        exposures[is_baseline].drop(columns="arm"), on=["world", "replicate", "item"], suffixes=("", "_of_baseline")
+    )
+    paired["value"] -= paired["value_of_baseline"]
+    differences = mean_intervals(paired, keys).rename(columns={"mean": "difference"})
+    levels = exposures.groupby(keys, sort=False)["value"].mean().rename("exposure").reset_index()
+    return table("exposure", levels.merge(differences, how="left", on=keys))

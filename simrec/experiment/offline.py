@@ -11,6 +11,7 @@ from scipy import sparse
 
 from simrec import metrics
 from simrec.base.arrays import Floats, Ints
+from simrec.base.plugins import during
 from simrec.base.streams import Streams
 from simrec.data import Features, Groups, Split, cluster_items, populations
 from simrec.experiment import examples
@@ -41,15 +42,16 @@ def offline_tasks(scenario: Scenario, study: OfflineStudy) -> dict[ModelSettings
 
 
 def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) -> dict[str, Evaluation]:
-    trial, model = _Trial(scenario, study), settings.build()
-    rng = trial.streams.get("offline training")
-    model.fit(Training(study.split.train, study.groups, rng, trial.validation, study.features))
     names = [name for name, policy in scenario.policies.items() if policy.model == settings]
-    evaluations = {name: trial.evaluate(name, model) for name in names}
-    if trial.gives_examples and scenario.compares_groups and model.personal:
-        evaluations[names[0]]["scores"] = examples.score_rows(
-            model.score, study.split, study.groups, trial.streams.get("example scores")
-        )
+    with during("The offline study" + " after the last round" * study.test_only):
+        trial, model = _Trial(scenario, study), settings.build()
+        rng = trial.streams.get("offline training")
+        model.fit(Training(study.split.train, study.groups, rng, trial.validation, study.features))
+        evaluations = {name: trial.evaluate(name, model) for name in names}
+        if trial.gives_examples and scenario.compares_groups and model.personal:
+            evaluations[names[0]]["scores"] = examples.score_rows(
+                model.score, study.split, study.groups, trial.streams.get("example scores")
+            )
     return evaluations
 
 
@@ -79,8 +81,10 @@ class _Trial:
             judged = dict(
                 judge_lists(lists, split, self.unseen, study.groups, study.user_clusters, model.item_vectors())
             )
+            tested = split.test.pairs()[users]
             for population, members in populations(study.user_clusters[users]):
                 values = judged[population] | {"fallback_share": metrics.mean(policy.falls_back(users[members]))}
+                values |= self._own_metrics(lists[members], tested[members])
                 evaluation["offline"] += _metric_rows(k, population, values)
             if study.test_only:
                 continue
@@ -90,12 +94,16 @@ class _Trial:
                 lists = policy.lists(users, self.unseen, k, self.streams.get("offline lists"))
             wanted, counts = split.valid.pairs()[users], policy.training_counts
             values = _headline_metrics(lists, wanted, counts, self.unseen, study.groups)
-            evaluation["offline_valid"] += _metric_rows(k, "all", values)
+            evaluation["offline_valid"] += _metric_rows(k, "all", values | self._own_metrics(lists, wanted))
             if self.gives_examples and k == self.scenario.offline.main_k:
                 evaluation["rankings"] = examples.ranking_rows(
                     policy, split, self.candidates, study.user_clusters, self.streams.get("example users")
                 )
         return evaluation
+
+    def _own_metrics(self, lists: Ints, wanted: sparse.csr_array) -> dict[str, float]:
+        shown = metrics.Lists(lists, wanted, self.study.split.train.item_counts(), self.study.features.item_ids)
+        return metrics.own_metrics(self.scenario.metrics, shown)
 
     def _group_rows(self, lists: Ints) -> list[Row]:
         split, groups = self.study.split, self.study.groups

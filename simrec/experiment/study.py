@@ -11,28 +11,28 @@ import pyarrow as pa
 from simrec.data import Dataset
 from simrec.experiment import tables
 from simrec.experiment.arms import run_arms
-from simrec.experiment.effects import paired_effects
+from simrec.experiment.effects import item_effects, paired_effects
+from simrec.experiment.memory import check_memory
 from simrec.experiment.offline import Evaluation, OfflineStudy, offline_tasks
 from simrec.experiment.workers import Workers
 from simrec.experiment.worlds import build_worlds
-from simrec.metrics import METRICS
 from simrec.scenario import Scenario
 from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Results, table
 
 _LIBRARIES = ("simrec", "numpy", "scipy", "numba", "torch", "pandas", "simpy")
 
 
-def fingerprint(scenario: Scenario, dataset: Dataset) -> str:
+def fingerprint(scenario: Scenario, dataset: Dataset, plugin_checksum: str) -> str:
     """The same for two runs that give the same results, wherever their files lie."""
-    settings = scenario.model_dump(mode="json", exclude={"data": {"source", "items", "users"}})
-    return hashlib.sha256(json.dumps([version("simrec"), settings, dataset.checksum()]).encode()).hexdigest()
+    settings = scenario.model_dump(mode="json", exclude={"data": {"source", "items", "users"}, "plugin_folder": True})
+    identity = [version("simrec"), settings, dataset.checksum(), plugin_checksum]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
-def run_study(
-    scenario: Scenario, dataset: Dataset, jobs: int, progress: bool
-) -> tuple[Results, Iterator[tuple[str, pa.Table]]]:
+def run_study(scenario: Scenario, dataset: Dataset, workers: Workers) -> tuple[Results, Iterator[tuple[str, pa.Table]]]:
     """The results, and the events that the agents consumed."""
-    workers, simulation = Workers(jobs, progress), scenario.simulation
+    check_memory(scenario, dataset, workers.jobs)
+    simulation = scenario.simulation
     starts, calibration = build_worlds(scenario, simulation, dataset, workers) if simulation else ({}, None)
 
     replicates = range(1, scenario.offline.replicates + 1)
@@ -64,17 +64,20 @@ def run_study(
         rows["groups"] += tables.group_rows(branches, simulation, scenario.served_k, groups.names)
 
     frames = {name: table(name, rows[name]) for name in COLUMNS}
+    frames["catalogue"] = table("catalogue", dataset.catalogue())
     if simulation:
         frames["effects"] = paired_effects(frames["rounds"], simulation.baseline, simulation.first_effect_round)
+        exposures = tables.late_exposures(branches, simulation, dataset.item_ids)
+        frames["exposure"] = item_effects(exposures, simulation.baseline)
     manifest = {
         "program": "simrec",
         "format_version": FORMAT_VERSION,
         "versions": {name: version(name) for name in _LIBRARIES},
-        "fingerprint": fingerprint(scenario, dataset),
+        "fingerprint": fingerprint(scenario, dataset, workers.plugin_checksum),
         "data_checksum": dataset.checksum(),
         "calibration": {BASE_WORLD: calibration} if calibration else {},
         "empty_values": {
-            metric: METRICS[metric].empty_when
+            metric: scenario.glossary[metric].empty_when
             for frame in (frames[name] for name in ("offline", "offline_after", "rounds"))
             for metric in frame.loc[frame["value"].isna(), "metric"]
         },

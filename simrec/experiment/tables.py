@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from simrec.audience.choice import BROWSED
@@ -57,6 +58,16 @@ def group_rows(branches: Branches, simulation: SimulationSettings, k: int, names
         for where, result in _rounds(branches, simulation, k)
         for name, (listed, found) in zip(names, result.group_rates, strict=True)
     ]
+
+
+def late_exposures(branches: Branches, simulation: SimulationSettings, item_ids: Sequence[str]) -> pd.DataFrame:
+    """Each item's mean exposure in each arm and replicate, over the rounds on which effects are measured."""
+    frames = []
+    for (arm, replicate), branch in branches.items():
+        late = [result.exposure for result in branch.rounds if result.number >= simulation.first_effect_round]
+        where = {"world": BASE_WORLD, "arm": arm, "replicate": replicate}
+        frames.append(pd.DataFrame({**where, "item": item_ids, "value": np.mean(late, axis=0, dtype=np.float64)}))
+    return pd.concat(frames)
 
 
 def _rounds(branches: Branches, simulation: SimulationSettings, k: int) -> Iterator[tuple[Row, RoundResult]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from joblib import Parallel, delayed
@@ -18,13 +18,18 @@ _Result = TypeVar("_Result")
 class Workers:
     jobs: int
     progress: bool
+    plugin_checksum: str = ""
+
+    def _parallel(self, **options: Any) -> Parallel:
+        """joblib keeps its workers until their arguments change, and kept ones would run a plug-in's old code."""
+        # Memory-mapped arguments would be read-only, and every kernel compiled again for them.
+        return Parallel(self.jobs, initializer=len, initargs=(self.plugin_checksum,), max_nbytes=None, **options)
 
     def run(self, label: str, tasks: Mapping[_Key, Callable[[], _Result]]) -> dict[_Key, _Result]:
         """Each task's result under its key, in the order of `tasks`."""
         if not tasks:
             return {}
-        # Memory-mapped arguments would be read-only, and every kernel compiled again for them.
-        parallel = Parallel(self.jobs, return_as="generator_unordered", max_nbytes=None, batch_size=1)
+        parallel = self._parallel(return_as="generator_unordered", batch_size=1)
         finished = parallel(delayed(_on_one_thread)(index, task) for index, task in enumerate(tasks.values()))
         results = dict(tqdm(finished, label, len(tasks), disable=not self.progress, unit="task", smoothing=0))
         return {key: results[index] for index, key in enumerate(tasks)}
@@ -36,7 +41,7 @@ class Workers:
     @contextmanager
     def starting_up(self) -> Iterator[None]:
         """Let the workers import their libraries, which takes seconds, while this process does something else."""
-        started = Parallel(self.jobs, return_as="generator")(delayed(_warm_up)() for _ in range(self.jobs))
+        started = self._parallel(return_as="generator")(delayed(_warm_up)() for _ in range(self.jobs))
         try:
             yield
         finally:

@@ -4,12 +4,15 @@ from simrec.metrics.accuracy import accuracy, hit_shares, reo, true_positive_rat
 from simrec.metrics.consumption import concentration
 from simrec.metrics.exposure import error_of_exposure, exposure, listing_rates, slot_counts
 from simrec.metrics.glossary import METRICS, Metric
+from simrec.metrics.plugin import Lists, PluginMetricSettings, own_metrics
 from simrec.metrics.summaries import mean, ratio
 from simrec.metrics.variety import list_diversities, list_similarities
 
 __all__ = [
     "METRICS",
+    "Lists",
     "Metric",
+    "PluginMetricSettings",
     "accuracy",
     "concentration",
     "error_of_exposure",
@@ -19,6 +22,7 @@ __all__ = [
     "list_similarities",
     "listing_rates",
     "mean",
+    "own_metrics",
     "ratio",
     "reo",
     "slot_counts",

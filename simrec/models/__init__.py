@@ -7,6 +7,7 @@ from simrec.models.ease import EASESettings
 from simrec.models.fatr import FATRSettings
 from simrec.models.fm import FMPRSettings, FMSettings
 from simrec.models.interface import Model, ModelSettings, Training
+from simrec.models.plugin import PluginModelSettings
 from simrec.models.regularised import RegREOSettings, RegRSPSettings
 
 MODELS: dict[str, type[ModelSettings]] = {
@@ -23,4 +24,4 @@ MODELS: dict[str, type[ModelSettings]] = {
     "fatr": FATRSettings,
 }
 
-__all__ = ["MODELS", "FMSettings", "Model", "ModelSettings", "Training"]
+__all__ = ["MODELS", "FMSettings", "Model", "ModelSettings", "PluginModelSettings", "Training"]

@@ -1,5 +1,6 @@
 """Debiased personalised ranking: the measure of bias is how well an adversary tells groups apart by their scores."""
 
+from itertools import pairwise
 from typing import ClassVar
 
 from simrec.base.arrays import Floats, Ints
@@ -14,6 +15,10 @@ class DPRSettings(DebiasedSettings):
 
     adversary_layers: tuple[Count, ...] = (50, 50, 50, 50)
     adversary_learning_rate: Positive = 0.005
+
+    def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
+        weights = sum(inputs * outputs for inputs, outputs in pairwise((100, *self.adversary_layers)))
+        return super().least_bytes(n_users, n_items, n_events) + 16 * weights
 
     def build(self) -> "DPR":
         return DPR(self)

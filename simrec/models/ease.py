@@ -15,6 +15,9 @@ class EASESettings(ModelSettings):
     name: str = "ease"
     l2: Positive = 250.0
 
+    def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
+        return 12 * min(n_items, _MOST_ITEMS) ** 2
+
     def build(self) -> "EASE":
         return EASE(self)
 

@@ -32,6 +32,10 @@ class FactorSettings(ModelSettings):
     epochs: Count = 100
     patience: Count | None = 10
 
+    def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
+        """A row has weights, a gradient and Adam's two moments."""
+        return 4 * (4 * self.dim * (n_users + n_items) + self.negatives * n_events)
+
 
 _Settings = TypeVar("_Settings", bound=FactorSettings)
 

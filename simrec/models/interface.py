@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 import numpy as np
+from scipy import sparse
 
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Settings
@@ -25,13 +26,32 @@ class Training:
     """Events that are not among `events`. Without them there is no early stopping."""
     features: Features = field(default_factory=Features)
 
+    @property
+    def matrix(self) -> sparse.csr_array:
+        """Users x items: the number of events, as float32."""
+        events = self.events
+        ones = np.ones(len(events), np.float32)
+        return sparse.csr_array((ones, (events.users, events.items)), shape=(events.n_users, events.n_items))
+
+    @property
+    def item_ids(self) -> tuple[str, ...]:
+        """The log's own id of each item."""
+        return self.features.item_ids
+
 
 class Model(ABC):
-    personal: ClassVar[bool] = True
-    """Whether it learns about each user, so that a user whom it has not seen needs a fallback."""
-
     epoch_kept: int | None = None
     """The epoch that early stopping chose, if it did."""
+
+    @property
+    def personal(self) -> bool:
+        """Whether it learns about each user, so that a user whom it has not seen needs a fallback."""
+        return True
+
+    @property
+    def continues(self) -> bool:
+        """Whether `update` keeps what it knew of users who have no events now."""
+        return True
 
     @property
     def stops_early(self) -> bool:
@@ -63,6 +83,10 @@ class ModelSettings(Settings):
     def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
         """The columns of the user or item table that the model reads."""
         return ()
+
+    def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
+        """The memory that a fit is sure to need."""
+        return 0
 
     @abstractmethod
     def build(self) -> Model:

@@ -1,6 +1,7 @@
 """The page, its figures and the terminal's summary, all drawn from a run's results."""
 
+from simrec.report.gallery import draw_figures
 from simrec.report.page import write_report
-from simrec.report.terminal import terminal_summary
+from simrec.report.terminal import describe_log, terminal_summary
 
-__all__ = ["terminal_summary", "write_report"]
+__all__ = ["describe_log", "draw_figures", "terminal_summary", "write_report"]

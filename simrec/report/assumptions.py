@@ -18,11 +18,14 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
     retraining = f"{training.epochs} epochs"
     retraining += f", last {training.window} rounds" if training.window else ", whole log"
     retraining += f", afresh every {training.refit_every} rounds" if training.refit_every else ""
+    measured = world.list_share == results.dataset.get("list_share")
+    origin = " (a guess)" if world.list_share == "auto" else " (measured in the log)" * measured
+    at_its_pace = f" That is what the log gathered in {simulation.round_in_words}." if simulation.round else ""
     return [
         ("logged_under", world.logged_under or "none", "The policy whose lists helped to produce the log."),
         (
             "list_share",
-            f"{calibration['list_share']:.3g}" + (" (a guess)" if world.list_share == "auto" else ""),
+            f"{calibration['list_share']:.3g}" + origin,
             "Share of consumption that comes from the list at the start."
             + (f" The log allows at most {limit:.3f}." if limit else ""),
         ),
@@ -32,7 +35,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
             f"{world.popularity_as_taste:g}",
             "At 1, items are popular because people like them; at 0, because people have heard of them.",
         ),
-        ("volume", f"{world.volume:g}", "Events in a round, as a share of the starting log."),
+        ("volume", f"{world.volume:.3g}", f"Events in a round, as a share of the starting log.{at_its_pace}"),
         (
             "turnover",
             f"{calibration['turnover']:.3g}",

@@ -1,13 +1,16 @@
 """The prepared log and its clusters, as tables of text."""
 
+from typing import Any
+
 import pandas as pd
 
+from simrec.data import describe_dropped
 from simrec.report.tables import CLUSTER_LABELS, ITEM_CLUSTER_LABELS
-from simrec.store import Results
+
+_MOST_POPULAR = 10
 
 
-def dataset_table(results: Results) -> pd.DataFrame:
-    data = results.dataset
+def dataset_table(data: dict[str, Any]) -> pd.DataFrame:
     row = {
         "Users": f"{data['users']:,}",
         "Items": f"{data['items']:,}",
@@ -20,11 +23,29 @@ def dataset_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame([row], index=[""])
 
 
-def cluster_table(results: Results, role: str) -> pd.DataFrame:
+def cluster_table(data: dict[str, Any], role: str) -> pd.DataFrame:
     """For the role `user` or `item`."""
-    data, labels = results.dataset, (CLUSTER_LABELS if role == "user" else ITEM_CLUSTER_LABELS).values()
+    labels = (CLUSTER_LABELS if role == "user" else ITEM_CLUSTER_LABELS).values()
     columns = {f"{role.capitalize()}s": data[f"{role}_clusters"]}
     if events := data.get("training_events"):
         columns["Training events"] = events[f"{role}_clusters"]
     text = {name: [f"{n:,} ({n / sum(counts):.0%})" for n in counts] for name, counts in columns.items()}
     return pd.DataFrame(text, index=list(labels))
+
+
+def popular_table(catalogue: pd.DataFrame) -> pd.DataFrame:
+    top = catalogue.sort_values("events", ascending=False, kind="stable").head(_MOST_POPULAR).set_index("title")
+    columns = {
+        "Events": top["events"].map("{:,}".format),
+        "Share": (top["events"] / catalogue["events"].sum()).map("{:.1%}".format),
+        "Cluster": top["item_cluster"].map(ITEM_CLUSTER_LABELS),
+    }
+    return pd.DataFrame(columns).rename_axis(None)
+
+
+def reading_notes(data: dict[str, Any]) -> list[str]:
+    """The log's period, what was dropped, and what else the reader should know."""
+    said = ["The log runs from {} to {}.".format(*data["period"])] if data.get("period") else []
+    if (share := data.get("list_share")) is not None:
+        said.append(f"By the log's own column, {share:.1%} of its events came from the recommendation list.")
+    return said + [describe_dropped(reason, count) for reason, count in data["dropped"].items()] + data["notes"]

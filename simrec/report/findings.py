@@ -37,6 +37,7 @@ def introduction(results: Results, marks: str = "Brackets hold") -> str:
         return f"There is one arm, {simulation.baseline}, so there is nothing to compare it with."
     first, last = simulation.first_effect_round, simulation.rounds
     window = f"averaged over rounds {first} to {last}" if first < last else f"in round {last}"
+    window += f" (a round is {simulation.round_in_words})" if simulation.round else ""
     chance = (
         f"{marks} the 95% interval of each change, over {simulation.replicates} replicates."
         if simulation.replicates > 1

@@ -1,13 +1,14 @@
 """Which figures a run gets, and saving each as PNG and SVG."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
 
+from simrec.base.errors import InputError, suggestion
 from simrec.report import group_figures, loop_figures, offline_figures
 from simrec.report.style import STYLE
 from simrec.report.tables import RATE_LABELS
@@ -17,10 +18,21 @@ MAIN_TRENDS = ("arp", "eoe", "agg_div", "top10_share", "consumption", "taste_ndc
 TRENDS = (*MAIN_TRENDS, "eoe_taste", "fallback_share")
 
 
+def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
+    """Those named, or else all that the run has."""
+    drawers = {name: draw for name, (applies, draw) in _figures(results).items() if applies}
+    if unknown := [name for name in names if name not in drawers]:
+        raise InputError(f"This run has no figure '{unknown[0]}'. {suggestion(unknown[0], drawers)}")
+    with matplotlib.rc_context(STYLE):
+        return {name: drawers[name](results) for name in names or drawers}
+
+
 def save_figures(results: Results, folder: Path) -> dict[str, str]:
     """Each figure's SVG as a data address, by name. Figures that an earlier run left are removed."""
     images = {}
     folder.mkdir(exist_ok=True)
+    for of_own_metric in (*folder.glob("own_metric_*.png"), *folder.glob("own_metric_*.svg")):
+        of_own_metric.unlink()
     with matplotlib.rc_context(STYLE):
         for name, (applies, draw) in _figures(results).items():
             png, svg = folder / f"{name}.png", folder / f"{name}.svg"
@@ -57,6 +69,8 @@ def _figures(results: Results) -> dict[str, tuple[bool, Callable[[Results], Figu
     }
     for metric in TRENDS:
         figures[metric] = simulated, partial(loop_figures.trend, metric=metric)
+    for metric in scenario.metrics:
+        figures[f"own_metric_{metric}"] = simulated, partial(loop_figures.trend, metric=metric)
     for metric in MAIN_TRENDS:
         figures[f"{metric}_by_cluster"] = simulated, partial(loop_figures.trend, metric=metric, by_cluster=True)
     for rate in RATE_LABELS:

@@ -5,12 +5,12 @@ import textwrap
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from simrec.base.intervals import mean_intervals
+from simrec.metrics import METRICS
 from simrec.report.group_tables import offline_rates
-from simrec.report.style import GROUP_COLOURS, axis_label, colours, compared_policies, finish, short
+from simrec.report.style import Figure, axis_label, compared_policies, finish, group_colours, policy_colours, short
 from simrec.report.tables import RATE_LABELS
 from simrec.store import Results
 
@@ -28,11 +28,12 @@ def largest_groups(results: Results) -> list[str]:
 def comparison(results: Results) -> Figure:
     """F1, RSP and REO of each policy at each k."""
     names, offline = compared_policies(results), results.offline
+    colours = {name: policy_colours(results)[name] for name in names}
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     for panel, metric in zip(figure.subplots(1, 3), ("f1", "rsp", "reo"), strict=True):
         rows = offline[(offline["users"] == "all") & (offline["metric"] == metric)]
-        _draw_bars(panel, rows, "k", list(results.scenario.offline.k), "policy", colours(names))
-        panel.set_title(axis_label(metric), fontsize=9)
+        _draw_bars(panel, rows, "k", list(results.scenario.offline.k), "policy", colours)
+        panel.set_title(axis_label(METRICS[metric]), fontsize=9)
         panel.set_xlabel("Items in a list")
     figure.legend(panel.containers[1::2], names, loc="outside lower center", ncols=_columns(names))
     return finish(figure, results, "Accuracy and the two gaps between groups")
@@ -43,7 +44,7 @@ def rates(results: Results) -> Figure:
     names, groups, k = compared_policies(results), largest_groups(results), results.scenario.offline.longest_k
     figure = Figure(figsize=(10, 5), layout="constrained")
     for panel, (rate, label) in zip(figure.subplots(2, 1), RATE_LABELS.items(), strict=True):
-        _draw_bars(panel, offline_rates(results, rate, k), "policy", names, "group", colours(groups, GROUP_COLOURS))
+        _draw_bars(panel, offline_rates(results, rate, k), "policy", names, "group", group_colours(groups))
         panel.set_title(label, fontsize=9)
         panel.yaxis.set_major_formatter(PercentFormatter(1))
     labels = [short(group) for group in groups]
@@ -53,7 +54,7 @@ def rates(results: Results) -> Figure:
 
 def score_distributions(results: Results) -> Figure:
     """A column for each model, so that one before debiasing stands beside those after it."""
-    scores, groups = results.scores, colours(largest_groups(results), GROUP_COLOURS)
+    scores, groups = results.scores, group_colours(largest_groups(results))
     models = list(scores["policy"].unique())
     names = [name for name in compared_policies(results) if name in models] or models[:1]
     figure = Figure(figsize=(max(6, 1 + 1.9 * len(names)), 5.8), layout="constrained")

@@ -1,16 +1,13 @@
 """The figures of the simulation."""
 
-from itertools import cycle
-from typing import Any
-
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.base.intervals import mean_intervals
+from simrec.metrics import METRICS
 from simrec.report.group_figures import largest_groups
-from simrec.report.style import COLOURS, INK, axis_label, finish, legend_below, short
+from simrec.report.style import INK, Figure, arm_styles, axis_label, finish, legend_below, short
 from simrec.report.tables import CLUSTER_LABELS, RATE_LABELS, baseline_levels, overall_effects
 from simrec.scenario import SimulationSettings
 from simrec.store import Results
@@ -27,14 +24,15 @@ def trend(results: Results, metric: str, by_cluster: bool = False) -> Figure:
     rows = results.rounds[results.rounds["metric"] == metric]
     for panel, (users, label) in zip(panels, populations.items(), strict=True):
         summary = mean_intervals(rows[rows["users"] == users], ["arm", "round"])
-        # A t-interval knows no limits, but none of these metrics is negative and no share is above 1.
-        summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1 if metric in _PERCENTAGES else None)
-        _draw_arms(panel, summary, simulation)
+        # A t-interval knows no limits, but no built-in metric is negative and no share is above 1.
+        if metric in METRICS:
+            summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1 if metric in _PERCENTAGES else None)
+        _draw_arms(panel, summary, results)
         panel.set_title(label)
         if metric in _PERCENTAGES:
             panel.yaxis.set_major_formatter(PercentFormatter(1))
     legend_below(figure, panels[0], columns=_legend_columns(figure, simulation))
-    return finish(figure, results, axis_label(metric))
+    return finish(figure, results, axis_label(results.scenario.glossary[metric]))
 
 
 def group_trends(results: Results, rate: str) -> Figure:
@@ -46,7 +44,7 @@ def group_trends(results: Results, rate: str) -> Figure:
     for panel, group in zip(panels, groups, strict=True):
         summary = mean_intervals(rows[rows["group"] == group], ["arm", "round"])
         summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1)
-        _draw_arms(panel, summary, simulation)
+        _draw_arms(panel, summary, results)
         panel.set_title(short(group), fontsize=9)
     panels[0].set_ylim(bottom=0)
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
@@ -59,7 +57,7 @@ def data_quality(results: Results) -> Figure:
     simulation, effects = results.simulation, overall_effects(results, "data_quality")
     relative = effects.set_index("arm")[["difference", "low", "high"]] / baseline_levels(results)["data_quality"]
     figure = Figure(figsize=(6.5, 1.2 + 0.35 * len(relative)), layout="constrained")
-    panel, styles = figure.subplots(), _arm_styles(simulation)
+    panel, styles = figure.subplots(), arm_styles(results)
     for row, (arm, (difference, low, high)) in enumerate(relative.iterrows()):
         panel.plot([low, high], [row, row], color=styles[arm]["color"], linewidth=2)
         panel.plot(difference, row, "o", color=styles[arm]["color"])
@@ -68,7 +66,7 @@ def data_quality(results: Results) -> Figure:
     panel.set_ylim(len(relative) - 0.5, -0.5)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set_xlabel(f"Reference model's match to taste, against the log of {simulation.baseline}")
-    return finish(figure, results, axis_label("data_quality"))
+    return finish(figure, results, axis_label(METRICS["data_quality"]))
 
 
 def _legend_columns(figure: Figure, simulation: SimulationSettings) -> int:
@@ -76,8 +74,9 @@ def _legend_columns(figure: Figure, simulation: SimulationSettings) -> int:
     return max(1, int(figure.get_figwidth() / inches_each))
 
 
-def _draw_arms(panel: Axes, summary: pd.DataFrame, simulation: SimulationSettings) -> None:
-    for arm, style in _arm_styles(simulation).items():
+def _draw_arms(panel: Axes, summary: pd.DataFrame, results: Results) -> None:
+    simulation = results.simulation
+    for arm, style in arm_styles(results).items():
         line = summary[summary["arm"] == arm]
         panel.fill_between(line["round"], line["low"], line["high"], color=style["color"], alpha=0.18, linewidth=0)
         panel.plot(line["round"], line["mean"], label=arm, marker="o" if len(line) == 1 else "", **style)
@@ -86,11 +85,4 @@ def _draw_arms(panel: Axes, summary: pd.DataFrame, simulation: SimulationSetting
         label = "switch" if number == switches[0] else None
         panel.axvline(number, color="#888888", linestyle=":", linewidth=1, label=label)
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    panel.set_xlabel("Round")
-
-
-def _arm_styles(simulation: SimulationSettings) -> dict[str, dict[str, Any]]:
-    """The baseline is black and on top, since the other arms follow it until they switch."""
-    others = cycle([{"color": c, "linestyle": dashes} for dashes in ("-", "--", ":") for c in COLOURS])
-    baseline = {"color": INK, "zorder": 3}
-    return {arm: baseline if arm == simulation.baseline else next(others) for arm in simulation.arms}
+    panel.set_xlabel(f"Round ({simulation.round_in_words} each)" if simulation.round else "Round")

@@ -1,26 +1,37 @@
 """The figures of the offline study: those of Gómez Duran et al., and the frontier."""
 
 import textwrap
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from simrec.metrics import METRICS
 from simrec.report.frontier import undominated
-from simrec.report.style import COLOURS, INK, axis_label, colours, compared_policies, finish, legend_below
+from simrec.report.style import (
+    GREY,
+    INK,
+    Figure,
+    axis_label,
+    compared_policies,
+    finish,
+    group_colours,
+    legend_below,
+    policy_colours,
+)
 from simrec.report.tables import CLUSTER_LABELS, ITEM_CLUSTER_LABELS, policy_means
 from simrec.scenario import family_of
 from simrec.store import Results
 
 _RADAR_AXES = {"hr": "Hit rate", "agg_div": "Coverage", "novelty": "Novelty", "arp": "Low ARP", "eoe": "Low EoE"}
-_CLUSTER_COLOURS = dict(zip(ITEM_CLUSTER_LABELS, (COLOURS[2], COLOURS[0], COLOURS[3]), strict=True))
+_CLUSTER_COLOURS = group_colours(ITEM_CLUSTER_LABELS)
 _MOST_LABELLED_POINTS = 12
+_MARKERS = "os^DvP<X>"
 _BINS = 30
 
 
@@ -30,7 +41,7 @@ def activity(results: Results) -> Figure:
         events = rows["events"].to_numpy(int)
         # Whole-numbered edges, or the narrow bins on the left would be empty by turns.
         edges = np.unique(np.geomspace(events.min(), events.max() + 1, _BINS).round())
-        panel.hist(events, edges.tolist(), weights=rows["count"].to_numpy(int), color=COLOURS[0], edgecolor="white")
+        panel.hist(events, edges.tolist(), weights=rows["count"].to_numpy(int), color=GREY, edgecolor="white")
         panel.set(xscale="log", yscale="log", ylabel=str(role).capitalize(), xlabel="Events")
         panel.set_ylim(bottom=0.7)
         for axis in (panel.xaxis, panel.yaxis):
@@ -52,7 +63,9 @@ def radar(results: Results) -> Figure:
     figure = Figure(figsize=(5.4, 4.9), layout="constrained")
     panel = figure.add_subplot(projection="polar", theta_offset=np.pi / 2, theta_direction=-1)
     angles = np.linspace(0, 2 * np.pi, len(_RADAR_AXES) + 1)
-    for name, colour in colours(names).items():
+    colours = policy_colours(results)
+    for name in names:
+        colour = colours[name]
         ring = np.resize(scaled.loc[name].to_numpy(), len(angles))
         panel.plot(angles, ring, color=colour, label=name, marker="o", markersize=3)
         panel.fill(angles, ring, color=colour, alpha=0.07)
@@ -113,29 +126,31 @@ def frontier(results: Results, accuracy: str, exposures: tuple[str, str]) -> Fig
     policies = results.scenario.policies
     means = policy_means(results.offline_valid, results.scenario.offline.main_k)
     drawn = means.loc[[name for name in means.index if policies[name].model.name != "random"] or means.index]
-    families = colours(map(family_of, drawn.index))
+    families, colours = set(map(family_of, drawn.index)), policy_colours(results)
     figure = Figure(figsize=(10, 4 + 0.2 * -(-len(families) // 4)), layout="constrained")
     panels = figure.subplots(1, len(exposures), sharey=True)
     for panel, exposure in zip(panels, exposures, strict=True):
-        for family, points in drawn.groupby(family_of, sort=False):
-            _draw_family(panel, family, points[exposure], points[accuracy], families[family])
+        for marker, (family, points) in zip(cycle(_MARKERS), drawn.groupby(family_of, sort=False)):
+            _draw_family(panel, family, points[exposure], points[accuracy], colours, marker)
         best = drawn.loc[undominated(drawn, accuracy, exposure)]
         ring = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.8, "label": "no policy is better on both"}
         panel.scatter(best[exposure], best[accuracy], 130, **ring)
-        panel.set_xlabel(axis_label(exposure))
+        panel.set_xlabel(axis_label(METRICS[exposure]))
         panel.margins(0.08)
         panel.grid(True, axis="both")
-    panels[0].set_ylabel(axis_label(accuracy))
+    panels[0].set_ylabel(axis_label(METRICS[accuracy]))
     legend_below(figure, panels[0], columns=4)
     return finish(figure, results, "Accuracy against exposure, on validation events")
 
 
-def _draw_family(panel: Axes, family: str, x: pd.Series, y: pd.Series, colour: str) -> None:
+def _draw_family(panel: Axes, family: str, x: pd.Series, y: pd.Series, colours: dict[str, str], marker: str) -> None:
     """A sweep's points carry their values, and its legend entry the keys."""
     settings = [dict(part.partition("=")[::2] for part in name.removeprefix(family).split()) for name in x.index]
     keys = list(dict.fromkeys(key for chosen in settings for key in chosen))
     label = f"{family} ({', '.join(keys)})" if keys else family
-    panel.plot(x, y, "o-" if len(keys) == 1 else "o", color=colour, label=label, markersize=5, linewidth=1)
+    colour, line = colours[x.index[-1]], "-" * (len(keys) == 1)
+    panel.plot(x, y, marker + line, color=colour, label=label, markersize=5, linewidth=1)
+    panel.scatter(x, y, 30, [colours[name] for name in x.index], marker=marker, zorder=3)
     if keys and len(settings) <= _MOST_LABELLED_POINTS:
         for chosen, place in zip(settings, zip(x, y, strict=True), strict=True):
             text = ", ".join(chosen.values())

@@ -6,8 +6,8 @@ from pathlib import Path
 import jinja2
 
 from simrec.base.errors import InputError
-from simrec.metrics import METRICS
-from simrec.report import assumptions, data_tables, findings, gallery, group_tables, style, tables
+from simrec.data import FRAME
+from simrec.report import assumptions, data_tables, findings, gallery, group_tables, item_tables, style, tables
 from simrec.store import Results
 
 
@@ -15,6 +15,7 @@ def write_report(results: Results, folder: Path) -> Path:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
+    source = results.scenario.data.source
     page = folder / "report.html"
     try:
         templates.globals.update(
@@ -24,8 +25,8 @@ def write_report(results: Results, folder: Path) -> Path:
             scenario=results.scenario,
             simulation=results.scenario.simulation,
             data=results.dataset,
-            source=Path(results.scenario.data.source).name,
-            metrics=METRICS,
+            source="your log" if source == FRAME else Path(source).name,
+            metrics=results.scenario.glossary,
             trends=gallery.TRENDS,
             main_trends=gallery.MAIN_TRENDS,
             style=style,
@@ -34,6 +35,7 @@ def write_report(results: Results, folder: Path) -> Path:
             tables=tables,
             data_tables=data_tables,
             group_tables=group_tables,
+            movers=item_tables.movers(results),
         )
         page.write_text(templates.get_template("page.html").render(), "utf-8")
     except OSError as error:

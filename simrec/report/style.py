@@ -1,13 +1,16 @@
 """What all figures share: fonts, colours, titles, and which policies fit."""
 
+import io
 from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
+import matplotlib.figure
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.colors import to_hex, to_rgb
 
-from simrec.metrics import METRICS
+from simrec.metrics import Metric
 from simrec.scenario import family_of
 from simrec.store import Results
 
@@ -28,21 +31,31 @@ STYLE: dict[Any, Any] = {
 }
 """Figures are made and saved under these settings."""
 
-COLOURS = ("#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9")  # Okabe and Ito
-INK = "#222222"
-GROUP_COLOURS = ("#332288", "#DDCC77", "#117733", "#CC6677", "#88CCEE", "#AA4499", "#44AA99", "#999999")  # Tol
-_POLICY_COLOURS = (*COLOURS, INK, "#999999", "#882255", "#999933")
+INK, GREY = "#222222", "#999999"
+_GROUP_COLOURS = ("#332288", "#DDCC77", "#117733", "#CC6677", "#88CCEE", "#AA4499", "#44AA99", "#999999")  # Tol
+_POLICY_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", GREY, "#F0E442")  # Okabe and Ito
+_PALEST = 0.6  # the share of white in a sweep's first policy
+_DASHES = ("-", "--", ":", "-.")
 _MOST_POLICIES = 6
 _LONGEST_LABEL = 40
 _DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "neither": "neither way is better"}
 
 
-def direction(metric: str) -> str:
-    return _DIRECTIONS[METRICS[metric].better]
+class Figure(matplotlib.figure.Figure):
+    """Shows itself in a notebook, which otherwise takes pyplot and its global state."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
 
 
-def axis_label(metric: str) -> str:
-    return f"{METRICS[metric].label}, {direction(metric)}"
+def direction(metric: Metric) -> str:
+    return _DIRECTIONS[metric.better]
+
+
+def axis_label(metric: Metric) -> str:
+    return f"{metric.label}, {direction(metric)}"
 
 
 def short(name: str) -> str:
@@ -51,14 +64,41 @@ def short(name: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 
 
-def colours(names: Iterable[str], palette: tuple[str, ...] = _POLICY_COLOURS) -> dict[str, str]:
-    return dict(zip(dict.fromkeys(names), cycle(palette)))
+def group_colours(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(_GROUP_COLOURS)))
+
+
+def policy_colours(results: Results) -> dict[str, str]:
+    """The same in every figure. The baseline's policy is black, and a sweep runs through shades of one colour."""
+    scenario, simulation = results.scenario, results.scenario.simulation
+    baseline = simulation.policy_in(simulation.baseline, simulation.rounds) if simulation else "mostpop"
+    families: dict[str, list[str]] = {}
+    for name in scenario.policies:
+        families.setdefault(family_of(name), []).append(name)
+    palette, colours = cycle(_POLICY_COLOURS), {}
+    for names in families.values():
+        full = np.array(to_rgb(INK if baseline in names else next(palette)))
+        for name, white in zip(names[::-1], np.linspace(0, _PALEST, len(names)), strict=True):
+            colours[name] = to_hex(tuple(full + white * (1 - full)))
+    return colours
+
+
+def arm_styles(results: Results) -> dict[str, dict[str, Any]]:
+    """An arm has the colour of the policy that it ends on, and dashes if an earlier arm has that colour too."""
+    simulation, colours = results.simulation, policy_colours(results)
+    styles: dict[str, dict[str, Any]] = {}
+    for arm in simulation.arms:
+        colour = colours[simulation.policy_in(arm, simulation.rounds)]
+        n_earlier = sum(style["color"] == colour for style in styles.values())
+        # The baseline is on top, since the other arms follow it until they switch.
+        styles[arm] = {"color": colour, "linestyle": _DASHES[n_earlier % len(_DASHES)], "zorder": 2 + (not styles)}
+    return styles
 
 
 def compared_policies(results: Results) -> list[str]:
     """The personal policies, or all where those are fewer than two. Of very many, the ends of each sweep come first."""
     policies = results.scenario.policies
-    names = [name for name, policy in policies.items() if policy.model.build().personal]
+    names = [name for name, policy in policies.items() if policy.model.name not in ("random", "mostpop")]
     names = names if len(names) > 1 else list(policies)
     firsts, lasts = ({family_of(name): name for name in order}.values() for order in (names[::-1], names))
     chosen = list(dict.fromkeys([*reversed(firsts), *lasts, *names]))[:_MOST_POLICIES]

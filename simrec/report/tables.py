@@ -122,7 +122,7 @@ def _by_metric(summary: pd.DataFrame, column: str, least_decimals: int = 3) -> p
     decimals = {name: min(6, max(least_decimals, places)) for name, places in needed.items()}
     text = [with_margin(row, decimals[row.metric]) for row in summary.itertuples()]
     cells = grid(summary.assign(text=text), "metric", column)
-    return cells.loc[[name for name in METRICS if name in cells.index]]
+    return cells.loc[[name for name in dict.fromkeys([*METRICS, *cells.index]) if name in cells.index]]
 
 
 def with_margin(row: Any, decimals: int) -> str:

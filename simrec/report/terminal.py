@@ -1,10 +1,14 @@
 """The main tables, as plain text."""
 
 import textwrap
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from simrec.report import findings, tables
+from simrec.data import Dataset
+from simrec.report import data_tables, findings, tables
+from simrec.report.style import short
 from simrec.store import Results
 
 _OFFLINE_METRICS = ("hr", "ndcg", "f1", "arp", "agg_div", "eoe", "novelty", "rsp", "reo")
@@ -15,26 +19,59 @@ _EFFECT_METRICS = (
 _WIDTH = 110
 
 
+def describe_log(dataset: Dataset) -> str:
+    data, account, counts = dataset.summary(), dataset.account, dataset.events.user_counts()
+    about = [_size(data)]
+    if account.columns:
+        about.append(f"Columns: {', '.join(f'{name!r} as {role}' for role, name in account.columns.items())}.")
+    if account.other_columns:
+        about.append(f"Not used: {', '.join(map(repr, account.other_columns))}.")
+    if "time" in account.columns and not data["period"]:
+        about.append("The times are neither dates nor Unix times, so only their order is known.")
+    about += data_tables.reading_notes(data)
+    if not data["dropped"]:
+        about.append("No row was dropped.")
+    about.append(
+        f"A user has from {counts.min():,} to {counts.max():,} events, and {np.median(counts):,g} at the median. "
+        f"{len(np.unique(dataset.split.test.users)):,} have enough to be tested on. "
+        f"The top ten items have {data['top10_share']:.1%} of the training events."
+    )
+    clusters = [data_tables.cluster_table(data, role).to_string() for role in ("item", "user")]
+    popular = data_tables.popular_table(dataset.catalogue()).rename(index=short).to_string()
+    return "\n\n".join([_paragraphs(about), *clusters, f"The most popular items\n{popular}"])
+
+
 def terminal_summary(results: Results) -> str:
-    data = results.dataset
-    kind = "Synthetic log" if data["synthetic"] else "Log"
-    about = [f"{kind}: {data['users']:,} users, {data['items']:,} items, {data['interactions']:,} events."]
-    if data["dropped"]:
-        about.append("Dropped: " + ", ".join(f"{count:,} ({reason})" for reason, count in data["dropped"].items()))
-    parts = [_paragraphs(about + data["notes"])]
+    own = tuple(results.scenario.metrics)
+    parts = [_paragraphs([_size(results.dataset), *data_tables.reading_notes(results.dataset)])]
     for k in results.scenario.offline.k:
-        parts.append(f"Offline, k = {k}\n{_text(tables.offline_table(results, k), _OFFLINE_METRICS)}")
+        parts.append(f"Offline, k = {k}\n{_text(tables.offline_table(results, k), _OFFLINE_METRICS + own)}")
     if results.scenario.has_sweep:
         k = results.scenario.offline.main_k
-        on_validation = _text(tables.offline_table(results, k, validation=True), _OFFLINE_METRICS)
+        on_validation = _text(tables.offline_table(results, k, validation=True), _OFFLINE_METRICS + own)
         parts.append(f"On validation events, k = {k}. Choose from this table, not from the test's.\n{on_validation}")
     if not results.effects.empty:
-        effects = _text(tables.effects_table(results), _EFFECT_METRICS)
+        effects = _text(tables.effects_table(results), _EFFECT_METRICS + own)
         parts.append(f"{_paragraphs([findings.introduction(results, marks='± gives')])}\n{effects}")
+    parts.append(_paragraphs(_temperatures(results)))
     parts.append(_paragraphs(findings.caveats(results)))
     if results.folder:
         parts.append(f"Report: {results.folder / 'report.html'}")
     return "\n\n".join(filter(None, parts))
+
+
+def _size(data: dict[str, Any]) -> str:
+    kind = "Synthetic log" if data["synthetic"] else "Log"
+    return f"{kind}: {data['users']:,} users, {data['items']:,} items, {data['interactions']:,} events."
+
+
+def _temperatures(results: Results) -> list[str]:
+    scenario, fits = results.scenario, results.tuning
+    automatic = [name for name, policy in scenario.policies.items() if policy.ranker.needs_validation]
+    offline = fits[fits["arm"].isna() & (fits["k"] == scenario.offline.main_k) & fits["policy"].isin(automatic)]
+    by_policy = offline.groupby("policy", sort=False)["temperature"]
+    chosen = [f"{tables.span(values.tolist())} for {name}" for name, values in by_policy]
+    return [f"Offline, temperature: auto chose {', '.join(chosen)}. Every choice is in tuning.csv."] if chosen else []
 
 
 def _text(table: pd.DataFrame, metrics: tuple[str, ...]) -> str:

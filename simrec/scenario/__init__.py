@@ -1,7 +1,17 @@
 """The scenario: its schema, and reading it from YAML."""
 
 from simrec.scenario.loading import load_scenario
+from simrec.scenario.measured import volume_of, with_measurements
 from simrec.scenario.schema import OfflineSettings, Scenario, SimulationSettings, TrainingSettings
 from simrec.scenario.sweeps import family_of
 
-__all__ = ["OfflineSettings", "Scenario", "SimulationSettings", "TrainingSettings", "family_of", "load_scenario"]
+__all__ = [
+    "OfflineSettings",
+    "Scenario",
+    "SimulationSettings",
+    "TrainingSettings",
+    "family_of",
+    "load_scenario",
+    "volume_of",
+    "with_measurements",
+]

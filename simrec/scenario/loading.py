@@ -2,57 +2,72 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
 from simrec.base.errors import InputError
-from simrec.data import BUILT_IN
+from simrec.base.shipped import locate
+from simrec.data import BUILT_IN, FRAME
 from simrec.scenario.schema import Scenario
 from simrec.scenario.sweeps import family_of
 
-_PATH_KEYS = ("source", "items", "users")
+_MOST_BYTES = 10**6
+_MOST_VALUES = 100_000
+_DEEPEST = 50
 
 
 def load_scenario(
-    source: str | Path | Mapping[str, Any], data: str | Path | None = None, overrides: Sequence[str] = ()
+    source: str | Path | Mapping[str, Any], data: Mapping[str, str] | None = None, overrides: Sequence[str] = ()
 ) -> Scenario:
-    """Paths in a file are relative to that file; those in `data` and `overrides` to the working folder."""
+    """`data` replaces keys of that part. Paths in a file are relative to it, and all others to the working folder."""
     if isinstance(source, Mapping):
         document, origin = _plain(source), "The scenario"
-        as_written = None
+        as_written, folder = None, Path.cwd()
     else:
-        as_written, origin = _read(Path(source)), str(source)
+        path, origin = locate(source), str(source)
+        as_written, folder = _read(path), path.parent
         document = _plain(as_written)
-        _anchor_paths(document, Path(source).parent)
+        _anchor_paths(document, folder)
 
     overridden = [_override(document, override) for override in overrides]
-    if data is not None:
-        _assign(document, ["data", "source"], os.fspath(data))
+    for key, value in (data or {}).items():
+        _assign(document, ["data", key], value)
     _anchor_paths(document, Path.cwd())
     try:
-        return Scenario.model_validate(document)
+        scenario = Scenario.model_validate(document)
     except ValidationError as error:
         raise InputError(_explain(error, origin, as_written, overridden)) from None
+    if scenario.plugins and scenario.plugin_folder is None:
+        return scenario.model_copy(update={"plugin_folder": str(folder.resolve())})
+    return scenario
 
 
 def _read(path: Path) -> CommentedMap:
     try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} is over 1 MB, so it is not a scenario. For a log, start with: simrec init LOG")
         document = _parse(path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"Cannot read the scenario {path}: {error.strerror}.") from None
     if not isinstance(document, CommentedMap):
-        raise InputError(f"{path} is not a scenario: it needs the keys 'data' and 'policies'.")
+        raise InputError(
+            f"{path} is not a scenario: it needs the keys 'data' and 'policies'. For a log, start with: simrec init LOG"
+        )
     return document
 
 
 def _parse(text: str | bytes, origin: str) -> Any:
     try:
         return YAML().load(text)
+    except RecursionError:
+        raise InputError(f"{origin} is nested too deeply.") from None
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or f"{str(error).splitlines()[0]}; is it saved as UTF-8?"
@@ -62,21 +77,31 @@ def _parse(text: str | bytes, origin: str) -> Any:
         raise InputError(f"{where}: {problem.split(' with value ')[0]}") from None
 
 
-def _plain(node: Any) -> Any:
-    """A copy in which keys are text, and in which YAML aliases no longer share anything."""
-    if isinstance(node, Mapping):
-        return {str(key): _plain(value) for key, value in node.items()}
-    if isinstance(node, list | tuple):
-        return [_plain(value) for value in node]
-    return str(node) if isinstance(node, Path) else node
+def _plain(document: Any) -> Any:
+    """A copy of plain values, in which keys are text, and in which YAML aliases no longer share anything."""
+    counter = count()
+
+    def copy(node: Any, depth: int) -> Any:
+        if next(counter) > _MOST_VALUES or depth > _DEEPEST:
+            raise InputError(f"A scenario holds at most {_MOST_VALUES:,} values, nested at most {_DEEPEST} deep.")
+        if isinstance(node, Mapping):
+            return {str(key): copy(value, depth + 1) for key, value in node.items()}
+        if isinstance(node, list | tuple | range | np.ndarray):
+            return [copy(value, depth + 1) for value in node]
+        if isinstance(node, float):
+            return float(node)
+        return str(node) if isinstance(node, Path) else node.item() if isinstance(node, np.generic) else node
+
+    return copy(document, 0)
 
 
 def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
     data = document.get("data")
-    for key in _PATH_KEYS if isinstance(data, dict) else ():
-        path = document["data"].get(key)
-        if path and isinstance(path, str) and path not in BUILT_IN:
-            document["data"][key] = str((folder / os.path.expanduser(path)).resolve())  # noqa: PTH111 (pathlib's can raise)
+    places = [(data, key) for key in ("source", "items", "users") if isinstance(data, dict)]
+    for holder, key in (*places, (document, "plugin_folder")):
+        path = holder.get(key)
+        if path and isinstance(path, str) and path not in (*BUILT_IN, FRAME):
+            holder[key] = str((folder / os.path.expanduser(path)).resolve())  # noqa: PTH111 (pathlib's can raise)
 
 
 def _override(document: dict[str, Any], override: str) -> list[str]:

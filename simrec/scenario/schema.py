@@ -8,17 +8,35 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from simrec.audience import WorldSettings
 from simrec.base.errors import suggestion
-from simrec.base.settings import Count, Settings, Several, mistake
+from simrec.base.plugins import PluginSettings
+from simrec.base.settings import Count, Settings, Several, by_name, mistake
 from simrec.base.streams import Streams
 from simrec.data import DataSettings, Events, Split, at_random, leave_one_out
+from simrec.metrics import METRICS, Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
+
+PERIOD = r"[1-9][0-9]{0,3}[hdw]"
+METRIC_NAME = r"[a-z][a-z0-9_]{0,39}"
 
 
 def _plain_name(name: str) -> str:
     """Names go into CSV files, where a leading = + - or @ would be a formula."""
     if not re.fullmatch(r"[^\W_].{0,59}", family_of(name)):
         raise mistake("a name starts with a letter or a digit, and has at most 60 characters.")
+    return name
+
+
+def _period(text: str) -> str:
+    if not re.fullmatch(PERIOD, text):
+        raise mistake(f"should be a number of hours, days or weeks, such as 12h, 7d or 2w; found {text!r}.")
+    return text
+
+
+def _metric_name(name: str) -> str:
+    """Names become those of figure files."""
+    if name in METRICS or not re.fullmatch(METRIC_NAME, name):
+        raise mistake("a metric's name has small letters, digits and _, and is not that of a built-in metric.")
     return name
 
 
@@ -29,6 +47,7 @@ def _as_switches(given: Any) -> Any:
 Name = Annotated[str, AfterValidator(_plain_name)]
 Switches = Annotated[dict[Annotated[int, Field(ge=1)], str], BeforeValidator(_as_switches)]
 """From which round on which policy serves."""
+OwnMetric = Annotated[PluginMetricSettings, by_name("metric", {}, PluginMetricSettings.for_name)]
 
 
 class OfflineSettings(Settings):
@@ -61,6 +80,7 @@ class TrainingSettings(Settings):
 
 class SimulationSettings(Settings):
     rounds: Count = 24
+    round: Annotated[str, AfterValidator(_period)] | None = None
     replicates: Count = 4
     k: Count | None = None
     arms: dict[Name, Switches] = Field(min_length=1)
@@ -90,6 +110,14 @@ class SimulationSettings(Settings):
         return next(iter(self.arms))
 
     @property
+    def round_in_words(self) -> str:
+        """Such as `7 days`."""
+        if self.round is None:
+            return "one retraining period"
+        number, unit = self.round[:-1], {"h": "hour", "d": "day", "w": "week"}[self.round[-1]]
+        return f"{number} {unit}{'s' * (number != '1')}"
+
+    @property
     def starting_policy(self) -> str:
         return self.arms[self.baseline][1]
 
@@ -107,6 +135,8 @@ class Scenario(Settings):
     seed: Annotated[int, Field(ge=0, strict=True)] = 1
     data: DataSettings
     policies: dict[Name, PolicySettings] = Field(min_length=1)
+    metrics: dict[Annotated[str, AfterValidator(_metric_name)], OwnMetric] = Field(default_factory=dict)
+    plugin_folder: str | None = None
     offline: OfflineSettings = OfflineSettings()
     world: WorldSettings = WorldSettings()
     simulation: SimulationSettings | None = None
@@ -115,6 +145,19 @@ class Scenario(Settings):
     @classmethod
     def _expand_sweeps(cls, given: Any) -> Any:
         return expand_sweeps(given) if isinstance(given, Mapping) else given
+
+    @property
+    def plugins(self) -> dict[str, PluginSettings]:
+        """By the key that names each."""
+        parts: dict[str, Settings] = {f"metrics.{name}": metric for name, metric in self.metrics.items()}
+        for name, policy in self.policies.items():
+            parts |= {f"policies.{name}.model": policy.model, f"policies.{name}.ranker": policy.ranker}
+        return {key: part for key, part in parts.items() if isinstance(part, PluginSettings)}
+
+    @property
+    def glossary(self) -> dict[str, Metric]:
+        """The built-in metrics, and this scenario's own."""
+        return METRICS | {name: metric.describe(name) for name, metric in self.metrics.items()}
 
     @property
     def has_sweep(self) -> bool:

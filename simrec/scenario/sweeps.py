@@ -32,7 +32,11 @@ def expand_sweeps(document: Mapping[str, Any]) -> dict[str, Any]:
     expanded, policies, simulation = dict(document), document.get("policies"), document.get("simulation")
     if not isinstance(policies, Mapping):
         return expanded
-    sweeps = {name: _limited(_variants("", given, "policies", name), name) for name, given in policies.items()}
+    # In a stored scenario the sweeps are spelled out, and a list that is left is one value of a plug-in's.
+    sweeps = {
+        name: _limited(_variants("", given, "policies", name), name) if family_of(name) == name else [("", given)]
+        for name, given in policies.items()
+    }
     expanded["policies"] = _named(sweeps, "policies")
     if isinstance(simulation, Mapping) and isinstance(arms := simulation.get("arms"), Mapping):
         variants = {name: list(_arm_variants(switches, sweeps)) for name, switches in arms.items()}
@@ -74,7 +78,7 @@ def _limited(variants: Iterator[Variant], policy: str) -> list[Variant]:
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return "+".join(map(_text, value)) or "none"
-    return "none" if value is None else str(value)
+    return "none" if value is None else str(getattr(value, "__name__", value))
 
 
 def _arm_variants(switches: Any, sweeps: Mapping[str, list[Variant]]) -> Iterator[Variant]:

@@ -4,6 +4,7 @@ from simrec.serving.calibrated import CalibratedSettings
 from simrec.serving.epsilon import EpsilonSettings
 from simrec.serving.gumbel import GumbelSettings
 from simrec.serving.interface import Ranker, RankerSettings, Tuning
+from simrec.serving.plugin import PluginRankerSettings
 from simrec.serving.topk import TopKSettings
 
 RANKERS: dict[str, type[RankerSettings]] = {
@@ -13,4 +14,4 @@ RANKERS: dict[str, type[RankerSettings]] = {
     "calibrated": CalibratedSettings,
 }
 
-__all__ = ["RANKERS", "Ranker", "RankerSettings", "TopKSettings", "Tuning"]
+__all__ = ["RANKERS", "PluginRankerSettings", "Ranker", "RankerSettings", "TopKSettings", "Tuning"]

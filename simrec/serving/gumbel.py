@@ -48,15 +48,18 @@ class Gumbel(Ranker):
         return {"temperature": self.temperature, "bound_reached": bound}
 
     def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        pool = self._pool(scorer, users, candidates, k)
-        lists = np.empty((len(users), k), np.int32)
-        for rows in blocks(*pool.items.shape):
-            places = gumbel_top_k(pool.scores[rows], k, self.temperature, rng)
-            lists[rows] = np.where(places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1))
-        return lists
+        return draw_from_pool(self._pool(scorer, users, candidates, k), k, self.temperature, rng)
 
     def _pool(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
         return top_items(scorer, users, candidates, min(self.settings.pool, max(candidates.n_items, k)))
+
+
+def draw_from_pool(pool: Ranked, k: int, temperature: float, rng: np.random.Generator) -> Ints:
+    lists = np.empty((len(pool.items), k), np.int32)
+    for rows in blocks(*pool.items.shape):
+        places = gumbel_top_k(pool.scores[rows], k, temperature, rng)
+        lists[rows] = np.where(places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1))
+    return lists
 
 
 def gumbel_top_k(scores: Floats, k: int, temperature: float, rng: np.random.Generator) -> Ints:

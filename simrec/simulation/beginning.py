@@ -7,6 +7,7 @@ import numpy as np
 
 from simrec.audience import Audience, Tastes, calibrate
 from simrec.base.arrays import blocks
+from simrec.base.plugins import during
 from simrec.data import Events
 from simrec.policy import PolicySettings
 from simrec.simulation.retraining import retrain
@@ -16,6 +17,7 @@ from simrec.simulation.timeline import advance
 _LISTS_PER_AGENT = 4  # stand in for the expectation over a stochastic policy's lists
 
 
+@during("Calibration for round 1")
 def begin(
     log: Events, tastes: Tastes, starting: PolicySettings, setting: Setting, list_share: float
 ) -> tuple[World, State, dict[str, float]]:
@@ -39,6 +41,7 @@ def begin(
     return World(setting, audience), start, values
 
 
+@during("Calibration for round 1")
 def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) -> float:
     """The share of the log's events that were in their user's list, with the user's earlier events hidden.
 

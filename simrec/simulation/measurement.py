@@ -32,6 +32,8 @@ def measure_lists(
             "reo": metrics.reo(theirs, liked[members], groups),
             "taste_ndcg": metrics.mean(taste_ndcg[members]),
         }
+        shown = metrics.Lists(theirs, liked[members], training_counts, setting.features.item_ids)
+        measured[name] |= metrics.own_metrics(setting.metrics, shown)
     listing = metrics.listing_rates(lists, candidates.users_per_item(), groups)
     return measured, np.column_stack([listing, metrics.true_positive_rates(lists, liked, groups)])
 

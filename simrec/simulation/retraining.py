@@ -32,7 +32,8 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
         learner.trained_on_all_before = len(log)
 
     events = log[~held_out & (service.event_rounds >= round_number - (options.window or np.inf))]
-    seen = learner.seen = np.pad(learner.seen, (0, log.n_users - len(learner.seen))) | (events.user_counts() > 0)
+    remembered = np.pad(learner.seen, (0, log.n_users - len(learner.seen))) & learner.model.continues
+    seen = learner.seen = remembered | (events.user_counts() > 0)
     judged = log[held_out & (seen[log.users] | (not learner.model.personal))]
     validation = Holdout.of(judged, setting.candidates(log[~held_out]), setting.k) if len(judged) else None
 

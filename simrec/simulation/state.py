@@ -8,6 +8,7 @@ from simrec.audience import Audience, WorldSettings
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
 from simrec.data import Dataset, Events, Features, Groups
+from simrec.metrics import PluginMetricSettings
 from simrec.models import Model, ModelSettings
 from simrec.ranking import Candidates
 from simrec.scenario import Scenario, TrainingSettings
@@ -29,6 +30,7 @@ class Setting:
     item_clusters: Ints
     seat_clusters: Ints
     streams: Streams
+    metrics: dict[str, PluginMetricSettings]
 
     @classmethod
     def of(cls, scenario: Scenario, dataset: Dataset, replicate: int) -> "Setting":
@@ -41,6 +43,7 @@ class Setting:
             dataset.item_clusters,
             dataset.user_clusters,
             Streams(scenario.seed, replicate),
+            scenario.metrics,
         )
 
     def candidates(self, consumed: Events) -> Candidates:
@@ -97,6 +100,8 @@ class RoundResult:
     measurements: Measurements
     group_rates: Floats
     """Groups x 2: the listing rate and the true-positive rate."""
+    exposure: Floats
+    """For each item, the share of agents whose list holds it."""
     tuning: Tuning
     users: Ints
     items: Ints

@@ -7,6 +7,7 @@ import numpy as np
 from simrec.audience import outlook
 from simrec.base.arrays import Ints
 from simrec.data import Events
+from simrec.metrics import slot_counts
 from simrec.policy import PolicySettings
 from simrec.simulation.measurement import measure_consumption, measure_lists
 from simrec.simulation.retraining import retrain
@@ -31,6 +32,7 @@ class Arm:
         lists = self._policy.lists(state.agent_users, candidates, setting.k, setting.streams.get("measuring", number))
         counts = self._policy.training_counts
         self._of_lists, self._group_rates = measure_lists(lists, candidates, counts, self._outlook, setting)
+        self._exposure = (slot_counts(lists, len(counts)) / len(lists)).astype(np.float32)
 
     def draw_visits(self, number: int) -> int:
         """Slice n holds every agent's n-th visit, so each visit sees what the last one consumed."""
@@ -67,7 +69,8 @@ class Arm:
         )
         measurements = {name: values | of_consumption[name] for name, values in self._of_lists.items()}
         consumed = (events.users, events.items, ranks.astype("i4"))
-        self.results.append(RoundResult(number, measurements, self._group_rates, self._policy.tuning, *consumed))
+        result = RoundResult(number, measurements, self._group_rates, self._exposure, self._policy.tuning, *consumed)
+        self.results.append(result)
 
     def turn_over(self, number: int) -> None:
         """A newcomer takes each leaver's seat: a new id, a fresh draw of that user's taste, no history.

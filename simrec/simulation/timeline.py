@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Mapping
 
 import simpy
 
+from simrec.base.plugins import during
 from simrec.policy import PolicySettings
 from simrec.simulation.state import RoundResult, State, World
 from simrec.simulation.steps import Arm
@@ -22,7 +23,8 @@ def advance(state: State, world: World, switches: Mapping[int, PolicySettings], 
     def every_round(moment: float, step: Callable[[int], None]) -> Process:
         for number in range(first, until + 1):
             yield clock.timeout(number + moment - clock.now)
-            step(number)
+            with during(_stage(number)):
+                step(number)
 
     def switch_policy() -> Process:
         for number in sorted(start for start in switches if start > first):
@@ -34,7 +36,8 @@ def advance(state: State, world: World, switches: Mapping[int, PolicySettings], 
             yield clock.timeout(number + _OPEN - clock.now)
             n_slices = arm.draw_visits(number)
             for _ in range(n_slices):
-                arm.serve_slice()
+                with during(_stage(number)):
+                    arm.serve_slice()
                 yield clock.timeout((_CLOSE - _OPEN) / (n_slices + 1))
 
     for process in (
@@ -49,3 +52,7 @@ def advance(state: State, world: World, switches: Mapping[int, PolicySettings], 
     clock.run(until=until + 1)
     state.rounds_done = until
     return arm.results
+
+
+def _stage(number: int) -> str:
+    return f"Round {number}" if number else "The rehearsal for round 1"

@@ -17,7 +17,7 @@ from simrec.scenario import load_scenario
 from simrec.store.results import ADDED_IN_FORMAT, COLUMNS, FORMAT_VERSION, Results, table
 
 _STAGING = ".simrec-"
-_USERS_TEXT = ("group", "name", "user", "item")
+_USERS_TEXT = ("group", "name", "user", "item", "title")
 _LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
 

@@ -22,14 +22,18 @@ COLUMNS = {
     "activity": ["of", "events", "count"],
     "rankings": ["policy", "users", "user", "rank", "item", "item_cluster", "mostpop_rank"],
     "scores": ["policy", "pairs", "name", "score", "density"],
+    "catalogue": ["item", "title", "item_cluster", "events"],
+    "exposure": ["world", "arm", "item", "exposure", "difference", "low", "high"],
 }
-ADDED_IN_FORMAT = dict.fromkeys(("offline_valid", "groups", "activity", "rankings", "scores"), 2)
+ADDED_IN_FORMAT = dict.fromkeys(
+    ("offline_valid", "groups", "activity", "rankings", "scores", "catalogue", "exposure"), 2
+)
 """In a folder of an earlier format these tables have no file, and open empty."""
 
 _NUMBERS = {
     **dict.fromkeys(("replicate", "k", "round", "epoch_kept", "events", "count", "rank", "mostpop_rank"), "Int64"),
     **dict.fromkeys(("value", "difference", "low", "high", "temperature"), "float64"),
-    **dict.fromkeys(("listing_rate", "true_positive_rate", "score", "density"), "float64"),
+    **dict.fromkeys(("listing_rate", "true_positive_rate", "score", "density", "exposure"), "float64"),
 }
 
 
@@ -39,7 +43,7 @@ def table(name: str, rows: list[dict[str, Any]] | pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS[name]).astype(types)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
     """Each table is the CSV file of the same name. Those of the loop are empty without a simulation."""
 
@@ -60,7 +64,14 @@ class Results:
     activity: pd.DataFrame
     rankings: pd.DataFrame
     scores: pd.DataFrame
+    catalogue: pd.DataFrame
+    exposure: pd.DataFrame
+    """The share of agents whose list holds each item, and its difference from the baseline's."""
     folder: Path | None = None
+
+    def __repr__(self) -> str:
+        filled = ", ".join(f"{name} ({len(rows):,} rows)" for name in COLUMNS if len(rows := getattr(self, name)))
+        return f"<Results{f' in {self.folder}' if self.folder else ''}: {filled}>"
 
     @property
     def simulation(self) -> SimulationSettings:

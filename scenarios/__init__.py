@@ -1,0 +1,1 @@
+"""The scenarios that are installed with simrec, as the package simrec.scenarios."""

@@ -1,0 +1,64 @@
+"""The stochastic ranker alone, on any array of scores."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simrec.base.arrays import Floats, Ints
+from simrec.base.errors import InputError
+from simrec.ranking import best_columns
+from simrec.serving.gumbel import draw_from_pool
+from simrec.serving.temperature import solve_temperature
+
+
+def gumbel_top_k(
+    scores: ArrayLike, k: int, temperature: float, *, pool: int = 100, rng: np.random.Generator | int | None = None
+) -> Ints:
+    """Draw lists as the `gumbel` ranker does. Returns columns of `scores`, and -1 where they run out.
+
+    Args:
+        scores: Users x items, or one user's items. Minus infinity hides an item.
+        k: Items in a list.
+        temperature: On the scale of these scores. A run records the one that `auto` chose in tuning.csv.
+        pool: A list is drawn from this many of the best items.
+        rng: A generator or a seed. By default every call draws anew.
+    """
+    if not 0 < temperature < np.inf:
+        raise InputError(f"temperature should be a number above 0; found {temperature!r}.")
+    best = best_columns(_gaps(scores, k, pool), pool)
+    lists = draw_from_pool(best, k, temperature, np.random.default_rng(rng))
+    return lists[0] if np.ndim(scores) == 1 else lists
+
+
+def auto_temperature(
+    scores: ArrayLike, wanted: ArrayLike, k: int, *, pool: int = 100, accuracy_budget: float = 0.2, seed: int = 1
+) -> float:
+    """The temperature that `auto` would choose: the highest that gives up no more than the budget of the hit rate.
+
+    Args:
+        scores: Users x items, from a model that was not trained on the wanted items. Minus infinity hides an item.
+        wanted: Users x items, true for held-out items.
+        k: Items in a list.
+        pool: A list is drawn from this many of the best items.
+        accuracy_budget: The share of top-k's hit rate to give up.
+        seed: Of the noise with which hit rates are estimated.
+    """
+    gaps, held_out = _gaps(scores, k, pool), np.atleast_2d(np.asarray(wanted, dtype=bool))
+    if held_out.shape != gaps.shape or not 0 < accuracy_budget < 1:
+        raise InputError("wanted should have the shape of scores, and accuracy_budget lie between 0 and 1.")
+    best = best_columns(gaps, pool)
+    in_pool = np.take_along_axis(held_out, best.items, axis=1) & (best.items >= 0)
+    if not in_pool[:, :k].any():
+        raise InputError("No top-k list holds a wanted item, so there is no hit rate to trade.")
+    return solve_temperature(best.scores, in_pool, k, accuracy_budget, np.random.default_rng(seed))[0]
+
+
+def _gaps(scores: ArrayLike, k: int, pool: int) -> Floats:
+    """Each row's best is put at 0, so that float32 keeps the differences between large scores."""
+    rows = np.atleast_2d(np.asarray(scores, dtype=np.float64))
+    if rows.ndim != 2 or not rows.shape[1] or not (rows < np.inf).all():
+        raise InputError("scores should be users x items, and hold neither NaN nor plus infinity.")
+    if not 1 <= k <= pool:
+        raise InputError(f"k should be from 1 to the pool's {pool}; found {k}.")
+    limit = float(np.finfo(np.float32).max)
+    gaps = np.maximum(rows - rows.max(axis=1, keepdims=True, initial=-limit), -limit)
+    return np.ascontiguousarray(np.where(rows == -np.inf, -np.inf, gaps), dtype=np.float32)

@@ -1,0 +1,100 @@
+"""The offline metrics of lists that another system made."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simrec.api.inputs import Data, read_data_settings
+from simrec.base.arrays import NO_ITEM, Ints
+from simrec.base.errors import InputError
+from simrec.data import SPLIT_PARTS, DataSettings, describe_dropped, load_dataset, read_pairs
+from simrec.experiment.offline import judge_lists
+from simrec.ranking import Candidates, hits
+
+
+def split(data: Data, **settings: Any) -> dict[str, pd.DataFrame]:
+    """A log's `train`, `valid` and `test` events as a run takes them, with the columns `user` and `item`.
+
+    Args:
+        data: A built-in name, a file or folder, or a data frame.
+        settings: Keys of a scenario's `data`, such as `min_rating=4`.
+    """
+    scenario, frames = read_data_settings(data, settings)
+    dataset = load_dataset(scenario.data, frames=frames)
+    dataset.require_holdout()
+    users, items = pd.Index(dataset.user_ids), pd.Index(dataset.item_ids)
+    parts = {name: getattr(dataset.split, name) for name in SPLIT_PARTS}
+    return {name: pd.DataFrame({"user": users[e.users], "item": items[e.items]}) for name, e in parts.items()}
+
+
+def evaluate(
+    lists: pd.DataFrame,
+    split: Mapping[str, pd.DataFrame],
+    k: int = 10,
+    *,
+    catalogue: Sequence[Any] = (),
+    **settings: Any,
+) -> pd.DataFrame:
+    """Every offline metric, for all users and each cluster, as rows of `k, users, metric, value`.
+
+    Args:
+        lists: A row for each user and listed item. `rank` gives the order, or else `score`, or else the rows do.
+        split: The events under `train` and `test`, and optionally `valid`, as `simrec.split` returns them.
+        k: Longer lists are cut to this length.
+        catalogue: Ids of further items, beside those that have an event.
+        settings: Keys of a scenario's `data`, such as `items=table, groups={"column": "genre"}`.
+    """
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise InputError(f"k should be a whole number of 1 or more; found {k!r}.")
+    scenario, frames = read_data_settings(split, settings)
+    dataset = load_dataset(scenario.data, frames=frames, further_items=catalogue, needs_validation=False)
+    for reason, count in dataset.account.dropped.items():
+        warnings.warn(f"The split: {describe_dropped(reason, count)}", stacklevel=2)
+
+    pairs = _ordered_pairs(lists, scenario.data)
+    users, items = _indices(pairs["user"], dataset.user_ids), _indices(pairs["item"], dataset.item_ids)
+    listed_users = np.union1d(users, dataset.split.test.users)
+    if without := len(listed_users) - len(np.unique(users)):
+        warnings.warn(f"{without:,} user(s) with a test item have no list, and count as misses.", stacklevel=2)
+    slots = pairs.groupby("user").cumcount().to_numpy()
+    grid = np.full((len(listed_users), k), NO_ITEM, np.int32)
+    grid[np.searchsorted(listed_users, users[slots < k]), slots[slots < k]] = items[slots < k]
+
+    unseen = Candidates.unconsumed(dataset.split.train)[listed_users]
+    if hits(grid, unseen.hidden).any():
+        unseen = Candidates.everything(len(listed_users), unseen.n_items)
+    events = replace(dataset.split, listed_users=listed_users)
+    judged = judge_lists(grid, events, unseen, dataset.groups, dataset.user_clusters, item_vectors=None)
+    rows = [(k, name, metric, value) for name, values in judged for metric, value in values.items()]
+    table = pd.DataFrame(rows, columns=["k", "users", "metric", "value"])
+    return table[table["metric"] != "list_similarity"].reset_index(drop=True)
+
+
+def _ordered_pairs(lists: pd.DataFrame, settings: DataSettings) -> pd.DataFrame:
+    if not isinstance(lists, pd.DataFrame):
+        raise InputError(f"The lists should be a pandas DataFrame; found {type(lists).__name__}.")
+    names = {str(name).strip().lower(): name for name in lists.columns}
+    if order := next((name for name in ("rank", "score") if name in names), None):
+        numbers = pd.to_numeric(lists[names[order]], errors="coerce").to_numpy(float, na_value=np.nan)
+        if np.isnan(numbers).any():
+            raise InputError(f"The lists' column '{names[order]}' holds something other than numbers.")
+        lists = lists.iloc[np.argsort(numbers if order == "rank" else -numbers, kind="stable")]
+    pairs = read_pairs("The lists", lists, settings.columns)
+    if len(twice := pairs[pairs.duplicated()]):
+        raise InputError(f"The list of user '{twice['user'].iloc[0]}' holds item '{twice['item'].iloc[0]}' twice.")
+    return pairs
+
+
+def _indices(ids: pd.Series, known: list[str]) -> Ints:
+    indices = pd.Index(known).get_indexer(ids)
+    if len(unknown := ids[indices < 0].unique()):
+        advice = "Name items without events in catalogue." if ids.name == "item" else "Leave out such users."
+        raise InputError(
+            f"{len(unknown):,} {ids.name}(s) of the lists, such as '{unknown[0]}', are not in the split, whose ids "
+            f"are like '{known[0]}'. Are they spelled alike? {advice}"
+        )
+    return indices

@@ -1,0 +1,85 @@
+"""A first scenario for a log."""
+
+import json
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from simrec.api.inputs import read_data_settings
+from simrec.base.errors import InputError
+from simrec.data import BUILT_IN, Dataset, load_dataset
+from simrec.scenario import volume_of
+
+_PERIODS = ("1h", "3h", "6h", "12h", "1d", "3d", "7d", "14d", "30d", "90d", "180d", "365d")
+_USUAL_VOLUME = 0.1
+_SPARSE_BELOW = 20  # events a user
+
+
+def init(
+    log: str | Path,
+    out: str | Path | None = None,
+    *,
+    overwrite: bool = False,
+    overrides: Sequence[str] = (),
+    **settings: Any,
+) -> Path:
+    """Write a commented scenario that runs on this log as it stands, and return its path.
+
+    Args:
+        log: A built-in name, a file or a folder.
+        out: The scenario's file; by default one in the working folder that is named after the log.
+        overwrite: Whether a different file of that name may be replaced.
+        overrides: Strings such as `data.time_format=%d/%m/%Y`.
+        settings: Keys of a scenario's `data`. Both kinds go into the file.
+    """
+    scenario, frames = read_data_settings(log, settings, overrides)
+    if frames:
+        raise InputError("A scenario's file cannot hold a data frame. Save it first, or pass it to simrec.run.")
+    dataset = load_dataset(scenario.data, frames=frames)
+    dataset.require_holdout()
+    path = Path(out or f"{Path(scenario.data.source.removesuffix('.gz')).stem}.yaml")
+
+    data = scenario.data.model_dump(mode="json", exclude_defaults=True)
+    files = {key: Path(data[key]) for key in ("source", "items", "users") if data.get(key) not in (None, *BUILT_IN)}
+    if path.resolve() in files.values():
+        raise InputError(f"{path} is the data itself. Name the scenario's file with -o.")
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    templates.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    text = templates.get_template("starter.yaml.jinja").render(
+        data=data | {key: _relative(file, path.resolve().parent) for key, file in files.items()},
+        summary=dataset.summary(),
+        columns=dataset.account.columns,
+        round=_usual_round(dataset),
+        sparse=len(dataset.events) < _SPARSE_BELOW * dataset.events.n_users,
+    )
+    try:
+        if path.exists() and not overwrite and path.read_bytes() != text.encode():
+            raise InputError(f"{path} already exists. Name another file with -o, or replace it with --overwrite.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    return path
+
+
+def _relative(file: Path, folder: Path) -> str:
+    """So that the scenario can be moved together with its log."""
+    if folder == Path(folder.anchor) or not file.is_relative_to(folder.parent):
+        return file.as_posix()
+    name = Path(os.path.relpath(file, folder)).as_posix()
+    return f"./{name}" if name in BUILT_IN or name.startswith("~") else name
+
+
+def _usual_round(dataset: Dataset) -> tuple[str, float] | None:
+    """The period in which the log grows by nearest to a tenth, with that share."""
+    if dataset.period is None or not dataset.period.duration:
+        return None
+    volumes = ((period, volume_of(period, dataset)) for period in _PERIODS)
+    period, volume = min(volumes, key=lambda pair: abs(math.log(pair[1] / _USUAL_VOLUME)))
+    return (period, volume) if _USUAL_VOLUME / 2 <= volume <= _USUAL_VOLUME * 2 else None

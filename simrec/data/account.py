@@ -1,0 +1,56 @@
+"""What reading and preparing a log did to it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from simrec.base.errors import InputError
+from simrec.data.cells import Table, listing
+
+_PLACES_SHOWN = 5
+_REASONS = {
+    "too_few_fields": "with too few fields",
+    "repeated_header": "that repeat the header",
+    "no_user": "without a user",
+    "no_item": "without an item",
+    "no_time": "without a time",
+    "no_rating": "without a rating",
+    "repeated": "that repeat a user's earlier event with the same item",
+    "in_no_group": "of items in none of data.groups",
+}
+
+
+def describe_dropped(reason: str, count: int) -> str:
+    return f"Dropped {count:,} row(s) {_REASONS.get(reason, f'for data.{reason}')}."
+
+
+@dataclass
+class Account:
+    """What was left out on the way, and what else the user should know."""
+
+    dropped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    """The header name that was taken for each role."""
+    other_columns: list[str] = field(default_factory=list)
+
+    def keep(self, rows: pd.DataFrame, wanted: pd.Series, reason: str) -> pd.DataFrame:
+        """The wanted rows. The others are counted under `reason`."""
+        if not wanted.any():
+            raise InputError(f"No events are left after dropping rows for '{reason}'.")
+        if wanted.all():
+            return rows
+        self.dropped[reason] += int((~wanted).sum())
+        return rows[wanted]
+
+    def note_short_lines(self, file: str, table: Table) -> None:
+        if lines := table.short_lines:
+            self._note_rows(file, len(lines), _REASONS["too_few_fields"], listing("line", lines[:_PLACES_SHOWN]))
+
+    def note_rows_without(self, file: str, table: Table, role: str, rows: pd.Index) -> None:
+        if len(rows):
+            self._note_rows(file, len(rows), _REASONS[f"no_{role}"], table.places(rows[:_PLACES_SHOWN].tolist()))
+
+    def _note_rows(self, file: str, count: int, fault: str, places: str) -> None:
+        self.notes.append(f"{file}: left out {count:,} row(s) {fault} ({places}{', ...' * (count > _PLACES_SHOWN)}).")

@@ -1,0 +1,25 @@
+"""The names under which people know the items."""
+
+import pandas as pd
+
+from simrec.data import headers
+from simrec.data.settings import Columns
+
+
+def known_titles(rows: pd.DataFrame, table: pd.DataFrame | None, columns: Columns) -> pd.Series:
+    """By item id: from the item table, or else from the item's last row in the log."""
+    titles = pd.Series(dtype="str")
+    if "title" in rows:
+        titles = rows[["item", "title"]].dropna().drop_duplicates("item", keep="last").set_index("item")["title"]
+    if table is not None and columns.title != headers.ABSENT:
+        header = list(table.columns)
+        if found := headers.candidates("title", header, columns) or headers.called("name", header):
+            titles = table.iloc[:, header.index(found[0])].dropna().combine_first(titles)
+    return titles
+
+
+def labels(titles: pd.Series, ids: list[str]) -> list[str]:
+    """A different label for each item: its title, with the id where that is shared, or else the id alone."""
+    own = pd.Series(ids, index=ids, dtype="str")
+    named = titles.reindex(ids).fillna(own)
+    return named.mask(named.duplicated(keep=False) & (named != own), named + " [" + own + "]").tolist()

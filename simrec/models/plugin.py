@@ -1,0 +1,71 @@
+"""A model of the user's own: any class with `fit(training)` and `score(users)`."""
+
+import copy
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from simrec.base.arrays import Floats, Ints
+from simrec.base.plugins import Adapter, PluginSettings
+from simrec.models.implicit import ImplicitModel
+from simrec.models.interface import Model, ModelSettings, Training
+
+
+class PluginModelSettings(ModelSettings, PluginSettings):
+    kind = "model"
+    methods = ("fit", "score")
+
+    def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
+        given = self.options.get(f"{role}_features") or ()
+        return (given,) if isinstance(given, str) else tuple(map(str, given))
+
+    def instance(self) -> Any:
+        if not self.name.startswith("implicit."):
+            return super().instance()
+        target = self.target
+        with self.guarded("being made"):
+            return ImplicitModel(target, self.options)
+
+    def build(self) -> "PluginModel":
+        return PluginModel(self)
+
+
+class PluginModel(Adapter, Model):
+    @property
+    def continues(self) -> bool:
+        return hasattr(self.plugin, "update")
+
+    @property
+    def personal(self) -> bool:
+        return bool(getattr(self.plugin, "personal", True))
+
+    def fit(self, training: Training) -> None:
+        self.plugin = self.settings.instance()
+        with self.settings.guarded("fit"):
+            self.plugin.fit(_own_copy(training))
+        self._n_items = training.events.n_items
+
+    def update(self, training: Training, epochs: int) -> None:
+        if self.continues:
+            with self.settings.guarded("update"):
+                self.plugin.update(_own_copy(training), epochs)
+        else:
+            self.fit(training)
+
+    def score(self, users: Ints) -> Floats:
+        with self.settings.guarded("score"):
+            given = self.plugin.score(users.copy())
+            with np.errstate(over="ignore"):
+                scores = np.array(given.toarray() if hasattr(given, "toarray") else given, dtype=np.float32)
+        if scores.shape != (expected := (len(users), self._n_items)):
+            raise self.settings.fault(f"gave scores of shape {scores.shape}, and not users x items, {expected}")
+        if not np.isfinite(scores).all():
+            what = "NaN" if np.isnan(scores).any() else "an infinite score; simrec itself hides consumed items"
+            raise self.settings.fault(f"gave {what}")
+        return scores
+
+
+def _own_copy(training: Training) -> Training:
+    """What a plug-in changes in place must not reach the other policies."""
+    return replace(copy.deepcopy(replace(training, validation=None)), rng=training.rng)

@@ -1,0 +1,116 @@
+"""The contracts that every model, ranker and metric must pass, simrec's own included.
+
+Each function takes what a scenario would name, or the class or function itself, and its settings. It raises
+AssertionError, with the rule that was broken.
+"""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from simrec.base import plugins
+from simrec.base.arrays import NO_ITEM, Ints
+from simrec.base.errors import InputError
+from simrec.data import Events, Features, Groups
+from simrec.metrics import Lists
+from simrec.models import Model, Training
+from simrec.ranking import Candidates, Holdout
+from simrec.scenario import Scenario, load_scenario
+
+_N_USERS, _N_ITEMS, _K = 200, 40, 5
+_ITEM_IDS = tuple(f"item {number}" for number in range(_N_ITEMS))
+
+
+def check_model(model: Any, **settings: Any) -> None:
+    """Fit it to a small log, with an item that nobody has had, a user who has had all others, and one who has none."""
+    with _contract({"model": {"name": model, **settings}}) as scenario:
+        (policy,), users = scenario.policies.values(), np.arange(_N_USERS)
+
+        def fitted() -> Model:
+            fresh = policy.model.build()
+            fresh.fit(_training(_N_USERS, scenario))
+            return fresh
+
+        first, second = fitted(), fitted()
+        scores = first.score(users)
+        _require(scores.shape == (_N_USERS, _N_ITEMS) and np.isfinite(scores).all(), "scores are users x items numbers")
+        _require(np.array_equal(scores, second.score(users)), "all chance comes from training.rng")
+        if np.array_equal(scores, first.score(users)):  # unless its scores are drawn anew each time
+            some = first.score(users[::-3])
+            _require(np.allclose(some, scores[::-3], 1e-3, 1e-4), "row n of the scores belongs to users[n]")
+        first.score(users)[:] = np.nan
+        _require(np.isfinite(first.score(users)).all(), "the scores may be overwritten")
+
+        twins, grown = (first, copy.deepcopy(first), cloudpickle.loads(cloudpickle.dumps(first))), _N_USERS + 20
+        for twin in twins:
+            twin.update(_training(grown, scenario), epochs=1)
+        later = [twin.score(np.arange(grown)) for twin in twins]
+        _require(later[0].shape == (grown, _N_ITEMS), "new users get scores")
+        _require(all(np.array_equal(later[0], each) for each in later), "a copy continues as the original does")
+
+
+def check_ranker(ranker: Any, **settings: Any) -> None:
+    """Rank tied scores, for users with many, few and no candidates."""
+    with _contract({"model": "mostpop", "ranker": {"name": ranker, **settings}}) as scenario:
+        (policy,), events = scenario.policies.values(), _training(_N_USERS, scenario).events
+        scores = np.random.default_rng(0).integers(20, size=(_N_USERS, _N_ITEMS)).astype(np.float32)
+        candidates = Candidates.unconsumed(events).without(np.full(_N_ITEMS - 2, 2), np.arange(2, _N_ITEMS))
+
+        def lists() -> Ints:
+            made, rng = policy.ranker.build(), np.random.default_rng(1)
+            made.observe(events)
+            made.tune(scores.__getitem__, Holdout.of(events[::5], candidates, _K), rng)
+            return made.rank(scores.__getitem__, np.arange(_N_USERS), candidates, _K, rng)
+
+        first = lists()
+        _require(np.array_equal(first, lists()), "all chance comes from rng")
+        for row, hidden in zip(first, candidates.hidden.toarray(), strict=True):
+            items = row[row != NO_ITEM]
+            _require(len(set(items)) == len(items) and not hidden[items].any(), "a list holds distinct candidates")
+
+
+def check_metric(metric: Any, **settings: Any) -> None:
+    """Measure full lists, short ones and empty ones, of users who may want nothing."""
+    with _contract({"model": "mostpop"}, metrics={"checked": {"name": metric, **settings}}) as scenario:
+        events, own = _training(_N_USERS, scenario).events, scenario.metrics["checked"]
+        full = (np.arange(_N_USERS)[:, None] + np.arange(_K)) % _N_ITEMS
+        short = np.where(np.arange(_K) < np.arange(_N_USERS)[:, None] % _K, full, NO_ITEM)
+        for items, wanted in ((full, events.pairs()), (short, events.pairs()), (full, events[:0].pairs())):
+            lists = Lists(items, wanted, events.item_counts(), _ITEM_IDS)
+            _require(np.array_equal(own.measure(lists), own.measure(lists), equal_nan=True), "it uses no chance")
+
+
+@contextmanager
+def _contract(policy: dict[str, Any], **more: Any) -> Iterator[Scenario]:
+    try:
+        scenario = load_scenario({"data": {"source": "psm-like"}, "policies": {"checked": policy}, **more})
+        _require(len(scenario.policies) == 1, "one setting is checked at a time; a list is a sweep")
+        with plugins.loaded(scenario.plugins, [Path.cwd()]), threadpool_limits(1):
+            yield scenario
+    except InputError as error:
+        raise AssertionError(str(error)) from error
+
+
+def _require(holds: bool | np.bool_, rule: str) -> None:
+    if not holds:
+        raise AssertionError(f"Broken: {rule}.")
+
+
+def _training(n_users: int, scenario: Scenario) -> Training:
+    consumed = np.random.default_rng(0).random((n_users, _N_ITEMS)) < np.linspace(0.4, 0, _N_ITEMS)
+    consumed[0, :-1], consumed[1] = True, False
+    groups = Groups(("first", "second"), np.arange(_N_ITEMS)[:, None] % 2 == np.arange(2))
+    features = Features(
+        {name: sparse.csr_array(consumed[:, :2], dtype=np.float32) for name in scenario.feature_columns("user")},
+        {name: sparse.csr_array(groups.members, dtype=np.float32) for name in scenario.feature_columns("item")},
+        _ITEM_IDS,
+    )
+    users, items = np.nonzero(consumed)
+    return Training(Events(users, items, n_users, _N_ITEMS), groups, np.random.default_rng(0), features=features)
