@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	$(BIN)/python -m simrec run scenarios/psm_mostpop_to_sr.yaml
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from simrec.base.errors import InputError
+from simrec.data.cells import CHUNK_ROWS
 from simrec.data.values import refuse
 
 DATE_PATTERN = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:\D|$)|\d\d?[-/.]\d\d?[-/.]\d{2,4}(?:\D|$)"
 
+_ISO = "ISO8601"
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _UNIX_SECONDS = (10**8, 42 * 10**8)  # 1973 to 2103; smaller numbers only give an order
 _TICKS_IN_A_SECOND = (1, 10**3, 10**6, 10**9)
@@ -42,7 +45,7 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
     """Numbers stay numbers. Dates become times in UTC."""
     if time_format:
         try:
-            times = pd.to_datetime(text, format=time_format, utc=True, errors="coerce")
+            times = _in_format(text, time_format)
         except ValueError as error:
             raise InputError(f"data.time_format: {error}.") from None
         refuse(text[times.isna()], f"does not fit data.time_format, '{time_format}'.")
@@ -58,8 +61,7 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
     if is_number.mean() > 0.5:
         refuse(text[~is_number], unreadable)
     if text.head(1000).str.match(r"\d{4}").mean() > 0.5:
-        iso = text.str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
-        readings = [pd.to_datetime(iso.where(text.str.match(r"\d")), format="ISO8601", utc=True, errors="coerce")]
+        readings = [_in_format(text, _ISO)]
     else:
         readings = _day_first_and_month_first(text)
     readings.sort(key=lambda times: times.isna().sum())
@@ -67,6 +69,17 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
     if readings[-1].notna().all():
         refuse(text[readings[0] != readings[-1]], f"could be day-first or month-first. {advice}")
     return readings[0]
+
+
+def _in_format(text: pd.Series, time_format: str) -> pd.Series:
+    """A chunk at a time, as pandas makes a Python string of every cell."""
+    times = []
+    for start in range(0, len(text), CHUNK_ROWS):
+        chunk = text.iloc[start : start + CHUNK_ROWS]
+        chunk = chunk.where(chunk.str.contains(r"\d"))  # pandas takes "now" and "today" for times
+        chunk = chunk.str.replace(r" ?(UTC|GMT)$", "Z", regex=True) if time_format == _ISO else chunk
+        times.append(pd.to_datetime(chunk, format=time_format, utc=True, errors="coerce").dt.as_unit("us"))
+    return pd.concat(times)
 
 
 def _in_one_unit(numbers: pd.Series) -> pd.Series:
@@ -88,8 +101,5 @@ def _day_first_and_month_first(text: pd.Series) -> list[pd.Series]:
 
 
 def _first_fitting(texts: pd.Index, formats: Sequence[str]) -> pd.Series:
-    text = pd.Series(texts).where(texts.str.match(r"\d"))  # pandas takes "now" and "today" for times
-    times = pd.Series(pd.NaT, index=text.index, dtype="datetime64[us]")
-    for each in formats:
-        times = times.fillna(pd.to_datetime(text[times.isna()], format=each, errors="coerce").dt.as_unit("us"))
-    return times
+    readings = (_in_format(pd.Series(texts), each) for each in formats)
+    return reduce(pd.Series.fillna, readings).dt.tz_localize(None)
