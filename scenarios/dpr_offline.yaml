@@ -16,6 +16,9 @@ policies:
   reg-rsp: {model: reg-rsp}
   reg-reo: {model: reg-reo}
 
+world:
+  repeats: false              # as in the paper, whatever the log
+
 offline:
   k: [1, 5, 10, 15]
   exclude: [train]            # as in the paper: a user's validation items may take slots

@@ -18,6 +18,9 @@ policies:
       batch_size: 205         # their 1,024 triples, at 5 for each event
       l2: 74.5                # their 0.1 in every batch, times an epoch's 745 batches
 
+world:
+  repeats: false              # as in the paper, whatever the log
+
 offline:
   k: [1, 5, 10, 15]
   exclude: [train]

@@ -24,6 +24,9 @@ policies:
     model: {<<: *authors, name: fm-pr}
     ranker: {name: gumbel, temperature: 1}
 
+world:
+  repeats: false              # as in the paper, whatever the log
+
 offline:
   k: 10
   exclude: [train]

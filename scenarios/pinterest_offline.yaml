@@ -15,6 +15,9 @@ policies:
   fm-sr: {model: fm-pr, ranker: gumbel}                            # the temperature that costs 20% of the hit rate
   fm-sr-t1: {model: fm-pr, ranker: {name: gumbel, temperature: 1}} # the paper's temperature
 
+world:
+  repeats: false              # as in the paper, whatever the log
+
 offline:
   k: 10
   exclude: [train]            # as in the paper: a user's validation item may take a slot

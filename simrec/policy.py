@@ -1,17 +1,34 @@
-"""A policy: a model, a ranker, and what users get whom the model has not seen."""
+"""A policy: a model, a ranker, editorial rules, and what users get whom the model has not seen."""
 
-from typing import Annotated, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import SerializeAsAny
+from pydantic import BeforeValidator, SerializeAsAny
 
-from simrec.base.arrays import Bools, Floats, Ints, blocks
-from simrec.base.settings import Settings, by_name
-from simrec.data import Events
-from simrec.models import MODELS, Model, ModelSettings, PluginModelSettings
-from simrec.models.baselines import popularity_scores
-from simrec.ranking import Candidates, Holdout, Scorer, top_items
-from simrec.serving import RANKERS, PluginRankerSettings, RankerSettings, TopKSettings, Tuning
+from simrec.base.arrays import Bools, Ints, blocks
+from simrec.base.settings import Settings, by_name, mistake
+from simrec.metrics import Popularity
+from simrec.models import MODELS, Model, ModelSettings, MostPopSettings, PluginModelSettings, Training
+from simrec.ranking import Candidates, Scorer
+from simrec.serving import (
+    RANKERS,
+    PluginRankerSettings,
+    Ranker,
+    RankerSettings,
+    Rules,
+    RuleSettings,
+    TopKSettings,
+    Tuning,
+)
+
+
+def _fallback(given: Any) -> Any:
+    if isinstance(given, MostPopSettings) or given in ("mostpop", "mean_user"):
+        return given
+    if not isinstance(given, dict) or given.get("name") != "mostpop":
+        raise mistake(f"should be 'mostpop', 'mean_user' or like {{name: mostpop, window: 7d}}; found {given!r}.")
+    return MostPopSettings.model_validate(given)
 
 
 class PolicySettings(Settings):
@@ -19,32 +36,40 @@ class PolicySettings(Settings):
     ranker: Annotated[SerializeAsAny[RankerSettings], by_name("ranker", RANKERS, PluginRankerSettings.for_name)] = (
         TopKSettings()
     )
-    fallback: Literal["mostpop", "mean_user"] = "mostpop"
+    fallback: Annotated[Literal["mostpop", "mean_user"] | MostPopSettings, BeforeValidator(_fallback)] = "mostpop"
+    rules: RuleSettings | None = None
+
+    @property
+    def window(self) -> str | None:
+        """Of the recent time that its MostPop counts, as its model or else as its fallback."""
+        windows = (part.window for part in (self.model, self.fallback) if isinstance(part, MostPopSettings))
+        return next(filter(None, windows), None)
 
 
 class Policy:
-    """Serves lists from a model that has just been trained on `events`. Policies may share one model."""
+    """Serves lists from a model that has just been trained. Policies may share one model."""
 
     def __init__(
         self,
         settings: PolicySettings,
         model: Model,
-        events: Events,
-        validation: Holdout | None,
-        rng: np.random.Generator,
+        training: Training,
         seen: Bools | None = None,
     ) -> None:
-        """`seen` marks the users whom the model knows, where those are more than the users of `events`."""
-        self.settings, self.model = settings, model
-        self.training_counts = events.item_counts()
-        self._seen = events.user_counts() > 0 if seen is None else seen
-        self._ranks_the_unseen = settings.fallback == "mean_user" and bool(self._seen.any())
-        self._fallback_scores = self._mean_user() if self._ranks_the_unseen else popularity_scores(events)
+        """`seen` marks the users whom the model knows, where those are more than the users of `training`."""
+        self.settings, self.model, events = settings, model, training.events
+        self.popularity = Popularity.of(events)
+        self._seen = events.signed_in().user_counts() > 0 if seen is None else seen
+        self._rules = settings.rules and Rules(settings.rules, training.item_ids, training.groups)
         self._ranker = settings.ranker.build()
-        self._ranker.observe(events)
+        self._ranker.observe(events.signed_in())
+        self._fallback = self._fallback_for(training)
+        validation = training.validation
+        if validation and self._rules:
+            validation = replace(validation, candidates=self._rules.for_ranker(validation.candidates))
         self.tuning: Tuning = {
             "epoch_kept": model.epoch_kept,
-            **self._ranker.tune(model.score, validation, rng),
+            **self._ranker.tune(model.scorer, validation, training.rng),
         }
 
     def falls_back(self, users: Ints) -> Bools:
@@ -54,16 +79,26 @@ class Policy:
         """One list for each user. Row n of `candidates` belongs to `users[n]`."""
         lists = np.empty((len(users), k), np.int32)
         unseen = self.falls_back(users)
-        lists[~unseen] = self._ranker.rank(self.model.score, users[~unseen], candidates[~unseen], k, rng)
+        lists[~unseen] = self._rank(self._ranker, self.model.scorer, users[~unseen], candidates[~unseen], k, rng)
         if unseen.any():
-            query = (self._fallback_scorer(), users[unseen], candidates[unseen], k)
-            lists[unseen] = self._ranker.rank(*query, rng) if self._ranks_the_unseen else top_items(*query).items
+            lists[unseen] = self._rank(*self._fallback, users[unseen], candidates[unseen], k, rng)
         return lists
 
-    def _fallback_scorer(self) -> Scorer:
-        return lambda users: np.tile(self._fallback_scores, (len(users), 1))
+    def _rank(
+        self, ranker: Ranker, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
+    ) -> Ints:
+        if not (rules := self._rules):
+            return ranker.rank(scorer, users, candidates, k, rng)
+        depth = self.settings.ranker.depth(k) if rules.settings.quotas and ranker is self._ranker else k
+        ranked = ranker.rank(scorer, users, rules.for_ranker(candidates), depth, rng)
+        return rules.apply(ranked, scorer, users, candidates, k)
 
-    def _mean_user(self) -> Floats:
-        seen, n_items = np.flatnonzero(self._seen), len(self.training_counts)
-        sums = [self.model.score(seen[rows]).sum(axis=0) for rows in blocks(len(seen), n_items)]
-        return np.sum(sums, axis=0) / len(seen)
+    def _fallback_for(self, training: Training) -> tuple[Ranker, Scorer]:
+        fallback, seen = self.settings.fallback, np.flatnonzero(self._seen)
+        if fallback == "mean_user" and len(seen):
+            sums = [self.model.score(seen[rows]).sum(axis=0) for rows in blocks(len(seen), training.events.n_items)]
+            mean = np.sum(sums, axis=0) / len(seen)
+            return self._ranker, lambda users: np.tile(mean, (len(users), 1))
+        mostpop = (fallback if isinstance(fallback, MostPopSettings) else MostPopSettings()).build()
+        mostpop.fit(training)
+        return TopKSettings().build(), mostpop.scorer

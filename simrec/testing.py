@@ -30,7 +30,7 @@ _ITEM_IDS = tuple(f"item {number}" for number in range(_N_ITEMS))
 
 def check_model(model: Any, **settings: Any) -> None:
     """Fit it to a small log, with an item that nobody has had, a user who has had all others, and one who has none."""
-    with _contract({"model": {"name": model, **settings}}) as scenario:
+    with _contract({"model": _named(model, settings)}) as scenario:
         (policy,), users = scenario.policies.values(), np.arange(_N_USERS)
 
         def fitted() -> Model:
@@ -58,7 +58,7 @@ def check_model(model: Any, **settings: Any) -> None:
 
 def check_ranker(ranker: Any, **settings: Any) -> None:
     """Rank tied scores, for users with many, few and no candidates."""
-    with _contract({"model": "mostpop", "ranker": {"name": ranker, **settings}}) as scenario:
+    with _contract({"model": "mostpop", "ranker": _named(ranker, settings)}) as scenario:
         (policy,), events = scenario.policies.values(), _training(_N_USERS, scenario).events
         scores = np.random.default_rng(0).integers(20, size=(_N_USERS, _N_ITEMS)).astype(np.float32)
         candidates = Candidates.unconsumed(events).without(np.full(_N_ITEMS - 2, 2), np.arange(2, _N_ITEMS))
@@ -87,11 +87,15 @@ def check_metric(metric: Any, **settings: Any) -> None:
             _require(np.array_equal(own.measure(lists), own.measure(lists), equal_nan=True), "it uses no chance")
 
 
+def _named(part: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """A list is one value here, and no sweep."""
+    return {"name": part} | {key: [v] if isinstance(v, list | tuple) else v for key, v in settings.items()}
+
+
 @contextmanager
 def _contract(policy: dict[str, Any], **more: Any) -> Iterator[Scenario]:
     try:
         scenario = load_scenario({"data": {"source": "psm-like"}, "policies": {"checked": policy}, **more})
-        _require(len(scenario.policies) == 1, "one setting is checked at a time; a list is a sweep")
         with plugins.loaded(scenario.plugins, [Path.cwd()]), threadpool_limits(1):
             yield scenario
     except InputError as error:

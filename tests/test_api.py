@@ -70,9 +70,20 @@ def test_lists_worked_by_hand():
     values = values.set_index("metric")["value"]
     assert values[["hr", "ndcg", "agg_div"]].tolist() == pytest.approx([2 / 3, (1 / np.log2(3) + 1) / 3, 3 / 5])
     assert values["eoe"] == pytest.approx(0.75 + 0 + 0.5 + 0.25)
-    for faulty, message in ((lists, "such as 'e'"), (pairs("1c", "1c"), "twice"), (pairs("9a"), "such as '9'")):
+    for faulty, message in (
+        (lists, "such as 'e'"),
+        (pairs("1c", "1c"), "twice"),
+        (pairs("9a"), "such as '9'"),
+        (pairs("1c").assign(prediction=0.3), "call it rank or score"),
+    ):
         with pytest.raises(simrec.InputError, match=message):
             simrec.evaluate(faulty, parts)
+
+
+def test_tied_scores_are_no_hit_and_a_rank_may_be_in_the_index():
+    parts = {"train": pairs("1a", "2b"), "test": pairs("1c")}
+    tied, indexed = pairs("1c", "1b").assign(score=1), pairs("1c", "1b").assign(rank=[2, 1]).set_index(["user", "rank"])
+    assert [simrec.evaluate(lists, parts, k=1)["value"][0] for lists in (tied, indexed)] == [0, 0]
 
 
 def test_the_ranker_alone_draws_by_softmax_within_its_pool_however_large_the_scores():
@@ -82,6 +93,7 @@ def test_the_ranker_alone_draws_by_softmax_within_its_pool_however_large_the_sco
     weights = np.exp(np.array([0, 1, 2]) / 2)
     assert chisquare(np.bincount(lists[:, 0])[[0, 1, 3]], 20_000 * weights / weights.sum()).pvalue > 0.001
     assert simrec.gumbel_top_k([-np.inf, 3], k=2, temperature=1).tolist() == [1, -1]
+    assert simrec.gumbel_top_k(np.ma.array([9, 3], mask=[1, 0]), k=2, temperature=1).tolist() == [1, -1]
     with pytest.raises(simrec.InputError, match="NaN"):
         simrec.gumbel_top_k([np.nan, 1], k=1, temperature=1)
 

@@ -92,6 +92,6 @@ def test_a_shipped_scenario_runs(name, stand_in):
         model |= {key: 1 for key in ("epochs", "debias_epochs") if key in model}
     if simulation := scenario["simulation"]:
         simulation |= {"replicates": 1, "rounds": max(max(switches) for switches in simulation["arms"].values())}
-    results = simrec.run(scenario, data=stand_in, save=False, jobs=1, progress=False)
+    results = simrec.run(scenario, data=None if name == "broadcaster" else stand_in, save=False, jobs=1, progress=False)
     assert list(results.offline["policy"].unique()) == list(scenario["policies"])
     assert results.effects.empty == (simulation is None)

@@ -28,11 +28,11 @@ def hourly_log(**columns):
     """200 days of one event an hour."""
     hours = pd.RangeIndex(4800)
     times = pd.Timestamp("2021-01-01") + pd.to_timedelta(hours, unit="h")
-    return pd.DataFrame({"user": hours % 301, "item": hours**2 % 97, "time": times, **columns})
+    return pd.DataFrame({"user": hours % 301, "item": hours**2 % 997 % 397, "time": times, **columns})
 
 
 def test_inspect_says_what_was_read(command, tmp_path):
-    rows = ["ana;1;=News;31/12/2021;9", "ana;2;Film;30/12/2021;9", "bo;1;=News;01/12/2021;9", "bo;1;;02/12/2021;9"]
+    rows = ["ana;1;=News;31/12/2021;9", "ana;2;Film;30/12/2021;9", "bo;1;=News;01/12/2021;9", "bo;1;;01/12/2021;9"]
     (tmp_path / "views.csv").write_text("\n".join(["Viewer;Film;Title;Date;Minutes", *rows, ";2;;02/12/2021;9"]))
     done = command("inspect", "views.csv", "--out", "looked")
     said = " ".join(done.stdout.split())
@@ -97,7 +97,6 @@ def test_a_period_sets_the_volume_whatever_a_stray_date_says(unit):
     ("log", "world", "period", "message"),
     [
         (hourly_log().assign(time=range(4800)), {}, "7d", "needs a log whose times are dates"),
-        (hourly_log(), {"volume": 0.2}, "7d", "Remove one of the two"),
         (hourly_log(), {}, "a week", "such as 12h, 7d or 2w"),
         (hourly_log(from_list=False), {}, None, "no event came from the list"),
     ],

@@ -33,7 +33,7 @@ def test_accuracy_worked_by_hand():
 
 def test_exposure_worked_by_hand():
     """Training counts are 4 2 1 1 0, slots 0 2 2 1 1, and the users without each item 0 2 3 3 4."""
-    values = metrics.exposure(LISTS, events_of(TRAIN, 5).item_counts(), hiding(TRAIN, 5).users_per_item(), GROUPS)
+    values = metrics.exposure(LISTS, metrics.Popularity.of(events_of(TRAIN, 5)), hiding(TRAIN, 5), GROUPS)
     assert values == pytest.approx(
         {
             "arp": (1 + 1 + 1.5) / 8 / 3,
@@ -52,7 +52,7 @@ def test_reo_worked_by_hand():
 
 def test_concentration_worked_by_hand():
     consumed = np.array([0] * 8 + list(range(1, 13)))
-    values = metrics.concentration(consumed, np.array([0, 1, 1] + [2] * 13))
+    values = metrics.concentration(consumed, np.array([0, 1, 1] + [2] * 13), np.ones(16, bool))
     assert values == pytest.approx(
         {
             "top10_share": 17 / 20,
@@ -87,8 +87,8 @@ def test_variety_matches_brute_force(seed, n_items):
 def test_a_metric_without_a_value_is_empty_and_never_zero():
     nobody, train = LISTS[:0], events_of(TRAIN, 5)
     values = metrics.accuracy(nobody, events_of([], 5).pairs())
-    values |= metrics.exposure(nobody, train.item_counts(), np.zeros(5, int), GROUPS)
-    values |= metrics.concentration(np.zeros(0, int), np.zeros(5, int))
+    values |= metrics.exposure(nobody, metrics.Popularity.of(train), hiding([], 5), GROUPS)
+    values |= metrics.concentration(np.zeros(0, int), np.zeros(5, int), np.ones(5, bool))
     assert all(map(isnan, values.values()))
     assert isnan(metrics.reo(LISTS, events_of([[0]] * 4, 5).pairs(), GROUPS))
     assert np.isnan(metrics.list_similarities(LISTS, None)).all()

@@ -148,7 +148,7 @@ def test_unseen_users_get_the_fallback():
     model, rng, users = fitted("fm-pr", events), np.random.default_rng(0), np.array([400, 3])
 
     def lists(fallback):
-        policy = Policy(PolicySettings(model="fm-pr", fallback=fallback), model, events, None, rng)
+        policy = Policy(PolicySettings(model="fm-pr", fallback=fallback), model, training(events))
         assert policy.falls_back(users).tolist() == [True, False]
         return policy.lists(users, hiding([[0], []], 60), 4, rng).tolist()
 

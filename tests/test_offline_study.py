@@ -92,7 +92,7 @@ def test_a_folder_of_format_1_opens_whole_and_draws_its_report(tmp_path):
 
 
 def test_the_random_split_holds_out_a_tenth_twice_and_loses_nothing():
-    events = events_of([range(2), range(3), range(14), range(15), [*range(40), 0]], 40)
+    events = events_of([range(2), range(3), range(14), range(15), range(40)], 40)
     split = at_random(events, np.random.default_rng(0))
     assert split.test.user_counts().tolist() == split.valid.user_counts().tolist() == [0, 1, 1, 2, 4]
     joined = split.train + split.valid + split.test

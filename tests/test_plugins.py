@@ -102,6 +102,7 @@ class Counting:
             "shape": lambda: scores[:, 1:],
             "nan": lambda: scores * np.nan,
             "exception": lambda: 1 / 0,
+            "offset": lambda: scores + np.float64(1e14),
             "chance": lambda: scores + np.random.default_rng().random(),
             "order": lambda: scores[np.argsort(users)],
         }
@@ -152,7 +153,13 @@ def test_a_model_that_is_fitted_afresh_has_forgotten_users_outside_its_window(sm
 
 def test_the_contract_passes_a_sound_model_and_names_what_others_break():
     check_model(Counting)
-    for fault, rule in {"shape": "shape", "chance": "training.rng", "order": "row n", "lock": "pickled"}.items():
+    for fault, rule in {
+        "shape": "shape",
+        "chance": "training.rng",
+        "order": "row n",
+        "offset": "float32",
+        "lock": "pickled",
+    }.items():
         with pytest.raises(AssertionError, match=rule):
             check_model(Counting, fault=fault, limit=0)
 

@@ -33,11 +33,11 @@ def test_tied_times_keep_the_order_of_their_rows(load):
     assert dataset.events.items.tolist() == list(range(100))[::-1]
 
 
-def test_repeats_stay_in_the_simulation_but_never_leak_into_training(load):
-    dataset = load("a,1,1,5 a,2,2,5 a,3,3,5 a,3,4,5 a,1,5,5", keep_repeats=True)
+def test_repeat_views_are_kept_but_a_row_that_was_logged_twice_is_not(load):
+    dataset = load("a,1,1,5 a,2,2,5 a,3,3,5 a,3,4,5 a,1,5,5 a,1,5,5", keep_repeats=True)
     assert dataset.events.items.tolist() == [0, 1, 2, 2, 0]
     split = dataset.split
-    assert [part.items.tolist() for part in (split.train, split.valid, split.test)] == [[0], [1], [2]]
+    assert [part.items.tolist() for part in (split.train, split.valid, split.test)] == [[0, 1, 2], [2], [0]]
 
 
 def test_users_with_fewer_than_three_events_only_train():

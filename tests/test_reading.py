@@ -65,6 +65,7 @@ FORMS = {
     "a line break in another column": text("user,item,time,rating,note")
     .replace("\n", ',"a\nb"\n')
     .replace('note,"a\nb"', "note"),
+    "digits alone": text(time=lambda n: f"20240310{10 + n}"),
     "dots": text(time=lambda n: f"31.12.2021 20:15:0{n}"),
 }
 
@@ -178,6 +179,12 @@ def test_the_list_share_is_measured(read, cells, settings, share):
     assert read(content, min_rating=None, **settings).list_share == pytest.approx(share)
 
 
+def test_a_from_list_column_of_other_words_is_only_noted(read):
+    dataset = read("user,item,from_list\n1,1,search\nuser,2,home\n", min_rating=None)
+    assert (dataset.list_share, dataset.user_ids) == (None, ["1", "user"])
+    assert "data.list_values" in dataset.account.notes[0]
+
+
 def test_titles_come_from_the_table_or_the_log_and_tell_items_apart(read, tmp_path):
     (tmp_path / "items.csv").write_text("item,name\na,News\nb,News\n")
     content = "user,item,title\n1,a,old\n1,b,\n1,c,Film\n2,c,\n1,d,\n"
@@ -255,7 +262,11 @@ MISTAKES = {
     "line 7: 'now' in the column 'time'": text(time=lambda n: "now" if n == 4 else f"2021-01-0{n}"),
     "'who', 'what'.*--set data.columns.user=NAME --set data.columns.item=NAME": "Export\n"
     + text("who,what,time,rating"),
-    "'maybe' in the column 'from_list'.*data.list_values": "user,item,rating,from_list\n1,1,5,maybe\n",
+    "could have its year first": text(time=lambda n: f"24-03-{10 + n} 20:15"),
+    "a date without separators": text(time=lambda n: f"1{n}032024"),
+    "'when' seems to hold times": text("user,item,when,rating", time=lambda n: f"1{n} Mar 2024 20:15"),
+    "'start' seems to hold times": "user,item,rating,time,start\n1,1,5,1800,2024-03-10\n",
+    "both 'fecha' and 'hora'": "user,item,rating,fecha,hora\n1,1,5,2021-01-01,20:15\n",
     "both 'date' and 'time'.*list of two": "user,item,rating,date,time\n1,1,5,2021-01-01,20:15\n",
     "is not text": bytes(range(256)),
     "No events are left.*min_rating": "user,item,rating\n1,1,1\n",

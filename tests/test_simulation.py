@@ -80,7 +80,7 @@ def test_a_model_that_memorises_the_log_does_not_raise_the_limit(start, dataset)
 def test_items_are_consumed_again_only_with_repeats(start, repeats):
     world, state, policies = start("world.volume=1", f"world.repeats={repeats}")
     advance(state, world, {1: policies["noisy"]}, until=2)
-    assert state.service.log.is_first().all() != repeats
+    assert (state.service.log.pairs().nnz < len(state.service.log)) == repeats
 
 
 def test_agents_who_run_out_of_items_do_not_stop_the_run(start):

@@ -1,5 +1,8 @@
 """The stochastic ranker alone, on any array of scores."""
 
+from numbers import Integral, Real
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,8 +25,10 @@ def gumbel_top_k(
         pool: A list is drawn from this many of the best items.
         rng: A generator or a seed. By default every call draws anew.
     """
-    if not 0 < temperature < np.inf:
-        raise InputError(f"temperature should be a number above 0; found {temperature!r}.")
+    if not isinstance(temperature, Real) or not 0 < temperature < np.inf:
+        raise InputError(
+            f"temperature should be a number above 0, such as auto_temperature gives; found {temperature!r}."
+        )
     best = best_columns(_gaps(scores, k, pool), pool)
     lists = draw_from_pool(best, k, temperature, np.random.default_rng(rng))
     return lists[0] if np.ndim(scores) == 1 else lists
@@ -42,7 +47,7 @@ def auto_temperature(
         accuracy_budget: The share of top-k's hit rate to give up.
         seed: Of the noise with which hit rates are estimated.
     """
-    gaps, held_out = _gaps(scores, k, pool), np.atleast_2d(np.asarray(wanted, dtype=bool))
+    gaps, held_out = _gaps(scores, k, pool), np.atleast_2d(_dense(wanted, False).astype(bool))
     if held_out.shape != gaps.shape or not 0 < accuracy_budget < 1:
         raise InputError("wanted should have the shape of scores, and accuracy_budget lie between 0 and 1.")
     best = best_columns(gaps, pool)
@@ -52,13 +57,20 @@ def auto_temperature(
     return solve_temperature(best.scores, in_pool, k, accuracy_budget, np.random.default_rng(seed))[0]
 
 
+def _dense(values: Any, if_masked: float) -> Floats:
+    try:
+        return np.ma.asarray(values.toarray() if hasattr(values, "toarray") else values, np.float64).filled(if_masked)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Expected an array of numbers: {error}.") from None
+
+
 def _gaps(scores: ArrayLike, k: int, pool: int) -> Floats:
     """Each row's best is put at 0, so that float32 keeps the differences between large scores."""
-    rows = np.atleast_2d(np.asarray(scores, dtype=np.float64))
+    rows = np.atleast_2d(_dense(scores, -np.inf))
     if rows.ndim != 2 or not rows.shape[1] or not (rows < np.inf).all():
         raise InputError("scores should be users x items, and hold neither NaN nor plus infinity.")
-    if not 1 <= k <= pool:
-        raise InputError(f"k should be from 1 to the pool's {pool}; found {k}.")
+    if not isinstance(k, Integral) or not isinstance(pool, Integral) or not 1 <= k <= pool:
+        raise InputError(f"k should be a whole number from 1 to the pool's {pool}; found {k}.")
     limit = float(np.finfo(np.float32).max)
     gaps = np.maximum(rows - rows.max(axis=1, keepdims=True, initial=-limit), -limit)
     return np.ascontiguousarray(np.where(rows == -np.inf, -np.inf, gaps), dtype=np.float32)

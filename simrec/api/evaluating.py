@@ -11,7 +11,7 @@ import pandas as pd
 from simrec.api.inputs import Data, read_data_settings
 from simrec.base.arrays import NO_ITEM, Ints
 from simrec.base.errors import InputError
-from simrec.data import SPLIT_PARTS, DataSettings, describe_dropped, load_dataset, read_pairs
+from simrec.data import SPLIT_PARTS, Columns, describe_dropped, load_dataset, read_pairs
 from simrec.experiment.offline import judge_lists
 from simrec.ranking import Candidates, hits
 
@@ -24,10 +24,10 @@ def split(data: Data, **settings: Any) -> dict[str, pd.DataFrame]:
         settings: Keys of a scenario's `data`, such as `min_rating=4`.
     """
     scenario, frames = read_data_settings(data, settings)
-    dataset = load_dataset(scenario.data, frames=frames)
+    dataset = load_dataset(scenario.data, "auto", frames=frames)
     dataset.require_holdout()
     users, items = pd.Index(dataset.user_ids), pd.Index(dataset.item_ids)
-    parts = {name: getattr(dataset.split, name) for name in SPLIT_PARTS}
+    parts = {name: getattr(dataset.split, name).signed_in() for name in SPLIT_PARTS}
     return {name: pd.DataFrame({"user": users[e.users], "item": items[e.items]}) for name, e in parts.items()}
 
 
@@ -51,22 +51,32 @@ def evaluate(
     if not isinstance(k, int | np.integer) or k < 1:
         raise InputError(f"k should be a whole number of 1 or more; found {k!r}.")
     scenario, frames = read_data_settings(split, settings)
-    dataset = load_dataset(scenario.data, frames=frames, further_items=catalogue, needs_validation=False)
+    dataset = load_dataset(
+        scenario.data,
+        "auto",
+        frames=frames,
+        further_items=[catalogue] if isinstance(catalogue, str) else catalogue,
+        needs_validation=False,
+    )
     for reason, count in dataset.account.dropped.items():
         warnings.warn(f"The split: {describe_dropped(reason, count)}", stacklevel=2)
 
-    pairs = _ordered_pairs(lists, scenario.data)
+    pairs = _pairs(lists, scenario.data.columns)
     users, items = _indices(pairs["user"], dataset.user_ids), _indices(pairs["item"], dataset.item_ids)
+    order = np.lexsort((items, pairs["order"]))  # ties go to the lower item, as in a run
+    users, items = users[order], items[order]
     listed_users = np.union1d(users, dataset.split.test.users)
     if without := len(listed_users) - len(np.unique(users)):
         warnings.warn(f"{without:,} user(s) with a test item have no list, and count as misses.", stacklevel=2)
-    slots = pairs.groupby("user").cumcount().to_numpy()
+    slots = pd.Series(users).groupby(users).cumcount().to_numpy()
     grid = np.full((len(listed_users), k), NO_ITEM, np.int32)
     grid[np.searchsorted(listed_users, users[slots < k]), slots[slots < k]] = items[slots < k]
 
-    unseen = Candidates.unconsumed(dataset.split.train)[listed_users]
-    if hits(grid, unseen.hidden).any():
-        unseen = Candidates.everything(len(listed_users), unseen.n_items)
+    train = dataset.split.train
+    lists_watched = hits(grid, train.pairs()[listed_users]).any()
+    unseen = Candidates.unconsumed(train[:0] if lists_watched else train).at(dataset.split.test.first_times())[
+        listed_users
+    ]
     events = replace(dataset.split, listed_users=listed_users)
     judged = judge_lists(grid, events, unseen, dataset.groups, dataset.user_clusters, item_vectors=None)
     rows = [(k, name, metric, value) for name, values in judged for metric, value in values.items()]
@@ -74,19 +84,23 @@ def evaluate(
     return table[table["metric"] != "list_similarity"].reset_index(drop=True)
 
 
-def _ordered_pairs(lists: pd.DataFrame, settings: DataSettings) -> pd.DataFrame:
+def _pairs(lists: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Users, items, and an `order` in which less is better."""
     if not isinstance(lists, pd.DataFrame):
         raise InputError(f"The lists should be a pandas DataFrame; found {type(lists).__name__}.")
-    names = {str(name).strip().lower(): name for name in lists.columns}
-    if order := next((name for name in ("rank", "score") if name in names), None):
-        numbers = pd.to_numeric(lists[names[order]], errors="coerce").to_numpy(float, na_value=np.nan)
-        if np.isnan(numbers).any():
-            raise InputError(f"The lists' column '{names[order]}' holds something other than numbers.")
-        lists = lists.iloc[np.argsort(numbers if order == "rank" else -numbers, kind="stable")]
-    pairs = read_pairs("The lists", lists, settings.columns)
+    pairs, others = read_pairs("The lists", lists, columns)
     if len(twice := pairs[pairs.duplicated()]):
         raise InputError(f"The list of user '{twice['user'].iloc[0]}' holds item '{twice['item'].iloc[0]}' twice.")
-    return pairs
+    names = {str(name).strip().lower(): name for name in (*lists.index.names, *lists.columns)}
+    if not (order := next((name for name in ("rank", "score") if name in names), None)):
+        if numeric := [name for name, cells in others.items() if pd.to_numeric(cells, errors="coerce").notna().all()]:
+            raise InputError(f"If the lists' column '{numeric[0]}' orders them, call it rank or score; else drop it.")
+        return pairs.assign(order=np.arange(len(pairs)))
+    given = lists[names[order]] if names[order] in lists else lists.index.get_level_values(names[order])
+    numbers = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    if np.isnan(numbers).any():
+        raise InputError(f"The lists' column '{names[order]}' holds something other than numbers.")
+    return pairs.assign(order=numbers if order == "rank" else -numbers)
 
 
 def _indices(ids: pd.Series, known: list[str]) -> Ints:

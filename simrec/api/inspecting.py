@@ -10,7 +10,7 @@ import pandas as pd
 
 from simrec.api.inputs import Data, read_data_settings
 from simrec.base.errors import InputError
-from simrec.data import load_dataset
+from simrec.data import load_dataset, read_signs
 from simrec.report import describe_log
 
 
@@ -54,6 +54,8 @@ def inspect(data: Data, *, overrides: Sequence[str] = (), **settings: Any) -> In
         settings: Keys of a scenario's `data`, such as `min_rating=4` or `items=table`.
     """
     scenario, frames = read_data_settings(data, settings, overrides)
-    dataset = load_dataset(scenario.data, frames=frames)
+    dataset = load_dataset(scenario.data, "auto", frames=frames)
     catalogue = dataset.catalogue().sort_values("events", ascending=False, kind="stable", ignore_index=True)
-    return Inspection(dataset.summary(), dataset.account.columns, catalogue, describe_log(dataset))
+    return Inspection(
+        dataset.summary(), dataset.account.columns, catalogue, describe_log(dataset, read_signs(dataset, scenario.data))
+    )

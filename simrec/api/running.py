@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import pandas as pd
 from joblib import cpu_count
@@ -49,7 +50,7 @@ def run(
         InputError: For a mistake in the scenario, the data, a plug-in or the folder.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
-    with plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]) as plugin_checksum:
+    with plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]):
         dataset = load_dataset(
             settings.data,
             keep_repeats=settings.world.repeats,
@@ -60,16 +61,17 @@ def run(
         )
         dataset.require_holdout()
         settings = with_measurements(settings, dataset)
-        workers = Workers(jobs or cpu_count(), progress, plugin_checksum)
+        workers = Workers(jobs or cpu_count(), progress, generation=uuid4().hex if settings.plugins else "")
         if not save:
             return run_study(settings, dataset, workers)[0]
 
-        identity = fingerprint(settings, dataset, plugin_checksum)
+        # What a plug-in does cannot be told from its settings, so no earlier run counts as the same.
+        identity = None if settings.plugins else fingerprint(settings, dataset)
         name = "scenario" if isinstance(scenario, Mapping) else Path(scenario).stem
         folder = default_folder(name, identity) if out is None else Path(out)
         check_folder(folder, identity, overwrite)
         results, events = run_study(settings, dataset, workers)
-    folder = save_results(results, events, folder, overwrite)
+    folder = save_results(results, events, folder, identity, overwrite)
     write_report(results, folder)
     return replace(results, folder=folder)
 

@@ -11,7 +11,7 @@ import jinja2
 
 from simrec.api.inputs import read_data_settings
 from simrec.base.errors import InputError
-from simrec.data import BUILT_IN, Dataset, load_dataset
+from simrec.data import BUILT_IN, Dataset, DataSettings, load_dataset, read_signs
 from simrec.scenario import volume_of
 
 _PERIODS = ("1h", "3h", "6h", "12h", "1d", "3d", "7d", "14d", "30d", "90d", "180d", "365d")
@@ -39,8 +39,16 @@ def init(
     scenario, frames = read_data_settings(log, settings, overrides)
     if frames:
         raise InputError("A scenario's file cannot hold a data frame. Save it first, or pass it to simrec.run.")
-    dataset = load_dataset(scenario.data, frames=frames)
+    dataset = load_dataset(scenario.data, "auto", frames=frames)
+    untried = {}
+    if noticed := _noticed(dataset, scenario.data):
+        settled = scenario.data.model_dump() | {key: value for key, (value, _) in noticed.items()}
+        try:
+            dataset = load_dataset(DataSettings.model_validate(settled), "auto", frames=frames)
+        except InputError as error:
+            untried, noticed = {key: (value, " ".join(str(error).split())) for key, (value, _) in noticed.items()}, {}
     dataset.require_holdout()
+    period = _usual_round(dataset)
     path = Path(out or f"{Path(scenario.data.source.removesuffix('.gz')).stem}.yaml")
 
     data = scenario.data.model_dump(mode="json", exclude_defaults=True)
@@ -55,7 +63,11 @@ def init(
         data=data | {key: _relative(file, path.resolve().parent) for key, file in files.items()},
         summary=dataset.summary(),
         columns=dataset.account.columns,
-        round=_usual_round(dataset),
+        noticed=noticed,
+        untried=untried,
+        repeats=dataset.account.keeps_repeats,
+        round=period,
+        turnover=read_signs(dataset, scenario.data).turnover(period[1] if period else _USUAL_VOLUME),
         sparse=len(dataset.events) < _SPARSE_BELOW * dataset.events.n_users,
     )
     try:
@@ -68,6 +80,19 @@ def init(
     return path
 
 
+def _noticed(dataset: Dataset, given: DataSettings) -> dict[str, tuple[Any, str]]:
+    """Keys of `data` that the log calls for, each with its value and the reason."""
+    signs, account, noticed = read_signs(dataset, given), dataset.account, dict[str, tuple[Any, str]]()
+    if not given.anonymous and (ids := [""] * bool(account.dropped["no_user"]) + list(account.outsized_users)):
+        noticed["anonymous"] = ids, "blank, or far busier than any person: taken to stand for nobody in particular"
+    if signs.brief_play and given.min_watch is None:
+        reason = f"briefer plays are dropped; a guess, of about a twentieth of the median {signs.duration_column!r}"
+        noticed["min_watch"] = int(signs.brief_play) if signs.brief_play >= 1 else signs.brief_play, reason
+    if signs.series_column:
+        noticed["merge_items_by"] = signs.series_column, "the items seem to be episodes of these, and are merged"
+    return noticed
+
+
 def _relative(file: Path, folder: Path) -> str:
     """So that the scenario can be moved together with its log."""
     if folder == Path(folder.anchor) or not file.is_relative_to(folder.parent):
@@ -78,7 +103,7 @@ def _relative(file: Path, folder: Path) -> str:
 
 def _usual_round(dataset: Dataset) -> tuple[str, float] | None:
     """The period in which the log grows by nearest to a tenth, with that share."""
-    if dataset.period is None or not dataset.period.duration:
+    if not dataset.period.dated or not dataset.period.duration:
         return None
     volumes = ((period, volume_of(period, dataset)) for period in _PERIODS)
     period, volume = min(volumes, key=lambda pair: abs(math.log(pair[1] / _USUAL_VOLUME)))

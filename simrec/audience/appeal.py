@@ -22,7 +22,7 @@ class Outlook:
     """Clusters x items: the sum, over a cluster's agents, of each item's share of the agent's appeal."""
 
     def log_relative_appeal(self, agents: Ints, items: Ints) -> Floats:
-        """log a - log(the agent's mean a over the catalogue), for pairs of agent and item."""
+        """log a - log(the agent's mean a over what is on offer), for pairs of agent and item."""
         choice = self.choice
         affinity = np.einsum("nd,nd->n", self.tastes.take(agents, axis=0), choice.item_vectors.take(items, axis=0))
         return affinity + choice.popularity_as_taste * choice.item_biases[items] - self.log_mean_appeal[agents]
@@ -39,18 +39,21 @@ class Outlook:
 
 
 def outlook(choice: ChoiceRule, tastes: Floats, candidates: Candidates, clusters: Ints, k: int) -> Outlook:
+    """At one moment, which all rows of `candidates` share."""
     n_agents, n_items = len(tastes), candidates.n_items
+    n_on_offer = round(candidates.offered_shares().sum())
     log_mean_appeal = np.empty(n_agents)
     best_lists = np.empty((n_agents, k), np.int32)
     in_cluster = np.arange(clusters.max() + 1)[:, None] == clusters
     demand = np.zeros((len(in_cluster), n_items))
     for rows in blocks(n_agents, n_items):
         log_appeal = choice.log_appeal(tastes[rows])
+        candidates.mask_unavailable(log_appeal, rows, -np.inf)
         peak = log_appeal.max(axis=1)
         log_appeal -= peak[:, None]
         appeal = np.exp(log_appeal)
         total = appeal.sum(axis=1)
-        log_mean_appeal[rows] = peak + np.log(total / n_items)
+        log_mean_appeal[rows] = peak + np.log(total / n_on_offer)
         demand += (in_cluster[:, rows] / total) @ appeal
         candidates.mask(log_appeal, rows, -np.inf)
         best_lists[rows] = best_columns(log_appeal, k).items

@@ -16,11 +16,13 @@ from simrec.ranking import Candidates
 
 _TOLERANCE = 1e-3  # total variation between expected and logged item shares
 _MOST_ITERATIONS = 100
-_LOG_LIMIT = 30.0  # of boost, leave and any correction; only an impossible target goes further
+LOG_LIMIT = 30.0  # of boost, leave and any correction; only an impossible target goes further
 
 
 @dataclass(frozen=True)
-class _Start:
+class Visits:
+    """Agents, what they are shown, and each one's share of the visits."""
+
     tastes: Floats
     lists: Ints
     candidates: Candidates
@@ -35,24 +37,29 @@ def calibrate(
     candidates: Candidates,
     world: WorldSettings,
     list_share: float,
+    biases: Floats | None = None,
 ) -> tuple[Audience, dict[str, float]]:
     """The audience, and the values that were solved for.
 
     `agents` are taste vectors, and `lists` (draws x agents x k) is what the starting policy shows them.
+    Where `biases` have been matched to the log already, only the declared shares are left to meet.
     """
-    start = _Start(agents, lists, candidates, log.user_counts() / len(log))
+    start = Visits(agents, lists, candidates, log.user_counts() / len(log))
     # An item that every agent has already consumed can have no share.
     logged = log.item_counts() * (candidates.users_per_item() > 0)
-    choice = ChoiceRule(tastes.item_vectors, tastes.item_biases, world.popularity_as_taste)
+    settled = biases is not None
+    choice = ChoiceRule(
+        tastes.item_vectors, tastes.item_biases if biases is None else biases, world.popularity_as_taste
+    )
     if logged.any():
         for iteration in range(1, _MOST_ITERATIONS + 1):
             solved = _solve_boost_and_leave(choice, start, list_share, world.leave_share)
             if solved is None:
                 break
             choice, chance_per_weight = solved
-            expected = _expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
+            expected = expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
             distance = float(np.abs(expected - logged / logged.sum()).sum() / 2)
-            if distance < _TOLERANCE:
+            if distance < _TOLERANCE or settled:
                 visit_rates = start.activity * world.volume * len(log) / (1 - world.leave_share)
                 values = {"boost": choice.boost, "leave": choice.leave, "visits": float(visit_rates.sum())}
                 return Audience(tastes, choice, visit_rates), values | {
@@ -61,14 +68,14 @@ def calibrate(
                 }
             ratios = np.where(logged > 0, logged / logged.sum() / np.maximum(expected, 1e-30), 1.0)
             biases = choice.item_biases + np.log(ratios)
-            if np.abs(biases - tastes.item_biases).max() > _LOG_LIMIT:
+            if np.abs(biases - tastes.item_biases).max() > LOG_LIMIT:
                 break
             choice = replace(choice, item_biases=(biases - biases.mean()).astype(np.float32))
-    raise InputError(_why_not(log, candidates, world, list_share))
+    raise InputError(why_not(candidates, world, list_share))
 
 
 def _solve_boost_and_leave(
-    choice: ChoiceRule, start: _Start, list_share: float, leave_share: float
+    choice: ChoiceRule, start: Visits, list_share: float, leave_share: float
 ) -> tuple[ChoiceRule, Floats] | None:
     """Also gives the share of all visits that a unit of weight wins, for each draw and agent."""
     from_list, from_browsing = np.empty(start.lists.shape[:2]), np.empty(len(start.tastes))
@@ -83,21 +90,21 @@ def _solve_boost_and_leave(
         def excess(log_leave: float) -> float:
             return np.exp(log_leave) * chance_per_weight(boost, np.exp(log_leave)).sum() - leave_share
 
-        return float(np.exp(brentq(excess, -3 * _LOG_LIMIT, 3 * _LOG_LIMIT, xtol=1e-6)))
+        return float(np.exp(brentq(excess, -3 * LOG_LIMIT, 3 * LOG_LIMIT, xtol=1e-6)))
 
     def excess_list_share(log_boost: float) -> float:
         boost = np.exp(log_boost)
         return boost * (from_list * chance_per_weight(boost, leave_for(boost))).sum() / (1 - leave_share) - list_share
 
     try:
-        boost = float(np.exp(brentq(excess_list_share, -_LOG_LIMIT, _LOG_LIMIT, xtol=1e-6)))
+        boost = float(np.exp(brentq(excess_list_share, -LOG_LIMIT, LOG_LIMIT, xtol=1e-6)))
     except ValueError:  # no root between the limits
         return None
     leave = leave_for(boost)
     return replace(choice, boost=boost, leave=leave), chance_per_weight(boost, leave)
 
 
-def _expected_shares(choice: ChoiceRule, start: _Start, chance_per_weight: Floats, with_list: bool) -> Floats:
+def expected_shares(choice: ChoiceRule, start: Visits, chance_per_weight: Floats, with_list: bool) -> Floats:
     expected = np.zeros(start.candidates.n_items)
     for rows, slots, browsing in choice.pulls(start.tastes, start.lists, start.candidates):
         chances = chance_per_weight[:, rows]
@@ -109,14 +116,14 @@ def _expected_shares(choice: ChoiceRule, start: _Start, chance_per_weight: Float
     return expected / expected.sum()
 
 
-def _why_not(log: Events, candidates: Candidates, world: WorldSettings, list_share: float) -> str:
+def why_not(candidates: Candidates, world: WorldSettings, list_share: float) -> str:
     message = (
         f"No audience reproduces this log's item shares with world.list_share {list_share:.3g} and "
         f"world.popularity_as_taste {world.popularity_as_taste:g}. "
     )
     advice = "Lower list_share or raise popularity_as_taste. " if world.logged_under else ""
-    reach = 1 - candidates.users_per_item().min() / log.n_users
-    if reach > 0.5 or not (advice or world.repeats):
+    reach = np.bincount(candidates.hidden.indices, minlength=1).max() / len(candidates)
+    if not world.allows_repeats and (reach > 0.5 or not advice):
         advice += (
             f"{reach:.0%} of users have already consumed the top item and cannot take it again; "
             "if they can, set world.repeats: true."

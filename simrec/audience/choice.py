@@ -23,7 +23,7 @@ class Consumed(NamedTuple):
 
 @dataclass(frozen=True)
 class ChoiceRule:
-    """appeal a = exp(z . v + g b), awareness w = exp((1 - g) b), and Z = the sum of w a over the catalogue."""
+    """appeal a = exp(z . v + g b), awareness w = exp((1 - g) b), and Z = the sum of w a over what is on offer."""
 
     item_vectors: Floats
     item_biases: Floats
@@ -42,7 +42,9 @@ class ChoiceRule:
         inverse_awareness = np.exp((self.popularity_as_taste - 1) * self.item_biases.astype(np.float64))
         discounts = rank_discounts(lists.shape[-1])
         for rows in blocks(len(tastes), candidates.n_items):
-            browsing = softmax(self._logits(tastes[rows], self.item_biases))
+            logits = self._logits(tastes[rows], self.item_biases)
+            candidates.mask_unavailable(logits, rows, -np.inf)
+            browsing = softmax(logits)
             candidates.mask(browsing, rows, 0.0)
             listed = lists[..., rows, :]
             familiar = browsing[np.arange(len(browsing))[:, None], listed]

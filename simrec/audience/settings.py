@@ -12,13 +12,18 @@ class WorldSettings(Settings):
     popularity_as_taste: Share = 0.5
     volume: Positive = 0.1
     turnover: OrAuto[Share] = "auto"
-    repeats: bool = False
+    repeats: OrAuto[bool] = "auto"
     taste_dim: Count = 16
 
     @field_validator("logged_under")
     @classmethod
     def _none_is_no_policy(cls, name: str | None) -> str | None:
         return None if name == "none" else name
+
+    @property
+    def allows_repeats(self) -> bool:
+        """`auto` is settled once the log has been read."""
+        return self.repeats is True
 
     @property
     def turnover_rate(self) -> float:

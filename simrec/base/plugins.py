@@ -1,7 +1,7 @@
 """Users' own code: finding it by name, and reporting its faults as theirs."""
 
-import hashlib
 import importlib.util
+import json
 import pkgutil
 import re
 import sys
@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import cloudpickle
 from pydantic import ConfigDict, PrivateAttr, ValidatorFunctionWrapHandler, model_validator
 
 from simrec.base.errors import InputError
-from simrec.base.settings import Settings
+from simrec.base.settings import Settings, mistake
 
 DOTTED_PATH = r"\w+([.:][\w<>]+)+"
 
@@ -49,6 +49,15 @@ class PluginSettings(Settings):
         settings = validate({**given, "name": f"{named.__module__}.{named.__qualname__}"})
         settings._target = target
         return settings
+
+    @model_validator(mode="after")
+    def _options_can_be_stored(self) -> Self:
+        for key, value in self.options.items():
+            try:
+                json.dumps(value)
+            except TypeError:
+                raise mistake("should be a number, text, or a list or mapping of these, as in YAML.", key) from None
+        return self
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self.model_dump() == other.model_dump()
@@ -119,14 +128,16 @@ def during(stage: str) -> Iterator[None]:
 
 
 @contextmanager
-def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterator[str]:
-    """Import the plug-ins, given by where the scenario names them, and yield a checksum of their code.
+def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterator[None]:
+    """Import the plug-ins, given by where the scenario names them.
 
-    Modules from `folders` are forgotten afterwards, so the next run sees an edited file, or another of that name.
+    Their modules in `folders` are imported afresh, as the workers will, and forgotten afterwards.
     """
     if not plugins:
-        yield ""
+        yield
         return
+    tops = {_top(plugin.name) for plugin in plugins.values()}
+    earlier = {name: sys.modules.pop(name) for name in _modules_from(folders) if _top(name) in tops}
     path, modules = sys.path[:], set(sys.modules)
     sys.path[:0] = map(str, folders)
     importlib.invalidate_caches()
@@ -135,18 +146,26 @@ def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterat
         for key, plugin in plugins.items():
             with during(key):
                 _refuse_shadowed(plugin, folders)
-                if targets.setdefault(plugin.name, plugin.target) is not plugin.target:
+                # Policies with equal settings share a fit.
+                if plugin.methods and targets.setdefault(plugin.name, plugin.target) is not plugin.target:
                     raise plugin.fault("shares its name with another; rename one")
                 plugin.check()
-        yield _checksum(plugins, folders)
+                with plugin.guarded("being pickled"):
+                    cloudpickle.dumps(plugin.target)
+        yield
     finally:
         sys.path[:] = path
         for name in _modules_from(folders) - modules:
             del sys.modules[name]
+        sys.modules.update(earlier)
+
+
+def _top(name: str) -> str:
+    return re.split("[.:]", name)[0]
 
 
 def _refuse_shadowed(plugin: PluginSettings, folders: list[Path]) -> None:
-    top = re.split("[.:]", plugin.name)[0]
+    top = _top(plugin.name)
     own, known = PathFinder.find_spec(top, list(map(str, folders))), sys.modules.get(top)
     if plugin._target is None and own and own.origin and known and _file(top) != Path(own.origin).resolve():
         raise plugin.fault(f"is in {own.origin}, but another module is already called '{top}'; rename the file")
@@ -169,17 +188,6 @@ def _modules_from(folders: list[Path]) -> set[str]:
         for name, file in files.items()
         if file and any(file.is_relative_to(f / name.split(".")[0]) or file == f / f"{name}.py" for f in folders)
     }
-
-
-def _checksum(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> str:
-    """A class from a notebook has no file, and is pickled with its code."""
-    defining = {getattr(plugin.target, "__module__", "") for plugin in plugins.values()}
-    files = {file for name in _modules_from(folders) | defining if (file := _file(name)) and file.is_file()}
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files)))
-    for key, plugin in plugins.items():
-        with during(key), plugin.guarded("being pickled"):
-            digest.update(cloudpickle.dumps(plugin.target))
-    return digest.hexdigest()
 
 
 def _place(error: BaseException) -> str:

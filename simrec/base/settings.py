@@ -1,9 +1,11 @@
 """The base of all typed settings."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -47,6 +49,23 @@ def _explain_either(value: Any, validate: Callable[[Any], Any]) -> Any:
 OrAuto = Annotated[_Number | Literal["auto"], WrapValidator(_explain_either)]
 
 
+DURATION = r"[1-9][0-9]{0,3}[hdw]"
+_SECONDS = {"h": 3600, "d": 86_400, "w": 604_800}
+
+
+def _duration(text: str) -> str:
+    if not re.fullmatch(DURATION, text):
+        raise mistake(f"should be a number of hours, days or weeks, such as 12h, 7d or 2w; found {text!r}.")
+    return text
+
+
+Duration = Annotated[str, AfterValidator(_duration), Field(json_schema_extra={"pattern": f"^{DURATION}$"})]
+
+
+def seconds_in(duration: str) -> int:
+    return int(duration[:-1]) * _SECONDS[duration[-1]]
+
+
 class Settings(BaseModel):
     """Frozen, comparable, and strict about unknown keys."""
 
@@ -75,6 +94,8 @@ def by_name(
             raise mistake(f"a {kind} needs a name. {suggestion('', registry) if registry else ''}".strip())
         name = str(fields["name"])
         if not (settings := registry.get(name) or plugins(fields["name"])):
+            if hasattr(fields["name"], "fit") or hasattr(fields["name"], "rank"):
+                raise mistake(f"give the class {type(fields['name']).__name__} and its settings, not an instance.")
             built_in = f"{suggestion(name, registry)} " if registry else ""
             raise mistake(f"unknown {kind} '{name}'. {built_in}One of your own is named like my_file.MyName.")
         return settings.model_validate(fields)

@@ -2,13 +2,18 @@
 
 from simrec.data.account import describe_dropped
 from simrec.data.clusters import ITEM_CLUSTERS, USER_CLUSTERS, Groups, cluster_items, populations, top10_share
-from simrec.data.dataset import Dataset, load_dataset
+from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.features import Features
+from simrec.data.loading import load_dataset
 from simrec.data.logs import read_pairs
-from simrec.data.settings import FRAME, DataSettings
+from simrec.data.offer import Offer
+from simrec.data.settings import FRAME, Columns, DataSettings
+from simrec.data.signs import Signs, read_signs
 from simrec.data.sources import BUILT_IN, SPLIT_PARTS, Frames
-from simrec.data.split import Split, at_random, leave_one_out
+from simrec.data.split import Split, at_random, by_time, leave_one_out
+from simrec.data.times import Period
+from simrec.data.users import invented_ids
 
 __all__ = [
     "BUILT_IN",
@@ -16,19 +21,26 @@ __all__ = [
     "ITEM_CLUSTERS",
     "SPLIT_PARTS",
     "USER_CLUSTERS",
+    "Columns",
     "DataSettings",
     "Dataset",
     "Events",
     "Features",
     "Frames",
     "Groups",
+    "Offer",
+    "Period",
+    "Signs",
     "Split",
     "at_random",
+    "by_time",
     "cluster_items",
     "describe_dropped",
+    "invented_ids",
     "leave_one_out",
     "load_dataset",
     "populations",
     "read_pairs",
+    "read_signs",
     "top10_share",
 ]

@@ -16,6 +16,8 @@ _REASONS = {
     "no_item": "without an item",
     "no_time": "without a time",
     "no_rating": "without a rating",
+    "no_duration": "without a duration",
+    "unavailable": "from a time when their item was not available",
     "repeated": "that repeat a user's earlier event with the same item",
     "in_no_group": "of items in none of data.groups",
 }
@@ -33,7 +35,13 @@ class Account:
     notes: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     """The header name that was taken for each role."""
-    other_columns: list[str] = field(default_factory=list)
+    others: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The first rows of the columns that have no role."""
+    item_columns: list[str] = field(default_factory=list)
+    repeat_share: float = 0
+    keeps_repeats: bool = False
+    outsized_users: dict[str, int] = field(default_factory=dict)
+    """Ids with far more rows than a person has, and their numbers of rows."""
 
     def keep(self, rows: pd.DataFrame, wanted: pd.Series, reason: str) -> pd.DataFrame:
         """The wanted rows. The others are counted under `reason`."""

@@ -35,10 +35,11 @@ def cluster_items(counts: Ints) -> Ints:
 
 
 def cluster_users(train: Events, item_clusters: Ints, head_from: float, tail_below: float) -> Ints:
-    """By the Blockbuster share of each user's events. A user with no events is Medium Tail."""
+    """By the Blockbuster share of their events. A user with none is Medium Tail, and an anonymous one in none."""
     counts = train.user_counts()
     share = train[item_clusters[train.items] == 0].user_counts() / np.maximum(counts, 1)
-    return np.select([counts == 0, share >= head_from, share < tail_below], [1, 0, 2], 1).astype(np.int8)
+    cases = [train.is_anonymous(np.arange(train.n_users)), counts == 0, share >= head_from, share < tail_below]
+    return np.select(cases, [len(USER_CLUSTERS), 1, 0, 2], 1).astype(np.int8)
 
 
 def populations(clusters: Ints) -> Iterator[tuple[str, Bools]]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Bools, Ints
+from simrec.base.arrays import Bools, Floats, Ints
+from simrec.data.offer import Offer
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,12 @@ class Events:
     items: Ints
     n_users: int
     n_items: int
+    times: Floats | None = None
+    """In seconds since 1970, if the log has dates."""
+    offer: Offer | None = None
+    """None where every item is always on offer."""
+    anonymous: range = range(0)
+    """The users who stand for nobody in particular, and among whom anonymous events are dealt."""
 
     def __post_init__(self) -> None:
         # One index type, so that each kernel is compiled once.
@@ -28,7 +35,8 @@ class Events:
         return len(self.users)
 
     def __getitem__(self, which: Bools | Ints | slice) -> Events:
-        return Events(self.users[which], self.items[which], self.n_users, self.n_items)
+        times = None if self.times is None else self.times[which]
+        return replace(self, users=self.users[which], items=self.items[which], times=times)
 
     def __add__(self, later: Events) -> Events:
         return Events(
@@ -36,7 +44,33 @@ class Events:
             np.concatenate([self.items, later.items]),
             max(self.n_users, later.n_users),
             max(self.n_items, later.n_items),
+            None if self.times is None or later.times is None else np.concatenate([self.times, later.times]),
+            self.offer,
+            self.anonymous,
         )
+
+    def is_anonymous(self, users: Ints) -> Bools:
+        return (users >= self.anonymous.start) & (users < self.anonymous.stop)
+
+    def signed_in(self) -> Events:
+        return self[~self.is_anonymous(self.users)] if self.anonymous else self
+
+    def offered_shares(self) -> Floats:
+        """For each item, the share of these events at whose time it was on offer."""
+        if self.offer is None or self.times is None:
+            return np.ones(self.n_items)
+        return self.offer.counts(self.times) / max(len(self), 1)
+
+    def item_rates(self) -> Floats:
+        """The count that each item would have if it had always been on offer."""
+        return self.item_counts() / np.maximum(self.offered_shares(), 1e-12)
+
+    def first_times(self) -> Floats:
+        """The time of each user's first event; for a user without any, that of the first event of all."""
+        times = np.zeros(len(self)) if self.times is None else self.times
+        first = np.full(self.n_users, np.inf)
+        np.minimum.at(first, self.users, times)
+        return np.where(first < np.inf, first, times.min() if len(times) else 0)
 
     def item_counts(self) -> Ints:
         return np.bincount(self.items, minlength=self.n_items)
@@ -48,13 +82,6 @@ class Events:
         """Users x items, true where there is at least one event."""
         present = np.ones(len(self), dtype=bool)
         return sparse.csr_array((present, (self.users, self.items)), shape=(self.n_users, self.n_items))
-
-    def is_first(self) -> Bools:
-        """Which events are the first of their user and item."""
-        _, first = np.unique(self.users.astype(np.int64) * self.n_items + self.items, return_index=True)
-        is_first = np.zeros(len(self), dtype=bool)
-        is_first[first] = True
-        return is_first
 
     def positions(self) -> Ints:
         """For each event, how many of its user's events came before it."""

@@ -10,6 +10,8 @@ from simrec.data.settings import Columns
 ABSENT = "none"
 
 _ITEM = "item|movie|film|programme|program|product|content|video|track|song|book|article"
+_WATCHED = "(watch|watched|play|played|view|viewed|viewing|listen|listened)"
+_UNIT = "((in)?(ms|s|secs?|seconds|mins?|minutes))"
 # A role's later patterns count only where the earlier ones find nothing. They add Spanish, Catalan, French and German.
 _USUAL_NAMES = {
     "user": (
@@ -19,14 +21,23 @@ _USUAL_NAMES = {
     "item": (
         rf"({_ITEM})(id)?|iid",
         r"(id(de)?)?(item|pelicula|programa|contenido|contingut|articulo|producto|contenu|artikel|sendung)(id)?",
+        r"episode(id)?",
     ),
     "time": (
         r"time|timestamp|date|datetime|ts|event(time|date)|(watched|viewed|played|rated)(at|on)",
-        r"fecha(y?hora)?|hora|dateetheure|heure|datum|zeit|uhrzeit|zeitstempel",
+        r"fecha(y?hora)?|dateetheure|datum|zeitstempel",
     ),
     "rating": (r"rating|stars", r"valoracion?|puntuacion?|calificacion|nota|bewertung"),
+    "duration": (
+        rf"{_WATCHED}((time|duration|length){_UNIT}?|{_UNIT})|{_UNIT}{_WATCHED}",
+        rf"duration{_UNIT}?|minutes|seconds|duracion|durada|minutos|segundos",
+    ),
     "title": (rf"({_ITEM})?title|({_ITEM})name", r"titulo|titol|titre|titel"),
     "from_list": (r"(from|via)(list|rec|recs|recommendations?|recommender)",),
+}
+_ALSO = {
+    "time": ", or give a date and a time of day as a list of two.",
+    "item": ". If one is the other's series, name that in data.merge_items_by instead.",
 }
 
 
@@ -48,7 +59,10 @@ def candidates(role: str, header: Sequence[str], columns: Columns) -> list[str]:
     taken = {plain(name) for other in Columns.model_fields for name in columns.names(other)}
     free = [name for name in header if plain(name) not in taken]
     matches = ([name for name in free if re.fullmatch(pattern, plain(name))] for pattern in _USUAL_NAMES[role])
-    return next(filter(None, matches), [])
+    found = next(filter(None, matches), [])
+    if role == "time" and len(found) == 1 and plain(found[0]) in ("fecha", "datum"):
+        found += [name for name in free if plain(name) in ("hora", "uhrzeit", "zeit")]  # as date and time are two
+    return found
 
 
 def columns_for(role: str, header: Sequence[str], columns: Columns, file: str) -> list[str]:
@@ -68,6 +82,6 @@ def _at_most_one(found: list[str], role: str, file: str) -> list[str]:
     if len(found) > 1:
         raise InputError(
             f"{file}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}"
-            + (", or give a date and a time of day as a list of two." if role == "time" else ".")
+            + _ALSO.get(role, ".")
         )
     return found

@@ -13,21 +13,21 @@ from simrec.data import headers, netflix
 from simrec.data.account import Account
 from simrec.data.cells import Header, Table
 from simrec.data.delimited import Layout, TextFile, find_header, first_rows, parse
-from simrec.data.settings import Columns, DataSettings
-from simrec.data.times import DATE_PATTERN, parse_times
+from simrec.data.settings import NOBODY, Columns, DataSettings
+from simrec.data.times import look_like_dates, moments_of, parse_times
 from simrec.data.typed import File, Frame, NoHeaderError, is_typed, read_typed
-from simrec.data.values import CellError, check_ids, parse_from_list, parse_ratings
+from simrec.data.values import CellError, are_yes_or_no, check_ids, parse_durations, parse_from_list, parse_ratings
 
 NCF_SUFFIXES = (".train.rating", ".test.rating")
 _MOVIELENS_COLUMNS = ("user", "item", "rating", "time")
-_NEEDED_IN_EVERY_ROW = ("user", "item", "time", "rating")
+_NEEDED_IN_EVERY_ROW = ("user", "item", "time", "rating", "duration")
 
 Roles = dict[str, list[str]]
 """The column of each role that the file has. A time may have two."""
 
 
 def read_log(file: File, settings: DataSettings, account: Account) -> pd.DataFrame:
-    """Columns `user` and `item`; `time`, `title` and `from_list` if it has them; `rating` and `programme` if needed."""
+    """Columns `user` and `item`; `time`, `title` and `from_list` if it has them; others where settings need them."""
     table = _table(file, settings)
     if table.cells.empty:
         raise InputError(f"{file} has a header but no complete rows.")
@@ -36,14 +36,21 @@ def read_log(file: File, settings: DataSettings, account: Account) -> pd.DataFra
 
     roles = _roles(list(table.sample.columns), settings, file)
     others = table.sample.drop(columns=[name for names in roles.values() for name in names])
-    if "time" not in roles and settings.columns.time != headers.ABSENT:
-        _refuse_unclaimed_times(others, file)
+    unasked = "from_list" in roles and not (settings.columns.from_list or settings.list_values)
+    if unasked and not are_yes_or_no(table.cells[roles["from_list"][0]]):
+        account.notes.append(
+            f"The column '{roles.pop('from_list')[0]}' is not used, as it holds more than yes and no. "
+            "Name the values that mean the recommendation list in data.list_values."
+        )
     account.columns |= {role: " + ".join(names) for role, names in roles.items()}
-    account.other_columns = list(filter(None, others.columns))
+    account.others = others.loc[:, others.columns != ""]
 
     # Files joined end to end repeat their header.
-    user = roles["user"][0]
-    cells = account.keep(table.cells, table.cells[user] != user, "repeated_header")
+    user, item, cells = roles["user"][0], roles["item"][0], table.cells
+    cells = account.keep(cells, (cells[user] != user) | (cells[item] != item), "repeated_header")
+    if settings.anonymous:
+        nobody = cells[user].isna() | cells[user].isin([name for name in settings.anonymous if name])
+        cells = cells.assign(**{user: cells[user].mask(nobody, NOBODY)})
     for role in (role for role in _NEEDED_IN_EVERY_ROW if role in roles):
         missing = cells[roles[role]].isna().any(axis=1)
         if missing.all():
@@ -56,22 +63,27 @@ def read_log(file: File, settings: DataSettings, account: Account) -> pd.DataFra
         "item": check_ids,
         "time": partial(parse_times, time_format=settings.time_format),
         "rating": parse_ratings,
+        "duration": parse_durations,
         "from_list": partial(parse_from_list, list_values=settings.list_values),
     }
     try:
         columns = {role: readers.get(role, pd.Series)(_text(cells, names)) for role, names in roles.items()}
     except CellError as error:
         raise error.located(str(file), table) from None
+    if not settings.columns.time and not ("time" in columns and moments_of(columns["time"])[1]):
+        _refuse_unclaimed_times(others, file)
     return pd.DataFrame(columns, copy=False)
 
 
-def read_pairs(name: str, rows: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """The user and the item of every row."""
-    account, ids_only = Account(), Columns(user=columns.user, item=columns.item, time=headers.ABSENT)
+def read_pairs(name: str, rows: pd.DataFrame, columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The user and the item of every row, and the first rows of the other columns."""
+    header = [str(each) for each in (*rows.index.names, *rows.columns)]
+    named = {role: getattr(columns, role) for role in ("user", "item") if headers.candidates(role, header, columns)}
+    account, ids_only = Account(), Columns(**named, time=headers.ABSENT)
     pairs = read_log(Frame(name, rows), DataSettings(source=name, columns=ids_only), account)
     if len(pairs) < len(rows):
         raise InputError(f"{name} have {len(rows) - len(pairs):,} row(s) without a user or an item.")
-    return pairs[["user", "item"]]
+    return pairs[["user", "item"]], account.others
 
 
 def _text(cells: pd.DataFrame, names: list[str]) -> pd.Series:
@@ -88,11 +100,12 @@ def _roles(header: Header, settings: DataSettings, file: File) -> Roles:
     free = [name for name in header if name not in programmes]
     free = free if headers.candidates("item", free, settings.columns) else list(header)
     wanted = ["user", "item", "time", "from_list"] + ["rating"] * (settings.min_rating is not None)
+    wanted += ["duration"] * (settings.min_watch is not None)
     roles = {role: names for role in wanted if (names := headers.columns_for(role, free, settings.columns, str(file)))}
     taken = [name for names in roles.values() for name in names]
     if len(set(taken)) < len(taken):
         raise InputError("data.columns gives one column two roles.")
-    for setting, role in (("min_rating", "rating"), ("list_values", "from_list")):
+    for setting, role in (("min_rating", "rating"), ("min_watch", "duration"), ("list_values", "from_list")):
         if getattr(settings, setting) not in (None, ()) and role not in roles:
             raise InputError(
                 f"data.{setting} is set, but {file} has no {role} column. "
@@ -137,10 +150,9 @@ def _layout_without_header(text: TextFile) -> Layout:
 
 
 def _refuse_unclaimed_times(others: pd.DataFrame, file: File) -> None:
-    """Taking row order while a time column goes unrecognised would hold out the wrong events."""
+    """Taking row order, or a column of mere numbers, while the dates go unrecognised would split wrongly."""
     for name, column in others.items():
-        values = column.dropna()
-        if len(values) and values.str.match(rf"{DATE_PATTERN}|[12]\d{{9}}(\d{{3}})?$").mean() > 0.9:
+        if look_like_dates(column):
             raise InputError(
                 f"{file}: the column '{name}' seems to hold times. Set data.columns.time to it, "
                 f"or to '{headers.ABSENT}' to take the rows in their order."

@@ -5,6 +5,7 @@ import pandas as pd
 from simrec.base.errors import InputError
 from simrec.data import headers, tables
 from simrec.data.account import Account
+from simrec.data.offer import CLOSES, OPENS
 from simrec.data.values import as_numbers
 
 _SETTING = "data.merge_items_by"
@@ -38,7 +39,7 @@ def merge_items(
     if table is not None and not lists_programmes:
         episodes = table.index.to_series()
         table = _merge_rows(table, _programme_or_self(episodes.map(of_episodes), episodes, taken))
-    return rows.assign(item=merged), table
+    return rows.assign(item=merged, episode=rows["item"]), table
 
 
 def _programme_or_self(programmes: pd.Series, items: pd.Series, taken: pd.Index) -> pd.Series:
@@ -47,9 +48,11 @@ def _programme_or_self(programmes: pd.Series, items: pd.Series, taken: pd.Index)
 
 
 def _merge_rows(table: pd.DataFrame, programmes: pd.Series) -> pd.DataFrame:
-    """A programme has all of its episodes' labels, and the lower median of their numbers."""
+    """A programme has all of its episodes' labels, the lower median of their numbers, and the span of their windows."""
 
     def merge(cells: pd.Series) -> pd.Series:
+        if cells.name in (OPENS, CLOSES):
+            return cells.groupby(programmes).agg("min" if cells.name == OPENS else "max")
         numbers = as_numbers(cells)
         if numbers.count() < cells.count():
             return cells.dropna().groupby(programmes).unique().map("|".join).astype("str")

@@ -5,10 +5,12 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from simrec.base.settings import Count, Settings, Several, Share, mistake
+from simrec.base.settings import Count, NonNegative, Settings, Several, Share, mistake
 
 FRAME = "(data frame)"
 """Stands in a scenario where Python gave a data frame in place of a file."""
+NOBODY = ""
+"""The user of every anonymous row."""
 
 
 class Columns(Settings):
@@ -18,6 +20,7 @@ class Columns(Settings):
     item: str | None = None
     time: str | tuple[str, str] | None = None
     rating: str | None = None
+    duration: str | None = None
     title: str | None = None
     from_list: str | None = None
 
@@ -45,6 +48,8 @@ class DataSettings(Settings):
     groups: GroupSettings | None = None
     merge_items_by: str | None = None
     min_rating: float | None = None
+    min_watch: NonNegative | None = None
+    anonymous: Several[str | None] = ()
     top_items: Count | None = None
     drop_top_items: Annotated[int, Field(ge=0, strict=True)] | None = None
     min_item_events: Count | None = None

@@ -9,6 +9,7 @@ import pandas as pd
 from simrec.base.errors import InputError
 from simrec.data import netflix
 from simrec.data.account import Account
+from simrec.data.broadcaster import broadcaster_like
 from simrec.data.delimited import TextFile
 from simrec.data.downloads import PUBLIC_DATA, fetch
 from simrec.data.logs import NCF_SUFFIXES, read_log
@@ -16,10 +17,10 @@ from simrec.data.settings import FRAME, DataSettings
 from simrec.data.synthetic import psm_like
 from simrec.data.typed import File, Frame, is_typed
 
-SYNTHETIC = "psm-like"
-BUILT_IN = (SYNTHETIC, *PUBLIC_DATA)
+PSM_LIKE, BROADCASTER_LIKE = SYNTHETIC = ("psm-like", "broadcaster-like")
+BUILT_IN = (*SYNTHETIC, *PUBLIC_DATA)
 SPLIT_PARTS = ("train", "valid", "test")
-FILTERS = ("min_rating", "top_items", "drop_top_items", "min_item_events", "min_user_events")
+FILTERS = ("min_rating", "min_watch", "top_items", "drop_top_items", "min_item_events", "min_user_events")
 
 Frames = Mapping[str, pd.DataFrame]
 """What stands behind FRAME: `source` or the parts of a split, `items` and `users`."""
@@ -28,7 +29,7 @@ Frames = Mapping[str, pd.DataFrame]
 class Source(NamedTuple):
     rows: pd.DataFrame
     """As `read_log` gives them. A given split adds `part`, an index into SPLIT_PARTS."""
-    item_table: Path | None = None
+    item_table: File | None = None
     user_table: Path | None = None
 
 
@@ -38,9 +39,12 @@ def read_source(settings: DataSettings, frames: Frames, account: Account) -> Sou
             parts = {name: file_or_frame(FRAME, name, frames) for name in SPLIT_PARTS if name in frames}
             return Source(_read_parts(parts, settings, account))
         return Source(read_log(file_or_frame(FRAME, "source", frames), settings, account))
-    if settings.source == SYNTHETIC:
-        if settings.min_rating is not None:
-            raise InputError(f"data.min_rating is set, but {SYNTHETIC} has no ratings.")
+    if settings.source == BROADCASTER_LIKE:
+        log, programmes = (Frame(BROADCASTER_LIKE, rows) for rows in broadcaster_like())
+        return Source(read_log(log, settings, account), programmes)
+    if settings.source == PSM_LIKE:
+        if settings.min_rating is not None or settings.min_watch is not None:
+            raise InputError(f"data.min_rating or data.min_watch is set, but {PSM_LIKE} has no such column.")
         return Source(psm_like())
     path = Path(settings.source)
     if settings.source in PUBLIC_DATA:
@@ -48,7 +52,8 @@ def read_source(settings: DataSettings, frames: Frames, account: Account) -> Sou
         account.notes.append(f"Data: {PUBLIC_DATA[settings.source].credit}")
     if not path.exists():
         raise InputError(
-            f"data.source: there is no file or folder {path}. Give yours with --data. Built in: {', '.join(BUILT_IN)}."
+            f"data.source: there is no file or folder {path}. A run takes another with --data. "
+            f"Built in: {', '.join(BUILT_IN)}."
         )
     if path.is_dir() and not is_typed(path):
         return _read_folder(path, settings, account)

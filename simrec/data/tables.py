@@ -40,6 +40,8 @@ def read_table(path: File, role: Role, settings: DataSettings, account: Account)
         raise InputError(
             f"{path}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}."
         )
+    if without_id := int(cells[found[0]].isna().sum()):
+        account.notes.append(f"{path.name}: left out {without_id:,} row(s) without an id.")
     rows = cells.dropna(subset=found).set_index(found[0])
     if rows.index.has_duplicates:
         raise InputError(f"{path}: {role} '{rows.index[rows.index.duplicated()][0]}' has two different rows.")

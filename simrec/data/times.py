@@ -7,12 +7,20 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from simrec.base.arrays import Floats
 from simrec.base.errors import InputError
 from simrec.data.cells import CHUNK_ROWS
 from simrec.data.values import refuse
 
-DATE_PATTERN = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:\D|$)|\d\d?[-/.]\d\d?[-/.]\d{2,4}(?:\D|$)"
-
+_COMPACT = r"(199|20\d)\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}"
+_YEAR_LAST = r"\d{3,4}(199|20\d)\d"
+_LIKE_A_DATE = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?(\D.*)?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{2,4}(\D.*)?",
+    r"([A-Za-z]+,? )?(\d\d?[- ][A-Za-z]{3,10}\.?|[A-Za-z]{3,10} \d\d?,?)[- ]\d{2,4}(\D.*)?",
+    r"[12]\d{9}(\d{3}|\d{6}|[.,]\d+)?",
+    _COMPACT,
+)
 _ISO = "ISO8601"
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _UNIX_SECONDS = (10**8, 42 * 10**8)  # 1973 to 2103; smaller numbers only give an order
@@ -22,23 +30,40 @@ _STRAY_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Period:
-    first: pd.Timestamp
-    last: pd.Timestamp
-    duration: pd.Timedelta
+    """In seconds since 1970 if `dated`. Otherwise in the log's own numbers, or in rows."""
+
+    start: float
+    end: float
+    """The last event, not counting stray ones long after the others."""
+    duration: float
     """How long the log took at the pace of its middle 98%, which a few stray dates do not change."""
+    dated: bool
+
+    @classmethod
+    def of(cls, moments: Floats, dated: bool) -> "Period":
+        early, late = np.quantile(moments, [_STRAY_SHARE, 1 - _STRAY_SHARE], method="nearest")
+        duration = float(late - early) / (1 - 2 * _STRAY_SHARE)
+        return cls(float(moments.min()), float(moments[moments <= late + duration / 2].max()), duration, dated)
+
+    def in_words(self, moment: float) -> str:
+        return str(np.datetime64(int(moment), "s")).replace("T", " ") if self.dated else f"{moment:g}"
 
 
-def period_of(times: pd.Series) -> Period | None:
-    """None for numbers that are not Unix times."""
-    ends = times.quantile([0, _STRAY_SHARE, 1 - _STRAY_SHARE, 1], interpolation="nearest")
-    if ends.dtype.kind != "M":
-        in_units = (ends / ticks for ticks in _TICKS_IN_A_SECOND)
-        seconds = next((each for each in in_units if each.iloc[1:].between(*_UNIX_SECONDS).all()), None)
-        if seconds is None:
-            return None
-        ends = pd.to_datetime(seconds.clip(lower=0), unit="s")
-    first, early, late, last = ends.dt.tz_localize(None).dt.as_unit("us")
-    return Period(first.floor("s"), last.floor("s"), (late - early) / (1 - 2 * _STRAY_SHARE))
+def moments_of(times: pd.Series) -> tuple[Floats, bool]:
+    """Seconds since 1970 and True; or, for numbers that are not Unix times, those numbers and False."""
+    if times.dtype.kind == "M":
+        return times.dt.as_unit("us").astype("int64").to_numpy() / 1e6, True
+    numbers = times.to_numpy(float)
+    middle = np.quantile(numbers, [_STRAY_SHARE, 0.5], method="nearest")
+    for ticks in _TICKS_IN_A_SECOND:
+        if _UNIX_SECONDS[0] <= middle[0] / ticks and middle[1] / ticks <= _UNIX_SECONDS[1]:
+            return numbers / ticks, True
+    return numbers, False
+
+
+def look_like_dates(text: pd.Series) -> bool:
+    values = text.dropna()
+    return bool(len(values)) and values.str.fullmatch("|".join(f"(?:{each})" for each in _LIKE_A_DATE)).mean() > 0.9
 
 
 def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
@@ -50,20 +75,28 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
             raise InputError(f"data.time_format: {error}.") from None
         refuse(text[times.isna()], f"does not fit data.time_format, '{time_format}'.")
         return times
+    advice = "Give the format in data.time_format, such as '%d/%m/%Y %H:%M'."
+    if text.str.fullmatch(_COMPACT).all():
+        compact = _in_format(text.str.ljust(14, "0"), "%Y%m%d%H%M%S")
+        if compact.notna().all():
+            return compact
+    if text.str.fullmatch(_YEAR_LAST).all():
+        refuse(text, f"could be a date without separators. {advice}")
     if text.str.fullmatch(r"-?\d{1,18}|[1-8]\d{18}").all():
         return _in_one_unit(text.astype("int64[pyarrow]").astype("int64"))
     is_number = text.str.fullmatch(r"-?\d+([.,]\d+)?")
     if is_number.all():
         return _in_one_unit(text.str.replace(",", ".").astype("float64[pyarrow]").astype("float64"))
 
-    advice = "Give the format in data.time_format, such as '%d/%m/%Y %H:%M'."
     unreadable = "cannot be read as a time like the others."
     if is_number.mean() > 0.5:
         refuse(text[~is_number], unreadable)
     if text.head(1000).str.match(r"\d{4}").mean() > 0.5:
         readings = [_in_format(text, _ISO)]
     else:
-        readings = _day_first_and_month_first(text)
+        *readings, year_first = _in_each_order(text)
+        if year_first.notna().all() and all(_span(year_first) < _span(each) for each in readings if each.notna().all()):
+            refuse(text, f"could have its year first. {advice}")
     readings.sort(key=lambda times: times.isna().sum())
     refuse(text[readings[0].isna()], f"{unreadable} {advice}")
     if readings[-1].notna().all():
@@ -85,18 +118,23 @@ def _in_format(text: pd.Series, time_format: str) -> pd.Series:
 def _in_one_unit(numbers: pd.Series) -> pd.Series:
     """Where exports in seconds and in milliseconds were joined, the seconds would all sort first."""
     in_seconds, in_milliseconds = numbers.between(*_UNIX_SECONDS), (numbers / 1000).between(*_UNIX_SECONDS)
-    mixed = in_milliseconds.any() and (in_seconds | in_milliseconds).all()
+    mixed = in_milliseconds.any() and (in_seconds | in_milliseconds).mean() > 0.9
     return numbers.mask(in_seconds, numbers * 1000) if mixed else numbers
 
 
-def _day_first_and_month_first(text: pd.Series) -> list[pd.Series]:
-    """Dates and clocks are read apart, as even a huge log has few of either."""
+def _span(times: pd.Series) -> pd.Timedelta:
+    return times.max() - times.min()
+
+
+def _in_each_order(text: pd.Series) -> list[pd.Series]:
+    """Day, month and year first. Dates and clocks are read apart, as even a huge log has few of either."""
     date_codes, dates = pd.factorize(text.str.replace(r",? .*", "", regex=True))
     clock_codes, clocks = pd.factorize(text.str.replace(r"^[^ ]* *", "", regex=True))
     dates = dates.str.replace(r"[-.]", "/", regex=True)
     clocks = clocks.where(clocks != "", "0:00").str.replace(r"(?i)\W?([ap])\W{0,2}m\.?$", r" \1m", regex=True)
     since_midnight = (_first_fitting(clocks, _CLOCKS) - np.datetime64("1900-01-01")).to_numpy()[clock_codes]
-    days = (_first_fitting(dates, (f"{order}/%y", f"{order}/%Y")).to_numpy() for order in ("%d/%m", "%m/%d"))
+    orders = (("%d/%m/%y", "%d/%m/%Y"), ("%m/%d/%y", "%m/%d/%Y"), ("%y/%m/%d",))
+    days = (_first_fitting(dates, formats).to_numpy() for formats in orders)
     return [pd.Series(each[date_codes] + since_midnight, text.index).dt.tz_localize("UTC") for each in days]
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from simrec.base.errors import InputError
 from simrec.data import headers
 from simrec.data.settings import Columns
 
@@ -15,6 +16,8 @@ def known_titles(rows: pd.DataFrame, table: pd.DataFrame | None, columns: Column
         header = list(table.columns)
         if found := headers.candidates("title", header, columns) or headers.called("name", header):
             titles = table.iloc[:, header.index(found[0])].dropna().combine_first(titles)
+    if columns.title not in (None, headers.ABSENT) and titles.empty:
+        raise InputError(f"data.columns.title: neither the log nor an item table has titles in '{columns.title}'.")
     return titles
 
 

@@ -56,6 +56,24 @@ def parse_ratings(text: pd.Series) -> pd.Series:
     return numbers
 
 
+def parse_durations(text: pd.Series) -> pd.Series:
+    """Numbers in the column's own unit, or hours:minutes:seconds as seconds."""
+    if not text.str.contains(":").any():
+        refuse(maybe_thousands(text), "could hold a thousands separator or a decimal mark. Save it without separators.")
+        return parse_ratings(text)
+    in_two_parts = text.str.fullmatch(r"\d+:\d\d")
+    if in_two_parts.all():
+        refuse(text, "could be hours and minutes, or minutes and seconds. Write durations as H:MM:SS, or as numbers.")
+    codes, distinct = pd.factorize(text.mask(in_two_parts, "0:" + text).where(text.str.contains(":"), "?"))
+    seconds = pd.Series(pd.to_timedelta(distinct, errors="coerce").total_seconds()[codes], text.index)
+    refuse(text[seconds.isna()], "is not a duration like the others.")
+    return seconds
+
+
+def are_yes_or_no(text: pd.Series) -> bool:
+    return bool(text.dropna().str.lower().isin([*_YES, *_NO, str(text.name).lower()]).all())
+
+
 def parse_from_list(text: pd.Series, list_values: Sequence[str]) -> pd.Series:
     """1, 0, or NaN for unknown. An empty cell is unknown where other cells say no, and otherwise a no."""
     words = text.str.lower()

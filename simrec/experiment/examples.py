@@ -17,19 +17,20 @@ _BINS = 40
 
 
 def ranking_rows(
-    policy: Policy, split: Split, candidates: Candidates, user_clusters: Ints, rng: np.random.Generator
+    policy: Policy, split: Split, candidates: Candidates, user_clusters: Ints, k: int, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
     """The top of the ranking of a random user from each cluster. `candidates` follows `split.listed_users`."""
     shuffled = rng.permutation(len(split.listed_users))
     clusters, firsts = np.unique(user_clusters[split.listed_users[shuffled]], return_index=True)
     users, theirs = split.listed_users[shuffled[firsts]], candidates[shuffled[firsts]]
     depth = int(min(_RANKING_DEPTH, policy.settings.ranker.longest_list))
+    depth = k if policy.settings.rules else depth  # rules are about whole lists
     lists = policy.lists(users, theirs, depth, rng)
 
     popularity = np.tile(popularity_scores(split.train), (len(users), 1))
     theirs.mask(popularity, slice(0, len(users)), -np.inf)
     mostpop_ranks = 1 + np.argsort(np.argsort(-popularity, kind="stable"))
-    item_clusters = cluster_items(policy.training_counts)
+    item_clusters = cluster_items(policy.popularity.counts)
     return [
         {"users": USER_CLUSTERS[clusters[row]], "user": users[row], "rank": slot + 1, "item": item}
         | {"item_cluster": ITEM_CLUSTERS[item_clusters[item]], "mostpop_rank": mostpop_ranks[row, item]}
@@ -42,7 +43,7 @@ def score_rows(scorer: Scorer, split: Split, groups: Groups, rng: np.random.Gene
     """Histograms over a sample of users: for each group, of all pairs outside training and of the test pairs, and
     for a few users, of their own pairs outside training.
     """
-    trained = np.flatnonzero(split.train.user_counts())
+    trained = np.flatnonzero(split.train.signed_in().user_counts())
     users = rng.permutation(trained)[: max(_SCORES_SAMPLED // split.train.n_items, 100)]
     scores = scorer(users)
     untrained, tested = ~split.train.pairs()[users].toarray(), split.test.pairs()[users].toarray()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from simrec import metrics
@@ -45,8 +46,7 @@ def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) 
     names = [name for name, policy in scenario.policies.items() if policy.model == settings]
     with during("The offline study" + " after the last round" * study.test_only):
         trial, model = _Trial(scenario, study), settings.build()
-        rng = trial.streams.get("offline training")
-        model.fit(Training(study.split.train, study.groups, rng, trial.validation, study.features))
+        model.fit(trial.training("offline training", scenario.offline.main_k).as_seen_by(model))
         evaluations = {name: trial.evaluate(name, model) for name in names}
         if trial.gives_examples and scenario.compares_groups and model.personal:
             evaluations[names[0]]["scores"] = examples.score_rows(
@@ -62,21 +62,30 @@ class _Trial:
         self.scenario, self.study = scenario, study
         self.streams = Streams(scenario.seed, study.replicate)
         self.gives_examples = study.replicate == 1 and not study.test_only
-        offline, split = scenario.offline, study.split
-        untrained = Candidates.unconsumed(split.train if "train" in offline.exclude else split.train[:0])
-        self.validation = Holdout.of(split.valid, untrained, offline.main_k)
+        split = study.split
+        exclude = () if split.has_repeats else scenario.offline.exclude
+        untrained = Candidates.unconsumed(split.train if "train" in exclude else split.train[:0])
+        self.validation = Holdout.of(split.valid, untrained, scenario.offline.main_k)
+
+        at_test = untrained.at(split.test.first_times())
         # Novelty and RSP count the pairs that are not in training, whether or not validation events are hidden.
-        self.unseen = self.candidates = untrained[split.listed_users]
-        if "valid" in offline.exclude:
-            self.candidates = untrained.without(split.valid.users, split.valid.items)[split.listed_users]
+        self.unseen = self.candidates = at_test[split.listed_users]
+        if "valid" in exclude:
+            self.candidates = at_test.without(split.valid.users, split.valid.items)[split.listed_users]
+        tested_only = len(split.listed_users) == len(np.unique(split.test.users))
+        self.validated_users = np.unique(split.valid.users) if tested_only else split.listed_users
+        self.at_validation = untrained.at(split.valid.first_times())[self.validated_users]
+
+    def training(self, purpose: str, k: int) -> Training:
+        study, validation = self.study, replace(self.validation, k=k)
+        return Training(study.split.train, study.groups, self.streams.get(purpose), validation, study.features)
 
     def evaluate(self, name: str, model: Model) -> Evaluation:
         study, split, users = self.study, self.study.split, self.study.split.listed_users
         evaluation: Evaluation = defaultdict(list)
         for k in self.scenario.offline.k:
             own_model = copy.deepcopy(model)  # scoring may draw random numbers, and no row may affect another
-            at_k, rng = replace(self.validation, k=k), self.streams.get("offline tuning")
-            policy = Policy(self.scenario.policies[name], own_model, split.train, at_k, rng)
+            policy = Policy(self.scenario.policies[name], own_model, self.training("offline tuning", k))
             lists = policy.lists(users, self.candidates, k, self.streams.get("offline lists"))
             judged = dict(
                 judge_lists(lists, split, self.unseen, study.groups, study.user_clusters, model.item_vectors())
@@ -90,14 +99,13 @@ class _Trial:
                 continue
             evaluation["tuning"].append({"k": k, **policy.tuning})
             evaluation["groups"] += self._group_rows(lists)
-            if self.candidates is not self.unseen:
-                lists = policy.lists(users, self.unseen, k, self.streams.get("offline lists"))
-            wanted, counts = split.valid.pairs()[users], policy.training_counts
-            values = _headline_metrics(lists, wanted, counts, self.unseen, study.groups)
+            lists = policy.lists(self.validated_users, self.at_validation, k, self.streams.get("offline lists"))
+            wanted = split.valid.pairs()[self.validated_users]
+            values = _headline_metrics(lists, wanted, policy.popularity, self.at_validation, study.groups)
             evaluation["offline_valid"] += _metric_rows(k, "all", values | self._own_metrics(lists, wanted))
             if self.gives_examples and k == self.scenario.offline.main_k:
                 evaluation["rankings"] = examples.ranking_rows(
-                    policy, split, self.candidates, study.user_clusters, self.streams.get("example users")
+                    policy, split, self.candidates, study.user_clusters, k, self.streams.get("example users")
                 )
         return evaluation
 
@@ -124,20 +132,23 @@ def judge_lists(
     item_vectors: Floats | None,
 ) -> Iterator[tuple[str, dict[str, float]]]:
     """Every offline metric, for all users and each cluster. `lists` and `unseen` follow `split.listed_users`."""
-    wanted, counts = split.test.pairs()[split.listed_users], split.train.item_counts()
+    wanted, popularity = split.test.pairs()[split.listed_users], metrics.Popularity.of(split.train)
     similarities = metrics.list_similarities(lists, item_vectors)
-    diversities = metrics.list_diversities(lists, split.train)
+    diversities = metrics.list_diversities(lists, split.train.signed_in())
     for name, members in populations(user_clusters[split.listed_users]):
-        values = _headline_metrics(lists[members], wanted[members], counts, unseen[members], groups)
+        values = _headline_metrics(lists[members], wanted[members], popularity, unseen[members], groups)
+        if split.has_repeats:
+            watched = (split.train + split.valid).pairs()[split.listed_users[members]]
+            values |= metrics.first_and_repeat_accuracy(lists[members], wanted[members], watched)
         values["list_similarity"] = metrics.mean(similarities[members])
         values["diversity"] = metrics.mean(diversities[members])
-        yield name, values | metrics.hit_shares(lists[members], wanted[members], cluster_items(counts))
+        yield name, values | metrics.hit_shares(lists[members], wanted[members], cluster_items(popularity.counts))
 
 
 def _headline_metrics(
-    lists: Ints, wanted: sparse.csr_array, training_counts: Ints, unseen: Candidates, groups: Groups
+    lists: Ints, wanted: sparse.csr_array, popularity: metrics.Popularity, unseen: Candidates, groups: Groups
 ) -> dict[str, float]:
-    values = metrics.accuracy(lists, wanted) | metrics.exposure(lists, training_counts, unseen.users_per_item(), groups)
+    values = metrics.accuracy(lists, wanted) | metrics.exposure(lists, popularity, unseen, groups)
     return values | {"reo": metrics.reo(lists, wanted, groups)}
 
 

@@ -12,6 +12,7 @@ from simrec.data import Dataset
 from simrec.experiment import tables
 from simrec.experiment.arms import run_arms
 from simrec.experiment.effects import item_effects, paired_effects
+from simrec.experiment.feasibility import check_rules, items_on_offer
 from simrec.experiment.memory import check_memory
 from simrec.experiment.offline import Evaluation, OfflineStudy, offline_tasks
 from simrec.experiment.workers import Workers
@@ -22,16 +23,18 @@ from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Results, table
 _LIBRARIES = ("simrec", "numpy", "scipy", "numba", "torch", "pandas", "simpy")
 
 
-def fingerprint(scenario: Scenario, dataset: Dataset, plugin_checksum: str) -> str:
+def fingerprint(scenario: Scenario, dataset: Dataset) -> str:
     """The same for two runs that give the same results, wherever their files lie."""
     settings = scenario.model_dump(mode="json", exclude={"data": {"source", "items", "users"}, "plugin_folder": True})
-    identity = [version("simrec"), settings, dataset.checksum(), plugin_checksum]
+    identity = [version("simrec"), settings, dataset.checksum()]
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
 def run_study(scenario: Scenario, dataset: Dataset, workers: Workers) -> tuple[Results, Iterator[tuple[str, pa.Table]]]:
     """The results, and the events that the agents consumed."""
     check_memory(scenario, dataset, workers.jobs)
+    on_offer, summary = items_on_offer(scenario, dataset), dataset.summary()
+    summary["notes"] = summary["notes"] + check_rules(scenario, dataset)
     simulation = scenario.simulation
     starts, calibration = build_worlds(scenario, simulation, dataset, workers) if simulation else ({}, None)
 
@@ -73,16 +76,16 @@ def run_study(scenario: Scenario, dataset: Dataset, workers: Workers) -> tuple[R
         "program": "simrec",
         "format_version": FORMAT_VERSION,
         "versions": {name: version(name) for name in _LIBRARIES},
-        "fingerprint": fingerprint(scenario, dataset, workers.plugin_checksum),
+        "fingerprint": fingerprint(scenario, dataset),
         "data_checksum": dataset.checksum(),
-        "calibration": {BASE_WORLD: calibration} if calibration else {},
+        "calibration": {BASE_WORLD: calibration | {"items_on_offer": on_offer}} if calibration else {},
         "empty_values": {
             metric: scenario.glossary[metric].empty_when
             for frame in (frames[name] for name in ("offline", "offline_after", "rounds"))
             for metric in frame.loc[frame["value"].isna(), "metric"]
         },
     }
-    results = Results(scenario, dataset.summary(), manifest, **frames)
+    results = Results(scenario, summary, manifest, **frames)
     return results, tables.event_tables(branches, dataset)
 
 

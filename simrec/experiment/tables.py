@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from simrec.audience.choice import BROWSED
-from simrec.data import Dataset
+from simrec.data import Dataset, invented_ids
 from simrec.experiment.arms import Branch
 from simrec.experiment.offline import Evaluation, Row
 from simrec.scenario import SimulationSettings
@@ -30,9 +30,10 @@ def offline_rows(evaluations: Mapping[tuple[Any, str], Evaluation], key_column: 
 
 def activity_rows(dataset: Dataset) -> list[Row]:
     """How many users and items have each number of events."""
+    of_users = dataset.events.user_counts()[: dataset.events.anonymous.start]
     return [
         {"of": role, "events": n_events, "count": count}
-        for role, counts in (("users", dataset.events.user_counts()), ("items", dataset.events.item_counts()))
+        for role, counts in (("users", of_users), ("items", dataset.events.item_counts()))
         for n_events, count in zip(*np.unique(counts, return_counts=True), strict=True)
     ]
 
@@ -79,13 +80,10 @@ def _rounds(branches: Branches, simulation: SimulationSettings, k: int) -> Itera
 
 def event_tables(branches: Branches, dataset: Dataset) -> Iterator[tuple[str, pa.Table]]:
     """What the agents consumed, under the log's own ids, an arm and replicate at a time."""
-    prefix = "new-"
-    while any(name.startswith(prefix) for name in dataset.user_ids):
-        prefix = f"new-{prefix}"
     item_ids, arms = pa.array(dataset.item_ids), list(dict.fromkeys(arm for arm, _ in branches))
     for (arm, replicate), branch in branches.items():
         n_newcomers = branch.state.service.log.n_users - len(dataset.user_ids)
-        user_ids = pa.array(dataset.user_ids + [f"{prefix}{number + 1}" for number in range(n_newcomers)])
+        user_ids = pa.array(dataset.user_ids + invented_ids("new-", n_newcomers, dataset.user_ids))
         numbers, users, items, ranks = np.concatenate(
             [(np.full_like(r.items, r.number), r.users, r.items, r.ranks) for r in branch.rounds], axis=1
         )

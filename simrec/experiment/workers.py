@@ -1,6 +1,7 @@
 """Running independent tasks side by side, with progress."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,6 +11,8 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from simrec.base.errors import InputError
+
 _Key = TypeVar("_Key")
 _Result = TypeVar("_Result")
 
@@ -18,12 +21,12 @@ _Result = TypeVar("_Result")
 class Workers:
     jobs: int
     progress: bool
-    plugin_checksum: str = ""
+    generation: str = ""
 
     def _parallel(self, **options: Any) -> Parallel:
         """joblib keeps its workers until their arguments change, and kept ones would run a plug-in's old code."""
         # Memory-mapped arguments would be read-only, and every kernel compiled again for them.
-        return Parallel(self.jobs, initializer=len, initargs=(self.plugin_checksum,), max_nbytes=None, **options)
+        return Parallel(self.jobs, initializer=len, initargs=(self.generation,), max_nbytes=None, **options)
 
     def run(self, label: str, tasks: Mapping[_Key, Callable[[], _Result]]) -> dict[_Key, _Result]:
         """Each task's result under its key, in the order of `tasks`."""
@@ -31,7 +34,12 @@ class Workers:
             return {}
         parallel = self._parallel(return_as="generator_unordered", batch_size=1)
         finished = parallel(delayed(_on_one_thread)(index, task) for index, task in enumerate(tasks.values()))
-        results = dict(tqdm(finished, label, len(tasks), disable=not self.progress, unit="task", smoothing=0))
+        try:
+            results = dict(tqdm(finished, label, len(tasks), disable=not self.progress, unit="task", smoothing=0))
+        except BrokenExecutor:
+            raise InputError(
+                f"{label}: a worker process died, for want of memory or in a plug-in's own code. Try --jobs 1."
+            ) from None
         return {key: results[index] for index, key in enumerate(tasks)}
 
     def here(self, task: Callable[[], _Result]) -> _Result:

@@ -1,8 +1,8 @@
 """Metrics of lists and of consumption. One that has no value is NaN, and METRICS says why."""
 
-from simrec.metrics.accuracy import accuracy, hit_shares, reo, true_positive_rates
+from simrec.metrics.accuracy import accuracy, first_and_repeat_accuracy, hit_shares, reo, true_positive_rates
 from simrec.metrics.consumption import concentration
-from simrec.metrics.exposure import error_of_exposure, exposure, listing_rates, slot_counts
+from simrec.metrics.exposure import Popularity, error_of_exposure, exposure, listing_rates, slot_counts
 from simrec.metrics.glossary import METRICS, Metric
 from simrec.metrics.plugin import Lists, PluginMetricSettings, own_metrics
 from simrec.metrics.summaries import mean, ratio
@@ -13,10 +13,12 @@ __all__ = [
     "Lists",
     "Metric",
     "PluginMetricSettings",
+    "Popularity",
     "accuracy",
     "concentration",
     "error_of_exposure",
     "exposure",
+    "first_and_repeat_accuracy",
     "hit_shares",
     "list_diversities",
     "list_similarities",

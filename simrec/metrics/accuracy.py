@@ -26,6 +26,12 @@ def accuracy(lists: Ints, wanted: sparse.csr_array) -> dict[str, float]:
     }
 
 
+def first_and_repeat_accuracy(lists: Ints, wanted: sparse.csr_array, watched: sparse.csr_array) -> dict[str, float]:
+    """The same lists against the wanted items that are new to each user, and against those that are not."""
+    parts = {"first": accuracy(lists, wanted > watched), "repeat": accuracy(lists, wanted.multiply(watched))}
+    return {f"{metric}_{part}": values[metric] for part, values in parts.items() for metric in ("hr", "ndcg")}
+
+
 def hit_shares(lists: Ints, wanted: sparse.csr_array, item_clusters: Ints) -> dict[str, float]:
     of_hits = item_clusters[lists[hits(lists, wanted)]]
     return {f"{name}_hits": mean(of_hits == index) for index, name in enumerate(ITEM_CLUSTERS)}

@@ -1,10 +1,25 @@
 """How lists share out their slots among the items."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints
-from simrec.data import Groups
+from simrec.data import Events, Groups
 from simrec.metrics.summaries import disparity, gini, group_rates, mean, ratio
+from simrec.ranking import Candidates
+
+
+class Popularity(NamedTuple):
+    """Of each item in training."""
+
+    counts: Ints
+    rates: Floats
+    """As if it had always been on offer."""
+
+    @classmethod
+    def of(cls, events: Events) -> "Popularity":
+        return cls(events.item_counts(), events.item_rates())
 
 
 def slot_counts(lists: Ints, n_items: int) -> Ints:
@@ -17,8 +32,9 @@ def error_of_exposure(slots: Ints, merit: Floats | Ints) -> float:
     return float(np.abs(merit / merit.sum() - slots / slots.sum()).sum())
 
 
-def exposure(lists: Ints, training_counts: Ints, open_to: Ints, groups: Groups) -> dict[str, float]:
-    """`open_to` counts, for each item, the users of these lists who could have been given it."""
+def exposure(lists: Ints, popularity: Popularity, candidates: Candidates, groups: Groups) -> dict[str, float]:
+    """`candidates` are what each list could have held. The catalogue is what was on offer for any of them."""
+    training_counts, open_to, offered = popularity.counts, candidates.users_per_item(), candidates.offered_shares()
     slots = slot_counts(lists, len(training_counts))
     listed = slots > 0
     filled = lists != NO_ITEM
@@ -26,10 +42,10 @@ def exposure(lists: Ints, training_counts: Ints, open_to: Ints, groups: Groups) 
     mean_counts = (training_counts[lists] * filled).sum(axis=1)[lengths > 0] / lengths[lengths > 0]
     return {
         "arp": ratio(mean(mean_counts), training_counts.sum()),
-        "agg_div": mean(listed) if len(lists) else np.nan,
-        "eoe": error_of_exposure(slots, training_counts),
+        "agg_div": mean(listed[offered > 0]) if len(lists) else np.nan,
+        "eoe": error_of_exposure(slots, popularity.rates * offered),
         "novelty": mean(1 - slots[listed] / open_to[listed]),
-        "gini": gini(slots),
+        "gini": gini(slots[offered > 0]),
         "rsp": disparity(group_rates(slots, open_to, groups)),
     }
 

@@ -13,6 +13,8 @@ class Metric:
 
 
 _NO_TEST = "none of these users has a test item"
+_NO_FIRST = "none of these users has a first view to be tested on"
+_NO_REPEAT = "none of these users has a repeat view to be tested on"
 _NO_HITS = "no list of these users holds a hit"
 _NO_LISTS = "these users got no list"
 _NO_LOG = f"{_NO_LISTS}, or there were no training events"
@@ -25,6 +27,10 @@ METRICS = {
     "recall": Metric("Recall", "higher", "Share of a user's held-out items that are in their list.", _NO_TEST),
     "f1": Metric("F1", "higher", "Harmonic mean of precision and recall.", _NO_TEST),
     "ndcg": Metric("nDCG", "higher", "Like recall, but a hit counts for more near the top of the list.", _NO_TEST),
+    "hr_first": Metric("Hit rate, first views", "higher", "For held-out items that are new to the user.", _NO_FIRST),
+    "ndcg_first": Metric("nDCG, first views", "higher", "For held-out items that are new to the user.", _NO_FIRST),
+    "hr_repeat": Metric("Hit rate, repeat views", "higher", "For held-out items that the user had before.", _NO_REPEAT),
+    "ndcg_repeat": Metric("nDCG, repeat views", "higher", "For held-out items that the user had before.", _NO_REPEAT),
     "arp": Metric("Popularity bias (ARP)", "lower", "The average listed item's share of all training events.", _NO_LOG),
     "agg_div": Metric("Coverage", "higher", "Share of the catalogue that is in at least one list.", _NO_LISTS),
     "eoe": Metric(

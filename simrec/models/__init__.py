@@ -24,4 +24,4 @@ MODELS: dict[str, type[ModelSettings]] = {
     "fatr": FATRSettings,
 }
 
-__all__ = ["MODELS", "FMSettings", "Model", "ModelSettings", "PluginModelSettings", "Training"]
+__all__ = ["MODELS", "FMSettings", "Model", "ModelSettings", "MostPopSettings", "PluginModelSettings", "Training"]

@@ -88,7 +88,7 @@ class FactorModel(Model, Generic[_Settings]):
         self.items.grow(training.events.n_items, training.rng)
 
     def negative_weights(self, events: Events) -> Floats:
-        return events.item_counts().astype(np.float64) ** self.settings.negative_power
+        return events.item_rates() ** self.settings.negative_power
 
     def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
         """Train, and yield the number of each epoch as it ends."""
@@ -99,7 +99,7 @@ class FactorModel(Model, Generic[_Settings]):
         if size == "auto":
             size = int(np.clip(len(events) // _STEPS_PER_EPOCH, *_BATCH_LIMITS))
         for epoch in range(1, n_epochs + 1):
-            negatives = sampler.draw(events.users, self.settings.negatives, rng)
+            negatives = sampler.draw(events.users, self.settings.negatives, rng, events.times)
             users, items = _deal(events.users, events.items, negatives, rng.permutation(len(events)), size)
             for start in range(0, len(events), size):
                 batch = users[start : start + size], items[start : start + size]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy import sparse
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Settings
 from simrec.data import Events, Features, Groups
-from simrec.ranking import Holdout
+from simrec.ranking import Holdout, Scorer
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Training:
         events = self.events
         ones = np.ones(len(events), np.float32)
         return sparse.csr_array((ones, (events.users, events.items)), shape=(events.n_users, events.n_items))
+
+    def as_seen_by(self, model: Model) -> Training:
+        """Anonymous events add to popularity, but say nothing about anyone."""
+        return replace(self, events=self.events.signed_in()) if model.personal else self
 
     @property
     def item_ids(self) -> tuple[str, ...]:
@@ -69,6 +73,11 @@ class Model(ABC):
     @abstractmethod
     def score(self, users: Ints) -> Floats:
         """A new users x items array; higher is better."""
+
+    @property
+    def scorer(self) -> Scorer:
+        """What rankers are given."""
+        return self.score
 
     def item_vectors(self) -> Floats | None:
         return None

@@ -1,5 +1,7 @@
 """Drawing items that a user has not consumed."""
 
+from typing import Any
+
 import numpy as np
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
@@ -12,14 +14,15 @@ class NegativeSampler:
     """Independent draws among each user's candidates, in proportion to the items' weights."""
 
     def __init__(self, candidates: Candidates, weights: Floats | Ints) -> None:
-        self._hidden = candidates.hidden
+        self._hidden, self._offer = candidates.hidden, candidates.offer
         self._weights = np.asarray(weights, dtype=np.float64)
         self._keep, self._alias = _alias_table(self._weights)
 
-    def draw(self, users: Ints, n_each: int, rng: np.random.Generator) -> Ints:
-        """len(users) x n_each items; NO_ITEM where no candidate has weight. Fastest with users in order."""
-        hidden = self._hidden
-        return _draw(users, n_each, hidden.indptr, hidden.indices, self._weights, self._keep, self._alias, rng)
+    def draw(self, users: Ints, n_each: int, rng: np.random.Generator, times: Floats | None = None) -> Ints:
+        """len(users) x n_each items on offer at `times`; NO_ITEM where none has weight. Fastest with users in order."""
+        hidden, offer = self._hidden, self._offer
+        windows = None if offer is None else (times, offer.opens, offer.closes)
+        return _draw(users, n_each, hidden.indptr, hidden.indices, self._weights, self._keep, self._alias, windows, rng)
 
 
 @kernel
@@ -47,6 +50,7 @@ def _draw(
     weights: Floats,
     keep: Floats,
     alias: Ints,
+    windows: Any,
     rng: np.random.Generator,
 ) -> Ints:
     drawn = np.empty((len(users), n_each), np.int32)
@@ -61,22 +65,31 @@ def _draw(
                 cell = int(position)
                 # Arithmetic, because a branch here would be mispredicted half of the time.
                 item = cell + (position - cell >= keep[cell]) * (alias[cell] - cell)
-                if hidden_from[item] != user:
+                if hidden_from[item] != user and _on_offer(windows, row, item):
                     break
             else:
-                item = _draw_exactly(weights, hidden_from, user, rng.random())
+                item = _draw_exactly(weights, hidden_from, user, windows, row, rng.random())
             drawn[row, slot] = item
     return drawn
 
 
 @kernel
-def _draw_exactly(weights: Floats, hidden_from: Ints, user: int, uniform: float) -> int:
+def _on_offer(windows: Any, row: int, item: int) -> bool:
+    """Where `windows` is None, the test is compiled away."""
+    if windows is None:
+        return True
+    times, opens, closes = windows
+    return opens[item] <= times[row] <= closes[item]
+
+
+@kernel
+def _draw_exactly(weights: Floats, hidden_from: Ints, user: int, windows: Any, row: int, uniform: float) -> int:
     total = 0.0
     for item in range(len(weights)):
-        total += weights[item] if hidden_from[item] != user else 0.0
+        total += weights[item] if hidden_from[item] != user and _on_offer(windows, row, item) else 0.0
     remaining, chosen = uniform * total, NO_ITEM
     for item in range(len(weights)):
-        if hidden_from[item] != user and weights[item] > 0 and remaining >= 0:
+        if hidden_from[item] != user and weights[item] > 0 and remaining >= 0 and _on_offer(windows, row, item):
             remaining -= weights[item]
             chosen = item
     return chosen

@@ -11,6 +11,8 @@ from simrec.base.plugins import Adapter, PluginSettings
 from simrec.models.implicit import ImplicitModel
 from simrec.models.interface import Model, ModelSettings, Training
 
+_SCORES_COMPARED = 100
+
 
 class PluginModelSettings(ModelSettings, PluginSettings):
     kind = "model"
@@ -56,13 +58,18 @@ class PluginModel(Adapter, Model):
     def score(self, users: Ints) -> Floats:
         with self.settings.guarded("score"):
             given = self.plugin.score(users.copy())
+            exact = np.asarray(given.toarray() if hasattr(given, "toarray") else given)
             with np.errstate(over="ignore"):
-                scores = np.array(given.toarray() if hasattr(given, "toarray") else given, dtype=np.float32)
+                scores = exact.astype(np.float32)
         if scores.shape != (expected := (len(users), self._n_items)):
             raise self.settings.fault(f"gave scores of shape {scores.shape}, and not users x items, {expected}")
         if not np.isfinite(scores).all():
             what = "NaN" if np.isnan(scores).any() else "an infinite score; simrec itself hides consumed items"
             raise self.settings.fault(f"gave {what}")
+        if len(users) and exact.dtype != np.float32:
+            best = np.unique(exact[0])[-_SCORES_COMPARED:]
+            if 2 * len(np.unique(best.astype(np.float32))) <= len(best) > 3:
+                raise self.settings.fault("gave scores that float32 cannot tell apart; centre them, or take their log")
         return scores
 
 

@@ -2,7 +2,7 @@
 
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.holdout import MOST_VALIDATION_USERS, Holdout, hits
-from simrec.ranking.top import Ranked, Scorer, best_columns, candidate_scores, rank_discounts, top_items
+from simrec.ranking.top import Ranked, Scorer, TimedScorer, best_columns, candidate_scores, rank_discounts, top_items
 
 __all__ = [
     "MOST_VALIDATION_USERS",
@@ -10,6 +10,7 @@ __all__ = [
     "Holdout",
     "Ranked",
     "Scorer",
+    "TimedScorer",
     "best_columns",
     "candidate_scores",
     "hits",

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from simrec.base.arrays import Bools, Floats, Ints, kernel
-from simrec.data import Events
+from simrec.data import Events, Offer
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """A row for each user, held as the few items that are *not* candidates."""
+    """A row for each user: the items on offer at that row's moment, but for the few that are hidden from it."""
 
     hidden: sparse.csr_array
+    offer: Offer | None = None
+    moments: Floats | None = None
+    """Needed where there is an offer."""
+    barred: Bools | None = None
+    """Items that a policy's rules keep from its ranker."""
 
     @classmethod
     def everything(cls, n_users: int, n_items: int) -> Candidates:
@@ -23,28 +28,53 @@ class Candidates:
 
     @classmethod
     def unconsumed(cls, events: Events) -> Candidates:
-        return cls(events.pairs())
+        """Anonymous visitors have no history."""
+        return cls(events.signed_in().pairs(), events.offer)
 
     def __len__(self) -> int:
         return self.hidden.shape[0]
 
     def __getitem__(self, rows: Ints | Bools) -> Candidates:
-        return Candidates(self.hidden[rows])
+        return replace(self, hidden=self.hidden[rows], moments=None if self.moments is None else self.moments[rows])
 
     @property
     def n_items(self) -> int:
         return self.hidden.shape[1]
 
+    def at(self, moments: Floats | float) -> Candidates:
+        return replace(self, moments=np.full(len(self), moments, np.float64))
+
     def without(self, rows: Ints, items: Ints) -> Candidates:
-        return Candidates(self.hidden + Events(rows, items, len(self), self.n_items).pairs())
+        return replace(self, hidden=self.hidden + Events(rows, items, len(self), self.n_items).pairs())
+
+    def offered_shares(self) -> Floats:
+        """For each item, the share of the rows at whose moment it is on offer."""
+        if self.offer is None:
+            return np.ones(self.n_items)
+        return self.offer.counts(self._moments()) / max(len(self), 1)
 
     def users_per_item(self) -> Ints:
         """For how many rows each item is a candidate."""
-        return len(self) - np.bincount(self.hidden.indices, minlength=self.n_items)
+        items = self.hidden.indices
+        if self.offer is None:
+            return len(self) - np.bincount(items, minlength=self.n_items)
+        on_offer = self.offer.holds(items, np.repeat(self._moments(), np.diff(self.hidden.indptr)))
+        return self.offer.counts(self._moments()) - np.bincount(items[on_offer], minlength=self.n_items)
 
     def mask(self, block: Floats, rows: slice, fill: float) -> None:
         """In a block that covers `rows`, overwrite whatever is not a candidate."""
         _fill(block, self.hidden.indptr[rows.start : rows.stop + 1], self.hidden.indices, fill)
+        self.mask_unavailable(block, rows, fill)
+        if self.barred is not None:
+            block[:, self.barred] = fill
+
+    def mask_unavailable(self, block: Floats, rows: slice, fill: float) -> None:
+        if self.offer is not None:
+            _fill_outside(block, self._moments()[rows], self.offer.opens, self.offer.closes, fill)
+
+    def _moments(self) -> Floats:
+        assert self.moments is not None
+        return self.moments
 
 
 @kernel
@@ -52,3 +82,11 @@ def _fill(block: Floats, starts: Ints, columns: Ints, fill: float) -> None:
     for row in range(len(block)):
         for index in range(starts[row], starts[row + 1]):
             block[row, columns[index]] = fill
+
+
+@kernel
+def _fill_outside(block: Floats, moments: Floats, opens: Floats, closes: Floats, fill: float) -> None:
+    for row in range(len(block)):
+        for item in range(block.shape[1]):
+            on_offer = (opens[item] <= moments[row]) & (moments[row] <= closes[item])
+            block[row, item] = block[row, item] if on_offer else fill

@@ -41,11 +41,14 @@ class Holdout:
 
     @classmethod
     def of(cls, held_out: Events, candidates: Candidates, k: int) -> Holdout:
-        """For the users with a held-out event, or an even spread of them where there are very many."""
+        """For the users with a held-out event, or an even spread of them where there are very many.
+
+        Each list is made at the time of its user's first held-out event.
+        """
         users = np.unique(held_out.users)
         if len(users) > MOST_VALIDATION_USERS:
             users = users[np.linspace(0, len(users) - 1, MOST_VALIDATION_USERS).astype(int)]
-        return cls(users, candidates[users], held_out.pairs()[users], k)
+        return cls(users, candidates.at(held_out.first_times())[users], held_out.pairs()[users], k)
 
     def hit_rate(self, scorer: Scorer) -> float:
         lists = top_items(scorer, self.users, self.candidates, self.k).items

@@ -1,5 +1,6 @@
 """The best items of each user, block by block, with ties going to the lower item."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,18 @@ _UNUSED = np.iinfo(np.int64).max
 
 Scorer = Callable[[Ints], Floats]
 """From users to a new users x items array of scores, which the caller may overwrite."""
+
+
+class TimedScorer(ABC):
+    """A Scorer that scores alike for all users, but by the moment of each list."""
+
+    @abstractmethod
+    def __call__(self, users: Ints) -> Floats:
+        """Just after training."""
+
+    @abstractmethod
+    def at(self, moments: Floats) -> Floats:
+        """A new moments x items array."""
 
 
 class Ranked(NamedTuple):
@@ -31,7 +44,10 @@ def rank_discounts(k: int) -> Floats:
 def candidate_scores(scorer: Scorer, users: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats]]:
     """Runs of `users` with their scores, which are minus infinity for whatever is not a candidate."""
     for rows in blocks(len(users), candidates.n_items):
-        scores = np.ascontiguousarray(scorer(users[rows]), dtype=np.float32)
+        if isinstance(scorer, TimedScorer) and candidates.moments is not None:
+            scores = scorer.at(candidates.moments[rows])
+        else:
+            scores = np.ascontiguousarray(scorer(users[rows]), dtype=np.float32)
         if not np.isfinite(scores).all():
             raise InputError("A model gave scores that are not numbers. Lower its learning_rate.")
         candidates.mask(scores, rows, -np.inf)

@@ -41,7 +41,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
             f"{calibration['turnover']:.3g}",
             "Share of agents whom a newcomer replaces after each round.",
         ),
-        ("repeats", "yes" if world.repeats else "no", "Whether an agent can consume an item again."),
+        ("repeats", "yes" if world.allows_repeats else "no", "Whether an agent can consume an item again."),
         ("k", str(results.scenario.served_k), "Items in a list."),
         ("training", retraining, "How a model continues in each round after its first fit."),
     ]

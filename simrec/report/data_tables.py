@@ -10,7 +10,7 @@ from simrec.report.tables import CLUSTER_LABELS, ITEM_CLUSTER_LABELS
 _MOST_POPULAR = 10
 
 
-def dataset_table(data: dict[str, Any]) -> pd.DataFrame:
+def dataset_table(data: dict[str, Any], repeats: bool) -> pd.DataFrame:
     row = {
         "Users": f"{data['users']:,}",
         "Items": f"{data['items']:,}",
@@ -18,7 +18,9 @@ def dataset_table(data: dict[str, Any]) -> pd.DataFrame:
     }
     if split := data.get("split"):  # not in run folders of format 1
         row["Training / validation / test"] = " / ".join(f"{count:,}" for count in split.values())
-        row["Sparsity"] = f"{1 - sum(split.values()) / (data['users'] * data['items']):.2%}"
+    if not repeats:
+        n_pairs = data["interactions"] - data.get("anonymous_events", 0)
+        row["Sparsity"] = f"{1 - n_pairs / (data['users'] * data['items']):.2%}"
     row["Top ten items' share of training"] = f"{data['top10_share']:.2%}"
     return pd.DataFrame([row], index=[""])
 
@@ -48,4 +50,10 @@ def reading_notes(data: dict[str, Any]) -> list[str]:
     said = ["The log runs from {} to {}.".format(*data["period"])] if data.get("period") else []
     if (share := data.get("list_share")) is not None:
         said.append(f"By the log's own column, {share:.1%} of its events came from the recommendation list.")
+    if n_anonymous := data.get("anonymous_events"):
+        said.append(
+            f"{n_anonymous:,} events ({n_anonymous / data['interactions']:.0%}) are anonymous, and are no user's."
+        )
+    if n_windows := data.get("items_with_windows"):
+        said.append(f"{n_windows:,} items are available only for a time.")
     return said + [describe_dropped(reason, count) for reason, count in data["dropped"].items()] + data["notes"]

@@ -17,6 +17,7 @@ _SUBJECTS = {
     "eoe": "The Error of Exposure",
 }
 _SHARES = ("agg_div", "top10_share")
+_SHRUNK = 0.95
 _MUCH_FALLBACK = 1 / 3
 _LEAST_TASTE_GAIN = 0.01  # nats an event
 
@@ -112,7 +113,7 @@ def caveats(results: Results) -> list[str]:
     """What a reader must know before acting on the findings."""
     said = []
     if results.dataset["synthetic"]:
-        said.append("The log is synthetic. It has a real broadcaster's statistics, but says nothing about its viewers.")
+        said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
     world, simulation = results.scenario.world, results.scenario.simulation
     if simulation is None:
         return said
@@ -125,6 +126,12 @@ def caveats(results: Results) -> list[str]:
         said.append(
             f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
             "every effect on consumption scales with it. Measure it, and set world.list_share."
+        )
+    on_offer = calibration.get("items_on_offer")
+    if on_offer and on_offer[-1] < _SHRUNK * on_offer[0]:
+        said.append(
+            f"The items on offer fall from {on_offer[0]:,} to {on_offer[-1]:,} over the rounds, as their windows close "
+            "and no new ones arrive. That moves every arm's levels, so read the differences between arms."
         )
     fallbacks = results.rounds[(results.rounds["users"] == "all") & (results.rounds["metric"] == "fallback_share")]
     late = fallbacks[fallbacks["round"] >= simulation.first_effect_round].groupby("arm", sort=False)["value"].mean()

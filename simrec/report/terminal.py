@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simrec.data import Dataset
+from simrec.data import Dataset, Signs
 from simrec.report import data_tables, findings, tables
 from simrec.report.style import short
 from simrec.store import Results
 
-_OFFLINE_METRICS = ("hr", "ndcg", "f1", "arp", "agg_div", "eoe", "novelty", "rsp", "reo")
+_OFFLINE_METRICS = ("hr", "hr_first", "hr_repeat", "ndcg", "f1", "arp", "agg_div", "eoe", "novelty", "rsp", "reo")
 _EFFECT_METRICS = (
     *("consumption", "taste_ndcg", "arp", "agg_div", "eoe", "eoe_taste", "top10_share", "rsp", "reo"),
     *("fallback_share", "data_quality"),
@@ -19,18 +19,23 @@ _EFFECT_METRICS = (
 _WIDTH = 110
 
 
-def describe_log(dataset: Dataset) -> str:
-    data, account, counts = dataset.summary(), dataset.account, dataset.events.user_counts()
+def describe_log(dataset: Dataset, signs: Signs) -> str:
+    data, account, counts = (
+        dataset.summary(),
+        dataset.account,
+        dataset.events.user_counts()[: dataset.events.anonymous.start],
+    )
     about = [_size(data)]
     if account.columns:
         about.append(f"Columns: {', '.join(f'{name!r} as {role}' for role, name in account.columns.items())}.")
-    if account.other_columns:
-        about.append(f"Not used: {', '.join(map(repr, account.other_columns))}.")
+    if len(account.others.columns):
+        about.append(f"Not used: {', '.join(map(repr, account.others.columns))}.")
     if "time" in account.columns and not data["period"]:
         about.append("The times are neither dates nor Unix times, so only their order is known.")
     about += data_tables.reading_notes(data)
     if not data["dropped"]:
         about.append("No row was dropped.")
+    about += _sign_sentences(dataset, signs)
     about.append(
         f"A user has from {counts.min():,} to {counts.max():,} events, and {np.median(counts):,g} at the median. "
         f"{len(np.unique(dataset.split.test.users)):,} have enough to be tested on. "
@@ -60,6 +65,21 @@ def terminal_summary(results: Results) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def _sign_sentences(dataset: Dataset, signs: Signs) -> list[str]:
+    said = [] if dataset.account.keeps_repeats else [f"{dataset.account.repeat_share:.1%} of the views are repeats."]
+    if dataset.account.dropped["no_user"]:
+        said.append("""Rows without a user count as anonymous visits with --set 'data.anonymous=[""]'.""")
+    if signs.duration_column:
+        said.append(f"If {signs.duration_column!r} is the time watched, data.min_watch can drop brief plays.")
+    if signs.series_column:
+        said.append(f"If the items are episodes of {signs.series_column!r}, name that in data.merge_items_by.")
+    elif signs.episode_column:
+        said.append(f"{signs.episode_column!r} is not used, so a second episode of an item counts as a repeat.")
+    if (turnover := signs.turnover(0.1)) is not None:
+        said.append(f"About {turnover:.1%} of the audience leaves in a tenth of the log's period (world.turnover).")
+    return said
+
+
 def _size(data: dict[str, Any]) -> str:
     kind = "Synthetic log" if data["synthetic"] else "Log"
     return f"{kind}: {data['users']:,} users, {data['items']:,} items, {data['interactions']:,} events."
@@ -75,7 +95,7 @@ def _temperatures(results: Results) -> list[str]:
 
 
 def _text(table: pd.DataFrame, metrics: tuple[str, ...]) -> str:
-    chosen = table.loc[list(metrics)]
+    chosen = table.loc[[name for name in metrics if name in table.index]]
     return (chosen.T if tables.is_wide(chosen) else chosen).to_string()
 
 

@@ -7,7 +7,7 @@ from simrec.base.plugins import DOTTED_PATH
 from simrec.base.settings import Settings
 from simrec.metrics import PluginMetricSettings
 from simrec.models import MODELS
-from simrec.scenario.schema import METRIC_NAME, PERIOD, Scenario
+from simrec.scenario.schema import METRIC_NAME, Scenario
 from simrec.serving import RANKERS
 
 Schema = dict[str, Any]
@@ -20,10 +20,10 @@ def json_schema() -> Schema:
     schema = _loosened(Scenario.model_json_schema())
     parts = schema["$defs"]
     policy, simulation = parts["PolicySettings"]["properties"], parts["SimulationSettings"]["properties"]
-    policy |= {"model": _component(MODELS), "ranker": _component(RANKERS), "fallback": _swept(policy["fallback"])}
+    fallback = {"anyOf": [{"enum": ["mostpop", "mean_user"]}, _component({"mostpop": MODELS["mostpop"]})]}
+    policy |= {"model": _component(MODELS), "ranker": _component(RANKERS), "fallback": _swept(fallback)}
     switches = simulation["arms"]["additionalProperties"]
     simulation["arms"]["additionalProperties"] = {"anyOf": [{"type": ["string", "number"]}, switches]}
-    simulation["round"] = {"type": ["string", "null"], "pattern": f"^{PERIOD}$"}
     metric = PluginMetricSettings.model_json_schema()
     schema["properties"]["metrics"] = {
         "type": "object",

@@ -2,23 +2,34 @@
 
 import math
 
-import pandas as pd
-
+from simrec.audience import WorldSettings
 from simrec.base.errors import InputError
+from simrec.base.settings import seconds_in
 from simrec.data import Dataset
-from simrec.scenario.schema import Scenario
+from simrec.scenario.schema import Scenario, SimulationSettings
+
+_DATED = "a log whose times are dates or Unix times (see data.time_format)"
 
 
 def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
-    """With `world.volume` from the length of a round, and `world.list_share` from the log's own column."""
-    if (simulation := scenario.simulation) is None:
-        return scenario
-    world, measured = scenario.world, {}
+    """With `world.repeats` settled, `volume` from the length of a round, and `list_share` from the log's column."""
+    for name, policy in scenario.policies.items():
+        if policy.window and not dataset.period.dated:
+            raise InputError(f"policies.{name}: a window of {policy.window} needs {_DATED}.")
+    if dataset.account.keeps_repeats and dataset.account.repeat_share and scenario.offline.exclude == ("train",):
+        dataset.account.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
+    measured = _of_the_loop(scenario.simulation, scenario.world, dataset) if scenario.simulation else {}
+    world = scenario.world.model_copy(update=measured | {"repeats": dataset.account.keeps_repeats})
+    return scenario.model_copy(update={"world": world})
+
+
+def _of_the_loop(simulation: SimulationSettings, world: WorldSettings, dataset: Dataset) -> dict[str, float]:
+    measured = {}
     if period := simulation.round:
         measured["volume"] = volume = volume_of(period, dataset)
         if "volume" in world.model_fields_set and not math.isclose(world.volume, volume):
-            raise InputError(
-                f"world.volume is {world.volume:g}, but a round of {period} makes it {volume:g}. Remove one of the two."
+            dataset.account.notes.append(
+                f"A round of {period} sets world.volume to {volume:.3g}, not {world.volume:g}."
             )
     if world.list_share == "auto" and dataset.list_share is not None:
         if dataset.list_share in (0, 1):
@@ -28,14 +39,11 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
                 "world.list_share."
             )
         measured["list_share"] = dataset.list_share
-    return scenario.model_copy(update={"world": world.model_copy(update=measured)})
+    return measured
 
 
 def volume_of(period: str, dataset: Dataset) -> float:
     """The share of the log's events that it gathers in that time."""
-    if dataset.period is None or not dataset.period.duration:
-        raise InputError(
-            f"A round of {period} needs a log whose times are dates or Unix times, and not all the same. Set "
-            "data.time_format, or give world.volume instead."
-        )
-    return float(f"{pd.Timedelta(period.replace('d', 'D').replace('w', 'W')) / dataset.period.duration:.6g}")
+    if not dataset.period.dated or not dataset.period.duration:
+        raise InputError(f"A round of {period} needs {_DATED}, and not all the same. Or give world.volume instead.")
+    return float(f"{seconds_in(period) / dataset.period.duration:.6g}")

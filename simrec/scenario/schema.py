@@ -9,14 +9,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from simrec.audience import WorldSettings
 from simrec.base.errors import suggestion
 from simrec.base.plugins import PluginSettings
-from simrec.base.settings import Count, Settings, Several, by_name, mistake
+from simrec.base.settings import Count, Duration, Settings, Several, by_name, mistake
 from simrec.base.streams import Streams
-from simrec.data import DataSettings, Events, Split, at_random, leave_one_out
+from simrec.data import DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.metrics import METRICS, Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
-PERIOD = r"[1-9][0-9]{0,3}[hdw]"
 METRIC_NAME = r"[a-z][a-z0-9_]{0,39}"
 
 
@@ -25,12 +24,6 @@ def _plain_name(name: str) -> str:
     if not re.fullmatch(r"[^\W_].{0,59}", family_of(name)):
         raise mistake("a name starts with a letter or a digit, and has at most 60 characters.")
     return name
-
-
-def _period(text: str) -> str:
-    if not re.fullmatch(PERIOD, text):
-        raise mistake(f"should be a number of hours, days or weeks, such as 12h, 7d or 2w; found {text!r}.")
-    return text
 
 
 def _metric_name(name: str) -> str:
@@ -52,7 +45,7 @@ OwnMetric = Annotated[PluginMetricSettings, by_name("metric", {}, PluginMetricSe
 
 class OfflineSettings(Settings):
     k: Annotated[Several[Count], Field(min_length=1)] = (10,)
-    split: Literal["leave_one_out", "random"] = "leave_one_out"
+    split: Literal["leave_one_out", "random", "time"] = "leave_one_out"
     exclude: Several[Literal["train", "valid"]] = ("train", "valid")
     replicates: Count = 1
 
@@ -80,7 +73,7 @@ class TrainingSettings(Settings):
 
 class SimulationSettings(Settings):
     rounds: Count = 24
-    round: Annotated[str, AfterValidator(_period)] | None = None
+    round: Duration | None = None
     replicates: Count = 4
     k: Count | None = None
     arms: dict[Name, Switches] = Field(min_length=1)
@@ -160,6 +153,10 @@ class Scenario(Settings):
         return METRICS | {name: metric.describe(name) for name, metric in self.metrics.items()}
 
     @property
+    def list_lengths(self) -> set[int]:
+        return {self.served_k, *self.offline.k}
+
+    @property
     def has_sweep(self) -> bool:
         return any(family_of(name) != name for name in self.policies)
 
@@ -172,7 +169,7 @@ class Scenario(Settings):
         """The same in every replicate, as the clusters depend on it."""
         if self.offline.split == "random":
             return at_random(events, Streams(self.seed).get("split"))
-        return leave_one_out(events)
+        return by_time(events) if self.offline.split == "time" else leave_one_out(events)
 
     def feature_columns(self, role: Literal["user", "item"]) -> list[str]:
         return sorted({name for policy in self.policies.values() for name in policy.model.feature_columns(role)})

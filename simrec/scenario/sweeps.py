@@ -5,16 +5,14 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, product
 from typing import Any, get_origin
 
-from simrec.base.settings import mistake
+from simrec.base.settings import Settings, mistake
 from simrec.models import MODELS
-from simrec.serving import RANKERS
+from simrec.serving import RANKERS, RuleSettings
 
 _MOST_VARIANTS = 500
+_PARTS: list[type[Settings]] = [*MODELS.values(), *RANKERS.values(), RuleSettings]
 _TAKE_A_LIST = {
-    key
-    for settings in (*MODELS.values(), *RANKERS.values())
-    for key, field in settings.model_fields.items()
-    if get_origin(field.annotation) is tuple
+    key for settings in _PARTS for key, field in settings.model_fields.items() if get_origin(field.annotation) is tuple
 }
 """Settings whose one value is a list, so that a sweep is a list of lists."""
 

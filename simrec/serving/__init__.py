@@ -5,6 +5,7 @@ from simrec.serving.epsilon import EpsilonSettings
 from simrec.serving.gumbel import GumbelSettings
 from simrec.serving.interface import Ranker, RankerSettings, Tuning
 from simrec.serving.plugin import PluginRankerSettings
+from simrec.serving.rules import Rules, RuleSettings
 from simrec.serving.topk import TopKSettings
 
 RANKERS: dict[str, type[RankerSettings]] = {
@@ -14,4 +15,13 @@ RANKERS: dict[str, type[RankerSettings]] = {
     "calibrated": CalibratedSettings,
 }
 
-__all__ = ["RANKERS", "PluginRankerSettings", "Ranker", "RankerSettings", "TopKSettings", "Tuning"]
+__all__ = [
+    "RANKERS",
+    "PluginRankerSettings",
+    "Ranker",
+    "RankerSettings",
+    "RuleSettings",
+    "Rules",
+    "TopKSettings",
+    "Tuning",
+]

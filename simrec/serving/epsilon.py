@@ -12,6 +12,9 @@ class EpsilonSettings(RankerSettings):
     name: str = "epsilon"
     epsilon: Share = 0.1
 
+    def depth(self, k: int) -> int:
+        return 3 * k
+
     def build(self) -> "Epsilon":
         return Epsilon(self)
 

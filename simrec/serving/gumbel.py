@@ -24,6 +24,9 @@ class GumbelSettings(RankerSettings):
     def longest_list(self) -> float:
         return self.pool
 
+    def depth(self, k: int) -> int:
+        return self.pool
+
     def build(self) -> "Gumbel":
         return Gumbel(self)
 

@@ -39,6 +39,10 @@ class RankerSettings(Settings):
     def longest_list(self) -> float:
         return np.inf
 
+    def depth(self, k: int) -> int:
+        """How long a list to ask for when quotas may pass items over. Its first k must be a list of k."""
+        return k
+
     @abstractmethod
     def build(self) -> Ranker:
         """A ranker that has not been tuned."""

@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from simrec.audience import Audience, Tastes, calibrate
-from simrec.base.arrays import blocks
+from simrec.audience import Audience, ChoiceRule, Tastes, Visits, calibrate, match_history, recent_counts
+from simrec.base.arrays import Floats, Ints, blocks
 from simrec.base.plugins import during
+from simrec.base.settings import seconds_in
 from simrec.data import Events
-from simrec.policy import PolicySettings
+from simrec.policy import Policy, PolicySettings
+from simrec.ranking import Candidates
 from simrec.simulation.retraining import retrain
 from simrec.simulation.state import Service, Setting, State, World
 from simrec.simulation.timeline import advance
 
 _LISTS_PER_AGENT = 4  # stand in for the expectation over a stochastic policy's lists
+_REPLAYED_CELLS, _REPLAYED_EVENTS = 15_000_000, (20_000, 100_000)
 
 
 @during("Calibration for round 1")
@@ -26,11 +29,14 @@ def begin(
     start = State(_service(log, setting), seats, tastes.draw(seats, setting.streams.get("agents")))
     policy = retrain(_service(log, setting), starting, setting, round_number=1)
     rng = setting.streams.get("calibration lists")
+    biases, of_history = None, {}
+    if log.offer or starting.window:
+        biases, of_history["distance"] = _biases_from_history(log, tastes, start, policy, setting, list_share)
 
     def calibrated_for(histories: Events) -> tuple[Audience, dict[str, float]]:
-        candidates = setting.candidates(histories)[seats]
+        candidates = setting.candidates(histories)[seats].at(setting.moment(1))
         lists = np.stack([policy.lists(seats, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
-        return calibrate(tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share)
+        return calibrate(tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share, biases)
 
     # Busy agents use up their list's best items within a round, so round 1 would fall short of targets that
     # were met at its start. Half a rehearsal round gives the histories that its average visit will have.
@@ -38,7 +44,48 @@ def begin(
     rehearsal = replace(copy.deepcopy(start), rounds_done=-1)
     advance(rehearsal, World(setting, replace(audience, visit_rates=audience.visit_rates / 2)), {0: starting}, until=0)
     audience, values = calibrated_for(rehearsal.service.log)
-    return World(setting, audience), start, values
+    return World(setting, audience), start, values | of_history
+
+
+def _biases_from_history(
+    log: Events, tastes: Tastes, start: State, policy: Policy, setting: Setting, list_share: float
+) -> tuple[Floats, float]:
+    """From the whole log; then, under a windowed MostPop, from its last window, so that its list is today's."""
+    assert log.times is not None
+    world, rng, replay = setting.assumptions, setting.streams.get("replay"), _Replay(log, setting)
+    n_rows = int(np.clip(_REPLAYED_CELLS // log.n_items, *_REPLAYED_EVENTS))
+
+    def replayed(events: Ints) -> Visits:
+        events = events[np.linspace(0, len(events) - 1, min(n_rows, len(events))).astype(int)]
+        users, candidates = log.users[events], replay.candidates(events)
+        lists = policy.lists(users, candidates, setting.k, rng)[None]
+        return Visits(start.agent_tastes[users], lists, candidates, np.full(len(events), 1 / len(events)))
+
+    choice = ChoiceRule(tastes.item_vectors, tastes.item_biases, world.popularity_as_taste)
+    choice, distance = match_history(choice, replayed(np.arange(len(log))), log.item_counts(), world, list_share)
+    if window := policy.settings.window:
+        recent = np.flatnonzero(log.times >= setting.period.end - seconds_in(window))
+        visits = replayed(recent)
+        target = recent_counts(choice, visits, log[recent].item_counts(), world, list_share)
+        choice, _ = match_history(choice, visits, target, world, list_share)
+    return choice.item_biases, distance
+
+
+class _Replay:
+    """What could have been listed at the time of a logged event."""
+
+    def __init__(self, log: Events, setting: Setting) -> None:
+        self._log, self._order = log, np.argsort(log.users, kind="stable")
+        self._places = np.argsort(self._order)  # in that order, a user's earlier events are just before an event
+        self.n_earlier = log.positions() * (~log.is_anonymous(log.users) & (not setting.assumptions.allows_repeats))
+
+    def candidates(self, events: Ints) -> Candidates:
+        log, n_earlier = self._log, self.n_earlier[events]
+        assert log.times is not None
+        rows = np.repeat(np.arange(len(events)), n_earlier)
+        steps_back = np.cumsum(n_earlier)[rows] - np.arange(len(rows))
+        items = log.items[self._order[self._places[events][rows] - steps_back]]
+        return Candidates(Events(rows, items, len(events), log.n_items).pairs(), log.offer, log.times[events])
 
 
 @during("Calibration for round 1")
@@ -54,16 +101,11 @@ def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) ->
         service = replace(service, log=log[~judged], event_rounds=service.event_rounds[~judged])
     policy = retrain(service, starting, setting, round_number=1)
 
-    # In this order, a user's earlier events are the ones just before an event.
-    order = np.argsort(log.users, kind="stable")
-    log, judged_events = log[order], np.flatnonzero(judged[order])
-    positions, n_listed = log.positions(), 0
-    for run in blocks(len(judged_events), int(positions.max())):
+    order, replay, n_listed = np.argsort(log.users, kind="stable"), _Replay(log, setting), 0
+    judged_events = order[judged[order]]
+    for run in blocks(len(judged_events), int(replay.n_earlier.max())):
         events = judged_events[run]
-        rows = np.repeat(np.arange(len(events)), positions[events])
-        steps_back = np.cumsum(positions[events])[rows] - np.arange(len(rows))
-        earlier = Events(rows, log.items[events[rows] - steps_back], len(events), log.n_items)
-        lists = policy.lists(log.users[events], setting.candidates(earlier), setting.k, rng)
+        lists = policy.lists(log.users[events], replay.candidates(events), setting.k, rng)
         n_listed += (lists == log.items[events, None]).sum()
     return float(n_listed / len(judged_events))
 

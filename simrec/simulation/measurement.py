@@ -5,7 +5,7 @@ import numpy as np
 from simrec import metrics
 from simrec.audience import Outlook, outlook
 from simrec.audience.choice import BROWSED
-from simrec.base.arrays import NO_ITEM, Floats, Ints
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.data import Events, populations
 from simrec.models import FMSettings, Training
 from simrec.policy import Policy, PolicySettings
@@ -16,7 +16,7 @@ _REFERENCE = PolicySettings(model=FMSettings(dim=16, epochs=20))
 
 
 def measure_lists(
-    lists: Ints, candidates: Candidates, training_counts: Ints, truth: Outlook, setting: Setting
+    lists: Ints, candidates: Candidates, popularity: metrics.Popularity, truth: Outlook, setting: Setting
 ) -> tuple[Measurements, Floats]:
     """The metrics and each group's rates, on one list for each agent: over visits, coverage would grow with traffic."""
     n_items, groups = candidates.n_items, setting.groups
@@ -27,12 +27,12 @@ def measure_lists(
     for name, members in populations(setting.seat_clusters):
         theirs = lists[members]
         demand = truth.demand[np.unique(setting.seat_clusters[members])].sum(axis=0)
-        measured[name] = metrics.exposure(theirs, training_counts, candidates[members].users_per_item(), groups) | {
+        measured[name] = metrics.exposure(theirs, popularity, candidates[members], groups) | {
             "eoe_taste": metrics.error_of_exposure(metrics.slot_counts(theirs, n_items), demand),
             "reo": metrics.reo(theirs, liked[members], groups),
             "taste_ndcg": metrics.mean(taste_ndcg[members]),
         }
-        shown = metrics.Lists(theirs, liked[members], training_counts, setting.features.item_ids)
+        shown = metrics.Lists(theirs, liked[members], popularity.counts, setting.features.item_ids)
         measured[name] |= metrics.own_metrics(setting.metrics, shown)
     listing = metrics.listing_rates(lists, candidates.users_per_item(), groups)
     return measured, np.column_stack([listing, metrics.true_positive_rates(lists, liked, groups)])
@@ -44,6 +44,7 @@ def measure_consumption(
     ranks: Ints,
     visits: Ints,
     fallback_visits: Ints,
+    on_offer: Bools,
     truth: Outlook,
     setting: Setting,
 ) -> Measurements:
@@ -57,7 +58,7 @@ def measure_consumption(
             "list_share": metrics.mean(ranks[theirs] != BROWSED),
             "fallback_share": metrics.ratio(fallback_visits[members].sum(), n_visits),
             "appeal": metrics.mean(appeal[theirs]),
-        } | metrics.concentration(items[theirs], setting.item_clusters)
+        } | metrics.concentration(items[theirs], setting.item_clusters, on_offer)
     return measured
 
 
@@ -70,9 +71,10 @@ def data_quality(state: State, world: World) -> Measurements:
     setting, log = world.setting, state.service.log
     rng = setting.streams.get("data quality")
     model = _REFERENCE.model.build()
-    model.fit(Training(log, setting.groups, rng))
-    everything = Candidates.everything(len(state.agent_users), log.n_items)
-    lists = Policy(_REFERENCE, model, log, None, rng).lists(state.agent_users, everything, setting.k, rng)
+    training = Training(log, setting.groups, rng)
+    model.fit(training.as_seen_by(model))
+    everything = Candidates.unconsumed(log[:0])[state.agent_users].at(setting.moment(state.rounds_done))
+    lists = Policy(_REFERENCE, model, training).lists(state.agent_users, everything, setting.k, rng)
     truth = outlook(world.audience.choice, state.agent_tastes, everything, setting.seat_clusters, setting.k)
     quality = truth.taste_ndcg(lists)
     return {

@@ -1,5 +1,7 @@
 """Training an arm's policy on that arm's log."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from simrec.base.arrays import Bools
@@ -33,17 +35,17 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
 
     events = log[~held_out & (service.event_rounds >= round_number - (options.window or np.inf))]
     remembered = np.pad(learner.seen, (0, log.n_users - len(learner.seen))) & learner.model.continues
-    seen = learner.seen = remembered | (events.user_counts() > 0)
+    seen = learner.seen = remembered | (events.signed_in().user_counts() > 0)
     judged = log[held_out & (seen[log.users] | (not learner.model.personal))]
     validation = Holdout.of(judged, setting.candidates(log[~held_out]), setting.k) if len(judged) else None
 
     features = setting.features.of_users(service.user_seats)
     training = Training(events, setting.groups, setting.streams.get("training", round_number), validation, features)
     if fresh:
-        learner.model.fit(training)
+        learner.model.fit(training.as_seen_by(learner.model))
     else:
-        learner.model.update(training, options.epochs)
-    return Policy(settings, learner.model, events, validation, setting.streams.get("tuning", round_number), seen)
+        learner.model.update(training.as_seen_by(learner.model), options.epochs)
+    return Policy(settings, learner.model, replace(training, rng=setting.streams.get("tuning", round_number)), seen)
 
 
 def _last_events(service: Service, setting: Setting, n_sampled: int) -> Bools:
@@ -53,5 +55,5 @@ def _last_events(service: Service, setting: Setting, n_sampled: int) -> Bools:
     last = np.zeros(log.n_users, np.int64)
     np.maximum.at(last, log.users, np.arange(len(log)))
     held_out = np.zeros(len(log), dtype=bool)
-    held_out[last[sampled[service.user_seats] & (log.user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]] = True
+    held_out[last[sampled[service.user_seats] & (log.signed_in().user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]] = True
     return held_out

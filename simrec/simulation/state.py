@@ -1,13 +1,14 @@
 """What is fixed in a replicate, what changes in an arm, and what a round leaves behind."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from simrec.audience import Audience, WorldSettings
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
-from simrec.data import Dataset, Events, Features, Groups
+from simrec.data import Dataset, Events, Features, Groups, Period
 from simrec.metrics import PluginMetricSettings
 from simrec.models import Model, ModelSettings
 from simrec.ranking import Candidates
@@ -31,6 +32,7 @@ class Setting:
     seat_clusters: Ints
     streams: Streams
     metrics: dict[str, PluginMetricSettings]
+    period: Period
 
     @classmethod
     def of(cls, scenario: Scenario, dataset: Dataset, replicate: int) -> "Setting":
@@ -44,12 +46,15 @@ class Setting:
             dataset.user_clusters,
             Streams(scenario.seed, replicate),
             scenario.metrics,
+            dataset.period,
         )
 
     def candidates(self, consumed: Events) -> Candidates:
-        if self.assumptions.repeats:
-            return Candidates.everything(consumed.n_users, consumed.n_items)
-        return Candidates.unconsumed(consumed)
+        return Candidates.unconsumed(consumed[:0] if self.assumptions.allows_repeats else consumed)
+
+    def moment(self, round_number: int, progress: Floats | float = 0.5) -> Any:
+        """On the log's own scale of time. A round's catalogue is that of its middle."""
+        return self.period.end + (max(round_number, 1) - 1 + progress) * self.assumptions.volume * self.period.duration
 
 
 @dataclass(frozen=True)

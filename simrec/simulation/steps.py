@@ -27,12 +27,16 @@ class Arm:
 
     def measure_lists(self, number: int) -> None:
         state, setting = self.state, self.setting
-        candidates = self._candidates = setting.candidates(state.service.log)[state.agent_users]
+        candidates = self._candidates = setting.candidates(state.service.log)[state.agent_users].at(
+            setting.moment(number)
+        )
         self._outlook = outlook(self.audience.choice, state.agent_tastes, candidates, setting.seat_clusters, setting.k)
         lists = self._policy.lists(state.agent_users, candidates, setting.k, setting.streams.get("measuring", number))
-        counts = self._policy.training_counts
-        self._of_lists, self._group_rates = measure_lists(lists, candidates, counts, self._outlook, setting)
-        self._exposure = (slot_counts(lists, len(counts)) / len(lists)).astype(np.float32)
+        self._of_lists, self._group_rates = measure_lists(
+            lists, candidates, self._policy.popularity, self._outlook, setting
+        )
+        self._on_offer = candidates.offered_shares() > 0
+        self._exposure = (slot_counts(lists, candidates.n_items) / len(lists)).astype(np.float32)
 
     def draw_visits(self, number: int) -> int:
         """Slice n holds every agent's n-th visit, so each visit sees what the last one consumed."""
@@ -53,19 +57,25 @@ class Arm:
         )
         self._consumed.append(np.stack([seats[visits], items, ranks]))
         self._visitors = seats
-        self._candidates = candidates if self.setting.assumptions.repeats else candidates.without(visits, items)
+        self._candidates = candidates
+        if not self.setting.assumptions.allows_repeats:
+            known = ~self.state.service.log.is_anonymous(seats[visits])
+            self._candidates = candidates.without(visits[known], items[known])
         self._slices_served += 1
 
     def log_and_measure_consumption(self, number: int) -> None:
         service, agent_users = self.state.service, self.state.agent_users
         seats, items, ranks = np.concatenate(self._consumed, axis=1)
-        events = Events(agent_users[seats], items, service.log.n_users, service.log.n_items)
+        times = self.setting.moment(number, self.setting.streams.get("times", number).random(len(seats)))
+        if offer := service.log.offer:
+            times = np.clip(times, offer.opens[items], offer.closes[items])
+        events = Events(agent_users[seats], items, service.log.n_users, service.log.n_items, times)
         service.log += events
         service.event_rounds = np.concatenate([service.event_rounds, np.full(len(events), number)])
 
         fallback_visits = self._visits * self._policy.falls_back(agent_users)
         of_consumption = measure_consumption(
-            seats, items, ranks, self._visits, fallback_visits, self._outlook, self.setting
+            seats, items, ranks, self._visits, fallback_visits, self._on_offer, self._outlook, self.setting
         )
         measurements = {name: values | of_consumption[name] for name, values in self._of_lists.items()}
         consumed = (events.users, events.items, ranks.astype("i4"))
@@ -81,7 +91,8 @@ class Arm:
             return
         state, service, rng = self.state, self.state.service, self.setting.streams.get("turnover", number)
         seats = np.flatnonzero(rng.random(len(state.agent_users)) < self.setting.assumptions.turnover_rate)
-        state.agent_users[seats] = len(service.user_seats) + np.arange(len(seats))
         state.agent_tastes[seats] = self.audience.tastes.draw(seats, rng)
+        seats = seats[~service.log.is_anonymous(seats)]
+        state.agent_users[seats] = len(service.user_seats) + np.arange(len(seats))
         service.user_seats = np.concatenate([service.user_seats, seats])
         service.log = replace(service.log, n_users=len(service.user_seats))

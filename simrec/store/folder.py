@@ -21,13 +21,13 @@ _USERS_TEXT = ("group", "name", "user", "item", "title")
 _LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
 
-def default_folder(name: str, fingerprint: str) -> Path:
+def default_folder(name: str, fingerprint: str | None) -> Path:
     """runs/NAME, or runs/NAME-2 and so on where that holds something else."""
     folders = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(folder for folder in folders if _objection(folder, fingerprint, overwrite=False) is None)
 
 
-def check_folder(folder: Path, fingerprint: str, overwrite: bool) -> None:
+def check_folder(folder: Path, fingerprint: str | None, overwrite: bool) -> None:
     """Refuse, before the work and not after it, a folder that the results may not or cannot go to."""
     try:
         if objection := _objection(folder, fingerprint, overwrite):
@@ -38,15 +38,15 @@ def check_folder(folder: Path, fingerprint: str, overwrite: bool) -> None:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.") from None
 
 
-def _objection(folder: Path, fingerprint: str, overwrite: bool) -> str | None:
+def _objection(folder: Path, fingerprint: str | None, overwrite: bool) -> str | None:
     if not folder.exists() or (folder.is_dir() and all(p.name.startswith(_STAGING) for p in folder.iterdir())):
         return None
     manifest = _manifest(folder)
     if manifest is None:
         return f"{folder} already exists and is not a simrec run. Choose a new or empty folder with --out."
-    if manifest.get("fingerprint") != fingerprint and not overwrite:
+    if manifest.get("fingerprint", "") != fingerprint and not overwrite:
         return (
-            f"{folder} holds the results of another scenario, log or version of simrec. "
+            f"{folder} holds the results of another scenario, log or version of simrec, or of plug-ins. "
             "Choose another folder with --out, or replace them with --overwrite."
         )
     return None
@@ -60,12 +60,14 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and manifest.get("program") == "simrec" else None
 
 
-def save_results(results: Results, events: Iterable[tuple[str, pa.Table]], folder: Path, overwrite: bool) -> Path:
+def save_results(
+    results: Results, events: Iterable[tuple[str, pa.Table]], folder: Path, fingerprint: str | None, overwrite: bool
+) -> Path:
     """Everything is written aside first, so a full disk leaves earlier results as they were.
 
     If another run has taken the folder meanwhile, the results go to a new one beside it, which is returned.
     """
-    if _objection(folder, results.manifest["fingerprint"], overwrite):
+    if _objection(folder, fingerprint, overwrite):
         folder = Path(tempfile.mkdtemp(prefix=f"{folder.name}-", dir=folder.parent))
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as staging:
