@@ -31,4 +31,3 @@ simulation:
     to-fm: {1: mostpop, 5: fm}
     to-fm-pr: {1: mostpop, 5: fm-pr}
     to-fm-sr: {1: mostpop, 5: fm-sr}
-  sensitivity: {}

@@ -30,4 +30,3 @@ simulation:
     to-fm-sr: {1: mostpop, 5: fm-sr}
     to-fm-gumbel: {1: mostpop, 5: fm-gumbel}
     to-dpr-reo: {1: mostpop, 5: dpr-reo}
-  sensitivity: {}

@@ -43,4 +43,6 @@ simulation:
     to-fm-sr: {1: mostpop, 5: fm-sr}
     to-fm-gumbel: {1: mostpop, 5: fm-gumbel}
     to-dpr-reo: {1: mostpop, 5: dpr-reo}
-  sensitivity: {}
+  sensitivity:                # further worlds, in which the arms are run again
+    popularity_as_taste: [0.25, 1]
+  goal: {lowest: eoe_taste, max_loss: {consumption: 0.02}}

@@ -32,6 +32,21 @@ DataOverrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="How to read the log, such as data.columns.user=viewer."),
 ]
+ScenarioName = Annotated[
+    Path, typer.Argument(help="A YAML file, or a name from 'simrec scenarios'. Its plug-ins are code, and run.")
+]
+OtherData = Annotated[
+    str | None, typer.Option(metavar="PATH", help="A log, a folder or a built-in name; replaces data.source.")
+]
+RunFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where the results go. By default a folder under runs/.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as simulation.rounds=6. Repeatable."),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another run's results in --out.")]
 
 
 @contextmanager
@@ -90,30 +105,32 @@ def init(
 
 @app.command()
 def run(
-    scenario: Annotated[
-        Path, typer.Argument(help="A YAML file, or a name from 'simrec scenarios'. Its plug-ins are code, and run.")
-    ],
-    data: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help="A log, a folder or a built-in name; replaces data.source."),
-    ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where the results go. By default a folder under runs/."),
-    ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as simulation.rounds=6. Repeatable."),
-    ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core.")
-    ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another run's results in --out.")] = False,
+    scenario: ScenarioName,
+    data: OtherData = None,
+    out: RunFolder = None,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Run a scenario, and write its tables and report."""
     with _mistakes_as_messages():
         results = simrec.run(scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs)
     typer.echo(simrec.summary(results))
+
+
+@app.command()
+def validate(
+    scenario: ScenarioName,
+    data: OtherData = None,
+    out: RunFolder = None,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Check how well a scenario's agents match its log."""
+    with _mistakes_as_messages():
+        done = simrec.validate(scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs)
+    typer.echo(simrec.summary(done))
 
 
 @app.command()

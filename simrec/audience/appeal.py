@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simrec.audience.choice import ChoiceRule
+from simrec.audience.tastes import Agents
 from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
 from simrec.ranking import Candidates, best_columns, rank_discounts
 
@@ -14,7 +15,7 @@ class Outlook:
     """How some agents see the catalogue."""
 
     choice: ChoiceRule
-    tastes: Floats
+    tastes: Agents
     log_mean_appeal: Floats
     best_lists: Ints
     """Each agent's k most appealing candidates."""
@@ -24,7 +25,7 @@ class Outlook:
     def log_relative_appeal(self, agents: Ints, items: Ints) -> Floats:
         """log a - log(the agent's mean a over what is on offer), for pairs of agent and item."""
         choice = self.choice
-        affinity = np.einsum("nd,nd->n", self.tastes.take(agents, axis=0), choice.item_vectors.take(items, axis=0))
+        affinity = choice.affinity.of_pairs(self.tastes.take(agents, axis=0), items)
         return affinity + choice.popularity_as_taste * choice.item_biases[items] - self.log_mean_appeal[agents]
 
     def taste_ndcg(self, lists: Ints) -> Floats:
@@ -38,7 +39,7 @@ class Outlook:
         return (appeal * (lists != NO_ITEM)) @ rank_discounts(lists.shape[1])
 
 
-def outlook(choice: ChoiceRule, tastes: Floats, candidates: Candidates, clusters: Ints, k: int) -> Outlook:
+def outlook(choice: ChoiceRule, tastes: Agents, candidates: Candidates, clusters: Ints, k: int) -> Outlook:
     """At one moment, which all rows of `candidates` share."""
     n_agents, n_items = len(tastes), candidates.n_items
     n_on_offer = round(candidates.offered_shares().sum())

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.population import Audience
 from simrec.audience.settings import WorldSettings
-from simrec.audience.tastes import Tastes
+from simrec.audience.tastes import Agents, Tastes
 from simrec.base.arrays import NO_ITEM, Floats, Ints
 from simrec.base.errors import InputError
 from simrec.data import Events
@@ -19,11 +19,15 @@ _MOST_ITERATIONS = 100
 LOG_LIMIT = 30.0  # of boost, leave and any correction; only an impossible target goes further
 
 
+class NoAudienceError(InputError):
+    """The log rules these assumptions out."""
+
+
 @dataclass(frozen=True)
 class Visits:
     """Agents, what they are shown, and each one's share of the visits."""
 
-    tastes: Floats
+    tastes: Agents
     lists: Ints
     candidates: Candidates
     activity: Floats
@@ -32,7 +36,7 @@ class Visits:
 def calibrate(
     tastes: Tastes,
     log: Events,
-    agents: Floats,
+    agents: Agents,
     lists: Ints,
     candidates: Candidates,
     world: WorldSettings,
@@ -41,16 +45,14 @@ def calibrate(
 ) -> tuple[Audience, dict[str, float]]:
     """The audience, and the values that were solved for.
 
-    `agents` are taste vectors, and `lists` (draws x agents x k) is what the starting policy shows them.
+    `lists` (draws x agents x k) is what the starting policy shows them.
     Where `biases` have been matched to the log already, only the declared shares are left to meet.
     """
     start = Visits(agents, lists, candidates, log.user_counts() / len(log))
     # An item that every agent has already consumed can have no share.
     logged = log.item_counts() * (candidates.users_per_item() > 0)
     settled = biases is not None
-    choice = ChoiceRule(
-        tastes.item_vectors, tastes.item_biases if biases is None else biases, world.popularity_as_taste
-    )
+    choice = replace(ChoiceRule.of(tastes, world), item_biases=tastes.item_biases if biases is None else biases)
     if logged.any():
         for iteration in range(1, _MOST_ITERATIONS + 1):
             solved = _solve_boost_and_leave(choice, start, list_share, world.leave_share)
@@ -71,7 +73,7 @@ def calibrate(
             if np.abs(biases - tastes.item_biases).max() > LOG_LIMIT:
                 break
             choice = replace(choice, item_biases=(biases - biases.mean()).astype(np.float32))
-    raise InputError(why_not(candidates, world, list_share))
+    raise NoAudienceError(why_not(candidates, world, list_share))
 
 
 def _solve_boost_and_leave(

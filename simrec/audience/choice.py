@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simrec.audience.settings import WorldSettings
+from simrec.audience.tastes import Affinity, Agents, Tastes, softmax
 from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.ranking import Candidates, rank_discounts
 
@@ -23,24 +25,30 @@ class Consumed(NamedTuple):
 
 @dataclass(frozen=True)
 class ChoiceRule:
-    """appeal a = exp(z . v + g b), awareness w = exp((1 - g) b), and Z = the sum of w a over what is on offer."""
+    """appeal a = exp(affinity + g b), awareness w = exp((1 - g) b), and Z = the sum of w a over what is on offer."""
 
-    item_vectors: Floats
+    affinity: Affinity
     item_biases: Floats
     popularity_as_taste: float
     boost: float = 1.0
     leave: float = 1.0
+    position_discount: float = 1.0
 
-    def log_appeal(self, tastes: Floats) -> Floats:
+    @classmethod
+    def of(cls, tastes: Tastes, world: WorldSettings) -> "ChoiceRule":
+        """Before calibration."""
+        return cls(tastes.affinity, tastes.item_biases, world.popularity_as_taste, 1, 1, world.position_discount)
+
+    def log_appeal(self, tastes: Agents) -> Floats:
         return self._logits(tastes, self.popularity_as_taste * self.item_biases)
 
-    def pulls(self, tastes: Floats, lists: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats, Floats]]:
+    def pulls(self, tastes: Agents, lists: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats, Floats]]:
         """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
 
         `lists` is agents x k, or has a first axis of several lists for each agent.
         """
         inverse_awareness = np.exp((self.popularity_as_taste - 1) * self.item_biases.astype(np.float64))
-        discounts = rank_discounts(lists.shape[-1])
+        discounts = rank_discounts(lists.shape[-1]) ** self.position_discount
         for rows in blocks(len(tastes), candidates.n_items):
             logits = self._logits(tastes[rows], self.item_biases)
             candidates.mask_unavailable(logits, rows, -np.inf)
@@ -50,7 +58,7 @@ class ChoiceRule:
             familiar = browsing[np.arange(len(browsing))[:, None], listed]
             yield rows, familiar * inverse_awareness[listed] * discounts * (listed != NO_ITEM), browsing
 
-    def choose(self, tastes: Floats, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
+    def choose(self, tastes: Agents, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
         """One choice for each visit. Each uses two random numbers whatever it does, so arms stay in step."""
         luck = rng.random((len(tastes), 2))
         items, ranks = np.empty(len(tastes), np.int32), np.empty(len(tastes), np.int32)
@@ -59,18 +67,10 @@ class ChoiceRule:
         visits = np.flatnonzero(items != NO_ITEM)
         return Consumed(visits, items[visits], ranks[visits])
 
-    def _logits(self, tastes: Floats, biases: Floats) -> Floats:
-        logits = tastes @ self.item_vectors.T
+    def _logits(self, tastes: Agents, biases: Floats) -> Floats:
+        logits = self.affinity.of(tastes)
         logits += biases
         return logits
-
-
-def softmax(logits: Floats) -> Floats:
-    """Of each row, in place."""
-    logits -= logits.max(axis=1, keepdims=True)
-    np.exp(logits, out=logits)
-    logits /= logits.sum(axis=1, keepdims=True)
-    return logits
 
 
 @kernel

@@ -8,11 +8,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import brentq
 
-from simrec.audience.calibration import LOG_LIMIT, Visits, expected_shares, why_not
+from simrec.audience.calibration import LOG_LIMIT, NoAudienceError, Visits, expected_shares, why_not
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.settings import WorldSettings
 from simrec.base.arrays import Floats, Ints
-from simrec.base.errors import InputError
 
 _TOLERANCE, _LOOSEST = 2e-3, 0.03  # total variation; a sample of the events may not allow the first
 _MOST_ITERATIONS = 40
@@ -33,7 +32,7 @@ def match_history(
         biases = np.clip(biases - biases.mean(), start - _MOST_CORRECTION, start + _MOST_CORRECTION)
         choice = replace(choice, item_biases=biases.astype(np.float32))
     if not distance < _LOOSEST:
-        raise InputError(why_not(replayed.candidates, world, list_share))
+        raise NoAudienceError(why_not(replayed.candidates, world, list_share))
     return choice, distance
 
 
@@ -65,6 +64,6 @@ def _replayed_shares(choice: ChoiceRule, replayed: Visits, world: WorldSettings,
     boost = 0.0
     if world.logged_under:
         if not excess(-LOG_LIMIT) < 0 < excess(LOG_LIMIT):
-            raise InputError(why_not(replayed.candidates, world, list_share))
+            raise NoAudienceError(why_not(replayed.candidates, world, list_share))
         boost = float(np.exp(brentq(excess, -LOG_LIMIT, LOG_LIMIT, xtol=1e-6)))
     return expected_shares(replace(choice, boost=boost), replayed, chance_per_weight(boost), with_list=True)

@@ -1,6 +1,8 @@
 """The `world` part of a scenario: the assumptions that a log cannot settle."""
 
-from pydantic import field_validator
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
 
 from simrec.base.settings import Count, OpenShare, OrAuto, Positive, Settings, Share
 
@@ -13,6 +15,8 @@ class WorldSettings(Settings):
     volume: Positive = 0.1
     turnover: OrAuto[Share] = "auto"
     repeats: OrAuto[bool] = "auto"
+    position_discount: Annotated[float, Field(ge=0, le=10, strict=True)] = 1.0
+    tastes: Literal["low_rank", "item_to_item"] = "low_rank"
     taste_dim: Count = 16
 
     @field_validator("logged_under")

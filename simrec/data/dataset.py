@@ -34,6 +34,8 @@ class Dataset:
     synthetic: bool
     account: Account
     period: Period
+    timed: bool
+    """Whether the log has times, and not just an order of rows."""
     list_share: float | None
     """The share of the events that came from the list, where a column says so."""
 

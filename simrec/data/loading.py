@@ -91,6 +91,7 @@ def load_dataset(
         synthetic=settings.source in SYNTHETIC,
         account=account,
         period=Period.of(times, dated),
+        timed="time" in rows,
         list_share=_list_share(rows["from_list"], account) if "from_list" in rows else None,
     )
 

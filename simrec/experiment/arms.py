@@ -3,6 +3,7 @@
 import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 from simrec.experiment.workers import Workers
 from simrec.policy import PolicySettings
@@ -17,6 +18,7 @@ Schedules = dict[str, list[PolicySettings]]
 class Branch:
     """Arms of one replicate that have been served by the same policies so far."""
 
+    world: str
     replicate: int
     arms: tuple[str, ...]
     state: State
@@ -25,25 +27,32 @@ class Branch:
     """Known once the last round is done."""
 
 
+Branches = dict[tuple[str, str, int], Branch]
+"""Finished ones, by world, arm and replicate."""
+
+
 def run_arms(
     scenario: Scenario,
     simulation: SimulationSettings,
-    starts: dict[int, tuple[World, State]],
+    starts: dict[tuple[str, int], tuple[World, State]],
     workers: Workers,
-) -> dict[tuple[str, int], Branch]:
-    """The finished branch of each arm and replicate."""
+) -> Branches:
+    """`starts` is by world and replicate."""
     numbers = range(1, simulation.rounds + 1)
     schedules = {arm: [scenario.policies[simulation.policy_in(arm, n)] for n in numbers] for arm in simulation.arms}
-    growing = [Branch(replicate, tuple(schedules), state) for replicate, (_, state) in starts.items()]
-    finished: dict[tuple[str, int], Branch] = {}
+    growing = [Branch(*key, tuple(schedules), state) for key, (_, state) in starts.items()]
+    finished: Branches = {}
     while growing:
         forks = [fork for branch in growing for fork in _forks(branch, schedules)]
-        tasks = {n: partial(_grow, fork, starts[fork.replicate][0], schedules) for n, fork in enumerate(forks)}
+        tasks = {
+            n: partial(_grow, fork, starts[fork.world, fork.replicate][0], schedules) for n, fork in enumerate(forks)
+        }
         label = f"Arms from round {min(fork.state.rounds_done for fork in forks) + 1}"
         grown = workers.run(label, tasks).values()
         growing = [branch for branch in grown if branch.data_quality is None]
-        finished |= {(arm, b.replicate): b for b in grown if b.data_quality is not None for arm in b.arms}
-    return {(arm, replicate): finished[arm, replicate] for arm in schedules for replicate in starts}
+        finished |= {(b.world, arm, b.replicate): b for b in grown if b.data_quality is not None for arm in b.arms}
+    worlds, replicates = (dict.fromkeys(column) for column in zip(*starts, strict=True))
+    return {key: finished[key] for key in product(worlds, schedules, replicates)}
 
 
 def _forks(branch: Branch, schedules: Schedules) -> list[Branch]:

@@ -34,9 +34,13 @@ def _least_bytes(scenario: Scenario, dataset: Dataset, jobs: int) -> dict[str, f
         "the offline tables: lower offline.replicates": n_tables * _BYTES_A_RESULT,
     }
     if simulation:
-        n_branches = len(simulation.arms) * simulation.replicates
+        n_branches = (
+            len(simulation.arms) * simulation.replicates * max(1, sum(map(len, simulation.sensitivity.values())))
+        )
         a_round = _BYTES_A_RESULT + 4 * log.n_items + _BYTES_AN_EVENT * world.volume * len(log)
-        advice = "lower simulation.rounds, simulation.replicates, world.volume or the number of arms"
+        advice = "lower simulation.rounds, simulation.replicates, world.volume or the number of arms and worlds"
         needs[f"the arms' logs: {advice}"] = n_branches * (16 * len(log) + simulation.rounds * a_round / 2)
-        needs["the tastes: lower world.taste_dim"] = 16 * world.taste_dim * (log.n_users + log.n_items)
+        needs["the tastes: lower world.taste_dim"] = (
+            16 * world.taste_dim * (log.n_users + log.n_items) * (world.tastes == "low_rank")
+        )
     return needs

@@ -23,7 +23,7 @@ from simrec.scenario import Scenario
 
 Row = dict[str, Any]
 Evaluation = defaultdict[str, list[Row]]
-"""One policy's rows, by the name of their table."""
+"""One policy's rows, by the name of their table. Its `lists` are for validation, and are not stored."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def offline_tasks(scenario: Scenario, study: OfflineStudy) -> dict[ModelSettings
 def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) -> dict[str, Evaluation]:
     names = [name for name, policy in scenario.policies.items() if policy.model == settings]
     with during("The offline study" + " after the last round" * study.test_only):
-        trial, model = _Trial(scenario, study), settings.build()
+        trial, model = Trial(scenario, study), settings.build()
         model.fit(trial.training("offline training", scenario.offline.main_k).as_seen_by(model))
         evaluations = {name: trial.evaluate(name, model) for name in names}
         if trial.gives_examples and scenario.compares_groups and model.personal:
@@ -55,7 +55,7 @@ def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) 
     return evaluations
 
 
-class _Trial:
+class Trial:
     """What all policies of a study are given, and judged against."""
 
     def __init__(self, scenario: Scenario, study: OfflineStudy) -> None:
@@ -98,6 +98,8 @@ class _Trial:
             if study.test_only:
                 continue
             evaluation["tuning"].append({"k": k, **policy.tuning})
+            if self.gives_examples and k == self.scenario.offline.main_k:
+                evaluation["lists"].append({"items": lists})
             evaluation["groups"] += self._group_rows(lists)
             lists = policy.lists(self.validated_users, self.at_validation, k, self.streams.get("offline lists"))
             wanted = split.valid.pairs()[self.validated_users]

@@ -10,13 +10,10 @@ import pyarrow as pa
 
 from simrec.audience.choice import BROWSED
 from simrec.data import Dataset, invented_ids
-from simrec.experiment.arms import Branch
+from simrec.experiment.arms import Branches
 from simrec.experiment.offline import Evaluation, Row
 from simrec.scenario import SimulationSettings
 from simrec.simulation import RoundResult
-from simrec.store import BASE_WORLD
-
-Branches = Mapping[tuple[str, int], Branch]
 
 
 def offline_rows(evaluations: Mapping[tuple[Any, str], Evaluation], key_column: str) -> Evaluation:
@@ -40,10 +37,10 @@ def activity_rows(dataset: Dataset) -> list[Row]:
 
 def round_rows(branches: Branches) -> list[Row]:
     rows = []
-    for (arm, replicate), branch in branches.items():
+    for (world, arm, replicate), branch in branches.items():
         measured = [(result.number, result.measurements) for result in branch.rounds]
         for number, measurements in (*measured, (len(measured), branch.data_quality or {})):
-            where = {"world": BASE_WORLD, "arm": arm, "replicate": replicate, "round": number}
+            where = {"world": world, "arm": arm, "replicate": replicate, "round": number}
             for users, values in measurements.items():
                 rows += [{**where, "users": users, "metric": name, "value": value} for name, value in values.items()]
     return rows
@@ -64,31 +61,33 @@ def group_rows(branches: Branches, simulation: SimulationSettings, k: int, names
 def late_exposures(branches: Branches, simulation: SimulationSettings, item_ids: Sequence[str]) -> pd.DataFrame:
     """Each item's mean exposure in each arm and replicate, over the rounds on which effects are measured."""
     frames = []
-    for (arm, replicate), branch in branches.items():
+    for (world, arm, replicate), branch in branches.items():
         late = [result.exposure for result in branch.rounds if result.number >= simulation.first_effect_round]
-        where = {"world": BASE_WORLD, "arm": arm, "replicate": replicate}
+        where = {"world": world, "arm": arm, "replicate": replicate}
         frames.append(pd.DataFrame({**where, "item": item_ids, "value": np.mean(late, axis=0, dtype=np.float64)}))
     return pd.concat(frames)
 
 
 def _rounds(branches: Branches, simulation: SimulationSettings, k: int) -> Iterator[tuple[Row, RoundResult]]:
-    for (arm, replicate), branch in branches.items():
+    for (world, arm, replicate), branch in branches.items():
         for result in branch.rounds:
-            where = {"world": BASE_WORLD, "arm": arm, "replicate": replicate, "round": result.number}
+            where = {"world": world, "arm": arm, "replicate": replicate, "round": result.number}
             yield where | {"policy": simulation.policy_in(arm, result.number), "k": k}, result
 
 
 def event_tables(branches: Branches, dataset: Dataset) -> Iterator[tuple[str, pa.Table]]:
     """What the agents consumed, under the log's own ids, an arm and replicate at a time."""
-    item_ids, arms = pa.array(dataset.item_ids), list(dict.fromkeys(arm for arm, _ in branches))
-    for (arm, replicate), branch in branches.items():
+    item_ids, arms = pa.array(dataset.item_ids), list(dict.fromkeys(arm for _, arm, _ in branches))
+    worlds = list(dict.fromkeys(world for world, _, _ in branches))
+    world_names = {world: f"world{number:02}" if number else world for number, world in enumerate(worlds)}
+    for (world, arm, replicate), branch in branches.items():
         n_newcomers = branch.state.service.log.n_users - len(dataset.user_ids)
         user_ids = pa.array(dataset.user_ids + invented_ids("new-", n_newcomers, dataset.user_ids))
         numbers, users, items, ranks = np.concatenate(
             [(np.full_like(r.items, r.number), r.users, r.items, r.ranks) for r in branch.rounds], axis=1
         )
         columns = {
-            "world": pa.repeat(BASE_WORLD, len(items)),
+            "world": pa.repeat(world, len(items)),
             "arm": pa.repeat(arm, len(items)),
             "replicate": np.full_like(items, replicate),
             "round": numbers,
@@ -96,4 +95,4 @@ def event_tables(branches: Branches, dataset: Dataset) -> Iterator[tuple[str, pa
             "item": item_ids.take(items),
             "rank": pa.array(ranks, mask=ranks == BROWSED),
         }
-        yield f"{BASE_WORLD}-arm{arms.index(arm) + 1:02}-replicate{replicate:02}", pa.table(columns)
+        yield f"{world_names[world]}-arm{arms.index(arm) + 1:02}-replicate{replicate:02}", pa.table(columns)

@@ -1,54 +1,127 @@
-"""Fitting the audience to the log, and calibrating it in each replicate."""
+"""The scenario's world and those of its sensitivity, each fitted and calibrated in every replicate."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from simrec.audience import WorldSettings, fit_tastes
-from simrec.base.errors import InputError
+from simrec.audience import NoAudienceError, Tastes, WorldSettings, fit_tastes
 from simrec.base.streams import Streams
 from simrec.data import Dataset
 from simrec.experiment.workers import Workers
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import Setting, State, World, begin, list_share_limit
+from simrec.store import BASE_WORLD
 
 _LIST_SHARE_GUESS = 0.3
+_STEPS_BACK = (0.15, 0.3, 0.5, 0.75)  # of the way to the base world, for a value that the log rules out
 
 
-def build_worlds(
-    scenario: Scenario, simulation: SimulationSettings, dataset: Dataset, workers: Workers
-) -> tuple[dict[int, tuple[World, State]], dict[str, Any]]:
-    """Each replicate's world and starting state, and the calibrated values for the manifest."""
-    log, world, starting = dataset.events, scenario.world, scenario.policies[simulation.starting_policy]
-    settings = {number: Setting.of(scenario, dataset, number) for number in range(1, simulation.replicates + 1)}
+@dataclass(frozen=True)
+class Variant:
+    """One world in all of its replicates."""
 
-    limit = workers.here(partial(list_share_limit, log, starting, settings[1])) if world.logged_under else None
-    list_share = _list_share(world, limit)
-    fit = partial(fit_tastes, log, world.taste_dim, Streams(scenario.seed).get("tastes"))
-    with workers.starting_up():
-        tastes = replace(workers, jobs=1).run("Tastes", {0: fit})[0]
-    tasks = {number: partial(begin, log, tastes, starting, setting, list_share) for number, setting in settings.items()}
-    begun = workers.run("Calibration", tasks)
-    calibration = {
-        "list_share": list_share,
-        "list_share_limit": limit,
-        "turnover": world.turnover_rate,
-        "taste_gain": float(tastes.gain_over_popularity),
-        "replicates": [{"replicate": number, **values} for number, (_, _, values) in begun.items()],
-    }
-    return {number: (made, state) for number, (made, state, _) in begun.items()}, calibration
+    scenario: Scenario
+    dataset: Dataset
+    starts: dict[int, tuple[World, State]]
+    calibration: dict[str, Any]
+
+
+class WorldBuilder:
+    def __init__(self, scenario: Scenario, simulation: SimulationSettings, workers: Workers) -> None:
+        self._scenario, self._simulation, self._workers = scenario, simulation, workers
+        self._replicates = range(1, simulation.replicates + 1)
+        self._tastes: dict[Any, dict[int, Tastes]] = {}
+        self.notes: list[str] = []
+
+    def build_all(self, dataset: Dataset, with_repeats: Callable[[bool], Dataset]) -> dict[str, Variant]:
+        """By name, the base world first. `with_repeats` prepares the log again."""
+        base = self.build(self._scenario.world, dataset)
+        variants = {BASE_WORLD: base}
+        # A guess would be made anew in each world, and two assumptions would change at once.
+        assumed = self._scenario.world.model_copy(update={"list_share": base.calibration["list_share"]})
+        for key, values in self._simulation.sensitivity.items():
+            own = assumed.turnover_rate if key == "turnover" else getattr(assumed, key)
+            for value in (value for value in values if value not in (own, "auto")):
+                log = with_repeats(value) if key == "repeats" else dataset
+                if found := self._nearest(assumed, log, key, own, value):
+                    variants[f"{key}={_text(found.calibration['value'])}"] = found
+        return variants
+
+    def _nearest(self, assumed: WorldSettings, dataset: Dataset, key: str, own: Any, wanted: Any) -> Variant | None:
+        for value in _toward(wanted, own):
+            try:
+                variant = self.build(assumed.model_copy(update={key: value}), dataset)
+            except NoAudienceError:
+                continue
+            if value != wanted:
+                self.notes.append(
+                    f"The log rules out world.{key} {_text(wanted)}, so {_text(value)} was tried instead."
+                )
+            return replace(variant, calibration=variant.calibration | {"assumption": key, "value": value, "base": own})
+        self.notes.append(f"The log rules out world.{key} {_text(wanted)}, so that world was not tried.")
+        return None
+
+    def build(self, world: WorldSettings, dataset: Dataset) -> Variant:
+        scenario, log = self._scenario.model_copy(update={"world": world}), dataset.events
+        starting = scenario.policies[self._simulation.starting_policy]
+        settings = {number: Setting.of(scenario, dataset, number) for number in self._replicates}
+        limit = (
+            self._workers.here(partial(list_share_limit, log, starting, settings[1])) if world.logged_under else None
+        )
+        list_share, tastes = _list_share(world, limit), self._fitted(world, dataset)
+        tasks = {n: partial(_or_error, begin, log, tastes[n], starting, settings[n], list_share) for n in settings}
+        begun = self._workers.run("Calibration", tasks)
+        if errors := [result for result in begun.values() if isinstance(result, NoAudienceError)]:
+            raise errors[0]
+        calibration = {
+            "list_share": list_share,
+            "list_share_limit": limit,
+            "turnover": world.turnover_rate,
+            "replicates": [{"replicate": number, **values} for number, (_, _, values) in begun.items()],
+        }
+        return Variant(scenario, dataset, {n: (made, state) for n, (made, state, _) in begun.items()}, calibration)
+
+    def _fitted(self, world: WorldSettings, dataset: Dataset) -> dict[int, Tastes]:
+        """Anew in each replicate, so that the intervals cover the fit's own chance."""
+        key = (world.tastes, world.taste_dim, len(dataset.events))
+        if key not in self._tastes:
+            streams = {number: Streams(self._scenario.seed, number).get("tastes") for number in self._replicates}
+            tasks = {number: partial(fit_tastes, dataset.events, world, rng) for number, rng in streams.items()}
+            self._tastes[key] = self._workers.run("Tastes", tasks)
+        return self._tastes[key]
+
+
+def _or_error(task: Callable[..., Any], *arguments: Any) -> Any:
+    """An exception would end the workers, and another value may yet be tried."""
+    try:
+        return task(*arguments)
+    except NoAudienceError as error:
+        return error
+
+
+def _toward(wanted: Any, own: Any) -> Iterator[Any]:
+    yield wanted
+    if isinstance(wanted, float) and isinstance(own, float):
+        yield from (value for step in _STEPS_BACK if (value := float(f"{wanted + step * (own - wanted):.2g}")) != own)
+
+
+def _text(value: Any) -> str:
+    return (
+        f"{value:g}" if isinstance(value, float) else str(value).lower() if value in (None, True, False) else str(value)
+    )
 
 
 def _list_share(world: WorldSettings, limit: float | None) -> float:
     if limit == 0:
-        raise InputError(
+        raise NoAudienceError(
             f"world.logged_under: no event of the log was in its user's list under '{world.logged_under}', "
             "so that policy cannot have collected it."
         )
     if world.list_share == "auto":
         return _LIST_SHARE_GUESS if limit is None else limit / 2
     if limit is not None and world.list_share > limit:
-        raise InputError(
+        raise NoAudienceError(
             f"world.list_share is {world.list_share:g}, but only {limit:.3f} of the log's events were in their "
             f"user's list under '{world.logged_under}'. Lower list_share, or set world.logged_under: none."
         )

@@ -3,13 +3,14 @@
 from simrec.metrics.accuracy import accuracy, first_and_repeat_accuracy, hit_shares, reo, true_positive_rates
 from simrec.metrics.consumption import concentration
 from simrec.metrics.exposure import Popularity, error_of_exposure, exposure, listing_rates, slot_counts
-from simrec.metrics.glossary import METRICS, Metric
+from simrec.metrics.glossary import METRICS, SIMULATED, Metric
 from simrec.metrics.plugin import Lists, PluginMetricSettings, own_metrics
 from simrec.metrics.summaries import mean, ratio
 from simrec.metrics.variety import list_diversities, list_similarities
 
 __all__ = [
     "METRICS",
+    "SIMULATED",
     "Lists",
     "Metric",
     "PluginMetricSettings",

@@ -26,7 +26,7 @@ def slot_counts(lists: Ints, n_items: int) -> Ints:
     return np.bincount(lists[lists != NO_ITEM], minlength=n_items)
 
 
-def error_of_exposure(slots: Ints, merit: Floats | Ints) -> float:
+def error_of_exposure(slots: Floats | Ints, merit: Floats | Ints) -> float:
     if not slots.any() or not merit.any():
         return np.nan
     return float(np.abs(merit / merit.sum() - slots / slots.sum()).sum())

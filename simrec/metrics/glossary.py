@@ -140,3 +140,7 @@ METRICS = {
         "there are no such agents",
     ),
 }
+
+_ALSO_SIMULATED = ("arp", "agg_div", "eoe", "eoe_taste", "novelty", "gini", "rsp", "reo")
+SIMULATED = (*_ALSO_SIMULATED, *list(METRICS)[list(METRICS).index("taste_ndcg") :])
+"""The metrics that have effects."""

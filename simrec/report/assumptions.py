@@ -42,6 +42,8 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
             "Share of agents whom a newcomer replaces after each round.",
         ),
         ("repeats", "yes" if world.allows_repeats else "no", "Whether an agent can consume an item again."),
+        ("position_discount", f"{world.position_discount:g}", "Rank r draws 1 / log2(r + 1) to this power."),
+        ("tastes", world.tastes, "The model of tastes that was fitted to the log."),
         ("k", str(results.scenario.served_k), "Items in a list."),
         ("training", retraining, "How a model continues in each round after its first fit."),
     ]
@@ -69,11 +71,6 @@ def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
             "Distance from the log",
             solved("distance"),
             "Total variation between expected and logged item shares.",
-        ),
-        (
-            "Taste beyond popularity",
-            f"{calibration['taste_gain']:.3f}",
-            "How much better than popularity the agents predict held-out events, in nats an event.",
         ),
         ("List share in round 1", span(measured("list_share")), "As simulated; compare with list_share."),
         (

@@ -1,25 +1,26 @@
 """The report's opening sentences, computed from the results."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from simrec.metrics import METRICS
-from simrec.report.tables import baseline_levels, overall_effects, policy_means
+from simrec.report.tables import baseline_levels, policy_means
 from simrec.scenario import SimulationSettings
 from simrec.store import BASE_WORLD, Results
 
-_SUBJECTS = {
+SUBJECTS = {
     "consumption": "Consumption",
     "taste_ndcg": "The lists' match to taste",
     "agg_div": "The catalogue's coverage in lists",
     "top10_share": "The top ten's share of consumption",
     "eoe": "The Error of Exposure",
+    "eoe_taste": "The error against taste",
+    "data_quality": "The log's worth as training data",
 }
 _SHARES = ("agg_div", "top10_share")
-_SHRUNK = 0.95
-_MUCH_FALLBACK = 1 / 3
-_LEAST_TASTE_GAIN = 0.01  # nats an event
+_DISTANCES = ("eoe", "eoe_taste")
 
 
 @dataclass(frozen=True)
@@ -27,23 +28,27 @@ class Finding:
     arm: str
     plan: str
     sentences: dict[str, list[str]]
-    """By heading: gains, costs, and what is unclear."""
+    """By heading: the gains and the costs that hold, what depends, and what is unclear."""
 
 
-def introduction(results: Results, marks: str = "Brackets hold") -> str:
+def introduction(results: Results, marks: str = "") -> str:
     simulation = results.scenario.simulation
     if simulation is None:
         return "This scenario has no simulation. The offline table shows one round of lists, not what follows them."
+    if results.effects.empty and simulation.rounds == 1:
+        return "This run checks the agents against the log, and compares no arms."
     if results.effects.empty:
         return f"There is one arm, {simulation.baseline}, so there is nothing to compare it with."
     first, last = simulation.first_effect_round, simulation.rounds
     window = f"averaged over rounds {first} to {last}" if first < last else f"in round {last}"
     window += f" (a round is {simulation.round_in_words})" if simulation.round else ""
     chance = (
-        f"{marks} the 95% interval of each change, over {simulation.replicates} replicates."
+        f"{marks or 'Brackets hold'} the 95% interval of each change, over {simulation.replicates} replicates."
         if simulation.replicates > 1
         else "With one replicate there are no intervals, and any change may be chance."
     )
+    if not marks and simulation.replicates > 1 and len(results.manifest["calibration"]) > 1:
+        chance = f"Each world has {simulation.replicates} replicates."
     baseline = f"{simulation.baseline} ({describe_arm(simulation, simulation.baseline)})"
     return f"Each arm is compared with the arm {baseline}, {window}. {chance}"
 
@@ -74,103 +79,84 @@ def describe_arm(simulation: SimulationSettings, arm: str) -> str:
     return first + "".join(f", then {policy} from round {number}" for number, policy in switches)
 
 
+def worlds_tried(results: Results) -> str:
+    values: dict[str, set[Any]] = {}
+    for name, world in results.manifest["calibration"].items():
+        if name != BASE_WORLD:
+            values.setdefault(world["assumption"], {world["base"]}).add(world["value"])
+    if not values:
+        return "Only one world was tried, so an effect that holds may still depend on its assumptions."
+    lists = (f"{key} at {', '.join(sorted(map(_value, tried)))}" for key, tried in values.items())
+    return (
+        f"The worlds tried have {'; '.join(lists)}. An effect holds if it is clear and has one sign in all of them, "
+        "depends if an assumption changes that, and is otherwise unclear."
+    )
+
+
 def arm_findings(results: Results) -> list[Finding]:
-    simulation = results.scenario.simulation
-    if simulation is None or results.effects.empty:
+    if results.effects.empty:
         return []
-    levels, findings = baseline_levels(results), []
+    levels = {world: baseline_levels(results.in_world(world)) for world in results.manifest["calibration"]}
+    verdicts, findings = results.verdicts[results.verdicts["users"] == "all"], []
     for arm, effects in results.effects[results.effects["users"] == "all"].groupby("arm", sort=False):
-        sentences: dict[str, list[str]] = {"Gains": [], "Costs": [], "Within chance": [], "Changes": []}
-        for effect in effects.set_index("metric").loc[list(_SUBJECTS)].dropna(subset="difference").itertuples():
-            metric = effect.Index
-            sentences[_verdict(metric, effect)].append(_sentence(metric, effect, levels[metric]))
+        sentences: dict[str, list[str]] = {"Holds: gains": [], "Holds: costs": [], "Depends": [], "Unclear": []}
+        for metric in SUBJECTS:
+            by_world = effects[effects["metric"] == metric].set_index("world")
+            if by_world["difference"].notna().all():
+                by_world["level"] = [levels[world][metric] for world in by_world.index]
+                verdict = verdicts[(verdicts["arm"] == arm) & (verdicts["metric"] == metric)]
+                heading, sentence = _judged(metric, by_world, verdict, results.manifest["calibration"])
+                sentences[heading].append(sentence)
         filled = {heading: said for heading, said in sentences.items() if said}
-        findings.append(Finding(arm, describe_arm(simulation, arm), filled))
+        findings.append(Finding(arm, describe_arm(results.simulation, arm), filled))
     return findings
 
 
-def data_finding(results: Results) -> str | None:
-    """Whether an arm's log trains a better model than the baseline's does."""
-    effects = overall_effects(results, "data_quality")
-    if effects.empty:
-        return None
-    level = baseline_levels(results)["data_quality"]
-    leads = {
-        "Gains": "is better after",
-        "Costs": "is worse after",
-        "Within chance": "is not clearly changed by",
-    }
-    arms: dict[str, list[str]] = {}
-    for effect in effects.itertuples():
-        size = f"{effect.difference / level:+.1%}{_bracket(effect, 100 / level, 1, '%')}"
-        lead = leads.get(_verdict("data_quality", effect), "differs after")
-        arms.setdefault(lead, []).append(f"{effect.arm} ({size})")
-    clauses = [f"{lead} {', '.join(named)}" for lead, named in arms.items()]
-    return f"As training data for a later model, the log {'; it '.join(clauses)}."
-
-
-def caveats(results: Results) -> list[str]:
-    """What a reader must know before acting on the findings."""
-    said = []
-    if results.dataset["synthetic"]:
-        said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
-    world, simulation = results.scenario.world, results.scenario.simulation
-    if simulation is None:
-        return said
-    calibration = results.manifest["calibration"][BASE_WORLD]
-    said.append(
-        "Intervals cover chance alone, not the assumptions. One that can reverse a verdict is how far popular items "
-        f"are liked rather than merely known (world.popularity_as_taste, here {world.popularity_as_taste:g})."
-    )
-    if world.list_share == "auto":
-        said.append(
-            f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
-            "every effect on consumption scales with it. Measure it, and set world.list_share."
-        )
-    on_offer = calibration.get("items_on_offer")
-    if on_offer and on_offer[-1] < _SHRUNK * on_offer[0]:
-        said.append(
-            f"The items on offer fall from {on_offer[0]:,} to {on_offer[-1]:,} over the rounds, as their windows close "
-            "and no new ones arrive. That moves every arm's levels, so read the differences between arms."
-        )
-    fallbacks = results.rounds[(results.rounds["users"] == "all") & (results.rounds["metric"] == "fallback_share")]
-    late = fallbacks[fallbacks["round"] >= simulation.first_effect_round].groupby("arm", sort=False)["value"].mean()
-    if len(often := late[late > _MUCH_FALLBACK]):
-        arms = ", ".join(f"{arm} ({share:.0%})" for arm, share in often.items())
-        said.append(f"Many visits got the fallback list, so the model itself was only partly tested in {arms}.")
-    if calibration["taste_gain"] < _LEAST_TASTE_GAIN:
-        said.append(
-            "The agents predict held-out events no better than popularity does, so this run can say little about "
-            "personalisation."
-        )
-    return said
-
-
-def _verdict(metric: str, effect: Any) -> str:
-    if effect.difference == 0 or effect.low <= 0 <= effect.high:
-        return "Within chance"
-    if math.isnan(effect.low):
-        return "Changes"
-    return "Gains" if (effect.difference > 0) == (METRICS[metric].better == "higher") else "Costs"
-
-
-def _sentence(metric: str, effect: Any, level: float) -> str:
-    subject, after = _SUBJECTS[metric], level + effect.difference
-    moves = "rises" if effect.difference > 0 else "falls"
+def _judged(metric: str, by_world: pd.DataFrame, verdict: pd.DataFrame, worlds: dict[str, Any]) -> tuple[str, str]:
+    """A heading and a sentence."""
+    subject, base = SUBJECTS[metric], by_world.loc[BASE_WORLD]
     if metric in _SHARES:
-        change, bracket = f"from {level:.1%} to {after:.1%}", _bracket(effect, 100, 1, " points")
-    elif metric == "eoe" or not level:
-        change, bracket = f"from {level:.2f} to {after:.2f}", _bracket(effect, 1, 2)
+        scales, decimals, unit = 100.0, 1, " points"
+    elif metric in _DISTANCES or not by_world["level"].all():
+        scales, decimals, unit = 1.0, 2, ""
     else:
-        change, bracket = f"by {abs(effect.difference) / level:.1%}", _bracket(effect, 100 / level, 1, "%")
-    if _verdict(metric, effect) == "Within chance":
-        return f"{subject} shows no clear change{bracket}."
-    return f"{subject} {moves} {change}{bracket}."
+        scales, decimals, unit = 100 / by_world["level"], 1, "%"
+    changes = by_world[["difference", "low", "high"]].mul(scales, axis=0)
+
+    if verdict["verdict"].iloc[0] == "depends":
+        clauses = []
+        for key, break_even in verdict[["assumption", "break_even"]].itertuples(index=False):
+            own = {name: world for name, world in worlds.items() if world.get("assumption") == key}
+            at = {next(iter(own.values()))["base"]: BASE_WORLD} | {world["value"]: name for name, world in own.items()}
+            values = sorted(at) if pd.notna(break_even) else list(at)
+            steps = ", ".join(f"{changes['difference'][at[v]]:+.{decimals}f}{unit} at {_value(v)}" for v in values)
+            clauses.append(f"{key} ({steps}{f'; break-even near {break_even:.2g}' if pd.notna(break_even) else ''})")
+        return "Depends", f"{subject} depends on {', and on '.join(clauses)}."
+
+    if len(by_world) > 1:
+        span = _span(changes["difference"].min(), changes["difference"].max(), decimals, unit)
+        beside = f" [{span} over the worlds]"
+    else:
+        beside = (
+            "" if pd.isna(base["low"]) else f" [{_span(*changes.loc[BASE_WORLD, ['low', 'high']], decimals, unit)}]"
+        )
+    if verdict["verdict"].iloc[0] == "unclear":
+        return "Unclear", f"{subject} shows no clear change{beside or f' ({changes.iloc[0, 0]:+.{decimals}f}{unit})'}."
+    level, after = base["level"], base["level"] + base["difference"]
+    change = {" points": f"from {level:.1%} to {after:.1%}", "": f"from {level:.2f} to {after:.2f}"}.get(
+        unit, f"by {abs(changes['difference'][BASE_WORLD]):.1f}%"
+    )
+    is_gain = (after > level) == (METRICS[metric].better == "higher")
+    return (
+        f"Holds: {'gains' if is_gain else 'costs'}",
+        f"{subject} {'rises' if after > level else 'falls'} {change}{beside}.",
+    )
 
 
-def _bracket(effect: Any, scale: float, decimals: int, unit: str = "") -> str:
-    if math.isnan(effect.low):
-        return ""
-    low, high = effect.low * scale, effect.high * scale
+def _span(low: float, high: float, decimals: int, unit: str) -> str:
     decimals += any(end and not round(end, decimals) for end in (low, high))  # show on which side of 0 an end is
-    return f" [{low:+.{decimals}f} to {high:+.{decimals}f}{unit}]"
+    return f"{low:+.{decimals}f} to {high:+.{decimals}f}{unit}"
+
+
+def _value(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value).lower()

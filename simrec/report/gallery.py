@@ -24,7 +24,7 @@ def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
     if unknown := [name for name in names if name not in drawers]:
         raise InputError(f"This run has no figure '{unknown[0]}'. {suggestion(unknown[0], drawers)}")
     with matplotlib.rc_context(STYLE):
-        return {name: drawers[name](results) for name in names or drawers}
+        return {name: drawers[name]() for name in names or drawers}
 
 
 def save_figures(results: Results, folder: Path) -> dict[str, str]:
@@ -39,7 +39,7 @@ def save_figures(results: Results, folder: Path) -> dict[str, str]:
             png.unlink(missing_ok=True)
             svg.unlink(missing_ok=True)
             if applies:
-                figure = draw(results)
+                figure = draw()
                 figure.savefig(png, dpi=150)
                 figure.set_layout_engine("none")  # laying out is most of the work, and has been done
                 figure.savefig(svg, metadata={"Date": None})
@@ -47,10 +47,10 @@ def save_figures(results: Results, folder: Path) -> dict[str, str]:
     return images
 
 
-def _figures(results: Results) -> dict[str, tuple[bool, Callable[[Results], Figure]]]:
+def _figures(results: Results) -> dict[str, tuple[bool, Callable[[], Figure]]]:
     """Every figure that there is, and whether this run has what it shows."""
     scenario = results.scenario
-    several, simulated = len(scenario.policies) > 1, scenario.simulation is not None
+    several, simulated = len(scenario.policies) > 1, results.rounds["round"].nunique() > 1
     validated = several and not results.offline_valid.empty
     grouped = scenario.compares_groups and not results.groups.empty
     figures: dict[str, tuple[bool, Callable[[Results], Figure]]] = {
@@ -75,4 +75,8 @@ def _figures(results: Results) -> dict[str, tuple[bool, Callable[[Results], Figu
         figures[f"{metric}_by_cluster"] = simulated, partial(loop_figures.trend, metric=metric, by_cluster=True)
     for rate in RATE_LABELS:
         figures[f"{rate}_by_round"] = simulated and grouped, partial(loop_figures.group_trends, rate=rate)
-    return figures
+    in_base = results.in_world()
+    by_world = len(results.manifest["calibration"]) > 1 and not results.effects.empty
+    return {name: (applies, partial(draw, in_base)) for name, (applies, draw) in figures.items()} | {
+        "effects_by_world": (by_world, partial(loop_figures.effects_by_world, results))
+    }

@@ -27,7 +27,7 @@ def largest_groups(results: Results) -> list[str]:
 
 def comparison(results: Results) -> Figure:
     """F1, RSP and REO of each policy at each k."""
-    names, offline = compared_policies(results), results.offline
+    names, offline = compared_policies(results, with_mostpop=True), results.offline
     colours = {name: policy_colours(results)[name] for name in names}
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     for panel, metric in zip(figure.subplots(1, 3), ("f1", "rsp", "reo"), strict=True):
@@ -41,7 +41,11 @@ def comparison(results: Results) -> Figure:
 
 def rates(results: Results) -> Figure:
     """Within each policy, level bars mean that its gap is 0."""
-    names, groups, k = compared_policies(results), largest_groups(results), results.scenario.offline.longest_k
+    names, groups, k = (
+        compared_policies(results, with_mostpop=True),
+        largest_groups(results),
+        results.scenario.offline.longest_k,
+    )
     figure = Figure(figsize=(10, 5), layout="constrained")
     for panel, (rate, label) in zip(figure.subplots(2, 1), RATE_LABELS.items(), strict=True):
         _draw_bars(panel, offline_rates(results, rate, k), "policy", names, "group", group_colours(groups))

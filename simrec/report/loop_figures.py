@@ -1,13 +1,18 @@
 """The figures of the simulation."""
 
+from itertools import cycle
+
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.base.intervals import mean_intervals
 from simrec.metrics import METRICS
+from simrec.report.findings import SUBJECTS
 from simrec.report.group_figures import largest_groups
-from simrec.report.style import INK, Figure, arm_styles, axis_label, finish, legend_below, short
+from simrec.report.style import INK, MARKERS, Figure, arm_styles, axis_label, finish, legend_below, short
 from simrec.report.tables import CLUSTER_LABELS, RATE_LABELS, baseline_levels, overall_effects
 from simrec.scenario import SimulationSettings
 from simrec.store import Results
@@ -67,6 +72,36 @@ def data_quality(results: Results) -> Figure:
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set_xlabel(f"Reference model's match to taste, against the log of {simulation.baseline}")
     return finish(figure, results, axis_label(METRICS["data_quality"]))
+
+
+def effects_by_world(results: Results) -> Figure:
+    """A panel for each main metric, a band for each arm with its verdict, and a point for each world."""
+    worlds, styles = list(results.manifest["calibration"]), arm_styles(results)
+    arms, metrics = list(results.simulation.arms)[1:], [name for name in SUBJECTS if name != "data_quality"]
+    verdicts = results.verdicts.query("users == 'all'").groupby(["metric", "arm"])["verdict"].first()
+    band = 0.25 + 0.07 * len(worlds)
+    figure = Figure(figsize=(10, 1.6 + 2 * band * len(arms) + 0.06 * len(worlds)), layout="constrained")
+    offsets, markers = np.linspace(-0.35, 0.35, len(worlds) + 2)[1:-1], dict(zip(worlds, cycle(MARKERS)))
+    for panel, metric in zip(figure.subplots(2, 3, sharey=True).flat, metrics, strict=True):
+        for effect in overall_effects(results, metric).itertuples():
+            row, colour = arms.index(effect.arm) + offsets[worlds.index(effect.world)], styles[effect.arm]["color"]
+            face = colour if effect.world == worlds[0] else "white"
+            panel.plot([effect.low, effect.high], [row, row], color=colour, linewidth=1)
+            panel.plot(
+                effect.difference, row, markers[effect.world], color=colour, markerfacecolor=face, markersize=4.5
+            )
+        for row, arm in enumerate(arms):
+            weight = "bold" if verdicts[metric, arm] == "depends" else "normal"
+            place = {"transform": panel.get_yaxis_transform(), "va": "center"}
+            panel.text(1.02, row, verdicts[metric, arm], fontsize=8, fontweight=weight, **place)
+        panel.axvline(0, color=INK, linewidth=0.8)
+        panel.set(ylim=(len(arms) - 0.5, -0.5), yticks=range(len(arms)), yticklabels=arms)
+        panel.set_title(axis_label(METRICS[metric]).replace(", ", ",\n"), fontsize=9)
+        panel.xaxis.set_major_locator(MaxNLocator(4))
+    faces = [INK] + ["white"] * (len(worlds) - 1)
+    keys = [Line2D([], [], color=INK, marker=m, mfc=f, ls="") for m, f in zip(markers.values(), faces, strict=True)]
+    figure.legend(keys, worlds, loc="outside lower center", ncols=4, fontsize=8)
+    return finish(figure, results, f"Each arm's difference from {results.simulation.baseline}, in each world")
 
 
 def _legend_columns(figure: Figure, simulation: SimulationSettings) -> int:

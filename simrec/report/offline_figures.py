@@ -16,6 +16,7 @@ from simrec.report.frontier import undominated
 from simrec.report.style import (
     GREY,
     INK,
+    MARKERS,
     Figure,
     axis_label,
     compared_policies,
@@ -31,7 +32,6 @@ from simrec.store import Results
 _RADAR_AXES = {"hr": "Hit rate", "agg_div": "Coverage", "novelty": "Novelty", "arp": "Low ARP", "eoe": "Low EoE"}
 _CLUSTER_COLOURS = group_colours(ITEM_CLUSTER_LABELS)
 _MOST_LABELLED_POINTS = 12
-_MARKERS = "os^DvP<X>"
 _BINS = 30
 
 
@@ -77,7 +77,7 @@ def radar(results: Results) -> Figure:
     panel.grid(True, axis="both", color="#eeeeee")
     panel.spines["polar"].set_visible(False)
     legend_below(figure, panel, columns=3 if max(map(len, names)) < 20 else 1)
-    return finish(figure, results, "Five metrics, from the worst of these policies to the best")
+    return finish(figure, results, "From the worst of these policies to the best")
 
 
 def rankings(results: Results) -> Figure:
@@ -130,7 +130,7 @@ def frontier(results: Results, accuracy: str, exposures: tuple[str, str]) -> Fig
     figure = Figure(figsize=(10, 4 + 0.2 * -(-len(families) // 4)), layout="constrained")
     panels = figure.subplots(1, len(exposures), sharey=True)
     for panel, exposure in zip(panels, exposures, strict=True):
-        for marker, (family, points) in zip(cycle(_MARKERS), drawn.groupby(family_of, sort=False)):
+        for marker, (family, points) in zip(cycle(MARKERS), drawn.groupby(family_of, sort=False)):
             _draw_family(panel, family, points[exposure], points[accuracy], colours, marker)
         best = drawn.loc[undominated(drawn, accuracy, exposure)]
         ring = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.8, "label": "no policy is better on both"}

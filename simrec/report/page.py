@@ -7,7 +7,9 @@ import jinja2
 
 from simrec.base.errors import InputError
 from simrec.data import FRAME
-from simrec.report import assumptions, data_tables, findings, gallery, group_tables, item_tables, style, tables
+from simrec.report import assumptions, checks, data_tables, findings, gallery, group_tables, item_tables, style, tables
+from simrec.report.caveats import caveats
+from simrec.report.goal import goal_finding
 from simrec.store import Results
 
 
@@ -21,7 +23,8 @@ def write_report(results: Results, folder: Path) -> Path:
         templates.globals.update(
             images=gallery.save_figures(results, folder / "figures"),
             css=files(__package__).joinpath("templates/page.css").read_text("utf-8"),
-            results=results,
+            results=results.in_world(),
+            all_worlds=results,
             scenario=results.scenario,
             simulation=results.scenario.simulation,
             data=results.dataset,
@@ -35,7 +38,10 @@ def write_report(results: Results, folder: Path) -> Path:
             tables=tables,
             data_tables=data_tables,
             group_tables=group_tables,
-            movers=item_tables.movers(results),
+            movers=item_tables.movers(results.in_world()),
+            checks=checks,
+            caveats=caveats(results),
+            goal=goal_finding(results),
         )
         page.write_text(templates.get_template("page.html").render(), "utf-8")
     except OSError as error:

@@ -35,6 +35,7 @@ INK, GREY = "#222222", "#999999"
 _GROUP_COLOURS = ("#332288", "#DDCC77", "#117733", "#CC6677", "#88CCEE", "#AA4499", "#44AA99", "#999999")  # Tol
 _POLICY_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", GREY, "#F0E442")  # Okabe and Ito
 _PALEST = 0.6  # the share of white in a sweep's first policy
+MARKERS = "os^DvP<X>*hd"
 _DASHES = ("-", "--", ":", "-.")
 _MOST_POLICIES = 6
 _LONGEST_LABEL = 40
@@ -95,10 +96,11 @@ def arm_styles(results: Results) -> dict[str, dict[str, Any]]:
     return styles
 
 
-def compared_policies(results: Results) -> list[str]:
+def compared_policies(results: Results, with_mostpop: bool = False) -> list[str]:
     """The personal policies, or all where those are fewer than two. Of very many, the ends of each sweep come first."""
     policies = results.scenario.policies
-    names = [name for name, policy in policies.items() if policy.model.name not in ("random", "mostpop")]
+    left_out = ("random",) if with_mostpop and len(policies) <= _MOST_POLICIES else ("random", "mostpop")
+    names = [name for name, policy in policies.items() if policy.model.name not in left_out]
     names = names if len(names) > 1 else list(policies)
     firsts, lasts = ({family_of(name): name for name in order}.values() for order in (names[::-1], names))
     chosen = list(dict.fromkeys([*reversed(firsts), *lasts, *names]))[:_MOST_POLICIES]

@@ -54,6 +54,16 @@ def effects_table(results: Results, users: str = "all") -> pd.DataFrame:
     return _by_metric(pd.concat([levels, rows.assign(sign="+")]).fillna({"sign": "-"}), "arm", least_decimals=4)
 
 
+def verdict_table(results: Results, users: str = "all") -> pd.DataFrame:
+    """Metrics x arms."""
+    rows = results.verdicts[results.verdicts["users"] == users]
+    cells = rows.groupby(["metric", "arm"], sort=False).agg(
+        verdict=("verdict", "first"), on=("assumption", lambda names: ", ".join(names.dropna()))
+    )
+    text = (cells["verdict"] + " " + cells["on"].mask(cells["on"] != "", "on " + cells["on"])).str.strip()
+    return _in_order(grid(text.rename("text").reset_index(), "metric", "arm"))
+
+
 def baseline_levels(results: Results, users: str = "all") -> pd.Series:
     """The baseline's mean of each metric, over the rounds on which effects are measured."""
     simulation, rounds = results.simulation, results.rounds
@@ -121,7 +131,10 @@ def _by_metric(summary: pd.DataFrame, column: str, least_decimals: int = 3) -> p
     needed = {name: 2 - math.floor(math.log10(value)) if value > 0 else 0 for name, value in largest.items()}
     decimals = {name: min(6, max(least_decimals, places)) for name, places in needed.items()}
     text = [with_margin(row, decimals[row.metric]) for row in summary.itertuples()]
-    cells = grid(summary.assign(text=text), "metric", column)
+    return _in_order(grid(summary.assign(text=text), "metric", column))
+
+
+def _in_order(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.loc[[name for name in dict.fromkeys([*METRICS, *cells.index]) if name in cells.index]]
 
 

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from simrec.data import Dataset, Signs
-from simrec.report import data_tables, findings, tables
+from simrec.report import checks, data_tables, findings, tables
+from simrec.report.caveats import caveats
+from simrec.report.goal import goal_finding
 from simrec.report.style import short
 from simrec.store import Results
 
@@ -46,8 +48,8 @@ def describe_log(dataset: Dataset, signs: Signs) -> str:
     return "\n\n".join([_paragraphs(about), *clusters, f"The most popular items\n{popular}"])
 
 
-def terminal_summary(results: Results) -> str:
-    own = tuple(results.scenario.metrics)
+def terminal_summary(all_worlds: Results) -> str:
+    results, own = all_worlds.in_world(), tuple(all_worlds.scenario.metrics)
     parts = [_paragraphs([_size(results.dataset), *data_tables.reading_notes(results.dataset)])]
     for k in results.scenario.offline.k:
         parts.append(f"Offline, k = {k}\n{_text(tables.offline_table(results, k), _OFFLINE_METRICS + own)}")
@@ -55,11 +57,20 @@ def terminal_summary(results: Results) -> str:
         k = results.scenario.offline.main_k
         on_validation = _text(tables.offline_table(results, k, validation=True), _OFFLINE_METRICS + own)
         parts.append(f"On validation events, k = {k}. Choose from this table, not from the test's.\n{on_validation}")
+    parts.append(_paragraphs(_temperatures(results)))
+    if not results.validation.empty:
+        parts.append(f"The agents against the log\n{checks.check_table(results).to_string()}")
+        parts.append(_paragraphs([f"Poor agreement: {warning}" for warning in checks.warnings(results)]))
     if not results.effects.empty:
         effects = _text(tables.effects_table(results), _EFFECT_METRICS + own)
-        parts.append(f"{_paragraphs([findings.introduction(results, marks='± gives')])}\n{effects}")
-    parts.append(_paragraphs(_temperatures(results)))
-    parts.append(_paragraphs(findings.caveats(results)))
+        about = f"{findings.introduction(results, marks='± gives')} This table is of the base world."
+        parts += [f"{_paragraphs([about])}\n{effects}", _paragraphs([findings.worlds_tried(results)])]
+    for finding in findings.arm_findings(all_worlds):
+        lines = [
+            f"- {label.split(':')[0].lower()}: {line}" for label, said in finding.sentences.items() for line in said
+        ]
+        parts.append(_paragraphs([f"{finding.arm} ({finding.plan})", *lines]))
+    parts += [_paragraphs([goal_finding(all_worlds) or ""]), _paragraphs(caveats(all_worlds))]
     if results.folder:
         parts.append(f"Report: {results.folder / 'report.html'}")
     return "\n\n".join(filter(None, parts))

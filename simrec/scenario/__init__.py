@@ -2,10 +2,11 @@
 
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.measured import volume_of, with_measurements
-from simrec.scenario.schema import OfflineSettings, Scenario, SimulationSettings, TrainingSettings
+from simrec.scenario.schema import Goal, OfflineSettings, Scenario, SimulationSettings, TrainingSettings
 from simrec.scenario.sweeps import family_of
 
 __all__ = [
+    "Goal",
     "OfflineSettings",
     "Scenario",
     "SimulationSettings",

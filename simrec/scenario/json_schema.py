@@ -24,6 +24,8 @@ def json_schema() -> Schema:
     policy |= {"model": _component(MODELS), "ranker": _component(RANKERS), "fallback": _swept(fallback)}
     switches = simulation["arms"]["additionalProperties"]
     simulation["arms"]["additionalProperties"] = {"anyOf": [{"type": ["string", "number"]}, switches]}
+    of_the_world = {key: _swept(value) for key, value in parts["WorldSettings"]["properties"].items()}
+    simulation["sensitivity"] = {"type": "object", "properties": of_the_world, "additionalProperties": False}
     metric = PluginMetricSettings.model_json_schema()
     schema["properties"]["metrics"] = {
         "type": "object",

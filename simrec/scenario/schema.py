@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from simrec.audience import WorldSettings
 from simrec.base.errors import suggestion
 from simrec.base.plugins import PluginSettings
-from simrec.base.settings import Count, Duration, Settings, Several, by_name, mistake
+from simrec.base.settings import Count, Duration, Settings, Several, Share, by_name, mistake
 from simrec.base.streams import Streams
 from simrec.data import DataSettings, Events, Split, at_random, by_time, leave_one_out
-from simrec.metrics import METRICS, Metric, PluginMetricSettings
+from simrec.metrics import METRICS, SIMULATED, Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
@@ -71,6 +71,22 @@ class TrainingSettings(Settings):
     validation_users: Count = 3000
 
 
+class Goal(Settings):
+    lowest: str | None = None
+    highest: str | None = None
+    max_loss: dict[str, Share] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_aim(self) -> Self:
+        if (self.lowest is None) == (self.highest is None):
+            raise mistake("a goal has either lowest or highest, with the name of a metric.")
+        return self
+
+    @property
+    def metric(self) -> str:
+        return self.lowest or self.highest or ""
+
+
 class SimulationSettings(Settings):
     rounds: Count = 24
     round: Duration | None = None
@@ -78,14 +94,21 @@ class SimulationSettings(Settings):
     k: Count | None = None
     arms: dict[Name, Switches] = Field(min_length=1)
     training: TrainingSettings = TrainingSettings()
-    sensitivity: dict[str, Any] = Field(default_factory=dict)
+    sensitivity: dict[str, Several[Any]] = Field(default_factory=lambda: {"popularity_as_taste": (0.25, 1.0)})
+    goal: Goal | None = None
 
     @field_validator("sensitivity")
     @classmethod
-    def _one_world(cls, worlds: dict[str, Any]) -> dict[str, Any]:
-        if worlds:
-            raise mistake("only {} is supported. To try another world, run again with --set world.KEY=VALUE.")
-        return worlds
+    def _values_of_the_world(cls, worlds: dict[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
+        try:
+            return {
+                key: tuple(dict.fromkeys(getattr(WorldSettings.model_validate({key: value}), key) for value in values))
+                for key, values in worlds.items()
+            }
+        except ValidationError as error:
+            fault = error.errors()[0]
+            key = (*fault["loc"], *fault.get("ctx", {}).get("below", ()))[0]
+            raise mistake(fault["msg"].removeprefix("Input ").rstrip(".") + ".", key) from None
 
     @model_validator(mode="after")
     def _switches_fall_in_the_run(self) -> Self:
@@ -196,8 +219,26 @@ class Scenario(Settings):
                 if name not in self.policies:
                     hint = suggestion(name, self.policies)
                     raise mistake(f"unknown policy '{name}'. {hint}", "simulation", "arms", arm)
-        if self.world.logged_under not in (None, starting := self.simulation.starting_policy):
-            raise mistake(
-                f"is either none or the first arm's policy in round 1, '{starting}'.", "world", "logged_under"
-            )
+        allowed = (None, starting := self.simulation.starting_policy)
+        collectors = {
+            ("world",): [self.world.logged_under],
+            ("simulation", "sensitivity"): self.simulation.sensitivity.get("logged_under", ()),
+        }
+        for where, names in collectors.items():
+            if any(name not in allowed for name in names):
+                raise mistake(
+                    f"is either none or the first arm's policy in round 1, '{starting}'.", *where, "logged_under"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _goal_is_of_simulated_metrics(self) -> Self:
+        goal, simulated = self.simulation and self.simulation.goal, [*SIMULATED, *self.metrics]
+        for name in (goal.metric, *goal.max_loss) if goal else ():
+            if name not in simulated:
+                raise mistake(
+                    f"'{name}' is not measured in the loop. {suggestion(name, simulated)}", "simulation", "goal"
+                )
+            if goal and name in goal.max_loss and self.glossary[name].better == "neither":
+                raise mistake(f"neither way is a loss for '{name}'.", "simulation", "goal", "max_loss")
         return self

@@ -61,7 +61,7 @@ def _biases_from_history(
         lists = policy.lists(users, candidates, setting.k, rng)[None]
         return Visits(start.agent_tastes[users], lists, candidates, np.full(len(events), 1 / len(events)))
 
-    choice = ChoiceRule(tastes.item_vectors, tastes.item_biases, world.popularity_as_taste)
+    choice = ChoiceRule.of(tastes, world)
     choice, distance = match_history(choice, replayed(np.arange(len(log))), log.item_counts(), world, list_share)
     if window := policy.settings.window:
         recent = np.flatnonzero(log.times >= setting.period.end - seconds_in(window))

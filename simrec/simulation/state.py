@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simrec.audience import Audience, WorldSettings
+from simrec.audience import Agents, Audience, WorldSettings
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
 from simrec.data import Dataset, Events, Features, Groups, Period
@@ -95,7 +95,7 @@ class State:
     service: Service
     agent_users: Ints
     """The user id of the agent in each seat."""
-    agent_tastes: Floats
+    agent_tastes: Agents
     rounds_done: int = 0
 
 

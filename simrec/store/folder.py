@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 from simrec.base.errors import InputError
 from simrec.scenario import load_scenario
 from simrec.store.results import ADDED_IN_FORMAT, COLUMNS, FORMAT_VERSION, Results, table
+from simrec.store.verdicts import verdicts_of
 
 _STAGING = ".simrec-"
 _USERS_TEXT = ("group", "name", "user", "item", "title")
@@ -106,6 +107,8 @@ def load_results(folder: Path) -> Results:
         tables = {name: _read_table(folder, name, manifest["format_version"]) for name in COLUMNS}
     except (OSError, ValueError) as error:
         raise InputError(f"{folder} is incomplete or has been changed: {error}") from None
+    if manifest["format_version"] < ADDED_IN_FORMAT["verdicts"]:
+        tables["verdicts"] = verdicts_of(tables["effects"], manifest["calibration"])
     return Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
 
 

@@ -1,6 +1,6 @@
 """Everything that a run found. The report is drawn from this alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +24,19 @@ COLUMNS = {
     "scores": ["policy", "pairs", "name", "score", "density"],
     "catalogue": ["item", "title", "item_cluster", "events"],
     "exposure": ["world", "arm", "item", "exposure", "difference", "low", "high"],
+    "validation": ["check", "value", "baseline"],
+    "verdicts": ["arm", "users", "metric", "verdict", "lowest", "highest", "assumption", "break_even"],
 }
 ADDED_IN_FORMAT = dict.fromkeys(
-    ("offline_valid", "groups", "activity", "rankings", "scores", "catalogue", "exposure"), 2
+    ("offline_valid", "groups", "activity", "rankings", "scores", "catalogue", "exposure", "validation", "verdicts"), 2
 )
 """In a folder of an earlier format these tables have no file, and open empty."""
 
 _NUMBERS = {
     **dict.fromkeys(("replicate", "k", "round", "epoch_kept", "events", "count", "rank", "mostpop_rank"), "Int64"),
-    **dict.fromkeys(("value", "difference", "low", "high", "temperature"), "float64"),
+    **dict.fromkeys(
+        ("value", "difference", "low", "high", "temperature", "lowest", "highest", "break_even"), "float64"
+    ),
     **dict.fromkeys(("listing_rate", "true_positive_rate", "score", "density", "exposure"), "float64"),
 }
 
@@ -40,6 +44,7 @@ _NUMBERS = {
 def table(name: str, rows: list[dict[str, Any]] | pd.DataFrame) -> pd.DataFrame:
     """With that table's columns and types."""
     types = {column: _NUMBERS.get(column, "str") for column in COLUMNS[name]}
+    types |= {"baseline": "float64"} if name == "validation" else {}  # elsewhere it names an arm
     return pd.DataFrame(rows, columns=COLUMNS[name]).astype(types)
 
 
@@ -67,11 +72,20 @@ class Results:
     catalogue: pd.DataFrame
     exposure: pd.DataFrame
     """The share of agents whose list holds each item, and its difference from the baseline's."""
+    validation: pd.DataFrame
+    """Checks of the agents against the log, each beside a naive baseline."""
+    verdicts: pd.DataFrame
+    """Whether each effect holds in every world, depends on an assumption, or is unclear."""
     folder: Path | None = None
 
     def __repr__(self) -> str:
         filled = ", ".join(f"{name} ({len(rows):,} rows)" for name in COLUMNS if len(rows := getattr(self, name)))
         return f"<Results{f' in {self.folder}' if self.folder else ''}: {filled}>"
+
+    def in_world(self, world: str = BASE_WORLD) -> "Results":
+        """Without the rows of the other worlds."""
+        tables = {name: getattr(self, name) for name, columns in COLUMNS.items() if "world" in columns}
+        return replace(self, **{name: rows[rows["world"].fillna(world) == world] for name, rows in tables.items()})
 
     @property
     def simulation(self) -> SimulationSettings:

@@ -1,0 +1,48 @@
+"""All checks of the agents against the log."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from simrec.audience import NoAudienceError, fit_tastes
+from simrec.base.arrays import Ints
+from simrec.base.streams import Streams
+from simrec.experiment.agreement import Agreement, held_out_agreement
+from simrec.experiment.arms import Branches
+from simrec.experiment.backtest import backtest
+from simrec.experiment.offline import OfflineStudy, Trial
+from simrec.experiment.resemblance import as_logged, resemblance
+from simrec.experiment.workers import Workers
+from simrec.experiment.worlds import Variant
+from simrec.scenario import Scenario
+from simrec.store import BASE_WORLD
+
+
+def validate(
+    base: Variant, study: OfflineStudy, lists: Mapping[str, Ints], branches: Branches, workers: Workers, in_full: bool
+) -> tuple[Agreement, list[str]]:
+    """Also returns notes for the user. Only a full validation has the backtest."""
+    scenario, dataset, notes = base.scenario, base.dataset, []
+    assert scenario.simulation is not None
+    agreement = workers.run("Validation", {0: partial(_on_held_out_events, scenario, study, lists)})[0]
+
+    first_rounds = [branches[BASE_WORLD, scenario.simulation.baseline, number].rounds[0] for number in base.starts]
+    simulated = as_logged(first_rounds, dataset.events, with_list=scenario.world.logged_under is not None)
+    setting = base.starts[1][0].setting
+    on_offer = setting.candidates(dataset.events[:0]).at(setting.moment(1)).offered_shares()
+    checks = agreement.checks | resemblance(simulated, dataset, on_offer, Streams(scenario.seed).get("resemblance"))
+    if in_full:
+        try:
+            checks |= backtest(scenario, scenario.simulation, dataset, base.calibration["list_share"], workers)
+        except NoAudienceError as error:
+            notes.append(f"There is no backtest. On the earlier part of the log: {error}")
+        if not dataset.timed:
+            notes.append("There is no backtest, as the log has no times.")
+    return Agreement(checks, agreement.recalls), notes
+
+
+def _on_held_out_events(scenario: Scenario, study: OfflineStudy, lists: Mapping[str, Ints]) -> Agreement:
+    """With tastes that know what the policies knew: the training events."""
+    split, rng = study.split, Streams(scenario.seed).get("validation")
+    tastes, candidates = fit_tastes(split.train, scenario.world, rng), Trial(scenario, study).candidates
+    k = scenario.offline.main_k
+    return held_out_agreement(tastes, split.train, split.test, split.listed_users, candidates, lists, k, rng)

@@ -1,0 +1,116 @@
+"""The checks of the agents against the log, in words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from simrec.report.tables import EMPTY
+from simrec.store import Results
+
+_LEAST_GAIN = 0.02  # nats an event
+
+
+@dataclass(frozen=True)
+class _Check:
+    meaning: str
+    baseline: str
+    is_poor: Callable[[float, float], bool]
+    warning: str
+
+
+def _further(value: float, baseline: float) -> bool:
+    return value > baseline + 0.03
+
+
+CHECKS = {
+    "heldout_loglik": _Check(
+        "Log-likelihood of held-out events, in nats each; higher is better",
+        "popularity",
+        lambda value, baseline: value < baseline + _LEAST_GAIN,
+        "The agents know no more than popularity: they predict held-out events no better. This run can say little "
+        "about personalisation.",
+    ),
+    "heldout_hr": _Check(
+        "Hit rate of the agents' likeliest items; higher is better",
+        "popularity",
+        lambda value, baseline: value < 0.9 * baseline,
+        "The agents' likeliest items hit fewer held-out events than the most popular do ({value:.1%} against {baseline:.1%}).",
+    ),
+    "policy_rank_tau": _Check(
+        "Kendall's tau between the agents' and the held-out events' ranking of the policies; 1 is the same order",
+        "popularity",
+        lambda value, _: value < 0.5,
+        "The agents rank the policies unlike held-out events do (Kendall's tau {value:.2f}).",
+    ),
+    "item_popularity": _Check(
+        "Share of simulated consumption that is on other items than the log's; calibrated, so mostly noise",
+        "all items alike",
+        _further,
+        "The simulated items' shares are far from the log's.",
+    ),
+    "user_activity": _Check(
+        "The same for tenths of the users, by activity; also calibrated",
+        "all users alike",
+        _further,
+        "The agents' activity is unlike that of the log's users.",
+    ),
+    "user_clusters": _Check(
+        "Mean error in how far each user cluster leans to Blockbusters; lower is better",
+        "shuffled agents",
+        _further,
+        "The user clusters lean to Blockbusters otherwise than in held-out events, so distrust results by cluster.",
+    ),
+    "item_cooccurrence": _Check(
+        "Correlation between which top items go together in the log and for the agents; higher is better",
+        "shuffled agents",
+        lambda value, baseline: value < baseline + 0.1,
+        "Items that go together in the log hardly do for the agents (correlation {value:.2f}).",
+    ),
+    "backtest_item_shares": _Check(
+        "Share of the log's last fifth that a simulation from the rest puts on the wrong items",
+        "as before",
+        lambda value, baseline: value > 0.25 or _further(value, baseline),
+        "A simulation from the log's earlier part puts {value:.0%} of the later consumption on the wrong items "
+        "({baseline:.0%} if things go on as before), so it is no forecast for single items.",
+    ),
+    "backtest_top10_share": _Check(
+        "Its error in the top ten's share",
+        "as before",
+        lambda value, baseline: value > 0.1 or _further(value, baseline),
+        "A simulation from the log's earlier part misses the later top-10 share by {value:.0%} of consumption.",
+    ),
+    "backtest_loglik": _Check(
+        "Log-likelihood of known users' events in that fifth; higher is better",
+        "popularity",
+        lambda value, baseline: value < baseline + _LEAST_GAIN,
+        "Tastes from the log's earlier part predict its later events no better than popularity.",
+    ),
+}
+
+
+def warnings(results: Results) -> list[str]:
+    """A sentence for each check that the agents fail."""
+    return [
+        CHECKS[check].warning.format(value=value, baseline=baseline)
+        for check, value, baseline in results.validation.itertuples(index=False)
+        if CHECKS[check].is_poor(value, baseline)
+    ]
+
+
+def check_table(results: Results) -> pd.DataFrame:
+    rows = {
+        name: (_number(value), _number(baseline), CHECKS[name].baseline, "poor" * CHECKS[name].is_poor(value, baseline))
+        for name, value, baseline in results.validation.itertuples(index=False)
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["Agents", "Baseline", "which is", ""])
+
+
+def recall_table(results: Results) -> pd.DataFrame:
+    """The figures behind the policies' ranks, best first."""
+    recalls = pd.DataFrame(results.manifest["recalls"]).T.sort_values("held_out", ascending=False, kind="stable")
+    return recalls[["held_out", "agents"]].map(_number).set_axis(["Held-out events", "Agents"], axis="columns")
+
+
+def _number(value: float) -> str:
+    return EMPTY if pd.isna(value) else f"{value:.3f}"
