@@ -12,11 +12,13 @@ import simrec
 
 
 def main(folder: Path) -> None:
-    results = simrec.load(folder)
+    results = simrec.load(folder).in_world()
     world, baseline = results.scenario.world, results.scenario.simulation.baseline
     rounds = results.rounds[(results.rounds["arm"] == baseline) & (results.rounds["users"] == "all")]
     values = rounds.pivot(index=["round", "replicate"], columns="metric", values="value")
-    first = pd.read_parquet(folder / "events", filters=[("arm", "=", baseline), ("round", "=", 1)])
+    first = pd.read_parquet(
+        folder / "events", filters=[("world", "=", "base"), ("arm", "=", baseline), ("round", "=", 1)]
+    )
     misses = {
         "list share": values.loc[1, "list_share"] - results.manifest["calibration"]["base"]["list_share"],
         "leave share": 1 - values.loc[1, "consumption"] - world.leave_share,

@@ -56,6 +56,7 @@ def small_scenario(log, **changes):
         "simulation": {
             "rounds": 4,
             "replicates": 2,
+            "sensitivity": {},
             "arms": {
                 "stay": "mostpop",
                 "to-fm": {1: "mostpop", 2: "fm"},

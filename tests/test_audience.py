@@ -1,4 +1,4 @@
-from math import log, log2
+from math import log2
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from helpers import events_of, hiding, scorer_of, two_camps
 
 from simrec import InputError
 from simrec.audience import ChoiceRule, WorldSettings, calibrate, fit_tastes, outlook
+from simrec.audience.low_rank import DotProduct
 from simrec.ranking import top_items
 
 HISTORIES = two_camps()
@@ -15,20 +16,29 @@ SEATS = np.arange(400)
 
 @pytest.fixture(scope="module")
 def tastes():
-    return fit_tastes(LOG, 4, np.random.default_rng(0))
+    return fit_tastes(LOG, WorldSettings(taste_dim=4), np.random.default_rng(0))
 
 
 def test_the_taste_model_finds_the_camps(tastes):
-    affinity = tastes.means @ tastes.item_vectors.T
+    affinity = tastes.means @ tastes.affinity.item_vectors.T
     own = SEATS[:, None] % 2 == np.arange(60) % 2
     assert ((affinity * own).sum(axis=1) > (affinity * ~own).sum(axis=1)).mean() > 0.97
-    assert 0.2 < tastes.gain_over_popularity < log(2)  # knowing the camp can at best halve the catalogue
 
 
-def test_a_log_without_personal_taste_gains_nothing():
-    rng = np.random.default_rng(0)
-    shuffled = events_of(np.split(rng.permutation(LOG.items), np.cumsum(LOG.user_counts())[:-1]), 60)
-    assert fit_tastes(shuffled, 4, rng).gain_over_popularity < 0.01
+def test_item_to_item_agents_find_the_camps_and_have_no_low_rank():
+    tastes = fit_tastes(LOG, WorldSettings(tastes="item_to_item"), np.random.default_rng(0))
+    agents = tastes.draw(SEATS, np.random.default_rng(0))
+    affinity, own = tastes.affinity.of(agents), SEATS[:, None] % 2 == np.arange(60) % 2
+    assert ((affinity * own).sum(axis=1) > (affinity * ~own).sum(axis=1)).mean() > 0.97
+    assert np.linalg.matrix_rank(affinity) == 60
+    np.testing.assert_allclose(tastes.affinity.of_pairs(agents, SEATS % 60), affinity[SEATS, SEATS % 60], atol=1e-5)
+    assert all(set(history) <= set(agent) for history, agent in zip(HISTORIES, agents.tolist(), strict=True))
+
+
+def test_attention_falls_with_rank_by_the_position_discount():
+    rule = ChoiceRule(DotProduct(np.zeros((3, 1), np.float32)), np.zeros(3, np.float32), 0.5, position_discount=2)
+    ((_, slots, _),) = rule.pulls(np.zeros((1, 1), np.float32), np.array([[2, 0, 1]]), hiding([[]], 3))
+    assert slots[0].tolist() == pytest.approx([1 / 3, 1 / 3 / log2(3) ** 2, 1 / 12])
 
 
 def test_users_with_fewer_events_are_less_certain(tastes):
@@ -74,7 +84,9 @@ def test_the_truth_about_an_agent_worked_by_hand():
     """The first agent's appeals are 4 2 1 1, and it has consumed the first item. The second has had them all."""
     vectors, biases = np.log(np.float32([[2], [2], [1], [1]])), np.log(np.float32([4, 1, 1, 1]))
     candidates = hiding([[0], range(4)], 4)
-    truth = outlook(ChoiceRule(vectors, biases, 0.5), np.float32([[1], [0]]), candidates, np.array([0, 1]), k=2)
+    truth = outlook(
+        ChoiceRule(DotProduct(vectors), biases, 0.5), np.float32([[1], [0]]), candidates, np.array([0, 1]), k=2
+    )
     assert truth.best_lists.tolist() == [[1, 2], [-1, -1]]
     np.testing.assert_allclose(truth.demand, [[4 / 8, 2 / 8, 1 / 8, 1 / 8], [2 / 5, 1 / 5, 1 / 5, 1 / 5]], rtol=1e-6)
     np.testing.assert_allclose(truth.log_relative_appeal(np.zeros(2, int), np.array([0, 3])), np.log([2, 0.5]), 1e-6)

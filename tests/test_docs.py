@@ -86,12 +86,22 @@ def stand_in(tmp_path_factory):
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_scenario_runs(name, stand_in):
     scenario = load_scenario(name).model_dump()
-    scenario["data"] |= {"min_user_events": None, "min_item_events": None}
+    is_own = scenario["data"]["source"] == "broadcaster-like"
+    scenario["data"] |= {"min_item_events": None} | (
+        {"min_user_events": 25, "anonymous": ()} if is_own else {"min_user_events": None}
+    )
     scenario["offline"]["replicates"] = 1
     for model in (policy["model"] for policy in scenario["policies"].values()):
         model |= {key: 1 for key in ("epochs", "debias_epochs") if key in model}
     if simulation := scenario["simulation"]:
+        simulation["sensitivity"] = {key: values[:1] for key, values in list(simulation["sensitivity"].items())[:1]}
         simulation |= {"replicates": 1, "rounds": max(max(switches) for switches in simulation["arms"].values())}
-    results = simrec.run(scenario, data=None if name == "broadcaster" else stand_in, save=False, jobs=1, progress=False)
+    results = simrec.run(
+        scenario,
+        data=None if is_own else stand_in,
+        save=False,
+        jobs=1,
+        progress=False,
+    )
     assert list(results.offline["policy"].unique()) == list(scenario["policies"])
     assert results.effects.empty == (simulation is None)

@@ -1,59 +1,103 @@
+"""Verdicts, the goal and the opening sentences, on effects that are written by hand."""
+
 import pandas as pd
+import pytest
 from helpers import small_scenario
 
 from simrec.report import findings
+from simrec.report.caveats import caveats
+from simrec.report.goal import goal_finding
 from simrec.scenario import load_scenario
-from simrec.store import COLUMNS, Results
+from simrec.store import COLUMNS, Results, table, verdicts_of
 
-# The baseline's level, then the difference and its interval.
-EFFECTS = {
-    "consumption": (0.5, -0.05, -0.06, -0.04),
-    "taste_ndcg": (0.4, 0.01, -0.01, 0.03),
-    "agg_div": (0.07, 0.5, 0.45, 0.55),
-    "top10_share": (0.47, -0.08, -0.09, -0.07),
-    "eoe": (1.0, 0.25, 0.2, 0.3),
-    "data_quality": (0.5, -0.01, -0.015, -0.0001),
+WORLDS = {
+    "base": {"list_share": 0.25},
+    "popularity_as_taste=0.25": {"assumption": "popularity_as_taste", "value": 0.25, "base": 0.5},
+    "popularity_as_taste=1": {"assumption": "popularity_as_taste", "value": 1.0, "base": 0.5},
+    "tastes=item_to_item": {"assumption": "tastes", "value": "item_to_item", "base": "low_rank"},
 }
+# The baseline's level, the margin of each interval, and the difference in each world.
+EFFECTS = {
+    "consumption": (0.5, 0.001, -0.005, 0.015, -0.02, -0.006),
+    "taste_ndcg": (0.4, 0.02, 0.01, 0.021, 0.0, 0.01),
+    "agg_div": (0.07, 0.05, 0.5, 0.4, 0.6, 0.5),
+    "top10_share": (0.47, 0.01, -0.08, -0.08, -0.08, -0.001),
+    "eoe": (1.0, 0.05, 0.25, 0.2, 0.3, 0.25),
+    "eoe_taste": (1.5, 0.01, -0.5, -0.5, -0.5, -0.5),
+}
+CAUTIOUS = EFFECTS | {"consumption": (0.5, 0.001, 0, 0.01, -0.005, 0), "eoe_taste": (1.5, 0.01, *[-0.3] * 4)}
 
 
-def results(synthetic=False, taste_gain=0.2, fallback_share=0.2, **changes):
-    rounds = [
-        ("base", "stay", 1, number, "all", metric, level if number == 4 else 99.0)
-        for metric, (level, *_) in EFFECTS.items()
-        for number in (3, 4)
-    ]
+def results(arms=None, n_worlds=4, synthetic=False, fallback_share=0.2, overrides=(), **changes):
+    worlds, rounds, effects = dict(list(WORLDS.items())[:n_worlds]), [], []
+    for number, world in enumerate(worlds):
+        rounds += [
+            (world, "stay", 1, n, "all", m, e[0] if n == 4 else 99.0) for m, e in EFFECTS.items() for n in (3, 4)
+        ]
+        for arm, of_arm in (arms or {"to-fm": EFFECTS}).items():
+            for metric, (_, margin, *differences) in of_arm.items():
+                change = differences[number]
+                effects.append((world, arm, "stay", "all", metric, change, change - margin, change + margin))
     rounds.append(("base", "to-fm", 1, 4, "all", "fallback_share", fallback_share))
-    effects = [("base", "to-fm", "stay", "all", metric, *change) for metric, (_, *change) in EFFECTS.items()]
-    return Results(
-        load_scenario(small_scenario("views.csv", **changes)),
-        {"synthetic": synthetic},
-        {"calibration": {"base": {"list_share": 0.25, "taste_gain": taste_gain}}},
-        rounds=pd.DataFrame(rounds, columns=COLUMNS["rounds"]),
-        effects=pd.DataFrame(effects, columns=COLUMNS["effects"]),
-        **dict.fromkeys(set(COLUMNS) - {"rounds", "effects"}),
-    )
+    tables = {name: table(name, []) for name in COLUMNS}
+    tables |= {
+        name: pd.DataFrame(rows, columns=COLUMNS[name]) for name, rows in (("rounds", rounds), ("effects", effects))
+    }
+    tables["verdicts"] = verdicts_of(tables["effects"], worlds)
+    scenario = load_scenario(small_scenario("views.csv", **changes), overrides=overrides)
+    return Results(scenario, {"synthetic": synthetic}, {"calibration": worlds}, **tables)
 
 
-def test_effects_are_sorted_by_their_good_direction_and_their_interval():
+def test_each_effect_holds_depends_or_is_unclear():
     (finding,) = findings.arm_findings(results())
     assert (finding.arm, finding.plan) == ("to-fm", "mostpop, then fm from round 2")
     assert finding.sentences == {
-        "Gains": [
-            "The catalogue's coverage in lists rises from 7.0% to 57.0% [+45.0 to +55.0 points].",
-            "The top ten's share of consumption falls from 47.0% to 39.0% [-9.0 to -7.0 points].",
+        "Holds: gains": [
+            "The catalogue's coverage in lists rises from 7.0% to 57.0% [+40.0 to +60.0 points over the worlds].",
+            "The error against taste falls from 1.50 to 1.00 [-0.50 to -0.50 over the worlds].",
         ],
-        "Costs": [
-            "Consumption falls by 10.0% [-12.0 to -8.0%].",
-            "The Error of Exposure rises from 1.00 to 1.25 [+0.20 to +0.30].",
+        "Holds: costs": ["The Error of Exposure rises from 1.00 to 1.25 [+0.20 to +0.30 over the worlds]."],
+        "Depends": [
+            "Consumption depends on popularity_as_taste (+3.0% at 0.25, -1.0% at 0.5, -4.0% at 1; "
+            "break-even near 0.44).",
+            "The lists' match to taste depends on popularity_as_taste (+5.2% at 0.25, +2.5% at 0.5, +0.0% at 1; "
+            "break-even near 1).",
+            "The top ten's share of consumption depends on tastes (-8.0 points at low_rank, "
+            "-0.1 points at item_to_item).",
         ],
-        "Within chance": ["The lists' match to taste shows no clear change [-2.5 to +7.5%]."],
     }
-    assert findings.data_finding(results()).endswith("the log is worse after to-fm (-2.0% [-3.00 to -0.02%]).")
+
+
+def test_an_effect_that_only_chance_sets_apart_is_unclear_and_one_world_shows_its_interval():
+    noisy = {"to-fm": EFFECTS | {"taste_ndcg": (0.4, 0.02, 0.015, 0.021, 0.01, 0.01)}}
+    assert results(noisy).verdicts.set_index("metric")["verdict"]["taste_ndcg"] == "unclear"
+    (finding,) = findings.arm_findings(results(n_worlds=1))
+    assert finding.sentences["Unclear"] == ["The lists' match to taste shows no clear change [-2.5 to +7.5%]."]
+    assert finding.sentences["Holds: costs"][0] == "Consumption falls by 1.0% [-1.2 to -0.8%]."
+
+
+@pytest.mark.parametrize(
+    ("goal", "said"),
+    [
+        ("{lowest: eoe_taste, max_loss: {consumption: 0.05}}", "to-fm meets it in every world tried.$"),
+        (
+            "{lowest: eoe_taste, max_loss: {consumption: 0.02}}",
+            r"broken by to-fm \(popularity_as_taste=1\). to-noisy meets it in every world tried.$",
+        ),
+        ("{lowest: eoe_taste, max_loss: {consumption: 0.011}}", "to-noisy meets.*within the limits may be chance"),
+        ("{lowest: eoe_taste, max_loss: {eoe: 0.1}}", "No arm meets it in every world, as none within the limits"),
+        ("{highest: consumption}", r"No arm meets it.*to-fm \(popularity_as_taste=0.25\); stay"),
+        ("{highest: agg_div}", "to-fm meets it.*lead over to-noisy may be chance"),
+    ],
+)
+def test_the_goal_names_the_arm_that_meets_it_in_every_world(goal, said):
+    found = goal_finding(results({"to-fm": EFFECTS, "to-noisy": CAUTIOUS}, overrides=[f"simulation.goal={goal}"]))
+    assert pd.Series([found]).str.contains(said).item(), found
 
 
 def test_caveats_appear_when_they_apply():
-    words = ("synthetic", "is a guess", "no better than popularity", "to-fm (60%)")
-    doubtful = " ".join(findings.caveats(results(synthetic=True, taste_gain=0.0, fallback_share=0.6)))
-    sound = " ".join(findings.caveats(results(world={"list_share": 0.25})))
+    words = ("synthetic", "is a guess", "was not varied", "to-fm (60%)")
+    doubtful = " ".join(caveats(results(n_worlds=1, synthetic=True, fallback_share=0.6)))
+    sound = " ".join(caveats(results(world={"list_share": 0.25})))
     assert [word in doubtful for word in words] == [True] * 4
     assert [word in sound for word in words] == [False] * 4

@@ -48,7 +48,12 @@ def twins_scenario(folder, log, code=TWINS):
         log,
         policies={"twin": twin, "mostpop": {"model": "mostpop"}},
         metrics={"covered": {"name": "twins.covered", "scale": -1, "better": "lower"}},
-        simulation={"rounds": 3, "replicates": 2, "arms": {"stay": "mostpop", "own": {1: "mostpop", 2: "twin"}}},
+        simulation={
+            "rounds": 3,
+            "replicates": 2,
+            "arms": {"stay": "mostpop", "own": {1: "mostpop", 2: "twin"}},
+            "sensitivity": {},
+        },
     )
     YAML().dump(scenario, folder / "s.yaml")
     return folder / "s.yaml"
@@ -119,7 +124,7 @@ class Counting:
 )
 def test_a_fault_is_reported_with_the_name_and_the_round(small_log, fault, message):
     policies = {"mostpop": {"model": "mostpop"}, "own": {"model": {"name": Counting, "fault": fault}}}
-    simulation = {"rounds": 4, "replicates": 1, "arms": {"stay": "mostpop", "own": "own"}}
+    simulation = {"rounds": 4, "replicates": 1, "arms": {"stay": "mostpop", "own": "own"}, "sensitivity": {}}
     scenario = small_scenario(small_log, policies=policies, simulation=simulation)
     with pytest.raises(simrec.InputError, match=f"^Round 3: The model test_plugins.Counting {message}"):
         simrec.run(scenario, save=False, jobs=1, progress=False)
@@ -142,7 +147,13 @@ def test_a_plug_in_that_cannot_be_made_is_refused_before_the_log_is_read(model, 
 
 def test_a_model_that_is_fitted_afresh_has_forgotten_users_outside_its_window(small_log):
     def fallback_share(model):
-        simulation = {"rounds": 1, "replicates": 1, "arms": {"own": "own"}, "training": {"window": 1}}
+        simulation = {
+            "rounds": 1,
+            "replicates": 1,
+            "arms": {"own": "own"},
+            "training": {"window": 1},
+            "sensitivity": {},
+        }
         scenario = small_scenario(small_log, policies={"own": {"model": model}}, world={}, simulation=simulation)
         overrides = ["simulation.rounds=3", "world.turnover=0"]
         rounds = simrec.run(scenario, overrides=overrides, save=False, jobs=1, progress=False).rounds

@@ -88,7 +88,7 @@ def test_dpr_cuts_its_bias_to_a_quarter_and_keeps_its_accuracy(real_data):
 
 
 def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path):
-    overrides = ["policies={mostpop: {model: mostpop}}", "simulation.arms={stay: mostpop}"]
+    overrides = ["policies={mostpop: {model: mostpop}}", "simulation.arms={stay: mostpop}", "simulation.sensitivity={}"]
     results = simrec.run(SCENARIOS / "psm_mostpop_to_sr.yaml", overrides=overrides, out=tmp_path)
     rounds = results.rounds.query("users == 'all'").pivot(
         index=["round", "replicate"], columns="metric", values="value"

@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import simrec
-from simrec.audience import fit_tastes
+from simrec.audience import WorldSettings, fit_tastes
 from simrec.data import FRAME, DataSettings, by_time, load_dataset
 from simrec.models import MostPopSettings, Training
 from simrec.scenario import load_scenario, with_measurements
@@ -63,13 +63,20 @@ def test_a_tenth_of_repeats_or_a_file_joined_twice_does_not_turn_them_on():
 
 @pytest.fixture(scope="module")
 def windowed():
-    """Items 0 and 1 are liked alike, but 1 is on offer for a tenth of the time. So is 2, which ends with the log."""
+    """Items 0 and 1 are liked alike, but 1 has two windows of five days. Item 2 has the log's last ten days."""
     liking = -np.log(np.arange(40) + 3.0)
     liking[1] = liking[0]
     opens, closes = np.full(40, -np.inf), np.full(40, np.inf)
-    opens[1:3], closes[1:3] = (40, 90), (50, 100)
-    log = views(lambda day: np.where((opens <= day) & (day < closes), liking, -np.inf))
-    table = pd.DataFrame({"item": [1, 2], "available_from": on([40, 90]).date, "available_until": on([49, 99]).date})
+    opens[2] = 90
+    closes[2] = 100
+    log = views(
+        lambda day: np.where(
+            (opens <= day) & (day < closes) & ~((np.arange(40) == 1) & (day % 70 // 5 != 2)), liking, -np.inf
+        )
+    )
+    table = pd.DataFrame(
+        {"item": [1, 1, 2], "available_from": on([10, 80, 90]).date, "available_until": on([14, 84, 99]).date}
+    )
     return log, table
 
 
@@ -78,29 +85,35 @@ def test_a_short_window_does_not_read_as_low_appeal(windowed):
         dataset = load(windowed[0], table)
         scenario = load_scenario({"data": {"source": "x"}, "policies": {"p": {"model": "mostpop"}}})
         scenario = with_measurements(scenario, dataset)
-        tastes = fit_tastes(dataset.events, 4, np.random.default_rng(0))
+        tastes = fit_tastes(dataset.events, WorldSettings(taste_dim=4), np.random.default_rng(0))
         world, _, _ = begin(dataset.events, tastes, scenario.policies["p"], Setting.of(scenario, dataset, 1), 0.2)
         fitted = (tastes.item_biases, world.audience.choice.item_biases)
-        return [biases[1] - biases[0] for biases in fitted], tastes.gain_over_popularity
+        return [biases[1] - biases[0] for biases in fitted]
 
-    (with_windows, gain), (ignoring_them, _) = gaps(windowed[1]), gaps(None)
+    with_windows, ignoring_them = gaps(windowed[1]), gaps(None)
     assert with_windows == pytest.approx([0, 0], abs=0.2)
     assert ignoring_them == pytest.approx([np.log(0.1)] * 2, abs=0.3)
-    assert gain < 0.01  # knowing the offer is no knowledge of tastes
 
 
 def test_closed_items_are_neither_listed_nor_consumed_nor_in_the_catalogue(windowed, tmp_path, monkeypatch):
     monkeypatch.setattr("simrec.api.running.write_report", lambda *_: None)
     log, table = windowed
     table = pd.concat([table, pd.DataFrame({"item": [0], "available_until": [on(109).date()]})])
-    simulation = {"round": "10d", "rounds": 2, "replicates": 1, "arms": {"a": "random"}}
+    simulation = {
+        "round": "10d",
+        "rounds": 2,
+        "replicates": 1,
+        "arms": {"a": "random"},
+        "sensitivity": {"catalogue": "frozen"},
+    }
     scenario = {"policies": {"random": {"model": "random"}}, "simulation": simulation, "world": {"taste_dim": 2}}
     results = simrec.run(scenario, data=log, items=table, out=tmp_path, jobs=1, progress=False)
-    consumed = pd.read_parquet(tmp_path / "events").groupby("round")["item"].agg(set)
-    assert [{"0", "1", "2"} & items for items in consumed] == [{"0"}, set()]
+    consumed = pd.read_parquet(tmp_path / "events").groupby(["world", "round"])["item"].agg(set)
+    assert [{"0", "1", "2"} & items for items in consumed] == [{"0"}, set(), {"0", "2"}, {"0", "2"}]
     assert results.manifest["calibration"]["base"]["items_on_offer"] == [38, 37]
-    assert overall(results.rounds)[["agg_div", "consumed_coverage"]].tolist() == [1] * 4
-    with pytest.raises(simrec.InputError, match="no logged item is available in round 1"):
+    assert overall(results.rounds)[["agg_div", "consumed_coverage"]].tolist() == [1] * 8
+    assert results.validation["value"][0] < results.validation["baseline"][0] + 0.01  # the offer is no taste
+    with pytest.raises(simrec.InputError, match=r"left in round 1 had only 0%.*frozen"):
         simrec.run(
             scenario, data=log, items=pd.DataFrame({"item": range(40), "available_until": "2024-04-09"}), **QUIET
         )
@@ -120,6 +133,16 @@ def test_windows_are_read_as_people_write_them():
     assert load(as_text, day_first, time_format="%d/%m/%Y %H:%M").account.dropped == {"unavailable": 2}
     with pytest.raises(simrec.InputError, match="no time column"):
         load(log.drop(columns="time"), table)
+
+
+def test_programmes_are_on_offer_while_any_episode_is_whichever_the_table_lists():
+    log = rows("1,e1,0 1,e2,5 1,f,2").assign(series=["s", "s", None])
+    dates = {"available_from": on([0, 5, 9]), "available_to": on([1, 5, 20])}
+    episodes = pd.DataFrame({"item": ["e1", "e2", "e3"], "series": "s", **dates})
+    for table in (episodes, episodes.drop(columns="item"), episodes.drop(columns="series").assign(item="s")):
+        dataset = load(log, table, merge_items_by="series")
+        assert dataset.item_ids == ["f", "s"]
+        assert [dataset.events.offer.at(on(day).timestamp())[1] for day in (1.9, 3, 15, 21.5)] == [1, 0, 1, 0]
 
 
 def test_a_split_by_time_trains_on_no_future(windowed):
@@ -144,7 +167,7 @@ def test_a_weekly_baseline_with_repeats_meets_its_shares_and_stays_there_though_
     rng = np.random.default_rng(1)
     early, late = (-np.log(rng.permutation(80) + 2.0) for _ in range(2))
     log = views(lambda day: np.where(day < 60, early, late), n_events=50_000)
-    simulation = {"round": "7d", "rounds": 10, "replicates": 2, "arms": {"stay": "weekly"}}
+    simulation = {"round": "7d", "rounds": 10, "replicates": 2, "arms": {"stay": "weekly"}, "sensitivity": {}}
     world = {"logged_under": "weekly", "list_share": 0.2, "taste_dim": 2}
     results = simrec.run({"policies": {"weekly": WEEKLY}, "world": world, "simulation": simulation}, data=log, **QUIET)
     means = results.rounds.query("users == 'all'").pivot_table("value", "round", "metric")
@@ -173,7 +196,7 @@ def test_anonymous_visits_get_the_fallback_and_count_but_are_no_agent(windowed, 
         "data": {"anonymous": ["guest"]},
         "policies": {"ease": {"model": "ease"}},
         "world": {"repeats": False, "turnover": 0, "taste_dim": 2},
-        "simulation": {"rounds": 2, "replicates": 1, "arms": {"ease": "ease"}},
+        "simulation": {"rounds": 2, "replicates": 1, "arms": {"ease": "ease"}, "sensitivity": {}},
     }
     results = simrec.run(scenario, data=log, out=tmp_path, jobs=1, progress=False)
     data, events = results.dataset, pd.read_parquet(tmp_path / "events")
@@ -198,6 +221,14 @@ def test_init_measures_turnover_however_sparse_the_log(daily_rate, n_seats, tmp_
     written = YAML().load(simrec.init(tmp_path / "log.parquet", tmp_path / "s.yaml"))
     days = int(written["simulation"]["round"][:-1])
     assert written["world"]["turnover"] == pytest.approx(1 - (1 - daily_rate) ** days, abs=0.02)
+
+
+def test_a_quiet_season_is_no_turnover_and_a_programmes_length_no_watch_time(tmp_path):
+    log = turning_over(0, 10_000).assign(duration=lambda log: 600 + log["item"])
+    log[(log["time"] < on(50)) | (log.index % 5 < 2)].to_parquet(tmp_path / "log.parquet")
+    written = YAML().load(simrec.init(tmp_path / "log.parquet", tmp_path / "s.yaml"))
+    assert written["world"]["turnover"] < 0.025
+    assert "min_watch" not in written["data"]
 
 
 def test_inspect_and_init_notice_a_real_services_habits(windowed, tmp_path):

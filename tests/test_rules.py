@@ -39,8 +39,10 @@ class Fixed(Model):
 def service(seed, ranker):
     """Random scores, histories, windows, overlapping groups and rules. Some users are new to the model."""
     rng = np.random.default_rng(seed)
-    opens = np.where(rng.random(N_ITEMS) < 0.3, rng.random(N_ITEMS), -np.inf)
-    offer = Offer(opens, np.where(rng.random(N_ITEMS) < 0.2, np.maximum(opens, rng.random(N_ITEMS)), np.inf))
+    ends = np.sort(np.clip(rng.normal(0.5, 1.5, (N_ITEMS, 4)), -9, 9), axis=1)  # two windows each
+    ends[::2, :2] = -9, rng.random() * 2
+    ends = np.sort(ends, axis=1) + np.arange(4) * 1e-6
+    offer = Offer(np.repeat(np.arange(N_ITEMS), 2), ends[:, ::2].ravel(), ends[:, 1::2].ravel())
     users, items = np.nonzero(rng.random((N_USERS, N_ITEMS)) < np.linspace(0, 0.6, N_USERS)[:, None])
     events = Events(users, items, N_USERS, N_ITEMS, rng.random(len(users)), offer)
     groups = Groups(("a", "b", "c"), rng.random((N_ITEMS, 3)) < 0.4)
@@ -54,6 +56,11 @@ def service(seed, ranker):
     policy = PolicySettings(model="fm", ranker=ranker, rules=rules, fallback=fallback)
     training = Training(events, groups, rng, features=Features(item_ids=IDS))
     return policy, training, rng.normal(size=(N_USERS, N_ITEMS)).astype(np.float32), rng.random(N_USERS)
+
+
+def offered(offer, moment):
+    windows = zip(offer.items.tolist(), offer.opens, offer.closes, strict=True)
+    return {item for item, opens, closes in windows if opens <= moment <= closes}
 
 
 def lawful_sets(rules, groups, allowed, size):
@@ -74,8 +81,7 @@ def test_no_ranker_lists_what_it_may_not_or_breaks_a_quota(ranker, seed):
     candidates = Candidates.unconsumed(events).at(moments)
     lists = Policy(policy, Fixed(scores), training).lists(np.arange(N_USERS), candidates, K, training.rng)
     for user, row in enumerate(lists.tolist()):
-        on_offer = (events.offer.opens <= moments[user]) & (moments[user] <= events.offer.closes)
-        allowed = set(np.flatnonzero(on_offer).tolist()) - set(events.items[events.users == user].tolist())
+        allowed = offered(events.offer, moments[user]) - set(events.items[events.users == user].tolist())
         listed = [item for item in row if item != -1]
         assert len(set(listed)) == len(listed)
         assert set(listed) <= allowed - set(map(int, rules.blocked))
@@ -89,7 +95,7 @@ def test_no_ranker_lists_what_it_may_not_or_breaks_a_quota(ranker, seed):
 def test_rules_are_refused_exactly_when_no_list_meets_them(seed):
     policy, training, _, moments = service(seed, "topk")
     on_offer = training.events.offer.at(moments[0])
-    allowed = set(np.flatnonzero(on_offer).tolist())
+    allowed = offered(training.events.offer, moments[0])
     possible = next(lawful_sets(policy.rules, training.groups, allowed, min(K, len(allowed))), None) is not None
     assert Rules(policy.rules, IDS, training.groups).can_be_met(on_offer, K) == possible
 
@@ -136,5 +142,5 @@ def test_negatives_are_all_that_was_on_offer_and_unconsumed_and_nothing_else(see
     at_events.mask(open_to, slice(0, len(events)), 0)
     assert at_events.users_per_item().tolist() == open_to.sum(axis=0).tolist()
     for user, time, negatives in zip(events.users, events.times, drawn, strict=True):
-        on_offer = np.flatnonzero((events.offer.opens <= time) & (time <= events.offer.closes))
+        on_offer = offered(events.offer, time)
         assert set(negatives) == ((set(on_offer) - set(events.items[events.users == user])) or {-1})

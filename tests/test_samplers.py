@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simrec.audience import ChoiceRule
+from simrec.audience.low_rank import DotProduct
 from simrec.base.streams import Streams
 from simrec.models import MODELS
 from simrec.models.negatives import NegativeSampler
@@ -290,7 +291,7 @@ def choice_fit(g, boost, leave, listed, consumed, seed, tamper=lambda given: giv
             weights[item, rank] = boost * appeal[item] / (total * log2(rank + 1))
 
     used = tamper({"g": g, "boost": boost, "leave": leave, "listed": listed, "consumed": consumed})
-    rule = ChoiceRule(vectors, biases, used["g"], used["boost"], used["leave"])
+    rule = ChoiceRule(DotProduct(vectors), biases, used["g"], used["boost"], used["leave"])
     lists = np.tile(np.array([*used["listed"], -1], np.int32), (DRAWS, 1))
     candidates = hiding([used["consumed"]], 6)[np.zeros(DRAWS, int)]
     visits, items, ranks = rule.choose(np.tile(taste, (DRAWS, 1)), lists, candidates, rng)

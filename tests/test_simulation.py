@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import small_scenario
 
-from simrec.audience import fit_tastes
+from simrec.audience import WorldSettings, fit_tastes
 from simrec.base.streams import Streams
 from simrec.data import DataSettings, load_dataset
 from simrec.models import FMSettings, Training
@@ -24,7 +24,7 @@ def dataset(small_log):
 
 @pytest.fixture(scope="module")
 def start(small_log, dataset):
-    tastes = fit_tastes(dataset.events, 4, np.random.default_rng(0))
+    tastes = fit_tastes(dataset.events, WorldSettings(taste_dim=4), np.random.default_rng(0))
 
     def start(*overrides):
         scenario = load_scenario(small_scenario(small_log), overrides=overrides)
@@ -170,7 +170,7 @@ def test_a_window_keeps_the_last_rounds(start, trainings, dataset):
 
 def true_appeal(world, state):
     choice = world.audience.choice
-    return np.exp(state.agent_tastes @ choice.item_vectors.T + 0.5 * choice.item_biases, dtype=float)
+    return np.exp(state.agent_tastes @ choice.affinity.item_vectors.T + 0.5 * choice.item_biases, dtype=float)
 
 
 def best_five(scores):

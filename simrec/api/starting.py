@@ -10,12 +10,16 @@ from typing import Any
 import jinja2
 
 from simrec.api.inputs import read_data_settings
+from simrec.audience import WorldSettings
 from simrec.base.errors import InputError
 from simrec.data import BUILT_IN, Dataset, DataSettings, load_dataset, read_signs
-from simrec.scenario import volume_of
+from simrec.experiment import offer_by_round
+from simrec.scenario import Scenario, SimulationSettings, volume_of
 
 _PERIODS = ("1h", "3h", "6h", "12h", "1d", "3d", "7d", "14d", "30d", "90d", "180d", "365d")
 _USUAL_VOLUME = 0.1
+_ROUNDS = 12
+_LEAST_DEMAND_LEFT = 0.8
 _SPARSE_BELOW = 20  # events a user
 
 
@@ -49,6 +53,7 @@ def init(
             untried, noticed = {key: (value, " ".join(str(error).split())) for key, (value, _) in noticed.items()}, {}
     dataset.require_holdout()
     period = _usual_round(dataset)
+    volume = period[1] if period else _USUAL_VOLUME
     path = Path(out or f"{Path(scenario.data.source.removesuffix('.gz')).stem}.yaml")
 
     data = scenario.data.model_dump(mode="json", exclude_defaults=True)
@@ -67,7 +72,9 @@ def init(
         untried=untried,
         repeats=dataset.account.keeps_repeats,
         round=period,
-        turnover=read_signs(dataset, scenario.data).turnover(period[1] if period else _USUAL_VOLUME),
+        frozen=_runs_dry(scenario, dataset, volume),
+        rounds=_ROUNDS,
+        turnover=read_signs(dataset, scenario.data).turnover(volume),
         sparse=len(dataset.events) < _SPARSE_BELOW * dataset.events.n_users,
     )
     try:
@@ -91,6 +98,12 @@ def _noticed(dataset: Dataset, given: DataSettings) -> dict[str, tuple[Any, str]
     if signs.series_column:
         noticed["merge_items_by"] = signs.series_column, "the items seem to be episodes of these, and are merged"
     return noticed
+
+
+def _runs_dry(scenario: Scenario, dataset: Dataset, volume: float) -> bool:
+    simulation = SimulationSettings(rounds=_ROUNDS, arms={"stay": {1: "mostpop"}})
+    planned = scenario.model_copy(update={"simulation": simulation, "world": WorldSettings(volume=volume)})
+    return min(offer_by_round(planned, dataset).get("demand_on_offer", [1])) < _LEAST_DEMAND_LEFT
 
 
 def _relative(file: Path, folder: Path) -> str:

@@ -85,7 +85,7 @@ class _Windows:
         self._offer = offer
         # Each opening adds an item and each closing takes one away, so an era's sum is a running total.
         order = np.argsort(np.concatenate([offer.opens, offer.closes]), kind="stable")
-        self._items = torch.tensor(order % len(offer.opens))
+        self._items = torch.tensor(offer.items[order % len(offer.opens)])
         self._signs = torch.tensor(np.where(order < len(offer.opens), 1.0, -1.0))
 
     def eras(self, events: Events) -> Ints:
@@ -102,7 +102,7 @@ class _Cells:
     """The events of each user, counted by item and by era."""
 
     def __init__(self, events: Events, windows: _Windows | None) -> None:
-        self._n_items, n_eras = events.n_items, 2 * events.n_items + 1 if windows else 1
+        self._n_items, n_eras = events.n_items, 2 * len(events.offer.items) + 1 if events.offer else 1
         columns = events.items + (windows.eras(events) * events.n_items if windows else 0)
         shape = (events.n_users, events.n_items * n_eras)
         self._counts = sparse.csr_array((np.ones(len(events), np.float32), (events.users, columns)), shape=shape)

@@ -15,6 +15,7 @@ class WorldSettings(Settings):
     volume: Positive = 0.1
     turnover: OrAuto[Share] = "auto"
     repeats: OrAuto[bool] = "auto"
+    catalogue: Literal["windows", "frozen"] = "windows"
     position_discount: Annotated[float, Field(ge=0, le=10, strict=True)] = 1.0
     tastes: Literal["low_rank", "item_to_item"] = "low_rank"
     taste_dim: Count = 16

@@ -38,6 +38,9 @@ class Account:
     others: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The first rows of the columns that have no role."""
     item_columns: list[str] = field(default_factory=list)
+    is_split: bool = False
+    sampled_items: pd.Series | None = None
+    """The items of `others`."""
     repeat_share: float = 0
     keeps_repeats: bool = False
     outsized_users: dict[str, int] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,8 @@ def cell_text(value: Any) -> str:
         return "|".join(map(cell_text, value))
     if isinstance(value, float | np.floating) and value.is_integer():
         return f"{value:.14E}" if abs(np.spacing(value)) > 1 else str(int(value))
+    if isinstance(value, datetime) and value is not pd.NaT and value.timetz() == time():
+        return value.date().isoformat()  # a spreadsheet keeps a date as midnight
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
     return "" if pd.isna(value) is True else str(value)
@@ -75,6 +78,8 @@ def _column_text(column: pd.Series) -> pd.Series:
         values = pa.array(column)
         if pa.types.is_timestamp(values.type):
             values = values.cast(pa.timestamp(values.type.unit))  # in UTC
+            if pc.all(pc.equal(pc.floor_temporal(values, unit="day"), values)).as_py():
+                values = values.cast(pa.date32())
         return pd.Series(pd.array(pc.cast(values, pa.large_string()), dtype="str"), column.index)
     if column.dtype.kind == "f":
         codes, distinct = pd.factorize(column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan))

@@ -61,7 +61,9 @@ class Dataset:
             "interactions": len(self.events),
             "anonymous_events": len(self.events) - len(self.events.signed_in()),
             "repeat_share": self.account.repeat_share,
-            "items_with_windows": int((np.isfinite(offer.opens) | np.isfinite(offer.closes)).sum()) if offer else 0,
+            "items_with_windows": len(set(offer.items[np.isfinite([offer.opens, offer.closes]).any(axis=0)]))
+            if offer
+            else 0,
             "top10_share": clusters.top10_share(counts),
             "item_clusters": np.bincount(self.item_clusters, minlength=3).tolist(),
             "user_clusters": np.bincount(self.user_clusters, minlength=3)[:3].tolist(),
@@ -72,6 +74,7 @@ class Dataset:
                 "groups": (counts @ members).tolist(),
             },
             "split": {name: len(getattr(self.split, name)) for name in SPLIT_PARTS},
+            "untrained_test_share": float((counts[self.split.test.items] == 0).sum() / max(len(self.split.test), 1)),
             "period": [period.in_words(period.start), period.in_words(period.end)] if period.dated else None,
             "list_share": self.list_share,
             "synthetic": self.synthetic,
@@ -85,7 +88,11 @@ class Dataset:
         for events in (self.events, self.split.valid, self.split.test):
             digest.update(np.stack([events.users, events.items]).astype("<i4").tobytes())
         offer = self.events.offer
-        for array in (self.groups.members, self.events.times, *([offer.opens, offer.closes] if offer else [])):
+        for array in (
+            self.groups.members,
+            self.events.times,
+            *([offer.items, offer.opens, offer.closes] if offer else []),
+        ):
             digest.update(np.asarray(array).tobytes())
         for matrix in (*self.features.users.values(), *self.features.items.values()):
             digest.update(np.concatenate([matrix.indptr, matrix.indices, matrix.data], dtype="<f8").tobytes())

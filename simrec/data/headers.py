@@ -8,6 +8,7 @@ from simrec.base.errors import InputError, suggestion
 from simrec.data.settings import Columns
 
 ABSENT = "none"
+SERIES = r"(series?|show|programme|program|programa|brand)(id|name|title)?"
 
 _ITEM = "item|movie|film|programme|program|product|content|video|track|song|book|article"
 _WATCHED = "(watch|watched|play|played|view|viewed|viewing|listen|listened)"

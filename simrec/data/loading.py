@@ -15,7 +15,6 @@ from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.features import Features, encode_columns
 from simrec.data.merging import merge_items
-from simrec.data.offer import offer_of, with_windows
 from simrec.data.prepare import in_order, index_ids, prepare, settle_repeats
 from simrec.data.settings import DataSettings, GroupSettings
 from simrec.data.sources import SPLIT_PARTS, SYNTHETIC, Frames, file_or_frame, read_source
@@ -24,6 +23,7 @@ from simrec.data.times import Period, moments_of
 from simrec.data.titles import known_titles, labels
 from simrec.data.typed import Frame
 from simrec.data.users import index_users, note_outsized
+from simrec.data.windows import WINDOWS, offer_of, with_windows
 
 
 def load_dataset(
@@ -54,8 +54,7 @@ def load_dataset(
     rows = rows.drop(columns="title", errors="ignore")
     if item_table is not None:
         account.item_columns = list(item_table.columns)
-        dated = moments_of(rows["time"])[1] if "time" in rows else None
-        item_table = with_windows(item_table, dated, settings.time_format)
+        item_table = with_windows(item_table, rows.get("time"), settings.time_format)
     if settings.merge_items_by:
         rows, item_table = merge_items(rows, item_table, settings.merge_items_by, account)
         titles = titles.drop(rows.loc[rows["episode"] != rows["item"], "episode"].unique(), errors="ignore")
@@ -69,7 +68,7 @@ def load_dataset(
     users, user_ids, anonymous = index_users(rows["user"])
     items, item_ids = index_ids(pd.concat([rows["item"], pd.Series(map(cell_text, further_items), dtype="str")]))
     times, dated = moments_of(rows["time"]) if "time" in rows else (np.arange(len(rows), dtype=float), False)
-    offer = offer_of(item_table, pd.Index(item_ids))
+    offer = offer_of(item_table, pd.Index(item_ids), dated)
     events = Events(users, items[: len(rows)], len(user_ids), len(item_ids), times, offer, anonymous)
     split = _given_split(events, rows, needs_validation) if "part" in rows else split_rule(events)
 
@@ -97,12 +96,11 @@ def load_dataset(
 
 
 def _while_on_offer(rows: pd.DataFrame, item_table: pd.DataFrame | None, account: Account) -> pd.DataFrame:
-    if item_table is None:
+    if item_table is None or WINDOWS not in item_table:
         return rows
-    items, ids = pd.factorize(rows["item"])
-    if (offer := offer_of(item_table, ids)) is None:
-        return rows
-    return account.keep(rows, pd.Series(offer.holds(items, moments_of(rows["time"])[0]), rows.index), "unavailable")
+    (items, ids), (moments, dated) = pd.factorize(rows["item"]), moments_of(rows["time"])
+    offer = offer_of(item_table, ids, dated)
+    return account.keep(rows, pd.Series(offer.holds(items, moments), rows.index), "unavailable") if offer else rows
 
 
 def _list_share(from_list: pd.Series, account: Account) -> float | None:
@@ -115,6 +113,7 @@ def _ordered_and_filtered(
     rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool | Literal["auto"]
 ) -> pd.DataFrame:
     if "part" in rows:
+        account.is_split = True
         given = set(rows["part"].unique())
         rows = settle_repeats(in_order(rows), keep_repeats, account)
         if lost := given - set(rows["part"].unique()):

@@ -43,6 +43,7 @@ def read_log(file: File, settings: DataSettings, account: Account) -> pd.DataFra
             "Name the values that mean the recommendation list in data.list_values."
         )
     account.columns |= {role: " + ".join(names) for role, names in roles.items()}
+    account.sampled_items = table.sample[roles["item"][0]]
     account.others = others.loc[:, others.columns != ""]
 
     # Files joined end to end repeat their header.
@@ -90,7 +91,7 @@ def _text(cells: pd.DataFrame, names: list[str]) -> pd.Series:
     if len(names) == 1:
         return cells[names[0]]
     date, clock = (cells[name] for name in names)
-    return (date.str.replace(r" 00:00:00(\.0+)?$", "", regex=True) + " " + clock).rename(" + ".join(names))
+    return (date + " " + clock).rename(" + ".join(names))
 
 
 def _roles(header: Header, settings: DataSettings, file: File) -> Roles:

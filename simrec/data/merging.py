@@ -5,8 +5,8 @@ import pandas as pd
 from simrec.base.errors import InputError
 from simrec.data import headers, tables
 from simrec.data.account import Account
-from simrec.data.offer import CLOSES, OPENS
 from simrec.data.values import as_numbers
+from simrec.data.windows import WINDOWS
 
 _SETTING = "data.merge_items_by"
 
@@ -21,6 +21,12 @@ def merge_items(
         named = rows[["item", "programme"]].dropna().drop_duplicates().drop_duplicates("item", keep=False)
         of_episodes = named.set_index("item")["programme"]
         programmes = rows["programme"].fillna(rows["item"].map(of_episodes))
+        if table is not None and not lists_programmes:
+            lists_programmes = (
+                table.index.isin(programmes.unique()).any() and not table.index.isin(rows["item"].unique()).any()
+            )
+            if len(found := headers.called(name, list(table.columns))) == 1:  # which also knows unlogged episodes
+                of_episodes = of_episodes.combine_first(table[found[0]].dropna())
     elif table is None or lists_programmes:
         raise InputError(f"{_SETTING}: the log has no column '{name}', and no item table gives it for each item.")
     else:
@@ -48,15 +54,17 @@ def _programme_or_self(programmes: pd.Series, items: pd.Series, taken: pd.Index)
 
 
 def _merge_rows(table: pd.DataFrame, programmes: pd.Series) -> pd.DataFrame:
-    """A programme has all of its episodes' labels, the lower median of their numbers, and the span of their windows."""
+    """A programme has all of its episodes' labels and windows, and the lower median of their numbers."""
 
     def merge(cells: pd.Series) -> pd.Series:
-        if cells.name in (OPENS, CLOSES):
-            return cells.groupby(programmes).agg("min" if cells.name == OPENS else "max")
+        if cells.name == WINDOWS:
+            return cells.explode().groupby(programmes).agg(list)
         numbers = as_numbers(cells)
         if numbers.count() < cells.count():
             return cells.dropna().groupby(programmes).unique().map("|".join).astype("str")
         medians = numbers.groupby(programmes).transform("quantile", 0.5, interpolation="lower")
         return cells.where(numbers == medians).groupby(programmes).first()
 
-    return table.apply(merge)
+    return pd.concat({place: merge(cells) for place, (_, cells) in enumerate(table.items())}, axis=1).set_axis(
+        table.columns, axis=1
+    )

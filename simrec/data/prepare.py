@@ -37,7 +37,9 @@ def settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], account: 
     is_view = pd.Series(True, rows.index)
     if "time" in rows and not rows["first"].all():
         view = rows[["user", "episode" if "episode" in rows else "item", "time"]]
-        is_view = rows["first"] | ~view.duplicated()
+        is_copy, is_anonymous = view.duplicated(), rows["user"] == NOBODY
+        # Two anonymous rows may be two people, unless the users' rows show that the export holds copies.
+        is_view = ~is_copy | (is_anonymous & (is_copy[~is_anonymous].mean() < _MANY_REPEATS))
     n_signed_in = (is_view & (rows["user"] != NOBODY)).sum()
     share = account.repeat_share = float((is_view & ~rows["first"]).sum() / max(n_signed_in, 1))
     account.keeps_repeats = share > _MANY_REPEATS if wanted == "auto" else wanted
@@ -46,7 +48,7 @@ def settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], account: 
             f"{share:.0%} of the views are repeats, so world.repeats is on: every view counts, and lists may hold "
             "watched items. Set it to false to count first views alone."
         )
-    return account.keep(rows, is_view if account.keeps_repeats else rows["first"], "repeated")
+    return account.keep(rows, is_view & (rows["first"] | account.keeps_repeats), "repeated")
 
 
 def prepare(

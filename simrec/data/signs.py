@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from simrec.data import headers
+from simrec.data.account import Account
 from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.settings import DataSettings
 from simrec.data.values import CellError, parse_durations
 
-_SERIES = r"(series?|show|programme|program|programa|brand)(id|name|title)?"
 _EPISODE = r"(episode|episodio|capitulo)(id|name|title|number)?"
 _BRIEF_SHARE = 0.05  # of the median play, as the unit is not known
 _PERIODS, _LAGS = 10, np.arange(1, 6)
@@ -35,7 +35,9 @@ class Signs:
 
 def read_signs(dataset: Dataset, settings: DataSettings) -> Signs:
     account, unused = dataset.account, list(dataset.account.others.columns)
-    durations = [name for name in headers.candidates("duration", unused, settings.columns) if unused.count(name) == 1]
+    durations = [
+        name for name in headers.candidates("duration", unused, settings.columns) if _is_watch_time(name, account)
+    ]
     try:
         median = parse_durations(account.others[durations[0]].dropna()).median() if durations else np.nan
     except CellError:
@@ -43,12 +45,20 @@ def read_signs(dataset: Dataset, settings: DataSettings) -> Signs:
     return Signs(
         durations[0] if durations else None,
         float(f"{_BRIEF_SHARE * median:.1g}") if median > 0 else None,
-        None if settings.merge_items_by else _first_called(_SERIES, unused + account.item_columns),
+        None if settings.merge_items_by else _first_called(headers.SERIES, unused + account.item_columns),
         _first_called(_EPISODE, unused),
         _leaving_rate(dataset.events.signed_in(), dataset.period.end, dataset.period.duration)
         if dataset.period.dated and dataset.period.duration
         else None,
     )
+
+
+def _is_watch_time(name: str, account: Account) -> bool:
+    """A programme's own length is the same in all of its rows. A given split is not filtered."""
+    if account.is_split or list(account.others.columns).count(name) > 1:
+        return False
+    by_item = account.others[name].groupby(account.sampled_items)
+    return bool(by_item.nunique().max() > 1 or by_item.size().max() == 1)
 
 
 def _first_called(pattern: str, header: list[str]) -> str | None:
@@ -68,5 +78,7 @@ def _leaving_rate(events: Events, end: float, duration: float) -> float | None:
     returns = np.array([(present[:n_starts] & present[lag : lag + n_starts]).sum() for lag in _LAGS])
     if returns[0] < _LEAST_RETURNS:
         return None
-    slope = np.polyfit(_LAGS, np.log(returns + 0.5), 1, w=np.sqrt(returns + 0.5))[0]
+    busy = present.sum(axis=1, dtype=float)  # or a quiet season would pass for leavers
+    by_traffic = np.array([busy[:n_starts] @ busy[lag : lag + n_starts] + 1 for lag in _LAGS])
+    slope = np.polyfit(_LAGS, np.log((returns + 0.5) / by_traffic), 1, w=np.sqrt(returns + 0.5))[0]
     return max(0.0, float(-slope * _PERIODS))

@@ -15,6 +15,7 @@ from simrec.data.cells import Header, Table
 from simrec.data.delimited import Layout, TextFile, find_header, parse
 from simrec.data.settings import Columns, DataSettings
 from simrec.data.typed import File, NoHeaderError, is_typed, read_typed
+from simrec.data.windows import one_row_each
 
 Role = Literal["user", "item"]
 
@@ -42,7 +43,7 @@ def read_table(path: File, role: Role, settings: DataSettings, account: Account)
         )
     if without_id := int(cells[found[0]].isna().sum()):
         account.notes.append(f"{path.name}: left out {without_id:,} row(s) without an id.")
-    rows = cells.dropna(subset=found).set_index(found[0])
+    rows = one_row_each(cells.dropna(subset=found).set_index(found[0]))
     if rows.index.has_duplicates:
         raise InputError(f"{path}: {role} '{rows.index[rows.index.duplicated()][0]}' has two different rows.")
     return rows
@@ -97,7 +98,10 @@ def _id_columns(header: list[str], role: Role, settings: DataSettings) -> list[s
     programmes = headers.called(settings.merge_items_by, header) if role == "item" else []
     others = [name for name in header if name not in programmes]
     namings = (settings.columns, Columns(), Columns.model_validate({role: "id"}))
-    return next((found for naming in namings if (found := headers.candidates(role, others, naming))), programmes)
+    series = programmes or [
+        name for name in header if role == "item" and re.fullmatch(headers.SERIES, headers.plain(name))
+    ]
+    return next((found for naming in namings if (found := headers.candidates(role, others, naming))), series)
 
 
 def _table(file: File, role: Role, settings: DataSettings) -> Table:

@@ -32,6 +32,7 @@ def backtest(
 
     n_rounds = max(1, round(len(later) / len(earlier) / scenario.world.volume))
     changes = {
+        "catalogue": "windows",
         "volume": len(later) / len(earlier) / n_rounds,
         "list_share": list_share if scenario.world.logged_under else _NO_LIST,
     }

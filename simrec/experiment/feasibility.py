@@ -2,24 +2,38 @@
 
 import numpy as np
 
+from simrec.audience import NoAudienceError
 from simrec.base.errors import InputError, suggestion
 from simrec.data import Dataset
 from simrec.scenario import Scenario
 from simrec.serving import Rules
 from simrec.simulation import Setting
 
+_LEAST_DEMAND_LEFT = 1 / 3
+_RECENT_SHARE = 0.1
 
-def items_on_offer(scenario: Scenario, dataset: Dataset) -> list[int]:
-    """In each round."""
-    offer, period, counts = dataset.events.offer, dataset.period, []
-    for number, moment in enumerate(_round_moments(scenario, dataset), start=1):
-        counts.append(int(offer.at(moment).sum()) if offer else dataset.events.n_items)
-        if not counts[-1]:
-            raise InputError(
-                f"By the item table, no logged item is available in round {number} ({period.in_words(moment)}). "
-                "Leave available_until empty for items that stay on offer, or lower simulation.rounds."
+
+def offer_by_round(scenario: Scenario, dataset: Dataset) -> dict[str, list[float]]:
+    """The number of items on offer, and their share of the views of the log's last tenth."""
+    log, offer = dataset.events, Setting.of(scenario, dataset, 1).continued(dataset.events).offer
+    if offer is None or log.times is None:
+        return {}
+    recent = log[log.times >= np.quantile(log.times, 1 - _RECENT_SHARE)].item_counts()
+    catalogues = [offer.at(moment) for moment in _round_moments(scenario, dataset)]
+    return {
+        "items_on_offer": [int(on_offer.sum()) for on_offer in catalogues],
+        "demand_on_offer": [float(recent @ on_offer / recent.sum()) for on_offer in catalogues],
+    }
+
+
+def check_offer(scenario: Scenario, dataset: Dataset) -> None:
+    for number, share in enumerate(offer_by_round(scenario, dataset).get("demand_on_offer", []), start=1):
+        if share < _LEAST_DEMAND_LEFT:
+            raise NoAudienceError(
+                f"By the item table, the items left in round {number} had only {share:.0%} of the recent views, and "
+                "no new ones arrive, so the result would be of another service. Set world.catalogue: frozen to keep "
+                "the offer of the log's end, or lower simulation.rounds."
             )
-    return counts
 
 
 def check_rules(scenario: Scenario, dataset: Dataset) -> list[str]:
@@ -34,7 +48,8 @@ def check_rules(scenario: Scenario, dataset: Dataset) -> list[str]:
             raise InputError(f"policies.{name}.rules: {error}") from None
         if unknown := [item for item in policy.rules.blocked if item not in known]:
             if len(unknown) == len(policy.rules.blocked):
-                hint = suggestion(unknown[0], dataset.item_ids)
+                merged = "Rules name programmes, not episodes. " * bool(scenario.data.merge_items_by)
+                hint = merged + suggestion(unknown[0], dataset.item_ids)
                 raise InputError(f"policies.{name}.rules: blocked: the prepared log has no item '{unknown[0]}'. {hint}")
             notes.append(
                 f"Blocked, but not in the prepared log: {', '.join(unknown[:10])}{', ...' * (len(unknown) > 10)}."
@@ -43,7 +58,8 @@ def check_rules(scenario: Scenario, dataset: Dataset) -> list[str]:
 
 
 def _check(rules: Rules, scenario: Scenario, dataset: Dataset) -> None:
-    offer, split, rounds = dataset.events.offer, dataset.split, _round_moments(scenario, dataset)
+    split, rounds = dataset.split, _round_moments(scenario, dataset)
+    offer = Setting.of(scenario, dataset, 1).continued(dataset.events).offer
     if (last := max(rules.settings.pinned, default=0)) > min(scenario.list_lengths):
         raise InputError(f"slot {last} is pinned, but a list has {min(scenario.list_lengths)}.")
     catalogues = {"": np.ones(dataset.events.n_items, bool)}

@@ -21,7 +21,9 @@ def as_logged(first_rounds: Iterable[RoundResult], log: Events, with_list: bool)
     return Events(users, items, log.n_users, log.n_items)[(ranks == BROWSED) | with_list]
 
 
-def resemblance(simulated: Events, dataset: Dataset, on_offer: Floats, rng: np.random.Generator) -> Checks:
+def resemblance(
+    simulated: Events, dataset: Dataset, on_offer: Floats, once_only: bool, rng: np.random.Generator
+) -> Checks:
     log = dataset.events
     by_activity = np.argsort(np.argsort(log.user_counts(), kind="stable")) * _ACTIVITY_BINS // log.n_users
     in_bins = [np.bincount(by_activity[users], minlength=_ACTIVITY_BINS) for users in (log.users, simulated.users)]
@@ -34,7 +36,7 @@ def resemblance(simulated: Events, dataset: Dataset, on_offer: Floats, rng: np.r
             distance(np.bincount(by_activity, minlength=_ACTIVITY_BINS), in_bins[0]),
         ),
         "user_clusters": (_cluster_error(simulated, dataset), _cluster_error(shuffled, dataset)),
-        "item_cooccurrence": (_pair_correlation(simulated, log), _pair_correlation(shuffled, log)),
+        "item_cooccurrence": (_pair_correlation(simulated, log, once_only), _pair_correlation(shuffled, log, False)),
     }
 
 
@@ -53,14 +55,17 @@ def _cluster_error(simulated: Events, dataset: Dataset) -> float:
     return mean(np.abs(leanings(simulated) - leanings(dataset.split.valid + dataset.split.test)))
 
 
-def _pair_correlation(simulated: Events, log: Events) -> float:
+def _pair_correlation(simulated: Events, log: Events, once_only: bool) -> float:
     """Over pairs of top items: how much having had one raises the chance of the other, in the log and for agents."""
     top = np.argsort(-log.item_counts(), kind="stable")[:_PAIRED_ITEMS]
     had, others = log.signed_in().pairs()[:, top].astype(float), ~np.eye(len(top), dtype=bool)
     surprises = []
-    for later in (had, simulated.pairs()[:, top].astype(float)):
+    # Where nothing is had twice, those who had one item are the likelier to have used the other up.
+    busy = had.multiply(log.user_counts()[:, None]).T
+    still_open = busy.sum(axis=1)[:, None] - (busy @ had).toarray() if once_only else 1.0
+    for later, chances in ((had, 1.0), (simulated.pairs()[:, top].astype(float), still_open)):
         together = (had.T @ later).toarray() * others
-        expected = others.astype(float)
+        expected = others * chances
         for axis in (0, 1) * 10:  # the same margins, and nothing else
             expected *= together.sum(axis, keepdims=True) / np.maximum(expected.sum(axis, keepdims=True), 1e-12)
         surprises.append(((together - expected) / np.sqrt(expected + 1))[others])

@@ -12,7 +12,7 @@ from simrec.data import Dataset
 from simrec.experiment import tables
 from simrec.experiment.arms import Branches, run_arms
 from simrec.experiment.effects import item_effects, paired_effects
-from simrec.experiment.feasibility import check_rules, items_on_offer
+from simrec.experiment.feasibility import check_offer, check_rules, offer_by_round
 from simrec.experiment.memory import check_memory
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.validation import validate
@@ -36,7 +36,7 @@ def run_study(
 ) -> tuple[Results, Iterator[tuple[str, pa.Table]]]:
     """The results, and the events that the agents consumed. `with_repeats` prepares the log for another world."""
     check_memory(scenario, dataset, workers.jobs)
-    items_on_offer(scenario, dataset)
+    check_offer(scenario, dataset)
     simulation, notes, variants = scenario.simulation, check_rules(scenario, dataset), {}
     if simulation:
         builder = WorldBuilder(scenario, simulation, workers)
@@ -49,8 +49,7 @@ def run_study(
         "fingerprint": fingerprint(scenario, dataset, with_backtest),
         "data_checksum": dataset.checksum(),
         "calibration": {
-            name: each.calibration | {"items_on_offer": items_on_offer(each.scenario, each.dataset)}
-            for name, each in variants.items()
+            name: each.calibration | offer_by_round(each.scenario, each.dataset) for name, each in variants.items()
         },
     }
 

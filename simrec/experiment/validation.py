@@ -28,8 +28,9 @@ def validate(
     first_rounds = [branches[BASE_WORLD, scenario.simulation.baseline, number].rounds[0] for number in base.starts]
     simulated = as_logged(first_rounds, dataset.events, with_list=scenario.world.logged_under is not None)
     setting = base.starts[1][0].setting
-    on_offer = setting.candidates(dataset.events[:0]).at(setting.moment(1)).offered_shares()
-    checks = agreement.checks | resemblance(simulated, dataset, on_offer, Streams(scenario.seed).get("resemblance"))
+    on_offer = setting.candidates(setting.continued(dataset.events[:0])).at(setting.moment(1)).offered_shares()
+    once_only, rng = not scenario.world.allows_repeats, Streams(scenario.seed).get("resemblance")
+    checks = agreement.checks | resemblance(simulated, dataset, on_offer, once_only, rng)
     if in_full:
         try:
             checks |= backtest(scenario, scenario.simulation, dataset, base.calibration["list_share"], workers)

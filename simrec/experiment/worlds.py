@@ -8,6 +8,7 @@ from typing import Any
 from simrec.audience import NoAudienceError, Tastes, WorldSettings, fit_tastes
 from simrec.base.streams import Streams
 from simrec.data import Dataset
+from simrec.experiment.feasibility import check_offer
 from simrec.experiment.workers import Workers
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import Setting, State, World, begin, list_share_limit
@@ -64,6 +65,7 @@ class WorldBuilder:
 
     def build(self, world: WorldSettings, dataset: Dataset) -> Variant:
         scenario, log = self._scenario.model_copy(update={"world": world}), dataset.events
+        check_offer(scenario, dataset)
         starting = scenario.policies[self._simulation.starting_policy]
         settings = {number: Setting.of(scenario, dataset, number) for number in self._replicates}
         limit = (

@@ -21,7 +21,7 @@ class NegativeSampler:
     def draw(self, users: Ints, n_each: int, rng: np.random.Generator, times: Floats | None = None) -> Ints:
         """len(users) x n_each items on offer at `times`; NO_ITEM where none has weight. Fastest with users in order."""
         hidden, offer = self._hidden, self._offer
-        windows = None if offer is None else (times, offer.opens, offer.closes)
+        windows = None if offer is None else (times, offer.starts, offer.opens, offer.closes)
         return _draw(users, n_each, hidden.indptr, hidden.indices, self._weights, self._keep, self._alias, windows, rng)
 
 
@@ -78,8 +78,11 @@ def _on_offer(windows: Any, row: int, item: int) -> bool:
     """Where `windows` is None, the test is compiled away."""
     if windows is None:
         return True
-    times, opens, closes = windows
-    return opens[item] <= times[row] <= closes[item]
+    times, starts, opens, closes = windows
+    window = starts[item]
+    while window + 1 < starts[item + 1] and closes[window] < times[row]:
+        window += 1
+    return opens[window] <= times[row] <= closes[window]
 
 
 @kernel

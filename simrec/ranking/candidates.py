@@ -70,7 +70,8 @@ class Candidates:
 
     def mask_unavailable(self, block: Floats, rows: slice, fill: float) -> None:
         if self.offer is not None:
-            _fill_outside(block, self._moments()[rows], self.offer.opens, self.offer.closes, fill)
+            offer = self.offer
+            _fill_outside(block, self._moments()[rows], offer.starts, offer.opens, offer.closes, fill)
 
     def _moments(self) -> Floats:
         assert self.moments is not None
@@ -85,8 +86,10 @@ def _fill(block: Floats, starts: Ints, columns: Ints, fill: float) -> None:
 
 
 @kernel
-def _fill_outside(block: Floats, moments: Floats, opens: Floats, closes: Floats, fill: float) -> None:
+def _fill_outside(block: Floats, moments: Floats, starts: Ints, opens: Floats, closes: Floats, fill: float) -> None:
     for row in range(len(block)):
         for item in range(block.shape[1]):
-            on_offer = (opens[item] <= moments[row]) & (moments[row] <= closes[item])
+            on_offer = False
+            for window in range(starts[item], starts[item + 1]):
+                on_offer |= (opens[window] <= moments[row]) & (moments[row] <= closes[window])
             block[row, item] = block[row, item] if on_offer else fill

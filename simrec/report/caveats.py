@@ -3,6 +3,7 @@
 from simrec.store import BASE_WORLD, Results
 
 _SHRUNK = 0.95
+_MANY_COLD = 0.1
 _MUCH_FALLBACK = 1 / 3
 
 
@@ -11,6 +12,11 @@ def caveats(results: Results) -> list[str]:
     if results.dataset["synthetic"]:
         said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
     said += results.manifest.get("notes", [])
+    if (cold := results.dataset.get("untrained_test_share", 0)) > _MANY_COLD:
+        said.append(
+            f"{cold:.0%} of the offline test events are of items without a training event. Lists that are refreshed "
+            "daily would find many of them, so the offline hit rates understate those, MostPop's most of all."
+        )
     if results.effects.empty:
         return said
     world, simulation, worlds = results.scenario.world, results.simulation, results.manifest["calibration"]
@@ -28,11 +34,16 @@ def caveats(results: Results) -> list[str]:
             f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
             "every effect on consumption scales with it. Measure it, and set world.list_share."
         )
-    on_offer = calibration.get("items_on_offer")
-    if on_offer and on_offer[-1] < _SHRUNK * on_offer[0]:
+    demand = calibration.get("demand_on_offer")
+    if demand and demand[-1] < _SHRUNK:
+        shares = results.in_world().rounds.query("users == 'all' and metric == 'list_share'")
+        last = shares.loc[
+            (shares["arm"] == simulation.baseline) & (shares["round"] == simulation.rounds), "value"
+        ].mean()
         said.append(
-            f"The items on offer fall from {on_offer[0]:,} to {on_offer[-1]:,} over the rounds, as their windows close "
-            "and no new ones arrive. That moves every arm's levels, so read the differences between arms."
+            f"Windows close and no new items arrive. Those on offer in round 1 had {demand[0]:.0%} of the log's recent "
+            f"views, and those of the last round {demand[-1]:.0%}; the baseline's list share ends at {last:.0%}. "
+            "With world.catalogue: frozen, the offer stays as at the log's end."
         )
     fallbacks = results.in_world().rounds.query("users == 'all' and metric == 'fallback_share'")
     late = fallbacks[fallbacks["round"] >= simulation.first_effect_round].groupby("arm", sort=False)["value"].mean()

@@ -35,7 +35,8 @@ CHECKS = {
         "Hit rate of the agents' likeliest items; higher is better",
         "popularity",
         lambda value, baseline: value < 0.9 * baseline,
-        "The agents' likeliest items hit fewer held-out events than the most popular do ({value:.1%} against {baseline:.1%}).",
+        "The agents' likeliest items hit fewer held-out events than the most popular do ({value:.1%} against "
+        "{baseline:.1%}).",
     ),
     "policy_rank_tau": _Check(
         "Kendall's tau between the agents' and the held-out events' ranking of the policies; 1 is the same order",

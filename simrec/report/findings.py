@@ -102,7 +102,7 @@ def arm_findings(results: Results) -> list[Finding]:
         sentences: dict[str, list[str]] = {"Holds: gains": [], "Holds: costs": [], "Depends": [], "Unclear": []}
         for metric in SUBJECTS:
             by_world = effects[effects["metric"] == metric].set_index("world")
-            if by_world["difference"].notna().all():
+            if len(by_world) and by_world["difference"].notna().all():
                 by_world["level"] = [levels[world][metric] for world in by_world.index]
                 verdict = verdicts[(verdicts["arm"] == arm) & (verdicts["metric"] == metric)]
                 heading, sentence = _judged(metric, by_world, verdict, results.manifest["calibration"])
@@ -138,7 +138,7 @@ def _judged(metric: str, by_world: pd.DataFrame, verdict: pd.DataFrame, worlds: 
         beside = f" [{span} over the worlds]"
     else:
         beside = (
-            "" if pd.isna(base["low"]) else f" [{_span(*changes.loc[BASE_WORLD, ['low', 'high']], decimals, unit)}]"
+            "" if pd.isna(base["low"]) else f" [{_span(changes['low'].item(), changes['high'].item(), decimals, unit)}]"
         )
     if verdict["verdict"].iloc[0] == "unclear":
         return "Unclear", f"{subject} shows no clear change{beside or f' ({changes.iloc[0, 0]:+.{decimals}f}{unit})'}."

@@ -20,6 +20,12 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
         dataset.account.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
     measured = _of_the_loop(scenario.simulation, scenario.world, dataset) if scenario.simulation else {}
     world = scenario.world.model_copy(update=measured | {"repeats": dataset.account.keeps_repeats})
+    if scenario.simulation and (n_rounds := scenario.simulation.training.window):
+        for name, policy in scenario.policies.items():
+            if policy.window and seconds_in(policy.window) > 1.001 * n_rounds * world.volume * dataset.period.duration:
+                raise InputError(
+                    f"policies.{name}: its window of {policy.window} is longer than simulation.training.window."
+                )
     return scenario.model_copy(update={"world": world})
 
 

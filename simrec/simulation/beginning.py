@@ -25,13 +25,13 @@ def begin(
     log: Events, tastes: Tastes, starting: PolicySettings, setting: Setting, list_share: float
 ) -> tuple[World, State, dict[str, float]]:
     """A replicate's world, the state from which all of its arms start, and the calibrated values."""
-    seats = np.arange(log.n_users)
+    seats, history, log = np.arange(log.n_users), log, setting.continued(log)
     start = State(_service(log, setting), seats, tastes.draw(seats, setting.streams.get("agents")))
     policy = retrain(_service(log, setting), starting, setting, round_number=1)
     rng = setting.streams.get("calibration lists")
     biases, of_history = None, {}
     if log.offer or starting.window:
-        biases, of_history["distance"] = _biases_from_history(log, tastes, start, policy, setting, list_share)
+        biases, of_history["distance"] = _biases_from_history(history, tastes, start, policy, setting, list_share)
 
     def calibrated_for(histories: Events) -> tuple[Audience, dict[str, float]]:
         candidates = setting.candidates(histories)[seats].at(setting.moment(1))

@@ -1,6 +1,6 @@
 """What is fixed in a replicate, what changes in an arm, and what a round leaves behind."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from simrec.models import Model, ModelSettings
 from simrec.ranking import Candidates
 from simrec.scenario import Scenario, TrainingSettings
 from simrec.serving import Tuning
+
+_LATELY = 0.1  # of the log, so that a weekly programme between two episodes is not lost
 
 Measurements = dict[str, dict[str, float]]
 """By population, then by metric."""
@@ -51,6 +53,12 @@ class Setting:
 
     def candidates(self, consumed: Events) -> Candidates:
         return Candidates.unconsumed(consumed[:0] if self.assumptions.allows_repeats else consumed)
+
+    def continued(self, log: Events) -> Events:
+        """The log, with the offer that the rounds will have."""
+        if log.offer is None or self.assumptions.catalogue == "windows":
+            return log
+        return replace(log, offer=log.offer.frozen(self.period.end - _LATELY * self.period.duration, self.period.end))
 
     def moment(self, round_number: int, progress: Floats | float = 0.5) -> Any:
         """On the log's own scale of time. A round's catalogue is that of its middle."""

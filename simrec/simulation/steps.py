@@ -68,7 +68,7 @@ class Arm:
         seats, items, ranks = np.concatenate(self._consumed, axis=1)
         times = self.setting.moment(number, self.setting.streams.get("times", number).random(len(seats)))
         if offer := service.log.offer:
-            times = np.clip(times, offer.opens[items], offer.closes[items])
+            times = np.where(offer.holds(items, times), times, self.setting.moment(number))
         events = Events(agent_users[seats], items, service.log.n_users, service.log.n_items, times)
         service.log += events
         service.event_rounds = np.concatenate([service.event_rounds, np.full(len(events), number)])

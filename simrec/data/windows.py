@@ -1,0 +1,104 @@
+"""Availability, from the item table's columns to an Offer."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from simrec.base.errors import InputError
+from simrec.data import headers
+from simrec.data.offer import Offer
+from simrec.data.times import moments_of, parse_times
+from simrec.data.values import CellError
+
+WINDOWS = " windows"
+"""The column that `with_windows` adds: a list of (opens, closes) for each item. No header starts with a space."""
+
+_NAMES = {
+    "available_from": r"(available|availability)(from|since|start|starts)",
+    "available_until": r"(available|availability)(until|till|to|end|ends)|expires(at|on)?|expiry(date)?",
+}
+_ALWAYS = [(-np.inf, np.inf)]
+_DAY = 86_400
+_SEAMLESS = 1  # seconds between two windows
+
+
+def window_columns(header: Sequence[str]) -> dict[str, str]:
+    found = {
+        key: [name for name in header if re.fullmatch(names, headers.plain(name))] for key, names in _NAMES.items()
+    }
+    for key, names in found.items():
+        if len(names) > 1:
+            raise InputError(f"The item table: both '{names[0]}' and '{names[1]}' could be {key}. Remove one.")
+    return {key: names[0] for key, names in found.items() if names}
+
+
+def one_row_each(table: pd.DataFrame) -> pd.DataFrame:
+    """Rows of one item that differ only in their windows become one, with `|` between the dates."""
+    columns = list(window_columns(list(table.columns)).values())
+    if not columns or not table.index.has_duplicates:
+        return table
+    joined = table[columns].fillna("").groupby(level=0).transform("|".join)
+    table = table.assign(**{name: joined[name].to_numpy() for name in columns})
+    return table[~table.reset_index().duplicated().to_numpy()]
+
+
+def with_windows(table: pd.DataFrame, log_times: pd.Series | None, time_format: str | None) -> pd.DataFrame:
+    """Adds WINDOWS, on the scale of the log's times."""
+    names = window_columns(list(table.columns))
+    text = pd.DataFrame({key: table[name].fillna("").str.split("|") for key, name in names.items()})
+    if not names or (text := text.explode(list(names)).astype("str").replace("", None)).isna().all(axis=None):
+        return table
+    if log_times is None:
+        raise InputError("The item table says when items are available, but the log has no time column.")
+    ids, cells = text.index, text.reset_index(drop=True).stack().dropna().astype("str").rename("availability")
+    try:
+        times = _parsed(cells, time_format)
+    except CellError as error:
+        raise InputError(f"The item table, item '{ids[error.row[0]]}': {error} For no limit, leave it empty.") from None
+    (logged, log_is_dated), (moments, is_dated) = moments_of(log_times), moments_of(times)
+    if is_dated != log_is_dated:
+        raise InputError(
+            f"The item table's availability, such as '{cells.iloc[np.argmin(moments)]}', and the log's times should "
+            "both be dates, or both mere numbers. For no limit, leave a cell empty."
+        )
+    is_end = cells.index.get_level_values(1) == "available_until"
+    if times.dtype.kind == "M":  # a date alone means the whole of that day
+        moments = moments + (_DAY - 1e-3) * (is_end & ~cells.str.contains(":").to_numpy())
+    if is_dated and not (logged % _DAY).any():  # and so it does in the log
+        moments = np.where(is_end, moments, moments // _DAY * _DAY)
+
+    ends = pd.Series(moments, cells.index).unstack().reindex(index=range(len(ids)), columns=list(_NAMES))
+    opens, closes = ends["available_from"].fillna(-np.inf), ends["available_until"].fillna(np.inf)
+    if len(backward := ids[opens > closes]):
+        raise InputError(f"The item table: item '{backward[0]}' has available_until before available_from.")
+    windows = pd.Series(list(zip(opens, closes, strict=True)), ids).groupby(level=0).agg(list)
+    return table.assign(**{WINDOWS: windows})
+
+
+def offer_of(table: pd.DataFrame | None, ids: pd.Index, dated: bool) -> Offer | None:
+    """An item without a row is always on offer."""
+    if table is None or WINDOWS not in table:
+        return None
+    items, opens, closes = list[int](), list[float](), list[float]()
+    for item, windows in enumerate(table[WINDOWS].reindex(ids)):
+        for start, end in sorted(windows if isinstance(windows, list) else _ALWAYS):
+            if items and items[-1] == item and start <= closes[-1] + _SEAMLESS * dated:
+                closes[-1] = max(closes[-1], end)
+            else:
+                items.append(item)
+                opens.append(start)
+                closes.append(end)
+    return Offer(np.array(items), np.array(opens), np.array(closes)) if np.isfinite([opens, closes]).any() else None
+
+
+def _parsed(text: pd.Series, time_format: str | None) -> pd.Series:
+    """The log's format settles what the table leaves open. The table may have dates where the log has times."""
+    errors = []
+    for each in (None, *([time_format, time_format.split()[0]] if time_format else [])):
+        try:
+            return parse_times(text, each)
+        except CellError as error:
+            errors.append(error)
+    raise errors[0]
