@@ -61,9 +61,9 @@ def test_each_effect_holds_depends_or_is_unclear():
             "Consumption depends on popularity_as_taste (+3.0% at 0.25, -1.0% at 0.5, -4.0% at 1; "
             "break-even near 0.44).",
             "The lists' match to taste depends on popularity_as_taste (+5.2% at 0.25, +2.5% at 0.5, +0.0% at 1; "
-            "break-even near 1).",
-            "The top ten's share of consumption depends on tastes (-8.0 points at low_rank, "
-            "-0.1 points at item_to_item).",
+            "within chance at 0.5, 1).",
+            "The top ten's share of consumption depends on tastes (-0.1 points at item_to_item, "
+            "-8.0 points at low_rank; within chance at item_to_item).",
         ],
     }
 
@@ -71,8 +71,12 @@ def test_each_effect_holds_depends_or_is_unclear():
 def test_an_effect_that_only_chance_sets_apart_is_unclear_and_one_world_shows_its_interval():
     noisy = {"to-fm": EFFECTS | {"taste_ndcg": (0.4, 0.02, 0.015, 0.021, 0.01, 0.01)}}
     assert results(noisy).verdicts.set_index("metric")["verdict"]["taste_ndcg"] == "unclear"
+    opposed = results({"to-fm": EFFECTS | {"eoe": (1.0, 0.02, 0, 0.021, 0, -0.021)}}).verdicts.query("metric == 'eoe'")
+    assert opposed["assumption"].tolist() == ["popularity_as_taste", "tastes"]
     (finding,) = findings.arm_findings(results(n_worlds=1))
-    assert finding.sentences["Unclear"] == ["The lists' match to taste shows no clear change [-2.5 to +7.5%]."]
+    assert finding.sentences["Unclear"] == [
+        "The lists' match to taste changes by +2.5% [-2.5 to +7.5%], which may be chance."
+    ]
     assert finding.sentences["Holds: costs"][0] == "Consumption falls by 1.0% [-1.2 to -0.8%]."
 
 
@@ -86,8 +90,9 @@ def test_an_effect_that_only_chance_sets_apart_is_unclear_and_one_world_shows_it
         ),
         ("{lowest: eoe_taste, max_loss: {consumption: 0.011}}", "to-noisy meets.*within the limits may be chance"),
         ("{lowest: eoe_taste, max_loss: {eoe: 0.1}}", "No arm meets it in every world, as none within the limits"),
-        ("{highest: consumption}", r"No arm meets it.*to-fm \(popularity_as_taste=0.25\); stay"),
-        ("{highest: agg_div}", "to-fm meets it.*lead over to-noisy may be chance"),
+        ("{highest: consumption}", r"No arm meets it.*stay .*; to-fm \(popularity_as_taste=0.25\)"),
+        ("{lowest: top10_share}", "No arm clearly meets it.*chance \\(tastes=item_to_item\\)"),
+        ("{highest: agg_div}", "meets it.*lead over to-.* may be chance"),
     ],
 )
 def test_the_goal_names_the_arm_that_meets_it_in_every_world(goal, said):

@@ -21,7 +21,7 @@ def test_held_out_checks_worked_by_hand():
     """The user has had item 0, then 3. Agents weigh items 1 to 3 as 1 : 2 : 5, and popularity as 3 : 2 : 1."""
     vectors = np.log(np.float32([[9], [1], [2], [5]]))
     tastes = LowRankTastes(np.ones((3, 1), "f"), np.zeros((3, 1), "f"), DotProduct(vectors), np.zeros(4, "f"))
-    train, test = events_of([[0], [1, 2], [1]], 4), events_of([[3], [], []], 4)
+    train, test = events_of([[0], [1, 2, 3, 1, 2], [1, 1, 1, 2]], 4), events_of([[3], [], []], 4)
     lists = {"right": np.array([[3, -1]]), "near": np.array([[2, 3]]), "wrong": np.array([[1, 2]])}
     found = held_out_agreement(tastes, train, test, np.array([0]), hiding([[0]], 4), lists, 1, np.random.default_rng(0))
     assert found.checks["heldout_loglik"] == pytest.approx((log(5 / 8), log(1 / 6)), rel=1e-5)
@@ -93,7 +93,7 @@ def test_a_world_that_the_log_rules_out_gives_way_to_a_nearer_one_and_that_is_sa
     base, _, nearer, _ = varied.manifest["calibration"].values()
     assert base["list_share"] < nearer["list_share"] <= base["list_share_limit"] < 0.6
     page = (varied.folder / "report.html").read_text("utf-8")
-    assert f"rules out world.list_share 0.6, so {nearer['value']} was tried" in page
+    assert f"world.list_share {nearer['value']} was tried in place of 0.6" in page
     assert "meets it in every world" in page
     assert (varied.folder / "figures" / "effects_by_world.png").exists()
     assert list(pd.read_parquet(varied.folder / "events")["world"].unique()) == list(varied.manifest["calibration"])

@@ -1,7 +1,7 @@
 """How well agents predict held-out events, and whether they rank policies as those events do."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import kendalltau
@@ -38,6 +38,8 @@ def held_out_agreement(
     tested = np.flatnonzero(test.user_counts()[users])
     tested = tested[np.linspace(0, len(tested) - 1, min(len(tested), MOST_VALIDATION_USERS)).astype(int)]
     users, candidates, lists = users[tested], candidates[tested], {name: each[tested] for name, each in lists.items()}
+    # Neither side knows anything of an item without a training event, so neither is judged on one.
+    candidates = replace(candidates, barred=train.item_counts() == 0)
     wanted, popularity = test.pairs()[users], np.log(train.item_rates() + 1).astype(np.float32)
 
     # Each total is for the agents, and then for popularity.

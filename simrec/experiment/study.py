@@ -88,7 +88,8 @@ def run_study(
         for metric in frame.loc[frame["value"].isna(), "metric"]
     }
     manifest["notes"] = notes
-    return Results(scenario, dataset.summary(), manifest, **frames), tables.event_tables(branches, dataset)
+    events = tables.event_tables(branches, {name: variant.dataset for name, variant in variants.items()})
+    return Results(scenario, dataset.summary(), manifest, **frames), events
 
 
 def _offline_after(scenario: Scenario, dataset: Dataset, branches: Branches, workers: Workers) -> list[Row]:

@@ -75,12 +75,13 @@ def _rounds(branches: Branches, simulation: SimulationSettings, k: int) -> Itera
             yield where | {"policy": simulation.policy_in(arm, result.number), "k": k}, result
 
 
-def event_tables(branches: Branches, dataset: Dataset) -> Iterator[tuple[str, pa.Table]]:
-    """What the agents consumed, under the log's own ids, an arm and replicate at a time."""
-    item_ids, arms = pa.array(dataset.item_ids), list(dict.fromkeys(arm for _, arm, _ in branches))
+def event_tables(branches: Branches, datasets: Mapping[str, Dataset]) -> Iterator[tuple[str, pa.Table]]:
+    """What the agents consumed, under the log's own ids, an arm and replicate at a time. `datasets` is by world."""
+    arms = list(dict.fromkeys(arm for _, arm, _ in branches))
     worlds = list(dict.fromkeys(world for world, _, _ in branches))
     world_names = {world: f"world{number:02}" if number else world for number, world in enumerate(worlds)}
     for (world, arm, replicate), branch in branches.items():
+        dataset = datasets[world]
         n_newcomers = branch.state.service.log.n_users - len(dataset.user_ids)
         user_ids = pa.array(dataset.user_ids + invented_ids("new-", n_newcomers, dataset.user_ids))
         numbers, users, items, ranks = np.concatenate(
@@ -92,7 +93,7 @@ def event_tables(branches: Branches, dataset: Dataset) -> Iterator[tuple[str, pa
             "replicate": np.full_like(items, replicate),
             "round": numbers,
             "user": user_ids.take(users),
-            "item": item_ids.take(items),
+            "item": pa.array(dataset.item_ids).take(items),
             "rank": pa.array(ranks, mask=ranks == BROWSED),
         }
         yield f"{world_names[world]}-arm{arms.index(arm) + 1:02}-replicate{replicate:02}", pa.table(columns)

@@ -36,8 +36,8 @@ def validate(
             checks |= backtest(scenario, scenario.simulation, dataset, base.calibration["list_share"], workers)
         except NoAudienceError as error:
             notes.append(f"There is no backtest. On the earlier part of the log: {error}")
-        if not dataset.timed:
-            notes.append("There is no backtest, as the log has no times.")
+        if not notes and "backtest_item_shares" not in checks:
+            notes.append("There is no backtest, as the log has no earlier and later times.")
     return Agreement(checks, agreement.recalls), notes
 
 

@@ -1,5 +1,6 @@
 """The scenario's world and those of its sensitivity, each fitted and calibrated in every replicate."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -44,23 +45,29 @@ class WorldBuilder:
         for key, values in self._simulation.sensitivity.items():
             own = assumed.turnover_rate if key == "turnover" else getattr(assumed, key)
             for value in (value for value in values if value not in (own, "auto")):
+                if _changes_nothing(assumed, dataset, key, own, value):
+                    self.notes.append(f"world.{key} {_text(value)} would be the base world again, and was not tried.")
+                    continue
                 log = with_repeats(value) if key == "repeats" else dataset
-                if found := self._nearest(assumed, log, key, own, value):
+                most = (key == "list_share" and base.calibration["list_share_limit"]) or math.inf
+                if found := self._nearest(assumed, log, key, own, value, most):
                     variants[f"{key}={_text(found.calibration['value'])}"] = found
         return variants
 
-    def _nearest(self, assumed: WorldSettings, dataset: Dataset, key: str, own: Any, wanted: Any) -> Variant | None:
-        for value in _toward(wanted, own):
+    def _nearest(
+        self, assumed: WorldSettings, dataset: Dataset, key: str, own: Any, wanted: Any, most: float
+    ) -> Variant | None:
+        cause = ""
+        for value in _toward(wanted, own, most):
             try:
                 variant = self.build(assumed.model_copy(update={key: value}), dataset)
-            except NoAudienceError:
+            except NoAudienceError as error:
+                cause = cause or str(error)
                 continue
-            if value != wanted:
-                self.notes.append(
-                    f"The log rules out world.{key} {_text(wanted)}, so {_text(value)} was tried instead."
-                )
+            if cause:
+                self.notes.append(f"world.{key} {_text(value)} was tried in place of {_text(wanted)}. {cause}")
             return replace(variant, calibration=variant.calibration | {"assumption": key, "value": value, "base": own})
-        self.notes.append(f"The log rules out world.{key} {_text(wanted)}, so that world was not tried.")
+        self.notes.append(f"world.{key} {_text(wanted)} could not be tried. {cause}")
         return None
 
     def build(self, world: WorldSettings, dataset: Dataset) -> Variant:
@@ -102,10 +109,16 @@ def _or_error(task: Callable[..., Any], *arguments: Any) -> Any:
         return error
 
 
-def _toward(wanted: Any, own: Any) -> Iterator[Any]:
+def _changes_nothing(world: WorldSettings, dataset: Dataset, key: str, own: Any, value: Any) -> bool:
+    unused = {"taste_dim": world.tastes != "low_rank", "catalogue": dataset.events.offer is None}
+    return unused.get(key, isinstance(value, float) and math.isclose(value, own, rel_tol=0.01))
+
+
+def _toward(wanted: Any, own: Any, most: float) -> Iterator[Any]:
     yield wanted
     if isinstance(wanted, float) and isinstance(own, float):
-        yield from (value for step in _STEPS_BACK if (value := float(f"{wanted + step * (own - wanted):.2g}")) != own)
+        start, steps = (most, (0.03, *_STEPS_BACK)) if wanted > most else (wanted, _STEPS_BACK)
+        yield from (value for step in steps if (value := float(f"{start + step * (own - start):.2g}")) != own)
 
 
 def _text(value: Any) -> str:

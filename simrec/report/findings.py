@@ -86,7 +86,7 @@ def worlds_tried(results: Results) -> str:
             values.setdefault(world["assumption"], {world["base"]}).add(world["value"])
     if not values:
         return "Only one world was tried, so an effect that holds may still depend on its assumptions."
-    lists = (f"{key} at {', '.join(sorted(map(_value, tried)))}" for key, tried in values.items())
+    lists = (f"{key} at {', '.join(map(_value, sorted(tried, key=_value_order)))}" for key, tried in values.items())
     return (
         f"The worlds tried have {'; '.join(lists)}. An effect holds if it is clear and has one sign in all of them, "
         "depends if an assumption changes that, and is otherwise unclear."
@@ -122,26 +122,30 @@ def _judged(metric: str, by_world: pd.DataFrame, verdict: pd.DataFrame, worlds: 
     else:
         scales, decimals, unit = 100 / by_world["level"], 1, "%"
     changes = by_world[["difference", "low", "high"]].mul(scales, axis=0)
+    is_clear = by_world["low"] * by_world["high"] > 0
 
     if verdict["verdict"].iloc[0] == "depends":
         clauses = []
         for key, break_even in verdict[["assumption", "break_even"]].itertuples(index=False):
             own = {name: world for name, world in worlds.items() if world.get("assumption") == key}
             at = {next(iter(own.values()))["base"]: BASE_WORLD} | {world["value"]: name for name, world in own.items()}
-            values = sorted(at) if pd.notna(break_even) else list(at)
+            values = sorted(at, key=_value_order)
             steps = ", ".join(f"{changes['difference'][at[v]]:+.{decimals}f}{unit} at {_value(v)}" for v in values)
-            clauses.append(f"{key} ({steps}{f'; break-even near {break_even:.2g}' if pd.notna(break_even) else ''})")
+            if pd.notna(break_even):
+                steps += f"; break-even near {break_even:.2g}"
+            elif unsure := [_value(value) for value in values if not is_clear[at[value]]]:
+                steps += f"; within chance at {', '.join(unsure)}"
+            clauses.append(f"{key} ({steps})")
         return "Depends", f"{subject} depends on {', and on '.join(clauses)}."
 
-    if len(by_world) > 1:
-        span = _span(changes["difference"].min(), changes["difference"].max(), decimals, unit)
-        beside = f" [{span} over the worlds]"
-    else:
-        beside = (
-            "" if pd.isna(base["low"]) else f" [{_span(changes['low'].item(), changes['high'].item(), decimals, unit)}]"
-        )
+    low, high = changes.loc[BASE_WORLD, ["low", "high"]]
+    beside = "" if pd.isna(low) else f" [{_span(low, high, decimals, unit)}]"
     if verdict["verdict"].iloc[0] == "unclear":
-        return "Unclear", f"{subject} shows no clear change{beside or f' ({changes.iloc[0, 0]:+.{decimals}f}{unit})'}."
+        elsewhere = f" with {', '.join(is_clear.index[~is_clear])}" if is_clear[BASE_WORLD] else ""
+        change = f"{changes['difference'][BASE_WORLD]:+.{decimals}f}{unit}{beside}"
+        return "Unclear", f"{subject} changes by {change}, which may be chance{elsewhere}."
+    if len(by_world) > 1:
+        beside = f" [{_span(changes['difference'].min(), changes['difference'].max(), decimals, unit)} over the worlds]"
     level, after = base["level"], base["level"] + base["difference"]
     change = {" points": f"from {level:.1%} to {after:.1%}", "": f"from {level:.2f} to {after:.2f}"}.get(
         unit, f"by {abs(changes['difference'][BASE_WORLD]):.1f}%"
@@ -156,6 +160,10 @@ def _judged(metric: str, by_world: pd.DataFrame, verdict: pd.DataFrame, worlds: 
 def _span(low: float, high: float, decimals: int, unit: str) -> str:
     decimals += any(end and not round(end, decimals) for end in (low, high))  # show on which side of 0 an end is
     return f"{low:+.{decimals}f} to {high:+.{decimals}f}{unit}"
+
+
+def _value_order(value: Any) -> Any:
+    return value if isinstance(value, int | float) else str(value)
 
 
 def _value(value: Any) -> str:

@@ -10,8 +10,10 @@ from simrec.store import Results
 def goal_finding(results: Results) -> str | None:
     """Of the arms that keep within the limits in every world, the one that is best in every world."""
     simulation = results.scenario.simulation
-    if simulation is None or simulation.goal is None or results.effects.empty:
+    if simulation is None or simulation.goal is None:
         return None
+    if results.effects.empty:
+        return "The goal needs a second arm."
     goal, effects = simulation.goal, results.effects[results.effects["users"] == "all"]
     said = [f"The goal is the {'lowest' if goal.lowest else 'highest'} {goal.metric}{_limits(goal)}."]
     within, surely_within = _within_limits(results, goal, effects)
@@ -25,13 +27,16 @@ def goal_finding(results: Results) -> str | None:
         aims.pivot(index="world", columns="arm", values=name).reindex(within.index).assign(**{simulation.baseline: 0.0})
         for name in ("gain", "margin")
     )
-    best = gains.idxmax(axis=1)
+    best = gains.iloc[:, ::-1].idxmax(axis=1)  # the baseline wins a tie
     if best.nunique() > 1:
         leaders = "; ".join(f"{arm} ({', '.join(best.index[best == arm])})" for arm in best.unique())
         return " ".join([*said, f"No arm meets it in every world. Within the limits, the best is {leaders}."])
     if (winner := best.iloc[0]) == simulation.baseline:
         return " ".join([*said, f"No arm meets it in every world, as none within the limits beats {winner}."])
 
+    if not (clear := gains[winner] > margins[winner]).all():
+        unsure = f"its gain may be chance ({', '.join(clear.index[~clear])})"
+        return " ".join([*said, f"No arm clearly meets it in every world. The best is {winner}, but {unsure}."])
     said.append(f"{winner} meets it in every world tried.")
     rivals = gains.columns[~(gains + margins).lt(gains[winner] - margins[winner], axis=0).all()].drop(winner)
     if len(rivals):

@@ -108,7 +108,7 @@ class SimulationSettings(Settings):
         except ValidationError as error:
             fault = error.errors()[0]
             key = (*fault["loc"], *fault.get("ctx", {}).get("below", ()))[0]
-            raise mistake(fault["msg"].removeprefix("Input ").rstrip(".") + ".", key) from None
+            raise mistake(fault["msg"].removeprefix("Input "), key) from None
 
     @model_validator(mode="after")
     def _switches_fall_in_the_run(self) -> Self:

@@ -43,16 +43,18 @@ def _dependences(effects: Mapping[str, _Effect], worlds: Mapping[str, Mapping[st
     for name, world in worlds.items():
         if name != BASE_WORLD:
             lines.setdefault(world["assumption"], {world["base"]: effects[BASE_WORLD]})[world["value"]] = effects[name]
+    signs = {effect.sign for effect in effects.values()}
     for assumption, line in lines.items():
-        if any(one.contradicts(other) for one in line.values() for other in line.values()):
+        opposed = {1, -1} <= signs and {effect.sign for effect in line.values()} - {0, effects[BASE_WORLD].sign}
+        if opposed or any(one.contradicts(other) for one in line.values() for other in line.values()):
             is_number = all(isinstance(value, int | float) and not isinstance(value, bool) for value in line)
             yield {"assumption": assumption, "break_even": _break_even(line) if is_number else np.nan}
 
 
 def _break_even(line: Mapping[float, _Effect]) -> float:
-    """Where a straight line between neighbouring worlds crosses 0, or else the world that comes nearest to it."""
+    """Where a straight line between neighbouring worlds crosses 0, if one does."""
     points = sorted((value, effect.difference) for value, effect in line.items())
     for (left, at_left), (right, at_right) in pairwise(points):
         if at_left * at_right < 0:
             return left + (right - left) * at_left / (at_left - at_right)
-    return min(points, key=lambda point: abs(point[1]))[0]
+    return np.nan
