@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from simrec.audience import calibrate
+from simrec.audience import ChoiceRule, calibrate
 from simrec.audience.tastes import Affinity, Tastes
 from simrec.base.streams import Streams
 from simrec.data import FRAME, load_dataset
@@ -73,7 +73,7 @@ def truth_of(family: str, popularity_as_taste: float, plan: dict, seed: int, rep
     candidates = setting.candidates(log)
     lists = top_items(lambda users: np.tile(log.item_counts(), (len(users), 1)), seats, candidates, setting.k).items
     audience, _ = calibrate(
-        tastes, log, agents, lists[None], candidates, scenario.world, LIST_SHARE, tastes.item_biases
+        tastes, log, agents, lists[None], candidates, scenario.world, LIST_SHARE, ChoiceRule.of(tastes, scenario.world), True
     )
     activity = rng.lognormal(0, 0.8, N_SEATS)
     audience = replace(audience, visit_rates=2 * EVENTS_A_ROUND * activity / activity.sum())

@@ -52,7 +52,8 @@ def test_users_with_fewer_events_are_less_certain(tastes):
 def calibrated(tastes, list_share, **assumptions):
     agents, candidates = tastes.draw(SEATS, np.random.default_rng(0)), hiding(HISTORIES, 60)
     lists = top_items(scorer_of([LOG.item_counts()]), np.zeros(400, int), candidates, 5).items
-    audience, _ = calibrate(tastes, LOG, agents, lists[None], candidates, WorldSettings(**assumptions), list_share)
+    world = WorldSettings(**assumptions)
+    audience, _ = calibrate(tastes, LOG, agents, lists[None], candidates, world, list_share, ChoiceRule.of(tastes, world), False)
     return audience, agents, lists, candidates
 
 

@@ -170,7 +170,7 @@ def test_a_window_keeps_the_last_rounds(start, trainings, dataset):
 
 def true_appeal(world, state):
     choice = world.audience.choice
-    return np.exp(state.agent_tastes @ choice.affinity.item_vectors.T + 0.5 * choice.item_biases, dtype=float)
+    return np.exp(state.agent_tastes @ choice.affinity.item_vectors.T + choice.appeal_biases, dtype=float)
 
 
 def best_five(scores):

@@ -26,7 +26,7 @@ class Outlook:
         """log a - log(the agent's mean a over what is on offer), for pairs of agent and item."""
         choice = self.choice
         affinity = choice.affinity.of_pairs(self.tastes.take(agents, axis=0), items)
-        return affinity + choice.popularity_as_taste * choice.item_biases[items] - self.log_mean_appeal[agents]
+        return affinity + choice.appeal_biases[items] - self.log_mean_appeal[agents]
 
     def taste_ndcg(self, lists: Ints) -> Floats:
         """For each agent; NaN for one that has no candidate left."""

@@ -41,18 +41,17 @@ def calibrate(
     candidates: Candidates,
     world: WorldSettings,
     list_share: float,
-    biases: Floats | None = None,
+    choice: ChoiceRule,
+    is_settled: bool,
 ) -> tuple[Audience, dict[str, float]]:
     """The audience, and the values that were solved for.
 
     `lists` (draws x agents x k) is what the starting policy shows them.
-    Where `biases` have been matched to the log already, only the declared shares are left to meet.
+    If the item biases of `choice` are settled, only the declared shares are left to meet.
     """
     start = Visits(agents, lists, candidates, log.user_counts() / len(log))
     # An item that every agent has already consumed can have no share.
     logged = log.item_counts() * (candidates.users_per_item() > 0)
-    settled = biases is not None
-    choice = replace(ChoiceRule.of(tastes, world), item_biases=tastes.item_biases if biases is None else biases)
     if logged.any():
         for iteration in range(1, _MOST_ITERATIONS + 1):
             solved = _solve_boost_and_leave(choice, start, list_share, world.leave_share)
@@ -61,7 +60,7 @@ def calibrate(
             choice, chance_per_weight = solved
             expected = expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
             distance = float(np.abs(expected - logged / logged.sum()).sum() / 2)
-            if distance < _TOLERANCE or settled:
+            if distance < _TOLERANCE or is_settled:
                 visit_rates = start.activity * world.volume * len(log) / (1 - world.leave_share)
                 values = {"boost": choice.boost, "leave": choice.leave, "visits": float(visit_rates.sum())}
                 return Audience(tastes, choice, visit_rates), values | {

@@ -33,21 +33,27 @@ class ChoiceRule:
     boost: float = 1.0
     leave: float = 1.0
     position_discount: float = 1.0
+    liking: Floats | None = None
+    """The b of appeal, where it is not `item_biases`. Their difference is then all awareness."""
 
     @classmethod
     def of(cls, tastes: Tastes, world: WorldSettings) -> "ChoiceRule":
         """Before calibration."""
         return cls(tastes.affinity, tastes.item_biases, world.popularity_as_taste, 1, 1, world.position_discount)
 
+    @property
+    def appeal_biases(self) -> Floats:
+        return self.popularity_as_taste * (self.item_biases if self.liking is None else self.liking)
+
     def log_appeal(self, tastes: Agents) -> Floats:
-        return self._logits(tastes, self.popularity_as_taste * self.item_biases)
+        return self._logits(tastes, self.appeal_biases)
 
     def pulls(self, tastes: Agents, lists: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats, Floats]]:
         """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
 
         `lists` is agents x k, or has a first axis of several lists for each agent.
         """
-        inverse_awareness = np.exp((self.popularity_as_taste - 1) * self.item_biases.astype(np.float64))
+        inverse_awareness = np.exp(self.appeal_biases - self.item_biases.astype(np.float64))
         discounts = rank_discounts(lists.shape[-1]) ** self.position_discount
         for rows in blocks(len(tastes), candidates.n_items):
             logits = self._logits(tastes[rows], self.item_biases)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import sparse
 
+from simrec.audience.likelihood import Choices
 from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.base.arrays import Floats, Ints, blocks
-from simrec.data import Events, Offer
+from simrec.data import Events
 
 _HELD_OUT_SHARE = 0.1
 _VECTOR_PENALTY = 7.5
@@ -56,15 +56,17 @@ def fit_low_rank(events: Events, dim: int, rng: np.random.Generator) -> LowRankT
     is_held_out = rng.permutation(len(events)) < max(1, _HELD_OUT_SHARE * len(events))
     train, held_out = events[~is_held_out], events[is_held_out]
     log_popularity = np.log((rates := train.item_rates() + 1) / rates.sum())
-    windows = _Windows(events.offer) if events.offer else None
-    posterior = _Posterior(events.n_users, log_popularity, windows, dim, rng)
+    once_only = events.pairs().nnz == len(events)
+    of_train, of_all = (Choices(each, np.ones(len(each), bool), once_only) for each in (train, events))
+    of_held_out = Choices(events, is_held_out, once_only)
+    posterior = _Posterior(events.n_users, log_popularity, dim, rng)
     optimiser = torch.optim.Adam(posterior.parameters(), lr=_LEARNING_RATE, fused=True)
     check_noise = _normal(rng, _DRAWS_TO_STOP, events.n_users, dim)
 
     best, best_state, checks_since = -np.inf, {}, 0
     for _ in range(_MOST_EPOCHS // _EPOCHS_PER_CHECK):
-        _train(posterior, optimiser, train, _EPOCHS_PER_CHECK, rng)
-        likelihood = posterior.log_likelihood(held_out, check_noise)
+        _train(posterior, optimiser, of_train, _EPOCHS_PER_CHECK, rng)
+        likelihood = posterior.log_likelihood(of_held_out, np.unique(held_out.users), check_noise) / len(held_out)
         checks_since += 1
         if likelihood > best + _LEAST_IMPROVEMENT:
             best, best_state, checks_since = likelihood, copy.deepcopy(posterior.state_dict()), 0
@@ -72,97 +74,57 @@ def fit_low_rank(events: Events, dim: int, rng: np.random.Generator) -> LowRankT
             break
     posterior.load_state_dict(best_state)
     optimiser.param_groups[0]["lr"] = _LEARNING_RATE / 4
-    _train(posterior, optimiser, events, _FINAL_EPOCHS, rng)
+    _train(posterior, optimiser, of_all, _FINAL_EPOCHS, rng)
 
     means, log_deviations, vectors, biases = (part.detach().numpy().copy() for part in posterior.parameters())
     return LowRankTastes(means, np.exp(log_deviations), DotProduct(vectors), biases)
 
 
-class _Windows:
-    """An event is a choice among the items on offer at its time, so a short window does not read as low appeal."""
-
-    def __init__(self, offer: Offer) -> None:
-        self._offer = offer
-        # Each opening adds an item and each closing takes one away, so an era's sum is a running total.
-        order = np.argsort(np.concatenate([offer.opens, offer.closes]), kind="stable")
-        self._items = torch.tensor(offer.items[order % len(offer.opens)])
-        self._signs = torch.tensor(np.where(order < len(offer.opens), 1.0, -1.0))
-
-    def eras(self, events: Events) -> Ints:
-        assert events.times is not None
-        return self._offer.eras(events.times)
-
-    def log_share(self, log_probabilities: torch.Tensor, rows: Ints, eras: Ints) -> torch.Tensor:
-        """Of a row's probability that falls on the items on offer in an era."""
-        steps = log_probabilities.exp().index_select(1, self._items).double() * self._signs
-        return steps.cumsum(dim=1)[rows, eras - 1].clamp(min=1e-14).log().float()
-
-
-class _Cells:
-    """The events of each user, counted by item and by era."""
-
-    def __init__(self, events: Events, windows: _Windows | None) -> None:
-        self._n_items, n_eras = events.n_items, 2 * len(events.offer.items) + 1 if events.offer else 1
-        columns = events.items + (windows.eras(events) * events.n_items if windows else 0)
-        shape = (events.n_users, events.n_items * n_eras)
-        self._counts = sparse.csr_array((np.ones(len(events), np.float32), (events.users, columns)), shape=shape)
-
-    def of(self, users: Ints) -> tuple[Ints, Ints, Ints, torch.Tensor]:
-        """Rows among `users`, eras, items and counts."""
-        cells = self._counts[users].tocoo()
-        return cells.row, cells.col // self._n_items, cells.col % self._n_items, torch.tensor(cells.data)
-
-
 class _Posterior(torch.nn.Module):
-    def __init__(
-        self, n_users: int, log_popularity: Floats, windows: _Windows | None, dim: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, n_users: int, log_popularity: Floats, dim: int, rng: np.random.Generator) -> None:
         super().__init__()
-        self.windows = windows
         self.means = torch.nn.Parameter(torch.zeros(n_users, dim))
         self.log_deviations = torch.nn.Parameter(torch.full((n_users, dim), -1.0))
         self.vectors = torch.nn.Parameter(0.05 * _normal(rng, len(log_popularity), dim))
         self.biases = torch.nn.Parameter(torch.tensor(log_popularity - log_popularity.mean(), dtype=torch.float32))
 
-    def log_probabilities(self, users: Ints, noise: torch.Tensor, rows: Ints, eras: Ints, items: Ints) -> torch.Tensor:
+    def log_probabilities(self, users: Ints, noise: torch.Tensor) -> torch.Tensor:
         tastes = self.means[users] + self.log_deviations[users].exp() * noise
-        of_all = torch.addmm(self.biases, tastes, self.vectors.T).log_softmax(dim=1)
-        return of_all[rows, items] - (self.windows.log_share(of_all, rows, eras) if self.windows else 0)
+        return torch.addmm(self.biases, tastes, self.vectors.T).log_softmax(dim=1)
 
-    def loss(self, users: Ints, cells: _Cells, noise: torch.Tensor) -> torch.Tensor:
+    def loss(self, users: Ints, choices: Choices, noise: torch.Tensor) -> torch.Tensor:
         """These users' part of the negative evidence lower bound."""
-        rows, eras, items, counts = cells.of(users)
-        fit = self.log_probabilities(users, noise, rows, eras, items) @ counts
+        fit = choices.log_chances(choices.of(users), self.log_probabilities(users, noise)).sum()
         log_deviations = self.log_deviations[users]
         divergence = (0.5 * (self.means[users].square() + (2 * log_deviations).exp() - 1) - log_deviations).sum()
         penalty = _VECTOR_PENALTY * self.vectors.square().sum() + _BIAS_PENALTY * self.biases.square().sum()
         return divergence - fit + penalty * len(users) / len(self.means)
 
     @torch.no_grad()
-    def log_likelihood(self, events: Events, noises: torch.Tensor) -> float:
-        """Mean over events, of the log of the probability averaged over posterior draws."""
-        cells, users, total = _Cells(events, self.windows), np.unique(events.users), 0.0
-        for block in (users[run] for run in blocks(len(users), events.n_items)):
-            rows, eras, items, counts = cells.of(block)
-            draws = [self.log_probabilities(block, noise[block], rows, eras, items) for noise in noises]
-            total += float(torch.stack(draws).logsumexp(dim=0) @ counts)
-        return total / len(events) - np.log(len(noises))
+    def log_likelihood(self, choices: Choices, users: Ints, noises: torch.Tensor) -> float:
+        """Summed over events, up to a constant: the log of the probability averaged over posterior draws."""
+        total = 0.0
+        for block in (users[run] for run in blocks(len(users), len(self.biases))):
+            batch = choices.of(block)
+            draws = [choices.log_chances(batch, self.log_probabilities(block, noise[block])) for noise in noises]
+            total += float(torch.stack(draws).logsumexp(dim=0).sum())
+        return total
 
 
 def _train(
     posterior: _Posterior,
     optimiser: torch.optim.Optimizer,
-    events: Events,
+    choices: Choices,
     epochs: int,
     rng: np.random.Generator,
 ) -> None:
-    cells, dim = _Cells(events, posterior.windows), posterior.means.shape[1]
-    most_users_at_once = max(16, 4_000_000 // events.n_items)
+    n_users, dim = posterior.means.shape
+    most_users_at_once = max(16, 4_000_000 // len(posterior.biases))
     for _ in range(epochs):
-        for batch in np.array_split(rng.permutation(events.n_users), min(_BATCHES, events.n_users)):
+        for batch in np.array_split(rng.permutation(n_users), min(_BATCHES, n_users)):
             optimiser.zero_grad()
             for users in np.array_split(batch, -(-len(batch) // most_users_at_once)):
-                posterior.loss(users, cells, _normal(rng, len(users), dim)).backward()
+                posterior.loss(users, choices, _normal(rng, len(users), dim)).backward()
             optimiser.step()
 
 

@@ -32,6 +32,13 @@ class Offer:
     def holds(self, items: Ints, moments: Floats) -> Bools:
         return _holds(self.starts, self.opens, self.closes, items, moments)
 
+    def window_ends(self, items: Ints, moments: Floats) -> Floats:
+        """When the window closes in which each item is on offer at its moment."""
+        windows = self.starts[items]
+        while (later := (self.closes[windows] < moments) & (windows + 1 < self.starts[items + 1])).any():
+            windows = windows + later
+        return self.closes[windows]
+
     def counts(self, moments: Floats) -> Ints:
         """For each item, at how many of these moments it is on offer."""
         ordered = np.sort(moments)

@@ -29,14 +29,18 @@ def begin(
     start = State(_service(log, setting), seats, tastes.draw(seats, setting.streams.get("agents")))
     policy = retrain(_service(log, setting), starting, setting, round_number=1)
     rng = setting.streams.get("calibration lists")
-    biases, of_history = None, {}
-    if log.offer or starting.window:
-        biases, of_history["distance"] = _biases_from_history(history, tastes, start, policy, setting, list_share)
+    # Where offer or list changed during the log, today's need not reproduce its shares.
+    is_settled = bool(log.offer or starting.window)
+    choice, of_history = ChoiceRule.of(tastes, setting.assumptions), {}
+    if is_settled or not setting.assumptions.allows_repeats:
+        choice, distance = _from_history(history, choice, start, policy, setting, list_share)
+        of_history = {"distance": distance} if is_settled else {}
+        choice = replace(choice, liking=choice.item_biases)
 
     def calibrated_for(histories: Events) -> tuple[Audience, dict[str, float]]:
         candidates = setting.candidates(histories)[seats].at(setting.moment(1))
         lists = np.stack([policy.lists(seats, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
-        return calibrate(tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share, biases)
+        return calibrate(tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share, choice, is_settled)
 
     # Busy agents use up their list's best items within a round, so round 1 would fall short of targets that
     # were met at its start. Half a rehearsal round gives the histories that its average visit will have.
@@ -47,10 +51,10 @@ def begin(
     return World(setting, audience), start, values | of_history
 
 
-def _biases_from_history(
-    log: Events, tastes: Tastes, start: State, policy: Policy, setting: Setting, list_share: float
-) -> tuple[Floats, float]:
-    """From the whole log; then, under a windowed MostPop, from its last window, so that its list is today's."""
+def _from_history(
+    log: Events, choice: ChoiceRule, start: State, policy: Policy, setting: Setting, list_share: float
+) -> tuple[ChoiceRule, float]:
+    """Item biases from the whole log; then, under a windowed MostPop, from its last window, so that its list is today's."""
     assert log.times is not None
     world, rng, replay = setting.assumptions, setting.streams.get("replay"), _Replay(log, setting)
     n_rows = int(np.clip(_REPLAYED_CELLS // log.n_items, *_REPLAYED_EVENTS))
@@ -61,14 +65,13 @@ def _biases_from_history(
         lists = policy.lists(users, candidates, setting.k, rng)[None]
         return Visits(start.agent_tastes[users], lists, candidates, np.full(len(events), 1 / len(events)))
 
-    choice = ChoiceRule.of(tastes, world)
     choice, distance = match_history(choice, replayed(np.arange(len(log))), log.item_counts(), world, list_share)
     if window := policy.settings.window:
         recent = np.flatnonzero(log.times >= setting.period.end - seconds_in(window))
         visits = replayed(recent)
         target = recent_counts(choice, visits, log[recent].item_counts(), world, list_share)
         choice, _ = match_history(choice, visits, target, world, list_share)
-    return choice.item_biases, distance
+    return choice, distance
 
 
 class _Replay:

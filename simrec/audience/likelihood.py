@@ -1,0 +1,66 @@
+"""The chance of each logged event among the items that were open to it.
+
+Those are the items on offer at its time, less the user's earlier ones where nothing is had twice. Without the first, a
+short window would read as low appeal. Without the second, never returning to a favourite would read as weak taste.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from simrec.base.arrays import Bools, Ints
+from simrec.data import Events
+
+_LEAST_SHARE = 1e-14
+
+
+class Batch(NamedTuple):
+    """Some users' steps, one user after another."""
+
+    rows: Ints
+    steps: Ints
+    firsts: Ints
+    """For each step, the place of its user's first."""
+
+
+class Choices:
+    """Each user's events as steps in order. An item that is had once adds a step when it leaves the offer again."""
+
+    def __init__(self, events: Events, counted: Bools, once_only: bool) -> None:
+        """Events that are not `counted` only close their item."""
+        self._once_only, self._offer = once_only, events.offer
+        users, items, places = events.users, events.items, np.arange(len(events), dtype=float)
+        signs, eras = np.ones(len(events)), np.zeros(len(events), np.int64)
+        if (offer := events.offer) and events.times is not None:
+            eras = offer.eras(events.times)
+            # Each opening adds an item and each closing takes one away, so an era's sum is a running total.
+            order = np.argsort(np.concatenate([offer.opens, offer.closes]), kind="stable")
+            self._switched = torch.tensor(offer.items[order % len(offer.opens)])
+            self._switches = torch.tensor(np.where(order < len(offer.opens), 1.0, -1.0))
+            if once_only:  # in a later window of its own, an item counts as open again
+                places = np.concatenate([events.times, np.nextafter(offer.window_ends(items, events.times), np.inf)])
+                users, items, eras = (np.tile(each, 2) for each in (users, items, eras))
+                signs, counted = np.concatenate([signs, -signs]), np.concatenate([counted, np.zeros_like(counted)])
+        order = np.lexsort((signs, places, users))
+        self._items, self._eras, self._counted, self._signs = (each[order] for each in (items, eras, counted, signs))
+        self._starts = np.searchsorted(users[order], np.arange(events.n_users + 1))
+
+    def of(self, users: Ints) -> Batch:
+        lengths = self._starts[users + 1] - self._starts[users]
+        rows = np.repeat(np.arange(len(users)), lengths)
+        firsts = (np.cumsum(lengths) - lengths)[rows]
+        return Batch(rows, self._starts[users][rows] + np.arange(len(rows)) - firsts, firsts)
+
+    def log_chances(self, batch: Batch, log_probabilities: torch.Tensor) -> torch.Tensor:
+        """Of the counted events, from the users' log probabilities over the whole catalogue."""
+        own = log_probabilities[batch.rows, self._items[batch.steps]]
+        share = torch.ones(len(own), dtype=torch.float64)
+        if self._offer:
+            switched = log_probabilities.exp().index_select(1, self._switched).double() * self._switches
+            share = switched.cumsum(dim=1)[batch.rows, self._eras[batch.steps] - 1]
+        if self._once_only:
+            taken = own.double().exp() * torch.tensor(self._signs[batch.steps])
+            before = taken.cumsum(dim=0) - taken
+            share = share - (before - before[batch.firsts])
+        return (own - share.clamp(min=_LEAST_SHARE).log().float()).clamp(max=0)[self._counted[batch.steps]]
