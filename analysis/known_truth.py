@@ -73,7 +73,9 @@ def main(path: str | None = None) -> None:
     guesses = clear.loc[:, "offline table":]
     right = np.sign(guesses).eq(np.sign(clear["truth"]), axis=0).where(guesses.notna()).astype(float)
     print(f"{len(clear)} of {len(effects)} true effects are clearly not 0. Share with the right sign:")
-    print(right.mean().round(3).to_string())
+    print(right.agg(["mean", "count"]).T.round(3).to_string())
+    commonest = np.sign(clear["truth"]).groupby(clear["metric"]).agg(lambda signs: signs.value_counts().max())
+    print(f"Knowing each metric's commonest true sign would give {commonest.sum() / len(clear):.3f}.")
     for key in ("metric", "family", "g", "verdict"):
         print(f"\n{right.groupby(clear[key]).mean().round(2).assign(n=clear[key].value_counts()).to_string()}")
     ratios = guesses.drop(columns="offline table").div(clear["truth"], axis=0).groupby(clear["metric"]).median()

@@ -73,7 +73,15 @@ def truth_of(family: str, popularity_as_taste: float, plan: dict, seed: int, rep
     candidates = setting.candidates(log)
     lists = top_items(lambda users: np.tile(log.item_counts(), (len(users), 1)), seats, candidates, setting.k).items
     audience, _ = calibrate(
-        tastes, log, agents, lists[None], candidates, scenario.world, LIST_SHARE, ChoiceRule.of(tastes, scenario.world), True
+        tastes,
+        log,
+        agents,
+        lists[None],
+        candidates,
+        scenario.world,
+        LIST_SHARE,
+        ChoiceRule.of(tastes, scenario.world),
+        True,
     )
     activity = rng.lognormal(0, 0.8, N_SEATS)
     audience = replace(audience, visit_rates=2 * EVENTS_A_ROUND * activity / activity.sum())

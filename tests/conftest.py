@@ -6,6 +6,8 @@ import torch
 from helpers import write_synthetic_log
 from hypothesis import settings
 
+from simrec.report import gallery
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # on such small problems, more threads only wait for each other
@@ -14,6 +16,15 @@ torch.set_num_threads(1)  # on such small problems, more threads only wait for e
 @pytest.fixture(scope="session")
 def small_log(tmp_path_factory):
     return write_synthetic_log(tmp_path_factory.mktemp("log") / "views.csv")
+
+
+@pytest.fixture(scope="module")
+def few_figures():
+    """Drawing every trend is most of a small run's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gallery, "TRENDS", ("eoe",))
+        patch.setattr(gallery, "MAIN_TRENDS", ())
+        yield
 
 
 @pytest.fixture(scope="session")

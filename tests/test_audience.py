@@ -1,12 +1,16 @@
+from dataclasses import replace
 from math import log2
 
 import numpy as np
 import pytest
+import torch
 from helpers import events_of, hiding, scorer_of, two_camps
 
 from simrec import InputError
 from simrec.audience import ChoiceRule, WorldSettings, calibrate, fit_tastes, outlook
+from simrec.audience.likelihood import Choices
 from simrec.audience.low_rank import DotProduct
+from simrec.data import Offer
 from simrec.ranking import top_items
 
 HISTORIES = two_camps()
@@ -35,6 +39,29 @@ def test_item_to_item_agents_find_the_camps_and_have_no_low_rank():
     assert all(set(history) <= set(agent) for history, agent in zip(HISTORIES, agents.tolist(), strict=True))
 
 
+@pytest.mark.parametrize("windows", [False, True])
+@pytest.mark.parametrize("once_only", [False, True])
+def test_each_event_is_a_choice_among_what_was_open_to_it(windows, once_only):
+    rng = np.random.default_rng(0)
+    opens, closes = (rng.random(60) - 0.7, rng.random(60) + 0.5) if windows else (np.zeros(60), np.ones(60))
+    events = LOG[rng.permutation(len(LOG))[:300]]
+    events = replace(
+        events, times=np.sort(rng.random(300)), offer=Offer(np.arange(60), opens, closes) if windows else None
+    )
+    events = events[(opens[events.items] <= events.times) & (events.times <= closes[events.items])]
+    chances, counted = rng.dirichlet(np.ones(60), size=400), rng.random(len(events)) < 0.8
+    users, expected = rng.permutation(400), []
+    for user in users:
+        is_open = np.ones(60, bool)
+        for event in np.flatnonzero(events.users == user):
+            item, on_offer = events.items[event], (opens <= events.times[event]) & (events.times[event] <= closes)
+            expected += [chances[user, item] / chances[user, is_open & on_offer].sum()] * int(counted[event])
+            is_open[item] = not once_only
+    choices = Choices(events, counted, once_only)
+    found = choices.log_chances(choices.of(users), torch.tensor(np.log(chances[users]), dtype=torch.float32))
+    np.testing.assert_allclose(found.exp(), expected, rtol=1e-4)
+
+
 def test_attention_falls_with_rank_by_the_position_discount():
     rule = ChoiceRule(DotProduct(np.zeros((3, 1), np.float32)), np.zeros(3, np.float32), 0.5, position_discount=2)
     ((_, slots, _),) = rule.pulls(np.zeros((1, 1), np.float32), np.array([[2, 0, 1]]), hiding([[]], 3))
@@ -53,7 +80,9 @@ def calibrated(tastes, list_share, **assumptions):
     agents, candidates = tastes.draw(SEATS, np.random.default_rng(0)), hiding(HISTORIES, 60)
     lists = top_items(scorer_of([LOG.item_counts()]), np.zeros(400, int), candidates, 5).items
     world = WorldSettings(**assumptions)
-    audience, _ = calibrate(tastes, LOG, agents, lists[None], candidates, world, list_share, ChoiceRule.of(tastes, world), False)
+    audience, _ = calibrate(
+        tastes, LOG, agents, lists[None], candidates, world, list_share, ChoiceRule.of(tastes, world), False
+    )
     return audience, agents, lists, candidates
 
 

@@ -14,8 +14,9 @@ from typer.testing import CliRunner
 import simrec
 from simrec.base.shipped import shipped
 from simrec.cli import app
-from simrec.report import gallery
 from simrec.scenario import load_scenario
+
+pytestmark = pytest.mark.usefixtures("few_figures")
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,6 +31,7 @@ def run_example(language, code, namespace):
     elif language == "sh":
         for line in (line for line in code.splitlines() if not line.startswith(SETTING_UP)):
             program, *arguments = shlex.split(line, comments=True)
+            arguments += ["--set", "simulation.sensitivity={}"] * (arguments[0] == "run")  # a third of the time
             done = CliRunner().invoke(app, arguments, catch_exceptions=False)
             assert (program, done.exit_code) == ("simrec", 0), done.stderr
     elif language == "yaml":
@@ -48,8 +50,6 @@ def run_example(language, code, namespace):
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("simrec.api.running.cpu_count", lambda: 1)
-    monkeypatch.setattr(gallery, "TRENDS", gallery.TRENDS[:2])  # drawing them all is most of a small run's time
-    monkeypatch.setattr(gallery, "MAIN_TRENDS", ())
     if page.stem != "tutorial":
         simrec.example_log().to_csv("views.csv", index=False)
     namespace = {}

@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 import simrec
 from simrec.cli import app
 
+pytestmark = pytest.mark.usefixtures("few_figures")
+
 QUICK = [
     "simulation.rounds=3",
     "simulation.replicates=1",

@@ -15,6 +15,8 @@ import simrec
 from simrec.models import PluginModelSettings, Training
 from simrec.testing import check_metric, check_model, check_ranker
 
+pytestmark = pytest.mark.usefixtures("few_figures")
+
 TWINS = """
     import numpy as np
 

@@ -11,6 +11,8 @@ from simrec.data import DataSettings, load_dataset
 from simrec.experiment.offline import judge_lists
 from simrec.ranking import Candidates, top_items
 
+pytestmark = pytest.mark.usefixtures("few_figures")
+
 SCENARIOS = Path(__file__).parent.parent / "scenarios"
 
 
@@ -89,7 +91,7 @@ def test_dpr_cuts_its_bias_to_a_quarter_and_keeps_its_accuracy(real_data):
 
 def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path):
     overrides = ["policies={mostpop: {model: mostpop}}", "simulation.arms={stay: mostpop}", "simulation.sensitivity={}"]
-    results = simrec.run(SCENARIOS / "psm_mostpop_to_sr.yaml", overrides=overrides, out=tmp_path)
+    results = simrec.run(SCENARIOS / "psm_mostpop_to_sr.yaml", overrides=overrides, out=tmp_path, jobs=1)
     rounds = results.rounds.query("users == 'all'").pivot(
         index=["round", "replicate"], columns="metric", values="value"
     )

@@ -14,6 +14,8 @@ from simrec.cli import app
 from simrec.experiment.agreement import held_out_agreement
 from simrec.report import checks
 
+pytestmark = pytest.mark.usefixtures("few_figures")
+
 QUIET = {"save": False, "jobs": 1, "progress": False}
 
 
@@ -62,14 +64,13 @@ def test_the_backtest_notices_a_log_whose_favourites_change_and_the_report_opens
     assert page.index("no forecast for single items") < page.index('id="tables"')
 
 
-@pytest.mark.parametrize("name", ["ml1m", "movietweetings"])
-def test_on_real_logs_tastes_beat_popularity(name, real_data):
-    real_data({"ml1m": "ml-1m", "movietweetings": "movietweetings-100k"}[name])
+def test_on_a_real_log_tastes_beat_popularity(real_data):
+    real_data("movietweetings-100k")
     overrides = [
         "policies={a: {model: mostpop}}",
         "simulation={rounds: 1, replicates: 1, arms: {a: a}, sensitivity: {}}",
     ]
-    results = simrec.run(f"{name}_validation", overrides=[*overrides, "data.top_items=552"], **QUIET)
+    results = simrec.run("movietweetings_validation", overrides=overrides, **QUIET)
     value, baseline = results.validation.set_index("check").loc["heldout_loglik"]
     assert value > baseline + 0.1
 

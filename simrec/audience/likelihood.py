@@ -31,7 +31,8 @@ class Choices:
         """Events that are not `counted` only close their item."""
         self._once_only, self._offer = once_only, events.offer
         users, items, places = events.users, events.items, np.arange(len(events), dtype=float)
-        signs, eras = np.ones(len(events)), np.zeros(len(events), np.int64)
+        signs = np.ones(len(events))
+        eras: Ints = np.zeros(len(events), np.int64)
         if (offer := events.offer) and events.times is not None:
             eras = offer.eras(events.times)
             # Each opening adds an item and each closing takes one away, so an era's sum is a running total.
@@ -43,7 +44,7 @@ class Choices:
                 users, items, eras = (np.tile(each, 2) for each in (users, items, eras))
                 signs, counted = np.concatenate([signs, -signs]), np.concatenate([counted, np.zeros_like(counted)])
         order = np.lexsort((signs, places, users))
-        self._items, self._eras, self._counted, self._signs = (each[order] for each in (items, eras, counted, signs))
+        self._items, self._eras, self._counted, self._signs = items[order], eras[order], counted[order], signs[order]
         self._starts = np.searchsorted(users[order], np.arange(events.n_users + 1))
 
     def of(self, users: Ints) -> Batch:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from simrec.audience import Audience, ChoiceRule, Tastes, Visits, calibrate, match_history, recent_counts
-from simrec.base.arrays import Floats, Ints, blocks
+from simrec.base.arrays import Ints, blocks
 from simrec.base.plugins import during
 from simrec.base.settings import seconds_in
 from simrec.data import Events
@@ -40,7 +40,9 @@ def begin(
     def calibrated_for(histories: Events) -> tuple[Audience, dict[str, float]]:
         candidates = setting.candidates(histories)[seats].at(setting.moment(1))
         lists = np.stack([policy.lists(seats, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
-        return calibrate(tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share, choice, is_settled)
+        return calibrate(
+            tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share, choice, is_settled
+        )
 
     # Busy agents use up their list's best items within a round, so round 1 would fall short of targets that
     # were met at its start. Half a rehearsal round gives the histories that its average visit will have.
@@ -54,7 +56,7 @@ def begin(
 def _from_history(
     log: Events, choice: ChoiceRule, start: State, policy: Policy, setting: Setting, list_share: float
 ) -> tuple[ChoiceRule, float]:
-    """Item biases from the whole log; then, under a windowed MostPop, from its last window, so that its list is today's."""
+    """Item biases from the whole log; then, under a windowed MostPop, from its last window, as its list is."""
     assert log.times is not None
     world, rng, replay = setting.assumptions, setting.streams.get("replay"), _Replay(log, setting)
     n_rows = int(np.clip(_REPLAYED_CELLS // log.n_items, *_REPLAYED_EVENTS))
