@@ -64,4 +64,6 @@ class Choices:
             taken = own.double().exp() * torch.tensor(self._signs[batch.steps])
             before = taken.cumsum(dim=0) - taken
             share = share - (before - before[batch.firsts])
-        return (own - share.clamp(min=_LEAST_SHARE).log().float()).clamp(max=0)[self._counted[batch.steps]]
+        return (own - share.clamp(min=_LEAST_SHARE).log().float()).clamp(max=0)[
+            torch.tensor(self._counted[batch.steps])
+        ]

@@ -29,6 +29,10 @@ def caveats(results: Results) -> list[str]:
             f"popular items are liked rather than merely known (world.popularity_as_taste, here "
             f"{world.popularity_as_taste:g})."
         )
+    said.append(
+        "Agents have only the part of people's tastes that the log shows, so what personal lists gain in consumption "
+        "and match to taste tends to be understated."
+    )
     if world.list_share == "auto":
         said.append(
             f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
