@@ -26,8 +26,8 @@ class Given(Affinity):
     def of(self, agents):
         return agents.copy()
 
-    def of_pairs(self, agents, items):
-        return agents[np.arange(len(items)), items]
+    def of_lists(self, agents, lists):
+        return np.take_along_axis(agents, lists, axis=1)
 
 
 class TrueTastes(Tastes):

@@ -35,7 +35,8 @@ def test_item_to_item_agents_find_the_camps_and_have_no_low_rank():
     affinity, own = tastes.affinity.of(agents), SEATS[:, None] % 2 == np.arange(60) % 2
     assert ((affinity * own).sum(axis=1) > (affinity * ~own).sum(axis=1)).mean() > 0.97
     assert np.linalg.matrix_rank(affinity) == 60
-    np.testing.assert_allclose(tastes.affinity.of_pairs(agents, SEATS % 60), affinity[SEATS, SEATS % 60], atol=1e-5)
+    listed = tastes.affinity.of_lists(agents, SEATS[:, None] % 60)
+    np.testing.assert_allclose(listed[:, 0], affinity[SEATS, SEATS % 60], atol=1e-5)
     assert all(set(history) <= set(agent) for history, agent in zip(HISTORIES, agents.tolist(), strict=True))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simrec.audience.choice import ChoiceRule
+from simrec.audience.softmax import softmax
 from simrec.audience.tastes import Agents
 from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
 from simrec.ranking import Candidates, best_columns, rank_discounts
@@ -24,9 +25,8 @@ class Outlook:
 
     def log_relative_appeal(self, agents: Ints, items: Ints) -> Floats:
         """log a - log(the agent's mean a over what is on offer), for pairs of agent and item."""
-        choice = self.choice
-        affinity = choice.affinity.of_pairs(self.tastes.take(agents, axis=0), items)
-        return affinity + choice.appeal_biases[items] - self.log_mean_appeal[agents]
+        log_appeal = self.choice.log_appeal(self.tastes.take(agents, axis=0), items[:, None])
+        return log_appeal[:, 0] - self.log_mean_appeal[agents]
 
     def taste_ndcg(self, lists: Ints) -> Floats:
         """For each agent; NaN for one that has no candidate left."""
@@ -34,28 +34,23 @@ class Outlook:
         return np.divide(served, best, out=np.full(len(best), np.nan), where=best > 0)
 
     def _worth(self, lists: Ints) -> Floats:
-        agents = np.arange(len(lists))
-        appeal = np.column_stack([np.exp(self.log_relative_appeal(agents, column)) for column in lists.T])
-        return (appeal * (lists != NO_ITEM)) @ rank_discounts(lists.shape[1])
+        relative = self.choice.log_appeal(self.tastes, lists) - self.log_mean_appeal[:, None]
+        return np.exp(np.where(lists == NO_ITEM, -np.inf, relative)) @ rank_discounts(lists.shape[1])
 
 
 def outlook(choice: ChoiceRule, tastes: Agents, candidates: Candidates, clusters: Ints, k: int) -> Outlook:
     """At one moment, which all rows of `candidates` share."""
     n_agents, n_items = len(tastes), candidates.n_items
     n_on_offer = round(candidates.offered_shares().sum())
-    log_mean_appeal = np.empty(n_agents)
+    log_mean_appeal, biases = np.empty(n_agents), choice.appeal_biases
     best_lists = np.empty((n_agents, k), np.int32)
     in_cluster = np.arange(clusters.max() + 1)[:, None] == clusters
     demand = np.zeros((len(in_cluster), n_items))
     for rows in blocks(n_agents, n_items):
-        log_appeal = choice.log_appeal(tastes[rows])
-        candidates.mask_unavailable(log_appeal, rows, -np.inf)
-        peak = log_appeal.max(axis=1)
-        log_appeal -= peak[:, None]
-        appeal = np.exp(log_appeal)
-        total = appeal.sum(axis=1)
-        log_mean_appeal[rows] = peak + np.log(total / n_on_offer)
-        demand += (in_cluster[:, rows] / total) @ appeal
-        candidates.mask(log_appeal, rows, -np.inf)
-        best_lists[rows] = best_columns(log_appeal, k).items
+        shares = choice.affinity.of(tastes[rows])
+        candidates.mask_unavailable(shares, rows, -np.inf)
+        log_mean_appeal[rows] = softmax(shares, biases) - np.log(max(n_on_offer, 1))
+        demand += in_cluster[:, rows].astype(np.float32) @ shares
+        candidates.mask(shares, rows, -np.inf)
+        best_lists[rows] = best_columns(shares, k).items
     return Outlook(choice, tastes, log_mean_appeal, best_lists, demand)

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simrec.audience.settings import WorldSettings
-from simrec.audience.tastes import Affinity, Agents, Tastes, softmax
+from simrec.audience.softmax import softmax
+from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.ranking import Candidates, rank_discounts
+
+_STRIDE = 128
 
 BROWSED = 0
 """The rank of an item that was not taken from the list."""
@@ -45,8 +48,9 @@ class ChoiceRule:
     def appeal_biases(self) -> Floats:
         return self.popularity_as_taste * (self.item_biases if self.liking is None else self.liking)
 
-    def log_appeal(self, tastes: Agents) -> Floats:
-        return self._logits(tastes, self.appeal_biases)
+    def log_appeal(self, tastes: Agents, lists: Ints) -> Floats:
+        """Of the items in each agent's list."""
+        return self.affinity.of_lists(tastes, lists) + self.appeal_biases[lists]
 
     def pulls(self, tastes: Agents, lists: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats, Floats]]:
         """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
@@ -56,9 +60,9 @@ class ChoiceRule:
         inverse_awareness = np.exp(self.appeal_biases - self.item_biases.astype(np.float64))
         discounts = rank_discounts(lists.shape[-1]) ** self.position_discount
         for rows in blocks(len(tastes), candidates.n_items):
-            logits = self._logits(tastes[rows], self.item_biases)
-            candidates.mask_unavailable(logits, rows, -np.inf)
-            browsing = softmax(logits)
+            browsing = self.affinity.of(tastes[rows])
+            candidates.mask_unavailable(browsing, rows, -np.inf)
+            softmax(browsing, self.item_biases)
             candidates.mask(browsing, rows, 0.0)
             listed = lists[..., rows, :]
             familiar = browsing[np.arange(len(browsing))[:, None], listed]
@@ -72,11 +76,6 @@ class ChoiceRule:
             items[rows], ranks[rows] = _choose(lists[rows], self.boost * slots, browsing, self.leave, luck[rows])
         visits = np.flatnonzero(items != NO_ITEM)
         return Consumed(visits, items[visits], ranks[visits])
-
-    def _logits(self, tastes: Agents, biases: Floats) -> Floats:
-        logits = self.affinity.of(tastes)
-        logits += biases
-        return logits
 
 
 @kernel
@@ -105,11 +104,17 @@ def _total(weights: Floats) -> float:
 @kernel
 def _pick(weights: Floats, point: float) -> int:
     """The entry in which `point` falls when the weights are laid end to end; never one without weight."""
-    picked = 0
-    for index in range(len(weights)):
-        if weights[index] > 0:
-            picked = index
-            point -= weights[index]
-            if point < 0:
-                break
-    return picked
+    start = 0
+    while start + _STRIDE < len(weights):
+        passed = _total(weights[start : start + _STRIDE])
+        if passed > point:
+            break
+        start, point = start + _STRIDE, point - passed
+    for index in range(start, len(weights)):
+        point -= weights[index]
+        if point < 0:
+            return index
+    last = len(weights) - 1  # rounding has left the point beyond the end
+    while last and weights[last] <= 0:
+        last -= 1
+    return last

@@ -31,8 +31,9 @@ class Kinship(Affinity):
     def of(self, agents: Agents) -> Floats:
         return _summed_rows(self.log_lifts, agents) * self._scales(agents)[:, None]
 
-    def of_pairs(self, agents: Agents, items: Ints) -> Floats:
-        return (self.log_lifts[agents, items[:, None]] * (agents != NO_ITEM)).sum(axis=1) * self._scales(agents)
+    def of_lists(self, agents: Agents, lists: Ints) -> Floats:
+        sums = sum(self.log_lifts[each, lists] * (each != NO_ITEM) for each in agents.T[:, :, None])
+        return sums * self._scales(agents)[:, None]
 
     def _scales(self, agents: Agents) -> Floats:
         return (self.strength / np.maximum((agents != NO_ITEM).sum(axis=1), 1) ** self.decay).astype(np.float32)
@@ -62,8 +63,7 @@ def fit_item_to_item(events: Events, rng: np.random.Generator) -> ItemToItemTast
     is_held_out = rng.permutation(len(events)) < max(1, _HELD_OUT_SHARE * len(events))
     train, held_out = events[~is_held_out], events[is_held_out]
     held_out = held_out[rng.permutation(len(held_out))[: max(500, _TUNING_CELLS // events.n_items)]]
-    has_repeats = events.pairs().nnz < len(events)
-    candidates = Candidates.unconsumed(train[:0] if has_repeats else train)[held_out.users]
+    candidates = Candidates.unconsumed(train[:0] if events.has_repeats() else train)[held_out.users]
     candidates = replace(candidates, moments=held_out.times)
     agents, together = _favourites(train.pairs()[held_out.users], rng), _together(train)
 
@@ -95,8 +95,7 @@ def fit_item_to_item(events: Events, rng: np.random.Generator) -> ItemToItemTast
 
 def _together(events: Events) -> Floats:
     """How often two events of one user are of these two items. Each event counts once, however busy its user."""
-    ones = np.ones(len(events), np.float32)
-    counts = sparse.csr_array((ones, (events.users, events.items)), shape=(events.n_users, events.n_items))
+    counts = events.matrix()
     weighted = (sparse.diags_array(1 / np.maximum(events.user_counts() - 1, 1), dtype=np.float32) @ counts).T.tocsr()
     together = np.vstack([(weighted[rows] @ counts).toarray() for rows in blocks(events.n_items, events.n_items)])
     np.fill_diagonal(together, np.maximum(together.diagonal() - weighted.sum(axis=1), 0))

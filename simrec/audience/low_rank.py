@@ -31,8 +31,11 @@ class DotProduct(Affinity):
     def of(self, agents: Agents) -> Floats:
         return agents @ self.item_vectors.T
 
-    def of_pairs(self, agents: Agents, items: Ints) -> Floats:
-        return np.einsum("nd,nd->n", agents, self.item_vectors.take(items, axis=0))
+    def of_lists(self, agents: Agents, lists: Ints) -> Floats:
+        affinities = np.empty(lists.shape, np.float32)
+        for rows in blocks(len(lists), lists.shape[1] * agents.shape[1]):
+            affinities[rows] = np.einsum("nd,nkd->nk", agents[rows], self.item_vectors.take(lists[rows], axis=0))
+        return affinities
 
 
 @dataclass
@@ -56,7 +59,7 @@ def fit_low_rank(events: Events, dim: int, rng: np.random.Generator) -> LowRankT
     is_held_out = rng.permutation(len(events)) < max(1, _HELD_OUT_SHARE * len(events))
     train, held_out = events[~is_held_out], events[is_held_out]
     log_popularity = np.log((rates := train.item_rates() + 1) / rates.sum())
-    once_only = events.pairs().nnz == len(events)
+    once_only = not events.has_repeats()
     of_train, of_all = (Choices(each, np.ones(len(each), bool), once_only) for each in (train, events))
     of_held_out = Choices(events, is_held_out, once_only)
     posterior = _Posterior(events.n_users, log_popularity, dim, rng)

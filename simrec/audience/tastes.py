@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simrec.audience.softmax import softmax
 from simrec.base.arrays import Floats, Ints, blocks
 from simrec.ranking import Candidates
 
@@ -22,8 +23,8 @@ class Affinity(ABC):
         """A new float32 array of agents x items."""
 
     @abstractmethod
-    def of_pairs(self, agents: Agents, items: Ints) -> Floats:
-        """Of each agent for the item in its place."""
+    def of_lists(self, agents: Agents, lists: Ints) -> Floats:
+        """Of each agent for the items in its row."""
 
 
 class Tastes(ABC):
@@ -43,15 +44,8 @@ class Tastes(ABC):
             yield rows, np.mean([among_candidates(logits, candidates, rows) for logits in draws], axis=0)
 
 
-def softmax(logits: Floats) -> Floats:
-    """Of each row, in place."""
-    logits -= logits.max(axis=1, keepdims=True)
-    np.exp(logits, out=logits)
-    logits /= logits.sum(axis=1, keepdims=True)
-    return logits
-
-
 def among_candidates(logits: Floats, candidates: Candidates, rows: slice) -> Floats:
     """The softmax over each row's candidates, in place."""
     candidates.mask(logits, rows, -1e30)
-    return softmax(logits)
+    softmax(logits, np.zeros(logits.shape[1], np.float32))
+    return logits

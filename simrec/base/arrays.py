@@ -16,6 +16,8 @@ NO_ITEM = -1
 """Stands in a list's unused slots, and wherever else there is no item to give."""
 
 _BLOCK_CELLS = 250_000  # a float32 block of this size stays in cache
+_LEAST_ROWS = 96  # with fewer, a matrix product spends its time rearranging the items
+_SPARE_ROOM = 1.2
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -33,6 +35,17 @@ def kernel(function: _Function) -> _Function:
 
 def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
     """Cut rows into runs, so that a users x items matrix is never held whole."""
-    size = max(16, _BLOCK_CELLS // max(n_columns, 1))
+    size = max(_LEAST_ROWS, _BLOCK_CELLS // max(n_columns, 1))
     for start in range(0, n_rows, size):
         yield slice(start, min(start + size, n_rows))
+
+
+def extended(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    """`array` and then `rows`, with room behind them for the next call. The old array must not be used again."""
+    room, length = array.base, len(array) + len(rows)
+    place = (array.ctypes.data, array.strides)
+    if not isinstance(room, np.ndarray) or (room.ctypes.data, room.strides) != place or len(room) < length:
+        room = np.empty((int(_SPARE_ROOM * length), *array.shape[1:]), array.dtype)
+        room[: len(array)] = array
+    room[len(array) : length] = rows
+    return room[:length]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Bools, Floats, Ints
+from simrec.base.arrays import Bools, Floats, Ints, kernel
 from simrec.data.offer import Offer
 
 
@@ -35,6 +35,8 @@ class Events:
         return len(self.users)
 
     def __getitem__(self, which: Bools | Ints | slice) -> Events:
+        if isinstance(which, np.ndarray) and which.dtype == bool:
+            which = np.flatnonzero(which)  # once, and not for each array
         times = None if self.times is None else self.times[which]
         return replace(self, users=self.users[which], items=self.items[which], times=times)
 
@@ -54,6 +56,14 @@ class Events:
 
     def signed_in(self) -> Events:
         return self[~self.is_anonymous(self.users)] if self.anonymous else self
+
+    def of_users(self, users: Ints) -> Events:
+        """The events of these distinct users, who are numbered by their place. Anonymous ones must stand together."""
+        places = np.full(self.n_users, -1, np.int32)
+        places[users] = np.arange(len(users))
+        theirs, anonymous = self[(places >= 0).take(self.users)], np.flatnonzero(self.is_anonymous(users))
+        together = range(anonymous[0], anonymous[-1] + 1) if len(anonymous) else range(len(users), len(users))
+        return replace(theirs, users=places[theirs.users], n_users=len(users), anonymous=together)
 
     def offered_shares(self) -> Floats:
         """For each item, the share of these events at whose time it was on offer."""
@@ -80,13 +90,66 @@ class Events:
 
     def pairs(self) -> sparse.csr_array:
         """Users x items, true where there is at least one event."""
-        present = np.ones(len(self), dtype=bool)
-        return sparse.csr_array((present, (self.users, self.items)), shape=(self.n_users, self.n_items))
+        starts, items = _distinct_items(self.users, self.items, self.n_users, self.n_items)
+        return sparse.csr_array((np.ones(len(items), bool), items, starts), shape=(self.n_users, self.n_items))
+
+    def matrix(self) -> sparse.csr_array:
+        """Users x items: the number of events, as float32."""
+        ones = np.ones(len(self), np.float32)
+        return sparse.csr_array((ones, (self.users, self.items)), shape=(self.n_users, self.n_items))
+
+    def has_repeats(self) -> bool:
+        """Whether anyone who was signed in had an item twice."""
+        known = self.signed_in()
+        return bool(known.pairs().nnz < len(known))
+
+    def order_by_user(self) -> Ints:
+        """The events' places, user after user and otherwise as they are."""
+        return _stable_order(self.users, self.n_users)
 
     def positions(self) -> Ints:
         """For each event, how many of its user's events came before it."""
         counts = self.user_counts()
         positions = np.empty(len(self), dtype=np.int64)
-        first_of_user = np.repeat(np.cumsum(counts) - counts, counts)
-        positions[np.argsort(self.users, kind="stable")] = np.arange(len(self)) - first_of_user
+        positions[self.order_by_user()] = np.arange(len(self)) - np.repeat(np.cumsum(counts) - counts, counts)
         return positions
+
+
+@kernel
+def _starts(keys: Ints, n_keys: int) -> Ints:
+    starts = np.zeros(n_keys + 1, np.int32)
+    for key in keys:
+        starts[key + 1] += 1
+    for key in range(n_keys):
+        starts[key + 1] += starts[key]
+    return starts
+
+
+@kernel
+def _stable_order(keys: Ints, n_keys: int) -> Ints:
+    """A counting sort."""
+    order, next_free = np.empty(len(keys), np.int64), _starts(keys, n_keys)
+    for place, key in enumerate(keys):
+        order[next_free[key]] = place
+        next_free[key] += 1
+    return order
+
+
+@kernel
+def _distinct_items(users: Ints, items: Ints, n_users: int, n_items: int) -> tuple[Ints, Ints]:
+    """Each user's items once and in order, end to end, and where each user's begin. scipy would sort every row."""
+    starts, listed = _starts(users, n_users), np.empty(len(users), np.int32)
+    ends = starts.copy()
+    for event in _stable_order(items, n_items):
+        user = users[event]
+        if ends[user] == starts[user] or listed[ends[user] - 1] != items[event]:
+            listed[ends[user]] = items[event]
+            ends[user] += 1
+    count = 0
+    for user in range(n_users):
+        first, starts[user] = starts[user], count
+        for place in range(first, ends[user]):
+            listed[count] = listed[place]
+            count += 1
+    starts[n_users] = count
+    return starts, listed[:count]

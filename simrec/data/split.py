@@ -23,8 +23,7 @@ class Split:
 
     @cached_property
     def has_repeats(self) -> bool:
-        events = (self.train + self.valid + self.test).signed_in()
-        return bool(events.pairs().nnz < len(events))
+        return (self.train + self.valid + self.test).has_repeats()
 
 
 def leave_one_out(events: Events) -> Split:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, kernel
 from simrec.models.embeddings import START_DEVIATION, Embeddings
 
 
@@ -34,11 +34,11 @@ class ComposedEmbeddings(Embeddings):
         self.ids.grow(n_rows, rng, deviation)
         self.features.grow(len(self._usage), rng, deviation)
         self.weights = np.ones((n_rows, self.weights.shape[1]), np.float32)
-        self.gradient = np.zeros_like(self.weights)
+        self.gradient, self._marks = np.zeros_like(self.weights), np.zeros(n_rows, bool)
 
     def compose(self, rows: Ints) -> None:
         """Bring `rows` up to date. They may repeat."""
-        self._composed = _distinct(rows.ravel(), len(self.weights))
+        self._composed = _distinct(rows.ravel(), self._marks)
         tables = (self.ids.weights, self.features.weights)
         _compose(self._composed, *self._inputs, *tables, self._bias_column, self.weights)
 
@@ -69,12 +69,16 @@ class ComposedEmbeddings(Embeddings):
 
 
 @kernel
-def _distinct(rows: Ints, n_rows: int) -> Ints:
-    present = np.zeros(n_rows, np.bool_)
+def _distinct(rows: Ints, marks: Bools) -> Ints:
+    """`marks` has a false entry for every row, before and after, so that the work does not grow with the table."""
+    distinct, count = np.empty(len(rows), np.int32), 0
     for row in rows:
-        if row != NO_ITEM:
-            present[row] = True
-    return np.flatnonzero(present).astype(np.int32)
+        if row != NO_ITEM and not marks[row]:
+            distinct[count], marks[row] = row, True
+            count += 1
+    for row in distinct[:count]:
+        marks[row] = False
+    return distinct[:count]
 
 
 @kernel

@@ -8,8 +8,8 @@ import numpy as np
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Count, NonNegative, Positive
 from simrec.models.bpr import BPR, BPRSettings
-from simrec.models.embeddings import add_rows
 from simrec.models.interface import Training
+from simrec.models.rows import add_rows
 
 # Below this the KL term pulls no harder. A newcomer's scores start with little variance, and an unbounded pull
 # would swamp Adam's memory of their events.

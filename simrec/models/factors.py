@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -11,9 +11,10 @@ from pydantic import Field
 from simrec.base.arrays import Floats, Ints, kernel
 from simrec.base.settings import Count, NonNegative, OrAuto, Positive
 from simrec.data import Events
-from simrec.models.embeddings import Embeddings, add_pair_gradients, pair_scores
+from simrec.models.embeddings import Embeddings
 from simrec.models.interface import Model, ModelSettings, Training
 from simrec.models.negatives import NegativeSampler
+from simrec.models.rows import add_pair_gradients, pair_scores
 from simrec.ranking import Candidates
 
 _STEPS_PER_EPOCH = 32
@@ -57,12 +58,13 @@ class FactorModel(Model, Generic[_Settings]):
     def fit(self, training: Training) -> None:
         self.reset(training)
         self.grow(training)
-        best_rate, best_state = -1.0, {}
+        best_rate, best_state = -1.0, dict[str, Any]()
         for epoch in self.run_epochs(training, self.settings.epochs):
             if training.validation is None or self.settings.patience is None:
                 continue
             if (rate := training.validation.hit_rate(self.score)) > best_rate:
                 self.epoch_kept = epoch
+                best_state.clear()  # so that two copies are never held
                 best_rate, best_state = rate, copy.deepcopy(vars(self))
             elif epoch - (self.epoch_kept or 0) >= self.settings.patience:
                 break
@@ -74,7 +76,7 @@ class FactorModel(Model, Generic[_Settings]):
             pass
 
     def score(self, users: Ints) -> Floats:
-        return self.users.weights[users] @ self.items.weights.T
+        return self.users.weights.take(users, axis=0) @ self.items.weights.T
 
     def item_vectors(self) -> Floats:
         return self.items.weights[:, : self.settings.dim]
@@ -93,7 +95,7 @@ class FactorModel(Model, Generic[_Settings]):
     def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
         """Train, and yield the number of each epoch as it ends."""
         events, rng = training.events, training.rng
-        events = events[np.argsort(events.users, kind="stable")]
+        events = events[events.order_by_user()]
         sampler = NegativeSampler(Candidates.unconsumed(events), self.negative_weights(events))
         size = self.settings.batch_size
         if size == "auto":

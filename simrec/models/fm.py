@@ -57,7 +57,7 @@ class FM(FactorModel[FMSettings]):
         self.bias.grow(1, training.rng, deviation=0)
 
     def score(self, users: Ints) -> Floats:
-        rows = self.users.weights[users]
+        rows = self.users.weights.take(users, axis=0)
         rows[:, -1] += self.bias.weights[0, 0]  # with the user's bias, which saves a pass over the scores
         return rows @ self.items.weights.T
 

@@ -29,9 +29,7 @@ class Training:
     @property
     def matrix(self) -> sparse.csr_array:
         """Users x items: the number of events, as float32."""
-        events = self.events
-        ones = np.ones(len(events), np.float32)
-        return sparse.csr_array((ones, (events.users, events.items)), shape=(events.n_users, events.n_items))
+        return self.events.matrix()
 
     def as_seen_by(self, model: Model) -> Training:
         """Anonymous events add to popularity, but say nothing about anyone."""

@@ -5,8 +5,8 @@ import numpy as np
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import NonNegative
 from simrec.models.debiased import Debiased, DebiasedSettings
-from simrec.models.embeddings import add_rows
 from simrec.models.interface import Training
+from simrec.models.rows import add_rows
 
 
 class RegRSPSettings(DebiasedSettings):

@@ -23,10 +23,6 @@ class Candidates:
     """Items that a policy's rules keep from its ranker."""
 
     @classmethod
-    def everything(cls, n_users: int, n_items: int) -> Candidates:
-        return cls(sparse.csr_array((n_users, n_items), dtype=bool))
-
-    @classmethod
     def unconsumed(cls, events: Events) -> Candidates:
         """Anonymous visitors have no history."""
         return cls(events.signed_in().pairs(), events.offer)
@@ -34,7 +30,7 @@ class Candidates:
     def __len__(self) -> int:
         return self.hidden.shape[0]
 
-    def __getitem__(self, rows: Ints | Bools) -> Candidates:
+    def __getitem__(self, rows: Ints | Bools | slice) -> Candidates:
         return replace(self, hidden=self.hidden[rows], moments=None if self.moments is None else self.moments[rows])
 
     @property
@@ -87,9 +83,12 @@ def _fill(block: Floats, starts: Ints, columns: Ints, fill: float) -> None:
 
 @kernel
 def _fill_outside(block: Floats, moments: Floats, starts: Ints, opens: Floats, closes: Floats, fill: float) -> None:
+    on_offer = np.zeros(block.shape[1], np.bool_)
     for row in range(len(block)):
+        if row == 0 or moments[row] != moments[row - 1]:
+            for item in range(block.shape[1]):
+                on_offer[item] = False
+                for window in range(starts[item], starts[item + 1]):
+                    on_offer[item] |= (opens[window] <= moments[row]) & (moments[row] <= closes[window])
         for item in range(block.shape[1]):
-            on_offer = False
-            for window in range(starts[item], starts[item + 1]):
-                on_offer |= (opens[window] <= moments[row]) & (moments[row] <= closes[window])
-            block[row, item] = block[row, item] if on_offer else fill
+            block[row, item] = block[row, item] if on_offer[item] else np.float32(fill)

@@ -9,6 +9,8 @@ from simrec.ranking import Candidates, Holdout, Ranked, Scorer, best_columns, hi
 from simrec.serving.interface import Ranker, RankerSettings, Tuning
 from simrec.serving.temperature import gumbel_noise, solve_temperature, tempered
 
+_MOST_POOLS = 20_000  # held at once
+
 
 class GumbelSettings(RankerSettings):
     name: str = "gumbel"
@@ -51,7 +53,11 @@ class Gumbel(Ranker):
         return {"temperature": self.temperature, "bound_reached": bound}
 
     def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        return draw_from_pool(self._pool(scorer, users, candidates, k), k, self.temperature, rng)
+        lists = np.empty((len(users), k), np.int32)
+        for start in range(0, len(users), _MOST_POOLS):
+            rows = slice(start, start + _MOST_POOLS)
+            lists[rows] = draw_from_pool(self._pool(scorer, users[rows], candidates[rows], k), k, self.temperature, rng)
+        return lists
 
     def _pool(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
         return top_items(scorer, users, candidates, min(self.settings.pool, max(candidates.n_items, k)))

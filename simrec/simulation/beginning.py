@@ -80,7 +80,7 @@ class _Replay:
     """What could have been listed at the time of a logged event."""
 
     def __init__(self, log: Events, setting: Setting) -> None:
-        self._log, self._order = log, np.argsort(log.users, kind="stable")
+        self._log, self._order = log, log.order_by_user()
         self._places = np.argsort(self._order)  # in that order, a user's earlier events are just before an event
         self.n_earlier = log.positions() * (~log.is_anonymous(log.users) & (not setting.assumptions.allows_repeats))
 
@@ -106,7 +106,7 @@ def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) ->
         service = replace(service, log=log[~judged], event_rounds=service.event_rounds[~judged])
     policy = retrain(service, starting, setting, round_number=1)
 
-    order, replay, n_listed = np.argsort(log.users, kind="stable"), _Replay(log, setting), 0
+    order, replay, n_listed = log.order_by_user(), _Replay(log, setting), 0
     judged_events = order[judged[order]]
     for run in blocks(len(judged_events), int(replay.n_earlier.max())):
         events = judged_events[run]

@@ -37,7 +37,10 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
     remembered = np.pad(learner.seen, (0, log.n_users - len(learner.seen))) & learner.model.continues
     seen = learner.seen = remembered | (events.signed_in().user_counts() > 0)
     judged = log[held_out & (seen[log.users] | (not learner.model.personal))]
-    validation = Holdout.of(judged, setting.candidates(log[~held_out]), setting.k) if len(judged) else None
+    validation = None
+    if len(judged):
+        histories = log[(judged.user_counts() > 0).take(log.users) & ~held_out]
+        validation = Holdout.of(judged, setting.candidates(histories), setting.k)
 
     features = setting.features.of_users(service.user_seats)
     training = Training(events, setting.groups, setting.streams.get("training", round_number), validation, features)

@@ -27,9 +27,8 @@ class Arm:
 
     def measure_lists(self, number: int) -> None:
         state, setting = self.state, self.setting
-        candidates = self._candidates = setting.candidates(state.service.log)[state.agent_users].at(
-            setting.moment(number)
-        )
+        histories = state.service.log.of_users(state.agent_users)
+        candidates = self._candidates = setting.candidates(histories).at(setting.moment(number))
         self._outlook = outlook(self.audience.choice, state.agent_tastes, candidates, setting.seat_clusters, setting.k)
         lists = self._policy.lists(state.agent_users, candidates, setting.k, setting.streams.get("measuring", number))
         self._of_lists, self._group_rates = measure_lists(

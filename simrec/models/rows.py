@@ -1,0 +1,235 @@
+"""The compiled steps of training: score pairs of rows, pass gradients back, and apply Adam.
+
+A row has only a few vectors' worth of numbers. The compiler's own loops spend most of that on checks and remainders,
+so the three loops over a row are written out as vector instructions, in a form that any processor can take.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
+
+_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+_LOOK_AHEAD, _ITEMS_AHEAD = 6, 2  # rows; about the time of a fetch from main memory, and from the outer cache
+_LANES = 16  # floats in a cache line, and in the widest vector
+_FLOAT, _INDEX = ir.FloatType(), ir.IntType(64)
+
+
+class _Piece:
+    """Emits the instructions for some neighbouring columns of a row."""
+
+    def __init__(self, builder: Any, column: Any, n_lanes: int) -> None:
+        self._builder, self._column, self._kind = builder, column, ir.VectorType(_FLOAT, n_lanes)
+
+    def load(self, row: Any) -> Any:
+        return self._builder.load(self._address(row), align=4)
+
+    def store(self, row: Any, values: Any) -> None:
+        self._builder.store(values, self._address(row), align=4)
+
+    def spread(self, number: Any) -> Any:
+        number = _FLOAT(number) if isinstance(number, float) else number
+        first = self._builder.insert_element(self._kind(ir.Undefined), number, _INDEX(0))
+        return self._builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), self._kind.count)(None))
+
+    def multiply_add(self, first: Any, second: Any, third: Any) -> Any:
+        return self._call("fmuladd", self._kind, first, second, third)
+
+    def root(self, values: Any) -> Any:
+        return self._call("sqrt", self._kind, values)
+
+    def total(self, start: Any, values: Any) -> Any:
+        return self._call("vector.reduce.fadd", _FLOAT, start, values)
+
+    def _address(self, row: Any) -> Any:
+        return self._builder.bitcast(self._builder.gep(row, [self._column]), self._kind.as_pointer())
+
+    def _call(self, name: str, result: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(result, [each.type for each in arguments])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, f"llvm.{name}.v{self._kind.count}f32")
+        return self._builder.call(function, arguments, fastmath=("reassoc",))
+
+
+def _across(builder: Any, width: Any, emit: Callable[[_Piece], None]) -> None:
+    """Whole vectors, and then one narrower vector for each bit of the remainder."""
+    with cgutils.for_range_slice(builder, _INDEX(0), builder.and_(width, _INDEX(-_LANES)), _INDEX(_LANES)) as loop:
+        emit(_Piece(builder, loop[0], _LANES))
+    for n_lanes in (8, 4, 2, 1):
+        with builder.if_then(cgutils.is_not_null(builder, builder.and_(width, _INDEX(n_lanes)))):
+            emit(_Piece(builder, builder.and_(width, _INDEX(-2 * n_lanes)), n_lanes))
+
+
+def _row(context: Any, builder: Any, kind: Any, table: Any, row: Any) -> tuple[Any, Any]:
+    """The address and the width of a row."""
+    assert kind == types.float32[:, ::1]
+    array = context.make_array(kind)(context, builder, table)
+    width = builder.extract_value(array.shape, 1)
+    return builder.gep(array.data, [builder.mul(row, width)]), width
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _dot(_: Any, first: Any, row: Any, second: Any, other: Any) -> Any:
+    """first[row] @ second[other]"""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        (left, width), (right, _) = (_row(context, builder, first, *given[n : n + 2]) for n in (0, 2))
+        total = cgutils.alloca_once_value(builder, _FLOAT(0))
+
+        def add(piece: _Piece) -> None:
+            builder.store(piece.total(builder.load(total), builder.fmul(piece.load(left), piece.load(right))), total)
+
+        _across(builder, width, add)
+        return builder.load(total)
+
+    return types.float32(first, types.intp, second, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_scaled(_: Any, target: Any, row: Any, source: Any, other: Any, scale: Any) -> Any:
+    """target[row] += scale * source[other]"""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        (into, width), (of, _) = (_row(context, builder, target, *given[n : n + 2]) for n in (0, 2))
+        _across(builder, width, lambda p: p.store(into, p.multiply_add(p.spread(given[4]), p.load(of), p.load(into))))
+
+    return types.void(target, types.intp, source, types.intp, types.float32), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _adam_row(
+    _: Any, weights: Any, gradient: Any, means: Any, squares: Any, row: Any, learned: Any, size: Any, penalty: Any
+) -> Any:
+    """Move the row's `learned` columns by one step of Adam, and clear its gradient."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        of_weights, of_gradient, of_means, of_squares = (
+            _row(context, builder, weights, table, given[4])[0] for table in given[:4]
+        )
+        of_learned, width = _row(context, builder, learned, given[5], _INDEX(0))
+
+        def step(piece: _Piece) -> None:
+            def averaged(moment: Any, beta: float, values: Any) -> Any:
+                fresh = builder.fmul(piece.spread(1 - beta), values)
+                piece.store(moment, average := piece.multiply_add(piece.spread(beta), piece.load(moment), fresh))
+                return average
+
+            weight = piece.load(of_weights)
+            slope = piece.multiply_add(piece.spread(given[7]), weight, piece.load(of_gradient))
+            mean, square = averaged(of_means, _BETA1, slope), averaged(of_squares, _BETA2, builder.fmul(slope, slope))
+            direction = builder.fdiv(mean, builder.fadd(piece.root(square), piece.spread(_EPSILON)))
+            sizes = builder.fmul(piece.load(of_learned), piece.spread(builder.fneg(given[6])))
+            piece.store(of_weights, piece.multiply_add(sizes, direction, weight))
+            piece.store(of_gradient, piece.spread(0.0))
+
+        _across(builder, width, step)
+
+    return types.void(weights, gradient, means, squares, types.intp, learned, types.float32, types.float32), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, table: Any, row: Any) -> Any:
+    """Start loading a row. A batch's rows lie scattered over tables that outgrow the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        start, width = _row(context, builder, table, *given)
+        flag, byte = ir.IntType(32), ir.IntType(8).as_pointer()
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", fnty=ir.FunctionType(ir.VoidType(), [byte, *[flag] * 3])
+        )
+        to_read, keep_close, is_data = flag(0), flag(3), flag(1)
+        with cgutils.for_range_slice(builder, _INDEX(0), width, _INDEX(_LANES)) as loop:
+            builder.call(hint, [builder.bitcast(builder.gep(start, [loop[0]]), byte), to_read, keep_close, is_data])
+
+    return types.void(table, types.intp), emit
+
+
+@kernel
+def adam(
+    rows: Ints,
+    weights: Floats,
+    gradient: Floats,
+    means: Floats,
+    squares: Floats,
+    beta_powers: Floats,
+    last_step: Floats,
+    learned: Floats,
+    now: float,
+    learning_rate: float,
+    l2: float,
+) -> None:
+    touched, n_touched = np.empty(len(rows) + 1, np.int32), 0
+    unpaid = np.empty(len(rows) + 1, np.float32)
+    for row in rows:
+        if row != NO_ITEM:
+            touched[n_touched], unpaid[n_touched] = row, now - last_step[row]
+            n_touched += last_step[row] != now
+            last_step[row] = now
+    sizes = np.empty(n_touched, np.float32)
+    for index in range(n_touched):
+        row = touched[index]
+        # Cut off before they become subnormal numbers, which are very slow.
+        first = beta_powers[row, 0] * np.float32(_BETA1) if beta_powers[row, 0] > 1e-9 else np.float32(0)
+        second = beta_powers[row, 1] * np.float32(_BETA2) if beta_powers[row, 1] > 1e-9 else np.float32(0)
+        beta_powers[row, 0], beta_powers[row, 1] = first, second
+        sizes[index] = np.float32(learning_rate) * np.sqrt(np.float32(1) - second) / (np.float32(1) - first)
+    for index in range(n_touched):
+        ahead = touched[min(index + _LOOK_AHEAD, n_touched - 1)]
+        _prefetch(weights, ahead)
+        _prefetch(gradient, ahead)
+        _prefetch(means, ahead)
+        _prefetch(squares, ahead)
+        _adam_row(weights, gradient, means, squares, touched[index], learned, sizes[index], l2 * unpaid[index])
+
+
+@kernel
+def pair_scores(user_rows: Floats, item_rows: Floats, users: Ints, items: Ints) -> Floats:
+    """The dot product of each user with each item in its row of `items`; 0 for NO_ITEM."""
+    scores = np.zeros(items.shape, np.float32)
+    for row in range(len(users)):
+        _prefetch(user_rows, users[min(row + _LOOK_AHEAD, len(users) - 1)])
+        for slot in range(items.shape[1]):
+            _prefetch(item_rows, items[min(row + _ITEMS_AHEAD, len(users) - 1), slot])
+            if items[row, slot] != NO_ITEM:
+                scores[row, slot] = _dot(user_rows, users[row], item_rows, items[row, slot])
+    return scores
+
+
+@kernel
+def add_pair_gradients(
+    user_rows: Floats,
+    item_rows: Floats,
+    users: Ints,
+    items: Ints,
+    slopes: Floats,
+    user_gradient: Floats,
+    item_gradient: Floats,
+) -> None:
+    """The backward pass of `pair_scores`, given the loss's slope in each score."""
+    for row in range(len(users)):
+        user, ahead = users[row], users[min(row + _LOOK_AHEAD, len(users) - 1)]
+        _prefetch(user_rows, ahead)
+        _prefetch(user_gradient, ahead)
+        for slot in range(items.shape[1]):
+            item, slope, later = (
+                items[row, slot],
+                slopes[row, slot],
+                items[min(row + _ITEMS_AHEAD, len(users) - 1), slot],
+            )
+            _prefetch(item_rows, later)
+            _prefetch(item_gradient, later)
+            if item != NO_ITEM:
+                _add_scaled(user_gradient, user, item_rows, item, slope)
+                _add_scaled(item_gradient, item, user_rows, user, slope)
+
+
+@kernel
+def add_rows(table: Floats, rows: Ints, values: Floats, weight: float) -> None:
+    """table[rows] += weight x values, where rows may repeat."""
+    for index in range(len(rows)):
+        _add_scaled(table, rows[index], values, index, weight)
