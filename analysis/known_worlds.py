@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from simrec.audience import ChoiceRule, calibrate
+from simrec.audience import Audience, ChoiceRule, Visits, calibrate
 from simrec.audience.tastes import Affinity, Tastes
 from simrec.base.streams import Streams
 from simrec.data import FRAME, load_dataset
@@ -72,19 +72,12 @@ def truth_of(family: str, popularity_as_taste: float, plan: dict, seed: int, rep
 
     candidates = setting.candidates(log)
     lists = top_items(lambda users: np.tile(log.item_counts(), (len(users), 1)), seats, candidates, setting.k).items
-    audience, _ = calibrate(
-        tastes,
-        log,
-        agents,
-        lists[None],
-        candidates,
-        scenario.world,
-        LIST_SHARE,
-        ChoiceRule.of(tastes, scenario.world),
-        True,
+    visits = Visits(agents, lists[None], candidates, log.user_counts() / len(log))
+    choice, _ = calibrate(
+        ChoiceRule.of(tastes, scenario.world), visits, log.item_counts(), scenario.world, LIST_SHARE, True
     )
     activity = rng.lognormal(0, 0.8, N_SEATS)
-    audience = replace(audience, visit_rates=2 * EVENTS_A_ROUND * activity / activity.sum())
+    audience = Audience(tastes, choice, 2 * EVENTS_A_ROUND * activity / activity.sum())
     state = State(Service(log, np.zeros(len(log)), seats), seats.copy(), agents)
     logged = advance(state, World(setting, audience), {1: scenario.policies["mostpop"]}, LOGGED_ROUNDS)
     shares = pd.DataFrame([result.measurements["all"] for result in logged]).mean()

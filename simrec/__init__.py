@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from simrec.api.deploying import auto_temperature, gumbel_top_k
     from simrec.api.evaluating import evaluate, split
     from simrec.api.inspecting import Inspection, inspect
-    from simrec.api.running import figures, load, redraw, run, summary, validate
+    from simrec.api.running import ArmsFailedError, figures, load, redraw, run, summary, validate
     from simrec.api.starting import init
     from simrec.data import Events
     from simrec.data.example import example_log
@@ -20,15 +20,16 @@ if TYPE_CHECKING:
 
 __version__ = version("simrec")
 __all__ = [
-    "Events", "InputError", "Inspection", "Lists", "Results", "Training", "auto_temperature", "evaluate", "example_log",
-    "figures", "gumbel_top_k", "init", "inspect", "load", "redraw", "run", "split", "summary", "validate",
+    "ArmsFailedError", "Events", "InputError", "Inspection", "Lists", "Results", "Training", "auto_temperature",
+    "evaluate", "example_log", "figures", "gumbel_top_k", "init", "inspect", "load", "redraw", "run", "split",
+    "summary", "validate",
 ]  # fmt: skip
 
 _MODULES = {
     "api.deploying": ("auto_temperature", "gumbel_top_k"),
     "api.evaluating": ("evaluate", "split"),
     "api.inspecting": ("Inspection", "inspect"),
-    "api.running": ("figures", "load", "redraw", "run", "summary", "validate"),
+    "api.running": ("ArmsFailedError", "figures", "load", "redraw", "run", "summary", "validate"),
     "api.starting": ("init",),
     "data": ("Events",),
     "data.example": ("example_log",),

@@ -2,10 +2,10 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -46,6 +46,9 @@ Overrides = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, such as simulation.rounds=6. Repeatable."),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Worker processes. By default one for each core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Send the work to a Dask cluster, such as tcp://head:8786.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another run's results in --out.")]
 
 
@@ -56,6 +59,19 @@ def _mistakes_as_messages() -> Iterator[None]:
     except simrec.InputError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
+
+
+def _carry_out(action: "Callable[..., simrec.Results]", scenario: Path, **options: Any) -> None:
+    with _mistakes_as_messages():
+        try:
+            results = action(scenario, **options)
+        except simrec.ArmsFailedError as error:
+            typer.echo(simrec.summary(error.results))
+            raise
+        except KeyboardInterrupt:
+            typer.echo("\nStopped. The same command continues from what has been saved.", err=True)
+            raise typer.Exit(130) from None
+    typer.echo(simrec.summary(results))
 
 
 def _show_version(wanted: bool) -> None:
@@ -110,12 +126,12 @@ def run(
     out: RunFolder = None,
     overrides: Overrides = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Run a scenario, and write its tables and report."""
-    with _mistakes_as_messages():
-        results = simrec.run(scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs)
-    typer.echo(simrec.summary(results))
+    """Run a scenario, and write its tables and report. A stopped run is continued."""
+    options = {"out": out, "overwrite": overwrite, "jobs": jobs, "scheduler": scheduler}
+    _carry_out(simrec.run, scenario, data=data, overrides=overrides or (), **options)
 
 
 @app.command()
@@ -125,12 +141,12 @@ def validate(
     out: RunFolder = None,
     overrides: Overrides = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Check how well a scenario's agents match its log."""
-    with _mistakes_as_messages():
-        done = simrec.validate(scenario, data=data, overrides=overrides or (), out=out, overwrite=overwrite, jobs=jobs)
-    typer.echo(simrec.summary(done))
+    options = {"out": out, "overwrite": overwrite, "jobs": jobs, "scheduler": scheduler}
+    _carry_out(simrec.validate, scenario, data=data, overrides=overrides or (), **options)
 
 
 @app.command()

@@ -64,3 +64,9 @@ def small_scenario(log, **changes):
             },
         },
     } | changes
+
+
+def result_files(folder):
+    """Without the saved work, and the marks of a run that is under way."""
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path: (folder / path).read_bytes() for path in paths if not path.parts[0].startswith(("work", ".simrec-"))}

@@ -28,7 +28,7 @@ def test_frames_give_the_files_results_and_figures_come_back(log, small_log, tmp
     scenario["data"]["groups"] = {"column": "genres"}
     from_files = simrec.run(scenario, items=tmp_path / "items.csv", **QUIET)
     from_frames = simrec.run(scenario | {"data": scenario["data"] | {"items": table}}, data=log, **QUIET)
-    assert from_frames.manifest["fingerprint"] == from_files.manifest["fingerprint"]
+    assert from_frames.manifest["contents"] == from_files.manifest["contents"]
     pd.testing.assert_frame_equal(from_frames.offline, from_files.offline)
 
     (figure,) = simrec.figures(from_frames, "radar").values()

@@ -7,7 +7,7 @@ import torch
 from helpers import events_of, hiding, scorer_of, two_camps
 
 from simrec import InputError
-from simrec.audience import ChoiceRule, WorldSettings, calibrate, fit_tastes, outlook
+from simrec.audience import ChoiceRule, Visits, WorldSettings, calibrate, fit_tastes, outlook
 from simrec.audience.likelihood import Choices
 from simrec.audience.low_rank import DotProduct
 from simrec.data import Offer
@@ -81,22 +81,20 @@ def calibrated(tastes, list_share, **assumptions):
     agents, candidates = tastes.draw(SEATS, np.random.default_rng(0)), hiding(HISTORIES, 60)
     lists = top_items(scorer_of([LOG.item_counts()]), np.zeros(400, int), candidates, 5).items
     world = WorldSettings(**assumptions)
-    audience, _ = calibrate(
-        tastes, LOG, agents, lists[None], candidates, world, list_share, ChoiceRule.of(tastes, world), False
-    )
-    return audience, agents, lists, candidates
+    visits = Visits(agents, lists[None], candidates, LOG.user_counts() / len(LOG))
+    choice, _ = calibrate(ChoiceRule.of(tastes, world), visits, LOG.item_counts(), world, list_share, False)
+    return choice, agents, lists, candidates
 
 
 @pytest.mark.parametrize("logged_under", ["mostpop", None])
 def test_calibrated_agents_reproduce_the_declared_shares_and_the_log(tastes, logged_under):
-    audience, agents, lists, candidates = calibrated(tastes, 0.2, logged_under=logged_under, leave_share=0.3)
+    choice, agents, lists, candidates = calibrated(tastes, 0.2, logged_under=logged_under, leave_share=0.3)
     rng = np.random.default_rng(1)
-    visitors = np.repeat(SEATS, rng.poisson(1500 * audience.visit_rates))
-    _, items, ranks = audience.choice.choose(agents[visitors], lists[visitors], candidates[visitors], rng)
+    visitors = np.repeat(SEATS, rng.poisson(200 * LOG.user_counts()))
+    _, items, ranks = choice.choose(agents[visitors], lists[visitors], candidates[visitors], rng)
 
     assert len(items) / len(visitors) == pytest.approx(0.7, abs=0.003)
     assert (ranks > 0).mean() == pytest.approx(0.2, abs=0.003)
-    assert len(items) / 1500 == pytest.approx(0.1 * len(LOG), rel=0.01)
 
     def distance(consumed):
         return np.abs(np.bincount(consumed, minlength=60) / len(consumed) - LOG.item_counts() / len(LOG)).sum() / 2

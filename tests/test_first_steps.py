@@ -69,7 +69,7 @@ def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path)
     assert "Round (14 days each)" in (results.folder / "figures" / "eoe.svg").read_text()
     assert "(measured in the log)" in (results.folder / "report.html").read_text("utf-8")
     again = simrec.run(results.folder / "scenario.yaml", save=False, jobs=1, progress=False)
-    assert again.manifest["fingerprint"] == results.manifest["fingerprint"]
+    assert again.manifest["contents"] == results.manifest["contents"]
 
 
 def test_init_never_replaces_an_edited_scenario_or_the_log(command, tmp_path):

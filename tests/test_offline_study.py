@@ -91,6 +91,17 @@ def test_a_folder_of_format_1_opens_whole_and_draws_its_report(tmp_path):
     assert "to-fm-pr" in simrec.redraw(folder).read_text("utf-8")
 
 
+def test_a_folder_of_format_2_opens_whole_and_draws_its_report(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "run_format_2", tmp_path / "run")
+    results = simrec.load(folder)
+    for file in folder.glob("*.csv"):
+        stored, opened = pd.read_csv(file), getattr(results, file.stem)
+        assert opened.shape == stored.shape
+        for column in stored.dropna(axis=1, how="all").select_dtypes("float"):
+            np.testing.assert_allclose(opened[column].astype(float), stored[column])
+    assert "popularity_as_taste=1" in simrec.redraw(folder).read_text("utf-8")
+
+
 def test_the_random_split_holds_out_a_tenth_twice_and_loses_nothing():
     events = events_of([range(2), range(3), range(14), range(15), range(40)], 40)
     split = at_random(events, np.random.default_rng(0))

@@ -79,7 +79,7 @@ def test_plug_ins_that_copy_built_in_parts_give_their_results_in_workers(tmp_pat
     assert other.offline.query("users == 'all' and metric == 'hr'")["value"].diff().iloc[1] > 0.2
 
     stored = simrec.run(results.folder / "scenario.yaml", save=False, jobs=1, progress=False)
-    assert stored.manifest["fingerprint"] == results.manifest["fingerprint"]
+    assert stored.manifest["contents"] == results.manifest["contents"]
     (tmp_path / "a" / "twins.py").write_text("raise SystemExit('imported')")
     assert simrec.redraw(results.folder).exists()
     assert "twins" not in sys.modules

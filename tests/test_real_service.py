@@ -86,8 +86,8 @@ def test_a_short_window_does_not_read_as_low_appeal(windowed):
         scenario = load_scenario({"data": {"source": "x"}, "policies": {"p": {"model": "mostpop"}}})
         scenario = with_measurements(scenario, dataset)
         tastes = fit_tastes(dataset.events, WorldSettings(taste_dim=4), np.random.default_rng(0))
-        world, _, _ = begin(dataset.events, tastes, scenario.policies["p"], Setting.of(scenario, dataset, 1), 0.2)
-        fitted = (tastes.item_biases, world.audience.choice.item_biases)
+        audience, _, _ = begin(dataset.events, tastes, scenario.policies["p"], Setting.of(scenario, dataset, 1), 0.2)
+        fitted = (tastes.item_biases, audience.choice.item_biases)
         return [biases[1] - biases[0] for biases in fitted]
 
     with_windows, ignoring_them = gaps(windowed[1]), gaps(None)

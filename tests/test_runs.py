@@ -8,7 +8,7 @@ import sys
 
 import pandas as pd
 import pytest
-from helpers import small_scenario
+from helpers import result_files, small_scenario
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
@@ -44,14 +44,10 @@ def command(tmp_path, small_log, monkeypatch):
     return command
 
 
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 def test_the_stored_scenario_gives_the_same_files_with_other_workers(results, tmp_path):
     arguments = ["run", results.folder / "scenario.yaml", "--out", tmp_path, "--jobs", "2"]
     done = subprocess.run([sys.executable, "-m", "simrec", *arguments], capture_output=True, text=True, check=True)
-    first, second = contents(results.folder), contents(tmp_path)
+    first, second = result_files(results.folder), result_files(tmp_path)
     assert [name for name in first | second if first.get(name) != second.get(name)] == []
     assert done.stdout.endswith(f"Report: {tmp_path / 'report.html'}\n")
     assert "100%" in done.stderr
@@ -178,20 +174,20 @@ def test_a_mistake_gives_one_message_before_any_long_work(command, arguments, me
 
 def test_other_results_are_never_replaced_unasked(command, tmp_path):
     assert "runs/s/report.html" in command(**OFFLINE).stdout
-    first = contents(tmp_path / "runs" / "s")
+    first = result_files(tmp_path / "runs" / "s")
     assert "runs/s/report.html" in command(**OFFLINE).stdout
     assert "runs/s-2/report.html" in command("--set", "offline.k=3", **OFFLINE).stdout
     refused = command("--set", "offline.k=3", "--out", "runs/s", **OFFLINE)
     assert refused.exit_code == 2
     assert "--overwrite" in refused.stderr
-    assert contents(tmp_path / "runs" / "s") == first
+    assert result_files(tmp_path / "runs" / "s") == first
 
 
 def test_overwriting_leaves_nothing_stale_and_keeps_the_users_own_files(command, results, tmp_path):
     folder = shutil.copytree(results.folder, tmp_path / "old")
     (folder / "figures" / "mine.png").write_text("mine")
     assert command("--out", "old", "--overwrite", **OFFLINE).exit_code == 0
-    assert {name.stem for name in contents(folder) if name.parent.name} == {"activity", "rankings", "mine"}
+    assert {name.stem for name in result_files(folder) if name.parent.name} == {"activity", "rankings", "mine"}
     assert simrec.load(folder).rounds.empty
 
 

@@ -14,7 +14,7 @@ from simrec.models import FMSettings, Training
 from simrec.models.factors import FactorModel
 from simrec.policy import PolicySettings
 from simrec.scenario import load_scenario
-from simrec.simulation import Setting, advance, begin, data_quality, list_share_limit
+from simrec.simulation import Setting, World, advance, begin, data_quality, list_share_limit
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +29,8 @@ def start(small_log, dataset):
     def start(*overrides):
         scenario = load_scenario(small_scenario(small_log), overrides=overrides)
         setting = Setting.of(scenario, dataset, 1)
-        world, state, _ = begin(dataset.events, tastes, scenario.policies["mostpop"], setting, 0.15)
-        return world, state, scenario.policies
+        audience, state, _ = begin(dataset.events, tastes, scenario.policies["mostpop"], setting, 0.15)
+        return World(setting, audience), state, scenario.policies
 
     return start
 
@@ -235,3 +235,4 @@ def test_round_1_meets_its_targets_though_agents_use_up_their_lists(start):
     results = [advance(copy.deepcopy(state), each, {1: policies["mostpop"]}, until=1)[0] for each in replicates]
     assert measured(results, "list_share").mean() == pytest.approx(0.15, abs=0.01)
     assert measured(results, "consumption").mean() == pytest.approx(0.5, abs=0.01)
+    assert np.mean([len(result.items) for result in results]) == pytest.approx(0.6 * len(state.service.log), rel=0.03)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simrec.api.inputs import Data, read_data_settings
-from simrec.base.errors import InputError
+from simrec.api.writing import write_unless_different
 from simrec.data import load_dataset, read_signs
 from simrec.report import describe_log
 
@@ -32,16 +32,10 @@ class Inspection:
     def save(self, folder: str | Path, overwrite: bool = False) -> Path:
         """Write dataset.json. A different one is replaced only with `overwrite`, and a run's never."""
         path, content = Path(folder) / "dataset.json", json.dumps(self.dataset, indent=2, ensure_ascii=False) + "\n"
-        try:
-            if path.exists() and path.read_bytes() != content.encode():
-                if path.with_name("manifest.json").exists():
-                    raise InputError(f"{folder} holds a run. Choose another folder with --out.")
-                if not overwrite:
-                    raise InputError(f"{path} says something else. Choose another folder, or add --overwrite.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content.encode())
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        refusal = None if overwrite else f"{path} says something else. Choose another folder, or add --overwrite."
+        if path.with_name("manifest.json").exists():
+            refusal = f"{folder} holds a run. Choose another folder with --out."
+        write_unless_different(path, content, refusal)
         return path
 
 

@@ -1,23 +1,36 @@
 """Running a scenario, and coming back to its results."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
-from uuid import uuid4
 
 import pandas as pd
-from joblib import cpu_count
+from loky import cpu_count
 from matplotlib.figure import Figure
 
 from simrec.api.inputs import Data, read_scenario
 from simrec.base import plugins
 from simrec.base.errors import InputError
 from simrec.data import Dataset, Frames, load_dataset
-from simrec.experiment import Workers, fingerprint, run_study
+from simrec.experiment import Study, Workers, basis_of, check_memory, contents_of, machine_for
 from simrec.report import draw_figures, terminal_summary, write_report
 from simrec.scenario import Scenario, SimulationSettings, with_measurements
-from simrec.store import Results, check_folder, default_folder, load_results, save_results
+from simrec.store import Results, RunFolder, SavedWork, load_results
+
+
+class ArmsFailedError(InputError):
+    """Some arms failed. `results` are those of the others, which have been saved as usual."""
+
+    def __init__(self, results: Results) -> None:
+        self.results, failed = results, results.failed_arms
+        causes = " ".join(dict.fromkeys(failed.values()))
+        kept = " The other arms have their results." * bool(results.arms)
+        super().__init__(f"{causes} Failed: {', '.join(failed)}.{kept}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.results,)
 
 
 def run(
@@ -31,9 +44,10 @@ def run(
     save: bool = True,
     overwrite: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Results:
-    """Run a scenario, and write its results and report to a folder.
+    """Run a scenario, and write its results and report to a folder. A run that was stopped is continued.
 
     Args:
         scenario: A YAML file, the name of a shipped scenario, or the same keys as a dictionary.
@@ -45,13 +59,15 @@ def run(
         save: If false, nothing is written, and the results are only returned.
         overwrite: Whether `out` may hold the results of another run, which are then replaced.
         jobs: Worker processes; by default one for each core. The results do not depend on it.
+        scheduler: The address of a Dask scheduler, whose workers then run the tasks.
         progress: Whether to show progress on standard error.
 
     Raises:
         InputError: For a mistake in the scenario, the data, a plug-in or the folder.
+        ArmsFailedError: If some arms failed. It holds the results of the others.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
-    options = _Options(_stem(scenario), out, save, overwrite, jobs, progress)
+    options = _Options(_stem(scenario), out, save, overwrite, jobs, scheduler, progress)
     return _carry_out(settings, frames, options, with_backtest=False)
 
 
@@ -66,6 +82,7 @@ def validate(
     save: bool = True,
     overwrite: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Results:
     """Check a scenario's agents against its log, backtest included, without running its arms.
@@ -83,7 +100,7 @@ def validate(
         "simulation": SimulationSettings.model_validate(simulation),
         "offline": settings.offline.model_copy(update={"replicates": 1}),
     }
-    options = _Options(f"{_stem(scenario)}-validation", out, save, overwrite, jobs, progress)
+    options = _Options(f"{_stem(scenario)}-validation", out, save, overwrite, jobs, scheduler, progress)
     return _carry_out(settings.model_copy(update=changes), frames, options, with_backtest=True)
 
 
@@ -93,6 +110,7 @@ class _Options(NamedTuple):
     save: bool
     overwrite: bool
     jobs: int | None
+    scheduler: str | None
     progress: bool
 
 
@@ -106,22 +124,35 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
     def with_repeats(repeats: bool | Literal["auto"]) -> Dataset:
         return load_dataset(settings.data, repeats, settings.split, *columns, frames)
 
-    with plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]):
+    jobs = options.jobs or cpu_count()
+    with ExitStack() as stack:
+        code = stack.enter_context(plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]))
         dataset = with_repeats(settings.world.repeats)
         dataset.require_holdout()
         settings = with_measurements(settings, dataset)
-        workers = Workers(options.jobs or cpu_count(), options.progress, uuid4().hex if settings.plugins else "")
-        if not options.save:
-            return run_study(settings, dataset, with_repeats, workers, with_backtest)[0]
-
-        # What a plug-in does cannot be told from its settings, so no earlier run counts as the same.
-        identity = None if settings.plugins else fingerprint(settings, dataset, with_backtest)
-        folder = default_folder(options.name, identity) if options.out is None else Path(options.out)
-        check_folder(folder, identity, options.overwrite)
-        results, events = run_study(settings, dataset, with_repeats, workers, with_backtest)
-    folder = save_results(results, events, folder, identity, options.overwrite)
-    write_report(results, folder)
-    return replace(results, folder=folder)
+        check_memory(settings, dataset, 0 if options.scheduler else jobs)
+        machine = stack.enter_context(machine_for(jobs, options.scheduler, code))
+        basis, saved, folder = basis_of(settings, dataset), SavedWork(), None
+        contents = contents_of(settings, basis, with_backtest)
+        if options.save:
+            out = options.out
+            folder = RunFolder.by_default(options.name, contents) if out is None else RunFolder(Path(out), contents)
+            stack.enter_context(folder.claimed(options.overwrite))
+            models = [policy.model for policy in settings.policies.values()]
+            saved = SavedWork(folder.work, basis, models, code.digest, folder.mark_unfinished)
+        study = Study(settings, dataset, Workers(machine, options.progress, saved))
+        results, parts, failures = study.run(with_repeats, with_backtest)
+        results.manifest.update(contents=contents, has_plugins=bool(settings.plugins))
+        if folder:
+            folder.publish(results, parts)
+            results = replace(results, folder=folder.path)
+            write_report(results, folder.path)
+            if not failures:
+                saved.tidy(keep=not settings.plugins)
+                folder.mark_finished()
+    if failures:
+        raise ArmsFailedError(results) from next(iter(failures.values()))
+    return results
 
 
 def load(folder: str | Path) -> Results:

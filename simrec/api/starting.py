@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from simrec.api.inputs import read_data_settings
+from simrec.api.writing import write_unless_different
 from simrec.audience import WorldSettings
 from simrec.base.errors import InputError
 from simrec.data import BUILT_IN, Dataset, DataSettings, load_dataset, read_signs
@@ -21,6 +22,7 @@ _USUAL_VOLUME = 0.1
 _ROUNDS = 12
 _LEAST_DEMAND_LEFT = 0.8
 _SPARSE_BELOW = 20  # events a user
+_MOST_CELLS, _MOST_EVENTS, _LEAST_AGENTS = 2.5e8, 700_000, 2000  # about ten minutes of rounds on two cores
 
 
 def init(
@@ -74,16 +76,12 @@ def init(
         round=period,
         frozen=_runs_dry(scenario, dataset, volume),
         rounds=_ROUNDS,
+        agents=_affordable_agents(dataset),
         turnover=read_signs(dataset, scenario.data).turnover(volume),
         sparse=len(dataset.events) < _SPARSE_BELOW * dataset.events.n_users,
     )
-    try:
-        if path.exists() and not overwrite and path.read_bytes() != text.encode():
-            raise InputError(f"{path} already exists. Name another file with -o, or replace it with --overwrite.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode())
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    refusal = f"{path} already exists. Name another file with -o, or replace it with --overwrite."
+    write_unless_different(path, text, None if overwrite else refusal)
     return path
 
 
@@ -98,6 +96,14 @@ def _noticed(dataset: Dataset, given: DataSettings) -> dict[str, tuple[Any, str]
     if signs.series_column:
         noticed["merge_items_by"] = signs.series_column, "the items seem to be episodes of these, and are merged"
     return noticed
+
+
+def _affordable_agents(dataset: Dataset) -> int | None:
+    """None where sampling would save less than half."""
+    log = dataset.events
+    agents = min(_MOST_CELLS / log.n_items, _MOST_EVENTS * log.n_users / len(log))
+    agents = max(_LEAST_AGENTS, 1000 * round(agents / 1000))
+    return agents if 2 * agents < log.n_users else None
 
 
 def _runs_dry(scenario: Scenario, dataset: Dataset, volume: float) -> bool:

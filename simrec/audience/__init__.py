@@ -7,13 +7,14 @@ from simrec.audience.fitting import fit_tastes
 from simrec.audience.history import match_history, recent_counts
 from simrec.audience.population import Audience
 from simrec.audience.settings import WorldSettings
-from simrec.audience.tastes import Agents, Tastes, among_candidates
+from simrec.audience.tastes import Agents, CopiedTastes, Tastes, among_candidates
 
 __all__ = [
     "Agents",
     "Audience",
     "ChoiceRule",
     "Consumed",
+    "CopiedTastes",
     "NoAudienceError",
     "Outlook",
     "Tastes",

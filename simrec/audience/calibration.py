@@ -6,12 +6,10 @@ import numpy as np
 from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
-from simrec.audience.population import Audience
 from simrec.audience.settings import WorldSettings
-from simrec.audience.tastes import Agents, Tastes
+from simrec.audience.tastes import Agents
 from simrec.base.arrays import NO_ITEM, Floats, Ints
 from simrec.base.errors import InputError
-from simrec.data import Events
 from simrec.ranking import Candidates
 
 _TOLERANCE = 1e-3  # total variation between expected and logged item shares
@@ -29,50 +27,35 @@ class Visits:
 
     tastes: Agents
     lists: Ints
+    """Draws x agents x k."""
     candidates: Candidates
     activity: Floats
 
 
 def calibrate(
-    tastes: Tastes,
-    log: Events,
-    agents: Agents,
-    lists: Ints,
-    candidates: Candidates,
-    world: WorldSettings,
-    list_share: float,
-    choice: ChoiceRule,
-    is_settled: bool,
-) -> tuple[Audience, dict[str, float]]:
-    """The audience, and the values that were solved for.
+    choice: ChoiceRule, start: Visits, counts: Ints, world: WorldSettings, list_share: float, is_settled: bool
+) -> tuple[ChoiceRule, dict[str, float]]:
+    """The rule under which these visits give the declared shares and the items' `counts`, and what was solved for.
 
-    `lists` (draws x agents x k) is what the starting policy shows them.
     If the item biases of `choice` are settled, only the declared shares are left to meet.
     """
-    start = Visits(agents, lists, candidates, log.user_counts() / len(log))
     # An item that every agent has already consumed can have no share.
-    logged = log.item_counts() * (candidates.users_per_item() > 0)
-    if logged.any():
-        for iteration in range(1, _MOST_ITERATIONS + 1):
-            solved = _solve_boost_and_leave(choice, start, list_share, world.leave_share)
-            if solved is None:
-                break
-            choice, chance_per_weight = solved
-            expected = expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
-            distance = float(np.abs(expected - logged / logged.sum()).sum() / 2)
-            if distance < _TOLERANCE or is_settled:
-                visit_rates = start.activity * world.volume * len(log) / (1 - world.leave_share)
-                values = {"boost": choice.boost, "leave": choice.leave, "visits": float(visit_rates.sum())}
-                return Audience(tastes, choice, visit_rates), values | {
-                    "iterations": iteration,
-                    "distance": distance,
-                }
-            ratios = np.where(logged > 0, logged / logged.sum() / np.maximum(expected, 1e-30), 1.0)
-            biases = choice.item_biases + np.log(ratios)
-            if np.abs(biases - tastes.item_biases).max() > LOG_LIMIT:
-                break
-            choice = replace(choice, item_biases=(biases - biases.mean()).astype(np.float32))
-    raise NoAudienceError(why_not(candidates, world, list_share))
+    logged, given = counts * (start.candidates.users_per_item() > 0), choice.item_biases
+    for iteration in range(1, _MOST_ITERATIONS + 1) if logged.any() else ():
+        solved = _solve_boost_and_leave(choice, start, list_share, world.leave_share)
+        if solved is None:
+            break
+        choice, chance_per_weight = solved
+        expected = expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
+        distance = float(np.abs(expected - logged / logged.sum()).sum() / 2)
+        if distance < _TOLERANCE or is_settled:
+            return choice, {"boost": choice.boost, "leave": choice.leave, "iterations": iteration, "distance": distance}
+        ratios = np.where(logged > 0, logged / logged.sum() / np.maximum(expected, 1e-30), 1.0)
+        biases = choice.item_biases + np.log(ratios)
+        if np.abs(biases - given).max() > LOG_LIMIT:
+            break
+        choice = replace(choice, item_biases=(biases - biases.mean()).astype(np.float32))
+    raise NoAudienceError(why_not(start.candidates, world, list_share))
 
 
 def _solve_boost_and_leave(

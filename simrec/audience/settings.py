@@ -8,6 +8,7 @@ from simrec.base.settings import Count, OpenShare, OrAuto, Positive, Settings, S
 
 
 class WorldSettings(Settings):
+    agents: Annotated[int, Field(ge=10, le=10**8, strict=True)] | None = None
     logged_under: str | None = None
     list_share: OrAuto[OpenShare] = "auto"
     leave_share: OpenShare = 0.5

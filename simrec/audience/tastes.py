@@ -44,6 +44,17 @@ class Tastes(ABC):
             yield rows, np.mean([among_candidates(logits, candidates, rows) for logits in draws], axis=0)
 
 
+class CopiedTastes(Tastes):
+    """For seats that share users. They were fitted to the users themselves, as copies would feign certainty."""
+
+    def __init__(self, tastes: Tastes, origins: Ints) -> None:
+        self._tastes, self._origins = tastes, origins
+        self.affinity, self.item_biases = tastes.affinity, tastes.item_biases
+
+    def draw(self, users: Ints, rng: np.random.Generator) -> Agents:
+        return self._tastes.draw(self._origins[users], rng)
+
+
 def among_candidates(logits: Floats, candidates: Candidates, rows: slice) -> Floats:
     """The softmax over each row's candidates, in place."""
     candidates.mask(logits, rows, -1e30)

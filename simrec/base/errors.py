@@ -8,6 +8,10 @@ class InputError(Exception):
     """A mistake in a scenario, a log or an option. The message says how to mend it."""
 
 
+class StoppedError(InputError):
+    """The machine, and no mistake, has stopped a run. The same command continues it."""
+
+
 def suggestion(given: str, valid: Iterable[str]) -> str:
     """The nearest valid name as a question, or all of them when none is near."""
     names = list(valid)

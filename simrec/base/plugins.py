@@ -10,11 +10,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from types import ModuleType
+from typing import Any, ClassVar, NamedTuple, Self
+from uuid import uuid4
 
 import cloudpickle
 from pydantic import ConfigDict, PrivateAttr, ValidatorFunctionWrapHandler, model_validator
 
+from simrec.base.digests import source_digest
 from simrec.base.errors import InputError
 from simrec.base.settings import Settings, mistake
 
@@ -127,18 +130,26 @@ def during(stage: str) -> Iterator[None]:
         raise InputError(f"{stage}: {error}") from error
 
 
+class PluginCode(NamedTuple):
+    digest: str = ""
+    """Changes with their source, and is never the same twice for plug-ins that have no file."""
+    modules: tuple[ModuleType, ...] = ()
+    """Those of the user's own, which another machine will not have."""
+
+
 @contextmanager
-def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterator[None]:
+def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterator[PluginCode]:
     """Import the plug-ins, given by where the scenario names them.
 
     Their modules in `folders` are imported afresh, as the workers will, and forgotten afterwards.
     """
     if not plugins:
-        yield
+        yield PluginCode()
         return
     tops = {_top(plugin.name) for plugin in plugins.values()}
     earlier = {name: sys.modules.pop(name) for name in _modules_from(folders) if _top(name) in tops}
     path, modules = sys.path[:], set(sys.modules)
+    are_objects = "__main__" in tops or any(plugin._target is not None for plugin in plugins.values())
     sys.path[:0] = map(str, folders)
     importlib.invalidate_caches()
     try:
@@ -152,12 +163,20 @@ def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterat
                 plugin.check()
                 with plugin.guarded("being pickled"):
                     cloudpickle.dumps(plugin.target)
-        yield
+        own = _modules_from(folders)
+        code = uuid4().hex if are_objects else source_digest(_sources(own | tops))
+        yield PluginCode(code, tuple(sys.modules[name] for name in own))
     finally:
         sys.path[:] = path
         for name in _modules_from(folders) - modules:
             del sys.modules[name]
         sys.modules.update(earlier)
+
+
+def _sources(modules: set[str]) -> Iterator[Path]:
+    """With the files beside them, which they may import later."""
+    for file in filter(None, map(_file, modules)):
+        yield from file.parent.rglob("*.py") if file.name == "__init__.py" else file.parent.glob("*.py")
 
 
 def _top(name: str) -> str:

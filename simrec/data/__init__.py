@@ -8,6 +8,7 @@ from simrec.data.features import Features
 from simrec.data.loading import load_dataset
 from simrec.data.logs import read_pairs
 from simrec.data.offer import Offer
+from simrec.data.sampling import with_users
 from simrec.data.settings import FRAME, Columns, DataSettings
 from simrec.data.signs import Signs, read_signs
 from simrec.data.sources import BUILT_IN, SPLIT_PARTS, Frames
@@ -43,4 +44,5 @@ __all__ = [
     "read_pairs",
     "read_signs",
     "top10_share",
+    "with_users",
 ]

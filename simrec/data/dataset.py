@@ -38,6 +38,8 @@ class Dataset:
     """Whether the log has times, and not just an order of rows."""
     list_share: float | None
     """The share of the events that came from the list, where a column says so."""
+    origins: Ints | None = None
+    """Where its users were sampled from another log: the one that each is a copy of."""
 
     def require_holdout(self) -> None:
         if not len(self.split.test) or not len(self.split.valid):

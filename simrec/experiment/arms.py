@@ -1,78 +1,165 @@
-"""Running arms x replicates. Rounds that several arms have in common are computed once."""
+"""Running arms x replicates, a stint at a time. Rounds that several arms have in common are computed once."""
 
 import copy
+import time
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
-from simrec.experiment.workers import Workers
+from simrec.base.errors import StoppedError
+from simrec.experiment.machines import Task
+from simrec.experiment.workers import WorkerDiedError, Workers
+from simrec.experiment.worlds import Start
 from simrec.policy import PolicySettings
 from simrec.scenario import Scenario, SimulationSettings
-from simrec.simulation import Measurements, RoundResult, State, World, advance, data_quality
+from simrec.simulation import Ending, RoundResult, State, World, advance, ending_of
+from simrec.store import BASE_WORLD
 
-Schedules = dict[str, list[PolicySettings]]
-"""For each arm, its policy in each round."""
+STINT_SECONDS = 10.0  # after which a branch is saved at its next round's end; each quick round would wear the disk
+
+Schedule = tuple[PolicySettings, ...]
+"""The policy of each round."""
+Place = tuple[str, int]
+"""A world and a replicate."""
 
 
 @dataclass(frozen=True)
-class Branch:
-    """Arms of one replicate that have been served by the same policies so far."""
+class Outcome:
+    """One replicate of an arm, finished."""
 
-    world: str
-    replicate: int
+    rounds: tuple[RoundResult, ...]
+    ending: Ending
+    piece: str
+    """Names it among the saved work."""
+
+
+Outcomes = dict[tuple[str, str, int], Outcome]
+"""By world, arm and replicate."""
+
+
+@dataclass(frozen=True)
+class _Branch:
+    """Arms of one place that have been served by the same policies so far."""
+
+    place: Place
     arms: tuple[str, ...]
     state: State
     rounds: tuple[RoundResult, ...] = ()
-    data_quality: Measurements | None = None
-    """Known once the last round is done."""
 
 
-Branches = dict[tuple[str, str, int], Branch]
-"""Finished ones, by world, arm and replicate."""
-
-
-def run_arms(
-    scenario: Scenario,
-    simulation: SimulationSettings,
-    starts: dict[tuple[str, int], tuple[World, State]],
-    workers: Workers,
-) -> Branches:
-    """`starts` is by world and replicate."""
-    numbers = range(1, simulation.rounds + 1)
-    schedules = {arm: [scenario.policies[simulation.policy_in(arm, n)] for n in numbers] for arm in simulation.arms}
-    growing = [Branch(*key, tuple(schedules), state) for key, (_, state) in starts.items()]
-    finished: Branches = {}
-    while growing:
-        forks = [fork for branch in growing for fork in _forks(branch, schedules)]
-        tasks = {
-            n: partial(_grow, fork, starts[fork.world, fork.replicate][0], schedules) for n, fork in enumerate(forks)
+class ArmRunner:
+    def __init__(
+        self, scenario: Scenario, simulation: SimulationSettings, starts: Mapping[Place, Start], workers: Workers
+    ) -> None:
+        self._starts, self._workers, self._saved, self._n_rounds = starts, workers, workers.saved, simulation.rounds
+        self._schedules = {
+            arm: tuple(scenario.policies[simulation.policy_in(arm, n)] for n in range(1, simulation.rounds + 1))
+            for arm in simulation.arms
         }
-        label = f"Arms from round {min(fork.state.rounds_done for fork in forks) + 1}"
-        grown = workers.run(label, tasks).values()
-        growing = [branch for branch in grown if branch.data_quality is None]
-        finished |= {(b.world, arm, b.replicate): b for b in grown if b.data_quality is not None for arm in b.arms}
-    worlds, replicates = (dict.fromkeys(column) for column in zip(*starts, strict=True))
-    return {key: finished[key] for key in product(worlds, schedules, replicates)}
+        self._switches = {arm: _switches(schedule) for arm, schedule in self._schedules.items()}
+        self._forks = {arm: self._forks_of(arm) for arm in simulation.arms}
+        self._finished: Outcomes = {}
+        self.failures: dict[str, BaseException] = {}
+        """By arm. An arm that fails anywhere has no outcome at all."""
+
+    def run(self) -> Outcomes:
+        branches = [branch for place in self._starts for branch in self._resumed(place)]
+        queue = [entry for branch in branches for entry in self._stints(branch)][::-1]
+        with self._workers.bar("Arms", sum(map(self._rounds_left, branches)), "round") as bar:
+            del branches  # so that each state is freed once it has been carried on
+            for branch, result in self._workers.as_they_finish(queue):
+                if isinstance(result, StoppedError) and not isinstance(result, WorkerDiedError):
+                    raise result
+                if isinstance(result, BaseException):
+                    self.failures = dict.fromkeys(branch.arms, result) | self.failures
+                    queue[:] = [entry for entry in queue if set(entry[0].arms) - set(self.failures)]
+                    continue
+                reached, rounds = result
+                queue += self._carry_on(branch, reached, branch.rounds + tuple(rounds))[::-1]
+                bar.update(len(rounds))
+        worlds, replicates = (dict.fromkeys(column) for column in zip(*self._starts, strict=True))
+        arms = [arm for arm in self._schedules if arm not in self.failures]
+        return {key: self._finished[key] for key in product(worlds, arms, replicates)}
+
+    def _resumed(self, place: Place) -> Iterator[_Branch]:
+        """Each unfinished arm, from the latest state that was saved on its way."""
+        by_piece: dict[str, _Branch] = {}
+        for arm in self._schedules:
+            pieces = [self._piece(place, arm, n_done) for n_done in range(self._n_rounds + 1)]
+            for n_done in self._forks[arm]:
+                self._saved.keep(pieces[n_done])  # for arms that may be added
+            if (outcome := self._saved.get(pieces.pop())) is not None:
+                self._finished[place[0], arm, place[1]] = outcome
+                continue
+            by_piece.setdefault(pieces[0], _Branch(place, (), self._starts[place].state))
+            for piece in reversed(pieces):
+                if piece not in by_piece and (found := self._saved.get(piece)) is not None:
+                    by_piece[piece] = _Branch(place, (), *found)
+                if piece in by_piece:
+                    by_piece[piece] = replace(by_piece[piece], arms=(*by_piece[piece].arms, arm))
+                    break
+        return (branch for branch in by_piece.values() if branch.arms)
+
+    def _stints(self, branch: _Branch) -> list[tuple[_Branch, Task]]:
+        """One for each policy that the branch's arms take next. It runs until they part, at the most."""
+        n_done, by_policy = len(branch.rounds), dict[PolicySettings, list[str]]()
+        for arm in branch.arms:
+            by_policy.setdefault(self._schedules[arm][n_done], []).append(arm)
+        stints: list[tuple[_Branch, Task]] = []
+        for arms in by_policy.values():
+            until = min((n for n in self._forks[arms[0]] if n > n_done), default=self._n_rounds)
+            is_shared, keeps_log = not n_done or len(by_policy) > 1, branch.place == (BASE_WORLD, 1)
+            world, schedule = self._starts[branch.place].world, self._schedules[arms[0]]
+            task = partial(_stint, branch.state, world, schedule, until, is_shared, keeps_log, STINT_SECONDS)
+            stints.append((replace(branch, arms=tuple(arms)), task))
+        return stints
+
+    def _carry_on(
+        self, branch: _Branch, reached: State | Ending, rounds: tuple[RoundResult, ...]
+    ) -> list[tuple[_Branch, Task]]:
+        (world, replicate), first = branch.place, branch.arms[0]
+        piece, stints = self._piece(branch.place, first, len(rounds)), []
+        if isinstance(reached, Ending):
+            outcome = Outcome(rounds, reached, piece)
+            self._finished |= {(world, arm, replicate): outcome for arm in branch.arms}
+            is_saved = self._saved.put(piece, outcome)
+        else:
+            is_saved = self._saved.put(piece, (reached, rounds))
+            if arms := tuple(arm for arm in branch.arms if arm not in self.failures):
+                stints = self._stints(_Branch(branch.place, arms, reached, rounds))
+        if is_saved and len(branch.rounds) not in self._forks[first]:
+            self._saved.drop(self._piece(branch.place, first, len(branch.rounds)))
+        return stints
+
+    def _forks_of(self, arm: str) -> set[int]:
+        """After how many rounds other arms part from this one."""
+        own = self._schedules[arm]
+        return {
+            next(n for n, policy in enumerate(own) if policy != other[n])
+            for other in self._schedules.values()
+            if other != own
+        }
+
+    def _piece(self, place: Place, arm: str, n_done: int) -> str:
+        switches = {start: policy for start, policy in self._switches[arm].items() if start <= n_done}
+        return self._saved.key(self._starts[place].piece, place == (BASE_WORLD, 1), switches, n_done)
+
+    def _rounds_left(self, branch: _Branch) -> int:
+        ahead = range(len(branch.rounds) + 1, self._n_rounds + 1)
+        return len({self._piece(branch.place, arm, n_done) for arm in branch.arms for n_done in ahead})
 
 
-def _forks(branch: Branch, schedules: Schedules) -> list[Branch]:
-    by_policy: dict[PolicySettings, list[str]] = {}
-    for arm in branch.arms:
-        by_policy.setdefault(schedules[arm][branch.state.rounds_done], []).append(arm)
-    return [replace(branch, arms=tuple(arms)) for arms in by_policy.values()]
+def _switches(schedule: Schedule) -> dict[int, PolicySettings]:
+    return {n + 1: policy for n, policy in enumerate(schedule) if n == 0 or policy != schedule[n - 1]}
 
 
-def _grow(branch: Branch, world: World, schedules: Schedules) -> Branch:
-    """Advance until the arms part or the run ends."""
-    schedule = schedules[branch.arms[0]]
-    differences = (
-        index for index, policy in enumerate(schedule) if any(schedules[arm][index] != policy for arm in branch.arms)
-    )
-    until = next(differences, len(schedule))
-    state = copy.deepcopy(branch.state)  # its siblings start from the same one
-    switches = {n + 1: policy for n, policy in enumerate(schedule) if n == 0 or policy != schedule[n - 1]}
-    rounds = branch.rounds + tuple(advance(state, world, switches, until))
-    if until < len(schedule):
-        return replace(branch, state=state, rounds=rounds)
-    state.service.learner = None  # large, and of no further use
-    return replace(branch, state=state, rounds=rounds, data_quality=data_quality(state, world))
+def _stint(
+    state: State, world: World, schedule: Schedule, until: int, is_shared: bool, keeps_log: bool, seconds: float
+) -> tuple[State | Ending, list[RoundResult]]:
+    state = copy.deepcopy(state) if is_shared else state
+    rounds = advance(state, world, _switches(schedule), until, deadline=time.monotonic() + seconds)
+    if state.rounds_done == len(schedule):
+        return ending_of(state, world, keeps_log), rounds
+    state.service.drop_what_is_refitted()
+    return state, rounds

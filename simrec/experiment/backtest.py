@@ -8,6 +8,7 @@ import numpy as np
 from simrec.base.streams import Streams
 from simrec.data import Dataset, Period, top10_share
 from simrec.experiment.agreement import Checks, held_out_agreement
+from simrec.experiment.machines import on_one_thread
 from simrec.experiment.resemblance import distance
 from simrec.experiment.workers import Workers
 from simrec.experiment.worlds import WorldBuilder
@@ -32,14 +33,16 @@ def backtest(
 
     n_rounds = max(1, round(len(later) / len(earlier) / scenario.world.volume))
     changes = {
+        "agents": None,  # `dataset` is the sample already
         "catalogue": "windows",
         "volume": len(later) / len(earlier) / n_rounds,
         "list_share": list_share if scenario.world.logged_under else _NO_LIST,
     }
     past = replace(dataset, events=earlier, period=Period.of(earlier.times, dataset.period.dated))
     builder = WorldBuilder(scenario, simulation.model_copy(update={"replicates": 1}), workers)
-    world, state = builder.build(scenario.world.model_copy(update=changes), past).starts[1]
-    rounds = workers.here(partial(advance, state, world, {1: scenario.policies[simulation.starting_policy]}, n_rounds))
+    start = builder.build(scenario.world.model_copy(update=changes), past).starts[1]
+    world, switches = start.world, {1: scenario.policies[simulation.starting_policy]}
+    rounds = on_one_thread(partial(advance, start.state, world, switches, n_rounds))
 
     simulated, happened = (
         np.bincount(np.concatenate([r.items for r in rounds]), minlength=log.n_items),
@@ -59,5 +62,5 @@ def backtest(
         candidates = world.setting.candidates(earlier).at(later.first_times())[known]
         tastes, rng = world.audience.tastes, streams.get("backtest agents")
         judge = partial(held_out_agreement, tastes, earlier, later, known, candidates, {}, world.setting.k, rng)
-        checks["backtest_loglik"] = workers.here(judge).checks["heldout_loglik"]
+        checks["backtest_loglik"] = on_one_thread(judge).checks["heldout_loglik"]
     return checks

@@ -7,7 +7,7 @@ from simrec.data import Dataset
 from simrec.scenario import Scenario
 
 _BYTES_A_RESULT = 30_000  # a policy's or a round's hundred rows, while they are dictionaries
-_BYTES_AN_EVENT = 28  # in an arm's log, with its round, and in that round's result
+_BYTES_AN_EVENT = 12  # in its round's result
 
 
 def check_memory(scenario: Scenario, dataset: Dataset, jobs: int) -> None:
@@ -23,6 +23,7 @@ def check_memory(scenario: Scenario, dataset: Dataset, jobs: int) -> None:
 def _least_bytes(scenario: Scenario, dataset: Dataset, jobs: int) -> dict[str, float]:
     """A lower bound, so that nothing is refused that would have run. Each key says how to shrink its part."""
     log, offline, world, simulation = dataset.events, scenario.offline, scenario.world, scenario.simulation
+    n_events = len(log) * (world.agents or log.n_users) / log.n_users  # of the agents' log
     at_once = min(jobs, max(offline.replicates, simulation.replicates if simulation else 1))
     models = {name: p.model.least_bytes(log.n_users, log.n_items, len(log)) for name, p in scenario.policies.items()}
     largest = max(models, key=lambda name: models[name])
@@ -37,10 +38,12 @@ def _least_bytes(scenario: Scenario, dataset: Dataset, jobs: int) -> dict[str, f
         n_branches = (
             len(simulation.arms) * simulation.replicates * max(1, sum(map(len, simulation.sensitivity.values())))
         )
-        a_round = _BYTES_A_RESULT + 4 * log.n_items + _BYTES_AN_EVENT * world.volume * len(log)
-        advice = "lower simulation.rounds, simulation.replicates, world.volume or the number of arms and worlds"
-        needs[f"the arms' logs: {advice}"] = n_branches * (16 * len(log) + simulation.rounds * a_round / 2)
+        a_round = _BYTES_A_RESULT + 4 * log.n_items + _BYTES_AN_EVENT * world.volume * n_events
+        advice = "lower simulation.rounds, simulation.replicates, world.agents or world.volume"
+        needs[f"the arms' logs: {advice}"] = (
+            n_branches * simulation.rounds * a_round / 2 + 16 * n_events * simulation.replicates
+        )
         needs["the tastes: lower world.taste_dim"] = (
-            16 * world.taste_dim * (log.n_users + log.n_items) * (world.tastes == "low_rank")
+            16 * world.taste_dim * ((world.agents or log.n_users) + log.n_items) * (world.tastes == "low_rank")
         )
     return needs

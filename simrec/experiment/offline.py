@@ -14,7 +14,7 @@ from simrec import metrics
 from simrec.base.arrays import Floats, Ints
 from simrec.base.plugins import during
 from simrec.base.streams import Streams
-from simrec.data import Features, Groups, Split, cluster_items, populations
+from simrec.data import Dataset, Features, Groups, Split, cluster_items, populations
 from simrec.experiment import examples
 from simrec.models import Model, ModelSettings, Training
 from simrec.policy import Policy
@@ -22,7 +22,7 @@ from simrec.ranking import Candidates, Holdout
 from simrec.scenario import Scenario
 
 Row = dict[str, Any]
-Evaluation = defaultdict[str, list[Row]]
+Evaluation = dict[str, list[Row]]
 """One policy's rows, by the name of their table. Its `lists` are for validation, and are not stored."""
 
 
@@ -35,6 +35,10 @@ class OfflineStudy:
     replicate: int
     test_only: bool = False
     """Whether to leave out all but the metrics on the test events."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, replicate: int) -> "OfflineStudy":
+        return cls(dataset.split, dataset.groups, dataset.features, dataset.user_clusters, replicate)
 
 
 def offline_tasks(scenario: Scenario, study: OfflineStudy) -> dict[ModelSettings, Callable[[], dict[str, Evaluation]]]:

@@ -1,115 +1,154 @@
 """A scenario's whole study, in the order that finds a mistake soonest."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterator, Mapping
-from importlib.metadata import version
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
-import pyarrow as pa
+import pandas as pd
 
+from simrec.base.digests import versions
+from simrec.base.errors import InputError
 from simrec.data import Dataset
 from simrec.experiment import tables
-from simrec.experiment.arms import Branches, run_arms
+from simrec.experiment.arms import ArmRunner, Outcomes
 from simrec.experiment.effects import item_effects, paired_effects
-from simrec.experiment.feasibility import check_offer, check_rules, offer_by_round
-from simrec.experiment.memory import check_memory
+from simrec.experiment.feasibility import check_rules, offer_by_round
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.validation import validate
 from simrec.experiment.workers import Workers
-from simrec.experiment.worlds import WorldBuilder
-from simrec.scenario import Scenario
-from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Results, table, verdicts_of
-
-_LIBRARIES = ("simrec", "numpy", "scipy", "numba", "torch", "pandas", "simpy")
+from simrec.experiment.worlds import Variant, WorldBuilder
+from simrec.scenario import Scenario, SimulationSettings
+from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Parts, Results, table, verdicts_of
 
 
-def fingerprint(scenario: Scenario, dataset: Dataset, with_backtest: bool) -> str:
-    """The same for two runs that give the same results, wherever their files lie."""
-    settings = scenario.model_dump(mode="json", exclude={"data": {"source", "items", "users"}, "plugin_folder": True})
-    identity = [version("simrec"), settings, dataset.checksum(), with_backtest]
-    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+class Findings(NamedTuple):
+    results: Results
+    parts: Parts
+    failures: Mapping[str, BaseException]
+    """By arm."""
 
 
-def run_study(
-    scenario: Scenario, dataset: Dataset, with_repeats: Callable[[bool], Dataset], workers: Workers, with_backtest: bool
-) -> tuple[Results, Iterator[tuple[str, pa.Table]]]:
-    """The results, and the events that the agents consumed. `with_repeats` prepares the log for another world."""
-    check_memory(scenario, dataset, workers.jobs)
-    check_offer(scenario, dataset)
-    simulation, notes, variants = scenario.simulation, check_rules(scenario, dataset), {}
-    if simulation:
-        builder = WorldBuilder(scenario, simulation, workers)
-        variants = builder.build_all(dataset, with_repeats)
-        notes += builder.notes
-    manifest: dict[str, Any] = {
-        "program": "simrec",
-        "format_version": FORMAT_VERSION,
-        "versions": {name: version(name) for name in _LIBRARIES},
-        "fingerprint": fingerprint(scenario, dataset, with_backtest),
-        "data_checksum": dataset.checksum(),
-        "calibration": {
-            name: each.calibration | offer_by_round(each.scenario, each.dataset) for name, each in variants.items()
-        },
-    }
+class Study:
+    def __init__(self, scenario: Scenario, dataset: Dataset, workers: Workers) -> None:
+        self._scenario, self._dataset, self._workers = scenario, dataset, workers
+        self._tables: dict[str, list[Row] | pd.DataFrame] = {}
+        self._notes = check_rules(scenario, dataset)
+        self._manifest: dict[str, Any] = {
+            "program": "simrec",
+            "format_version": FORMAT_VERSION,
+            "versions": dict(versions()),
+            "data_checksum": dataset.checksum(),
+            "calibration": {},
+        }
 
-    parts = (dataset.split, dataset.groups, dataset.features, dataset.user_clusters)
-    studies = {number: OfflineStudy(*parts, number) for number in range(1, scenario.offline.replicates + 1)}
-    rows = tables.offline_rows(_evaluate("Offline table", studies, scenario, workers), "replicate")
-    rows["activity"] = tables.activity_rows(dataset)
-    for row in rows["rankings"]:
-        row.update(user=dataset.user_ids[row["user"]], item=dataset.item_ids[row["item"]])
+    def run(self, with_repeats: Callable[[bool], Dataset], with_backtest: bool) -> Findings:
+        """`with_repeats` prepares the log for another world."""
+        scenario, simulation = self._scenario, self._scenario.simulation
+        with self._workers.saved.unless_refused():
+            variants = self._worlds(simulation, with_repeats) if simulation else {}
+            lists = self._offline()
+        outcomes, failures = self._arms(simulation, variants) if simulation else ({}, {})
+        if simulation and outcomes:
+            self._offline_after(simulation, variants[BASE_WORLD].dataset, outcomes)
+        if simulation and simulation.baseline not in failures:
+            self._validate(variants[BASE_WORLD], lists, outcomes, with_backtest)
 
-    branches: Branches = {}
-    if simulation:
+        frames = {name: table(name, self._tables.get(name, [])) for name in COLUMNS}
+        self._manifest["empty_values"] = {
+            metric: scenario.glossary[metric].empty_when
+            for frame in (frames[name] for name in ("offline", "offline_after", "rounds"))
+            for metric in frame.loc[frame["value"].isna(), "metric"]
+        }
+        results = Results(scenario, self._dataset.summary(), self._manifest | {"notes": self._notes}, **frames)
+        datasets, arms = {name: each.dataset for name, each in variants.items()}, simulation.arms if simulation else ()
+        return Findings(results, tables.event_tables(outcomes, list(arms), datasets), failures)
+
+    def _worlds(self, simulation: SimulationSettings, with_repeats: Callable[[bool], Dataset]) -> dict[str, Variant]:
+        builder = WorldBuilder(self._scenario, simulation, self._workers)
+        variants = builder.build_all(self._dataset, with_repeats)
+        self._notes += builder.notes
+        for name, each in variants.items():
+            self._manifest["calibration"][name] = each.calibration | offer_by_round(each.scenario, each.dataset)
+        return variants
+
+    def _offline(self) -> dict[str, Any]:
+        """Returns each policy's lists in the first replicate."""
+        dataset, replicates = self._dataset, range(1, self._scenario.offline.replicates + 1)
+        studies = {number: OfflineStudy.of(dataset, number) for number in replicates}
+        rows = tables.offline_rows(self._evaluate("Offline table", studies, {n: n for n in replicates}), "replicate")
+        for row in rows["rankings"]:
+            row.update(user=dataset.user_ids[row["user"]], item=dataset.item_ids[row["item"]])
+        lists = {row["policy"]: row["items"] for row in rows.pop("lists")}
+        self._tables |= {**rows, "activity": tables.activity_rows(dataset), "catalogue": dataset.catalogue()}
+        return lists
+
+    def _arms(
+        self, simulation: SimulationSettings, variants: Mapping[str, Variant]
+    ) -> tuple[Outcomes, dict[str, BaseException]]:
+        scenario, dataset, k = self._scenario, self._dataset, self._scenario.served_k
         starts = {(name, n): start for name, variant in variants.items() for n, start in variant.starts.items()}
-        branches = run_arms(scenario, simulation, starts, workers)
-        rows["offline_after"] = _offline_after(scenario, dataset, branches, workers)
-        rows["rounds"] = tables.round_rows(branches)
-        rows["tuning"] += tables.tuning_rows(branches, simulation, scenario.served_k)
-        rows["groups"] += tables.group_rows(branches, simulation, scenario.served_k, dataset.groups.names)
-        lists = {row["policy"]: row["items"] for row in rows["lists"]}
-        agreement, more_notes = validate(variants[BASE_WORLD], studies[1], lists, branches, workers, with_backtest)
-        rows["validation"] = [{"check": name, "value": v, "baseline": b} for name, (v, b) in agreement.checks.items()]
-        manifest["recalls"] = agreement.recalls
-        notes += more_notes
+        runner = ArmRunner(scenario, simulation, starts, self._workers)
+        outcomes = runner.run()
+        failures = {arm: runner.failures[arm] for arm in simulation.arms if arm in runner.failures}
+        if failures:
+            self._manifest["failed_arms"] = {arm: in_words(error) for arm, error in failures.items()}
+        rounds = self._tables["rounds"] = table("rounds", tables.round_rows(outcomes))
+        self._tables["tuning"] = [*self._tables.get("tuning", ()), *tables.tuning_rows(outcomes, simulation, k)]
+        group_rows = tables.group_rows(outcomes, simulation, k, dataset.groups.names)
+        self._tables["groups"] = [*self._tables.get("groups", ()), *group_rows]
+        if simulation.baseline not in failures:
+            effects = paired_effects(rounds, simulation.baseline, simulation.first_effect_round)
+            exposures = tables.late_exposures(outcomes, simulation, dataset.item_ids)
+            self._tables |= {
+                "effects": effects,
+                "verdicts": verdicts_of(effects, self._manifest["calibration"]),
+                "exposure": item_effects(exposures, simulation.baseline),
+            }
+        return outcomes, failures
 
-    frames = {name: table(name, rows[name]) for name in COLUMNS}
-    frames["catalogue"] = table("catalogue", dataset.catalogue())
-    if simulation:
-        frames["effects"] = paired_effects(frames["rounds"], simulation.baseline, simulation.first_effect_round)
-        frames["verdicts"] = verdicts_of(frames["effects"], manifest["calibration"])
-        frames["exposure"] = item_effects(
-            tables.late_exposures(branches, simulation, dataset.item_ids), simulation.baseline
-        )
-    manifest["empty_values"] = {
-        metric: scenario.glossary[metric].empty_when
-        for frame in (frames[name] for name in ("offline", "offline_after", "rounds"))
-        for metric in frame.loc[frame["value"].isna(), "metric"]
-    }
-    manifest["notes"] = notes
-    events = tables.event_tables(branches, {name: variant.dataset for name, variant in variants.items()})
-    return Results(scenario, dataset.summary(), manifest, **frames), events
+    def _offline_after(self, simulation: SimulationSettings, dataset: Dataset, outcomes: Outcomes) -> None:
+        if len(simulation.arms) == simulation.rounds == 1:
+            return
+        logs, pieces = {}, {}
+        for (_, arm, _), outcome in outcomes.items():
+            if service := outcome.ending.service:
+                features, clusters = (
+                    dataset.features.of_users(service.user_seats),
+                    dataset.user_clusters[service.user_seats],
+                )
+                logs[arm] = OfflineStudy(self._scenario.split(service.log), dataset.groups, features, clusters, 1, True)
+                pieces[arm] = outcome.piece
+        after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, pieces, {}), "arm")
+        self._tables["offline_after"] = [{"world": BASE_WORLD, **row} for row in after["offline"]]
+
+    def _validate(self, base: Variant, lists: Mapping[str, Any], outcomes: Outcomes, with_backtest: bool) -> None:
+        agreement, notes = validate(base, self._dataset, lists, outcomes, self._workers, with_backtest)
+        self._tables["validation"] = [{"check": n, "value": v, "baseline": b} for n, (v, b) in agreement.checks.items()]
+        self._manifest["recalls"] = agreement.recalls
+        self._notes += notes
+
+    def _evaluate(
+        self,
+        label: str,
+        studies: Mapping[Any, OfflineStudy],
+        decided_by: Mapping[Any, Any],
+        failures: dict[Any, BaseException] | None = None,
+    ) -> dict[tuple[Any, str], Evaluation]:
+        """Every policy in each study. With `failures`, a model that fails anywhere is left out, with a note."""
+        scenario, policies = self._scenario, self._scenario.policies
+        tasks = {
+            (key, model): task for key, each in studies.items() for model, task in offline_tasks(scenario, each).items()
+        }
+
+        def of_task(task: tuple[Any, Any]) -> Any:
+            own = {name: policy for name, policy in policies.items() if policy.model == task[1]}
+            return [decided_by[task[0]], own, scenario.compares_groups]
+
+        done = self._workers.run(label, tasks, of_task, failures)
+        failed = {model: failures[key, model] for key, model in tasks if failures and (key, model) in failures}
+        self._notes += [f"{label} lacks {model.name}. {in_words(error)}" for model, error in failed.items()]
+        sound = {name: policy.model for name, policy in policies.items() if policy.model not in failed}
+        return {(key, name): done[key, model][name] for key in studies for name, model in sound.items()}
 
 
-def _offline_after(scenario: Scenario, dataset: Dataset, branches: Branches, workers: Workers) -> list[Row]:
-    if (simulation := scenario.simulation) is None or len(simulation.arms) == simulation.rounds == 1:
-        return []
-    logs = {}
-    for arm in simulation.arms:
-        service = branches[BASE_WORLD, arm, 1].state.service
-        features, clusters = dataset.features.of_users(service.user_seats), dataset.user_clusters[service.user_seats]
-        logs[arm] = OfflineStudy(scenario.split(service.log), dataset.groups, features, clusters, 1, test_only=True)
-    after = tables.offline_rows(_evaluate("Offline table on each arm's log", logs, scenario, workers), "arm")
-    return [{"world": BASE_WORLD, **row} for row in after["offline"]]
-
-
-def _evaluate(
-    label: str, studies: Mapping[Any, OfflineStudy], scenario: Scenario, workers: Workers
-) -> dict[tuple[Any, str], Evaluation]:
-    """Every policy in each study."""
-    tasks = {
-        (key, model): task for key, study in studies.items() for model, task in offline_tasks(scenario, study).items()
-    }
-    done = workers.run(label, tasks)
-    return {(key, name): done[key, policy.model][name] for key in studies for name, policy in scenario.policies.items()}
+def in_words(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

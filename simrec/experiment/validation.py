@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from functools import partial
 
+import numpy as np
+
 from simrec.audience import NoAudienceError, fit_tastes
 from simrec.base.arrays import Ints
 from simrec.base.streams import Streams
+from simrec.data import Dataset
 from simrec.experiment.agreement import Agreement, held_out_agreement
-from simrec.experiment.arms import Branches
+from simrec.experiment.arms import Outcomes
 from simrec.experiment.backtest import backtest
 from simrec.experiment.offline import OfflineStudy, Trial
 from simrec.experiment.resemblance import as_logged, resemblance
@@ -18,22 +21,24 @@ from simrec.store import BASE_WORLD
 
 
 def validate(
-    base: Variant, study: OfflineStudy, lists: Mapping[str, Ints], branches: Branches, workers: Workers, in_full: bool
+    base: Variant, whole: Dataset, lists: Mapping[str, Ints], outcomes: Outcomes, workers: Workers, in_full: bool
 ) -> tuple[Agreement, list[str]]:
-    """Also returns notes for the user. Only a full validation has the backtest."""
-    scenario, dataset, notes = base.scenario, base.dataset, []
+    """`lists` are the offline study's, on the `whole` log. Also returns notes. Only `in_full` is there a backtest."""
+    scenario, dataset, fitted_to, notes = base.scenario, base.dataset, base.fitted_to, []
     assert scenario.simulation is not None
-    agreement = workers.run("Validation", {0: partial(_on_held_out_events, scenario, study, lists)})[0]
-
-    first_rounds = [branches[BASE_WORLD, scenario.simulation.baseline, number].rounds[0] for number in base.starts]
+    if fitted_to.origins is not None:
+        lists = {name: each[np.isin(whole.split.listed_users, fitted_to.origins)] for name, each in lists.items()}
+    task = partial(_on_held_out_events, scenario, OfflineStudy.of(fitted_to, 1), lists)
+    agreement = workers.run("Validation", {0: task}, lambda _: scenario.policies)[0]
+    first_rounds = [outcomes[BASE_WORLD, scenario.simulation.baseline, number].rounds[0] for number in base.starts]
     simulated = as_logged(first_rounds, dataset.events, with_list=scenario.world.logged_under is not None)
-    setting = base.starts[1][0].setting
+    setting = base.starts[1].world.setting
     on_offer = setting.candidates(setting.continued(dataset.events[:0])).at(setting.moment(1)).offered_shares()
     once_only, rng = not scenario.world.allows_repeats, Streams(scenario.seed).get("resemblance")
     checks = agreement.checks | resemblance(simulated, dataset, on_offer, once_only, rng)
     if in_full:
         try:
-            checks |= backtest(scenario, scenario.simulation, dataset, base.calibration["list_share"], workers)
+            checks |= backtest(scenario, scenario.simulation, fitted_to, base.calibration["list_share"], workers)
         except NoAudienceError as error:
             notes.append(f"There is no backtest. On the earlier part of the log: {error}")
         if not notes and "backtest_item_shares" not in checks:

@@ -1,55 +1,93 @@
-"""Running independent tasks side by side, with progress."""
+"""Running independent tasks side by side, with progress, and never the same one twice."""
 
-from collections.abc import Callable, Mapping
-from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-import torch
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from simrec.base.errors import InputError
+from simrec.base.errors import StoppedError
+from simrec.experiment.machines import Machine, Task
+from simrec.store import SavedWork
 
 _Key = TypeVar("_Key")
 _Result = TypeVar("_Result")
 
 
+class WorkerDiedError(StoppedError):
+    """A task ends its process even when it runs alone."""
+
+
 @dataclass(frozen=True)
 class Workers:
-    jobs: int
+    machine: Machine
     progress: bool
-    generation: str = ""
+    saved: SavedWork = field(default_factory=SavedWork)
 
-    def run(self, label: str, tasks: Mapping[_Key, Callable[[], _Result]]) -> dict[_Key, _Result]:
-        """Each task's result under its key, in the order of `tasks`."""
-        if not tasks:
-            return {}
-        # joblib keeps its workers until their arguments change, and kept ones would run a plug-in's old code.
-        fresh = {"initializer": len, "initargs": (self.generation,)}
-        # Memory-mapped arguments would be read-only, and every kernel compiled again for them.
-        parallel = Parallel(self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None, **fresh)
-        finished = parallel(delayed(_on_one_thread)(index, task) for index, task in enumerate(tasks.values()))
+    def run(
+        self,
+        label: str,
+        tasks: Mapping[_Key, Callable[[], _Result]],
+        decided_by: Callable[[_Key], Any],
+        failures: dict[_Key, BaseException] | None = None,
+    ) -> dict[_Key, _Result]:
+        """Each task's result under its key, in the order of `tasks`. Errors are raised, or else put in `failures`.
+
+        A result is saved under all that it is `decided_by`, beyond the basis of the run.
+        """
+        pieces = {key: self.saved.key(label, decided_by(key)) for key in tasks}
+        results = {key: found for key, piece in pieces.items() if (found := self.saved.get(piece)) is not None}
+        queue: list[tuple[_Key, Task]] = [(key, tasks[key]) for key in reversed(list(tasks)) if key not in results]
+        with self.bar(label, len(queue), "task") as bar:
+            for key, result in self.as_they_finish(queue):
+                if not isinstance(result, BaseException):
+                    results[key] = result
+                    self.saved.put(pieces[key], result)
+                elif failures is None:
+                    raise result
+                else:
+                    failures[key] = result
+                bar.update()
+        return {key: results[key] for key in tasks if key in results}
+
+    def bar(self, label: str, total: int, unit: str) -> Any:
+        """It shows the time left, at the mean pace so far."""
+        return tqdm(desc=label, total=total, unit=unit, disable=not (self.progress and total and label), smoothing=0)
+
+    def as_they_finish(self, queue: list[tuple[_Key, Task]]) -> Iterator[tuple[_Key, Any]]:
+        """Each result, or error. Tasks are taken from the end of `queue`, which the caller may change meanwhile.
+
+        A process that dies takes all running tasks with it. They are tried again one at a time, to find the cause.
+        """
+        running: dict[Future[Any], tuple[_Key, Task]] = {}
+        suspects: list[tuple[_Key, Task]] = []
         try:
-            results = dict(tqdm(finished, label, len(tasks), disable=not self.progress, unit="task", smoothing=0))
-        except BrokenExecutor:
-            raise InputError(
-                f"{label}: a worker process died, for want of memory or in a plug-in's own code. Try --jobs 1."
-            ) from None
-        return {key: results[index] for index, key in enumerate(tasks)}
+            while queue or running or suspects:
+                if is_alone := bool(suspects and not running):
+                    running[self.machine.submit(suspects[-1][1])] = suspects[-1]
+                    suspects.pop()
+                while queue and not suspects and not is_alone and len(running) < self.machine.capacity:
+                    entry = queue.pop()
+                    running[self.machine.submit(entry[1])] = entry
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    entry, outcome = running.pop(future), _outcome(future)
+                    if not isinstance(outcome, BrokenExecutor):
+                        yield entry[0], outcome
+                    elif is_alone:
+                        yield (
+                            entry[0],
+                            WorkerDiedError("A worker process died, for want of memory or in a plug-in's own code."),
+                        )
+                    else:
+                        suspects.append(entry)
+        finally:
+            if running:
+                self.machine.abandon()
 
-    def here(self, task: Callable[[], _Result]) -> _Result:
-        """Run a task in this process."""
-        return _on_one_thread(0, task)[1]
 
-
-def _on_one_thread(index: int, task: Callable[[], _Result]) -> tuple[int, _Result]:
-    """Threads change the order of sums, so results would depend on the number of workers."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def _outcome(future: Future[Any]) -> Any:
     try:
-        with threadpool_limits(1):
-            return index, task()
-    finally:
-        torch.set_num_threads(threads)
+        return future.exception() or future.result()
+    except CancelledError:
+        raise StoppedError("The Dask scheduler was lost. With one that answers, the same command continues.") from None

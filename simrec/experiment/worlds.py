@@ -1,14 +1,14 @@
 """The scenario's world and those of its sensitivity, each fitted and calibrated in every replicate."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from simrec.audience import NoAudienceError, Tastes, WorldSettings, fit_tastes
+from simrec.audience import CopiedTastes, NoAudienceError, Tastes, WorldSettings, fit_tastes
 from simrec.base.streams import Streams
-from simrec.data import Dataset
+from simrec.data import Dataset, with_users
 from simrec.experiment.feasibility import check_offer
 from simrec.experiment.workers import Workers
 from simrec.scenario import Scenario, SimulationSettings
@@ -20,12 +20,25 @@ _STEPS_BACK = (0.15, 0.3, 0.5, 0.75)  # of the way to the base world, for a valu
 
 
 @dataclass(frozen=True)
+class Start:
+    """One replicate of a world, before its first round."""
+
+    world: World
+    state: State
+    piece: str
+    """Names it among the saved work."""
+
+
+@dataclass(frozen=True)
 class Variant:
     """One world in all of its replicates."""
 
     scenario: Scenario
     dataset: Dataset
-    starts: dict[int, tuple[World, State]]
+    """With a user for each agent."""
+    fitted_to: Dataset
+    """The same, but with no user twice."""
+    starts: dict[int, Start]
     calibration: dict[str, Any]
 
 
@@ -43,7 +56,8 @@ class WorldBuilder:
         # A guess would be made anew in each world, and two assumptions would change at once.
         assumed = self._scenario.world.model_copy(update={"list_share": base.calibration["list_share"]})
         for key, values in self._simulation.sensitivity.items():
-            own = assumed.turnover_rate if key == "turnover" else getattr(assumed, key)
+            settled = {"turnover": assumed.turnover_rate, "agents": assumed.agents or dataset.events.n_users}
+            own = settled.get(key, getattr(assumed, key))
             for value in (value for value in values if value not in (own, "auto")):
                 if _changes_nothing(assumed, dataset, key, own, value):
                     self.notes.append(f"world.{key} {_text(value)} would be the base world again, and was not tried.")
@@ -70,48 +84,67 @@ class WorldBuilder:
         self.notes.append(f"world.{key} {_text(wanted)} could not be tried. {cause}")
         return None
 
-    def build(self, world: WorldSettings, dataset: Dataset) -> Variant:
-        scenario, log = self._scenario.model_copy(update={"world": world}), dataset.events
-        check_offer(scenario, dataset)
-        starting = scenario.policies[self._simulation.starting_policy]
+    def build(self, world: WorldSettings, whole: Dataset) -> Variant:
+        scenario = self._scenario.model_copy(update={"world": world})
+        check_offer(scenario, whole)
+        dataset = with_users(whole, world.agents, Streams(scenario.seed).get("users"))
+        fitted_to = whole if dataset.events.n_users > whole.events.n_users else dataset
+        starting, log = scenario.policies[self._simulation.starting_policy], fitted_to.checksum()
+        limit = None
+        if world.logged_under:
+            task = partial(list_share_limit, fitted_to.events, starting, Setting.of(scenario, fitted_to, 1))
+            limit = self._workers.run("", {0: task}, lambda _: ["list share limit", log, world, starting])[0]
+        list_share, tastes = _list_share(world, limit), self._fitted(world, fitted_to, log)
+        if fitted_to is not dataset and dataset.origins is not None:
+            tastes = {number: CopiedTastes(each, dataset.origins) for number, each in tastes.items()}
+
+        def decided_by(number: int) -> Any:
+            return [log, world, starting, list_share, number]
+
         settings = {number: Setting.of(scenario, dataset, number) for number in self._replicates}
-        limit = (
-            self._workers.here(partial(list_share_limit, log, starting, settings[1])) if world.logged_under else None
-        )
-        list_share, tastes = _list_share(world, limit), self._fitted(world, dataset)
-        tasks = {n: partial(_or_error, begin, log, tastes[n], starting, settings[n], list_share) for n in settings}
-        begun = self._workers.run("Calibration", tasks)
-        if errors := [result for result in begun.values() if isinstance(result, NoAudienceError)]:
-            raise errors[0]
+        shares_of = None if dataset is whole else whole.events
+        tasks = {
+            n: partial(_begin_or_refuse, dataset.events, tastes[n], starting, settings[n], list_share, shares_of)
+            for n in settings
+        }
+        begun = self._workers.run("Calibration", tasks, decided_by)
+        if refusals := [result for result in begun.values() if isinstance(result, str)]:
+            raise NoAudienceError(refusals[0])
         calibration = {
             "list_share": list_share,
             "list_share_limit": limit,
             "turnover": world.turnover_rate,
             "replicates": [{"replicate": number, **values} for number, (_, _, values) in begun.items()],
         }
-        return Variant(scenario, dataset, {n: (made, state) for n, (made, state, _) in begun.items()}, calibration)
+        starts = {
+            n: Start(World(settings[n], audience), state, self._workers.saved.key(decided_by(n)))
+            for n, (audience, state, _) in begun.items()
+        }
+        return Variant(scenario, dataset, fitted_to, starts, calibration)
 
-    def _fitted(self, world: WorldSettings, dataset: Dataset) -> dict[int, Tastes]:
+    def _fitted(self, world: WorldSettings, dataset: Dataset, checksum: str) -> Mapping[int, Tastes]:
         """Anew in each replicate, so that the intervals cover the fit's own chance."""
-        key = (world.tastes, world.taste_dim, len(dataset.events))
+        key = (world.tastes, world.taste_dim, checksum)
         if key not in self._tastes:
             streams = {number: Streams(self._scenario.seed, number).get("tastes") for number in self._replicates}
             tasks = {number: partial(fit_tastes, dataset.events, world, rng) for number, rng in streams.items()}
-            self._tastes[key] = self._workers.run("Tastes", tasks)
+            self._tastes[key] = self._workers.run("Tastes", tasks, lambda number: [key, number])
         return self._tastes[key]
 
 
-def _or_error(task: Callable[..., Any], *arguments: Any) -> Any:
-    """An exception would end the workers, and another value may yet be tried."""
+def _begin_or_refuse(*arguments: Any) -> Any:
+    """A refusal is a result like any other: it is saved, and another value may yet be tried."""
     try:
-        return task(*arguments)
+        return begin(*arguments)
     except NoAudienceError as error:
-        return error
+        return str(error)
 
 
 def _changes_nothing(world: WorldSettings, dataset: Dataset, key: str, own: Any, value: Any) -> bool:
     unused = {"taste_dim": world.tastes != "low_rank", "catalogue": dataset.events.offer is None}
-    return unused.get(key, isinstance(value, float) and math.isclose(value, own, rel_tol=0.01))
+    return unused.get(
+        key, isinstance(value, float) and isinstance(own, float) and math.isclose(value, own, rel_tol=0.01)
+    )
 
 
 def _toward(wanted: Any, own: Any, most: float) -> Iterator[Any]:

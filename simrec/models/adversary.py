@@ -1,6 +1,7 @@
 """DPR's adversary: a network that guesses an item's groups from one score."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,12 +19,37 @@ class Adversary:
     """
 
     def __init__(self, members: Bools, hidden: tuple[int, ...], learning_rate: float, rng: np.random.Generator) -> None:
-        self._members = members.astype(np.float32)
-        layers: list[nn.Module] = []
-        for n_in, n_out in pairwise((1, *hidden, members.shape[1])):
-            layers += [_linear(n_in, n_out, rng), nn.ReLU()]
-        self.network = nn.Sequential(*layers[:-1])
-        self._optimiser = torch.optim.Adam(self.network.parameters(), lr=learning_rate, fused=True)
+        self._members, self._learning_rate = members.astype(np.float32), learning_rate
+        # Started from simrec's own stream; torch's generator is global.
+        self._build(
+            [
+                rng.uniform(-1, 1, shape) / np.sqrt(n_in)
+                for n_in, n_out in pairwise((1, *hidden, members.shape[1]))
+                for shape in ((n_out, n_in), n_out)
+            ]
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As arrays, which can be saved without a pickle."""
+        moments = self._optimiser.state_dict()["state"]
+        return {key: value for key, value in vars(self).items() if key not in ("network", "_optimiser")} | {
+            "weights": [parameter.detach().numpy() for parameter in self.network.parameters()],
+            "moments": {place: {name: t.numpy() for name, t in own.items()} for place, own in moments.items()},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._members, self._learning_rate = state["_members"], state["_learning_rate"]
+        self._build(state["weights"])
+        moments = {place: {name: torch.tensor(a) for name, a in own.items()} for place, own in state["moments"].items()}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+    def _build(self, weights: list[Floats]) -> None:
+        """From each layer's matrix and biases in turn."""
+        layers = [(nn.utils.skip_init(nn.Linear, *matrix.shape[::-1]), nn.ReLU()) for matrix in weights[::2]]
+        self.network = nn.Sequential(*chain(*layers))[:-1]
+        for parameter, values in zip(self.network.parameters(), weights, strict=True):
+            parameter.data.copy_(torch.tensor(values))
+        self._optimiser = torch.optim.Adam(self.network.parameters(), lr=self._learning_rate, fused=True)
 
     def play(self, scores: Floats, items: Ints) -> Floats:
         """Learn from a batch. Return the slope, in each score, of the loss that it had on that batch.
@@ -51,14 +77,6 @@ class Adversary:
         counts = np.bincount(items + 1, minlength=len(self._members) + 1)[1:]  # the shift drops NO_ITEM
         group_counts = counts.astype(np.float32) @ self._members
         return self._members @ (1 / np.maximum(group_counts, 1)) / len(group_counts)
-
-
-def _linear(n_in: int, n_out: int, rng: np.random.Generator) -> nn.Module:
-    """Started from simrec's own stream; torch's generator is global."""
-    layer = nn.utils.skip_init(nn.Linear, n_in, n_out)
-    for parameter in layer.parameters():
-        parameter.data.copy_(torch.from_numpy(rng.uniform(-1, 1, parameter.shape) / np.sqrt(n_in)))
-    return layer
 
 
 @kernel

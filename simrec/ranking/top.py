@@ -133,17 +133,16 @@ def _reached_by(peaks: Floats, k: int) -> Any:
     for lane in range(len(bits)):
         key = _ordered(bits[lane])
         low, high = min(low, key), max(high, key)
-    below, above = max(np.int64(low), -_HIGHEST), np.int64(high) + 1
+    below, above = max(int(low), -_HIGHEST), int(high) + 1
     while above - below > 1:
         middle, count = np.int32((below + above) >> 1), np.int32(0)
         for lane in range(len(bits)):
             count = np.int32(count + (_ordered(bits[lane]) >= middle))
         if count < k:
-            above = np.int64(middle)
-        elif count > k + k // 4:
-            below = np.int64(middle)
-        else:
-            below = np.int64(middle)
+            above = int(middle)
+            continue
+        below = int(middle)
+        if count <= k + k // 4:
             break
     below = below if len(peaks) >= k else -_HIGHEST
     magnitude = np.int32(abs(below)).view(np.float32)

@@ -22,6 +22,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
     origin = " (a guess)" if world.list_share == "auto" else " (measured in the log)" * measured
     at_its_pace = f" That is what the log gathered in {simulation.round_in_words}." if simulation.round else ""
     return [
+        ("agents", f"{world.agents or results.dataset['users']:,}", "Each has the history of one user of the log."),
         ("logged_under", world.logged_under or "none", "The policy whose lists helped to produce the log."),
         (
             "list_share",

@@ -8,7 +8,7 @@ _MUCH_FALLBACK = 1 / 3
 
 
 def caveats(results: Results) -> list[str]:
-    said = []
+    said = [f"The arm {arm} failed, and has no results. {cause}" for arm, cause in results.failed_arms.items()]
     if results.dataset["synthetic"]:
         said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
     said += results.manifest.get("notes", [])
@@ -37,6 +37,16 @@ def caveats(results: Results) -> list[str]:
         said.append(
             f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
             "every effect on consumption scales with it. Measure it, and set world.list_share."
+        )
+    if world.agents and world.agents != results.dataset["users"]:
+        fewer = world.agents < results.dataset["users"]
+        said.append(
+            f"The loop has {world.agents:,} agents for the log's {results.dataset['users']:,} users, so its models "
+            + (
+                "train on less data than yours would, and its lists cover fewer items."
+                if fewer
+                else "train on copies of them."
+            )
         )
     demand = calibration.get("demand_on_offer")
     if demand and demand[-1] < _SHRUNK:

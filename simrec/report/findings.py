@@ -35,6 +35,8 @@ def introduction(results: Results, marks: str = "") -> str:
     simulation = results.scenario.simulation
     if simulation is None:
         return "This scenario has no simulation. The offline table shows one round of lists, not what follows them."
+    if results.effects.empty and results.failed_arms:
+        return f"No arms are compared, as {', '.join(results.failed_arms)} failed."
     if results.effects.empty and simulation.rounds == 1:
         return "This run checks the agents against the log, and compares no arms."
     if results.effects.empty:

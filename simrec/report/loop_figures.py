@@ -77,7 +77,7 @@ def data_quality(results: Results) -> Figure:
 def effects_by_world(results: Results) -> Figure:
     """A panel for each main metric, a band for each arm with its verdict, and a point for each world."""
     worlds, styles = list(results.manifest["calibration"]), arm_styles(results)
-    arms, metrics = list(results.simulation.arms)[1:], [name for name in SUBJECTS if name != "data_quality"]
+    arms, metrics = results.arms[1:], [name for name in SUBJECTS if name != "data_quality"]
     verdicts = results.verdicts.query("users == 'all'").groupby(["metric", "arm"])["verdict"].first()
     band = 0.25 + 0.07 * len(worlds)
     figure = Figure(figsize=(10, 1.6 + 2 * band * len(arms) + 0.06 * len(worlds)), layout="constrained")

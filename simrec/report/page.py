@@ -43,7 +43,9 @@ def write_report(results: Results, folder: Path) -> Path:
             caveats=caveats(results),
             goal=goal_finding(results),
         )
-        page.write_text(templates.get_template("page.html").render(), "utf-8")
+        partial = folder / ".simrec-report"
+        partial.write_text(templates.get_template("page.html").render(), "utf-8")
+        partial.replace(page)
     except OSError as error:
         raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from None
     return page

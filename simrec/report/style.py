@@ -88,7 +88,7 @@ def arm_styles(results: Results) -> dict[str, dict[str, Any]]:
     """An arm has the colour of the policy that it ends on, and dashes if an earlier arm has that colour too."""
     simulation, colours = results.simulation, policy_colours(results)
     styles: dict[str, dict[str, Any]] = {}
-    for arm in simulation.arms:
+    for arm in results.arms:
         colour = colours[simulation.policy_in(arm, simulation.rounds)]
         n_earlier = sum(style["color"] == colour for style in styles.values())
         # The baseline is on top, since the other arms follow it until they switch.

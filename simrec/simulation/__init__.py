@@ -1,11 +1,12 @@
 """The closed loop. It advances a state by rounds and returns arrays; it touches no disk."""
 
 from simrec.simulation.beginning import begin, list_share_limit
-from simrec.simulation.measurement import data_quality
-from simrec.simulation.state import Measurements, RoundResult, Setting, State, World
+from simrec.simulation.measurement import data_quality, ending_of
+from simrec.simulation.state import Ending, Measurements, RoundResult, Setting, State, World
 from simrec.simulation.timeline import advance
 
 __all__ = [
+    "Ending",
     "Measurements",
     "RoundResult",
     "Setting",
@@ -14,5 +15,6 @@ __all__ = [
     "advance",
     "begin",
     "data_quality",
+    "ending_of",
     "list_share_limit",
 ]

@@ -17,47 +17,58 @@ from simrec.simulation.state import Service, Setting, State, World
 from simrec.simulation.timeline import advance
 
 _LISTS_PER_AGENT = 4  # stand in for the expectation over a stochastic policy's lists
+_MOST_CALIBRATED = 100_000  # agents, who then stand for all
 _REPLAYED_CELLS, _REPLAYED_EVENTS = 15_000_000, (20_000, 100_000)
 
 
 @during("Calibration for round 1")
 def begin(
-    log: Events, tastes: Tastes, starting: PolicySettings, setting: Setting, list_share: float
-) -> tuple[World, State, dict[str, float]]:
-    """A replicate's world, the state from which all of its arms start, and the calibrated values."""
-    seats, history, log = np.arange(log.n_users), log, setting.continued(log)
+    log: Events,
+    tastes: Tastes,
+    starting: PolicySettings,
+    setting: Setting,
+    list_share: float,
+    whole: Events | None = None,
+) -> tuple[Audience, State, dict[str, float]]:
+    """A replicate's audience, the state from which all of its arms start, and the calibrated values.
+
+    Where `log` is a sample, the items' shares are still those of the `whole` log.
+    """
+    seats, history, whole, log = np.arange(log.n_users), log, whole or log, setting.continued(log)
     start = State(_service(log, setting), seats, tastes.draw(seats, setting.streams.get("agents")))
     policy = retrain(_service(log, setting), starting, setting, round_number=1)
-    rng = setting.streams.get("calibration lists")
+    rng, world = setting.streams.get("calibration lists"), setting.assumptions
+    visit_rates = log.user_counts() * world.volume / (1 - world.leave_share)
     # Where offer or list changed during the log, today's need not reproduce its shares.
     is_settled = bool(log.offer or starting.window)
     choice, of_history = ChoiceRule.of(tastes, setting.assumptions), {}
     if is_settled or not setting.assumptions.allows_repeats:
-        choice, distance = _from_history(history, choice, start, policy, setting, list_share)
+        choice, distance = _from_history(history, whole, choice, start, policy, setting, list_share)
         of_history = {"distance": distance} if is_settled else {}
         choice = replace(choice, liking=choice.item_biases)
 
-    def calibrated_for(histories: Events) -> tuple[Audience, dict[str, float]]:
-        candidates = setting.candidates(histories)[seats].at(setting.moment(1))
-        lists = np.stack([policy.lists(seats, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
-        return calibrate(
-            tastes, log, start.agent_tastes, lists, candidates, setting.assumptions, list_share, choice, is_settled
-        )
+    def calibrated_for(histories: Events) -> tuple[ChoiceRule, dict[str, float]]:
+        sample = np.sort(setting.streams.get("calibrated seats").permutation(seats)[:_MOST_CALIBRATED])
+        candidates = setting.candidates(histories.of_users(sample)).at(setting.moment(1))
+        lists = np.stack([policy.lists(sample, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
+        visits = Visits(start.agent_tastes[sample], lists, candidates, visit_rates[sample] / visit_rates[sample].sum())
+        return calibrate(choice, visits, whole.item_counts(), world, list_share, is_settled)
 
     # Busy agents use up their list's best items within a round, so round 1 would fall short of targets that
     # were met at its start. Half a rehearsal round gives the histories that its average visit will have.
-    audience, _ = calibrated_for(log)
     rehearsal = replace(copy.deepcopy(start), rounds_done=-1)
-    advance(rehearsal, World(setting, replace(audience, visit_rates=audience.visit_rates / 2)), {0: starting}, until=0)
-    audience, values = calibrated_for(rehearsal.service.log)
-    return World(setting, audience), start, values | of_history
+    advance(
+        rehearsal, World(setting, Audience(tastes, calibrated_for(log)[0], visit_rates / 2)), {0: starting}, until=0
+    )
+    calibrated, values = calibrated_for(rehearsal.service.log)
+    return Audience(tastes, calibrated, visit_rates), start, values | {"visits": float(visit_rates.sum())} | of_history
 
 
 def _from_history(
-    log: Events, choice: ChoiceRule, start: State, policy: Policy, setting: Setting, list_share: float
+    log: Events, whole: Events, choice: ChoiceRule, start: State, policy: Policy, setting: Setting, list_share: float
 ) -> tuple[ChoiceRule, float]:
     """Item biases from the whole log; then, under a windowed MostPop, from its last window, as its list is."""
-    assert log.times is not None
+    assert log.times is not None and whole.times is not None
     world, rng, replay = setting.assumptions, setting.streams.get("replay"), _Replay(log, setting)
     n_rows = int(np.clip(_REPLAYED_CELLS // log.n_items, *_REPLAYED_EVENTS))
 
@@ -67,11 +78,11 @@ def _from_history(
         lists = policy.lists(users, candidates, setting.k, rng)[None]
         return Visits(start.agent_tastes[users], lists, candidates, np.full(len(events), 1 / len(events)))
 
-    choice, distance = match_history(choice, replayed(np.arange(len(log))), log.item_counts(), world, list_share)
-    if window := policy.settings.window:
-        recent = np.flatnonzero(log.times >= setting.period.end - seconds_in(window))
+    choice, distance = match_history(choice, replayed(np.arange(len(log))), whole.item_counts(), world, list_share)
+    since = setting.period.end - seconds_in(window) if (window := policy.settings.window) else np.inf
+    if len(recent := np.flatnonzero(log.times >= since)):
         visits = replayed(recent)
-        target = recent_counts(choice, visits, log[recent].item_counts(), world, list_share)
+        target = recent_counts(choice, visits, whole[whole.times >= since].item_counts(), world, list_share)
         choice, _ = match_history(choice, visits, target, world, list_share)
     return choice, distance
 

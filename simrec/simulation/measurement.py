@@ -10,7 +10,7 @@ from simrec.data import Events, populations
 from simrec.models import FMSettings, Training
 from simrec.policy import Policy, PolicySettings
 from simrec.ranking import Candidates
-from simrec.simulation.state import Measurements, Setting, State, World
+from simrec.simulation.state import Ending, Measurements, Setting, State, World
 
 _REFERENCE = PolicySettings(model=FMSettings(dim=16, epochs=20))
 
@@ -60,6 +60,11 @@ def measure_consumption(
             "appeal": metrics.mean(appeal[theirs]),
         } | metrics.concentration(items[theirs], setting.item_clusters, on_offer)
     return measured
+
+
+def ending_of(state: State, world: World, keeps_log: bool) -> Ending:
+    state.service.learner = None
+    return Ending(data_quality(state, world), state.service.log.n_users, state.service if keeps_log else None)
 
 
 def data_quality(state: State, world: World) -> Measurements:

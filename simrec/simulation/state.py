@@ -35,6 +35,8 @@ class Setting:
     streams: Streams
     metrics: dict[str, PluginMetricSettings]
     period: Period
+    seat_origins: Ints
+    """The user of the log on whom each seat is modelled. Where there are more agents than users, seats share one."""
 
     @classmethod
     def of(cls, scenario: Scenario, dataset: Dataset, replicate: int) -> "Setting":
@@ -49,6 +51,7 @@ class Setting:
             Streams(scenario.seed, replicate),
             scenario.metrics,
             dataset.period,
+            np.arange(dataset.events.n_users) if dataset.origins is None else dataset.origins,
         )
 
     def candidates(self, consumed: Events) -> Candidates:
@@ -76,7 +79,7 @@ class Learner:
     """A model that continues from round to round, and what it has been shown."""
 
     settings: ModelSettings
-    model: Model
+    model: Model | None
     fitted_in: int
     seen: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
     """The users it has trained on, also if their events have since left the window."""
@@ -94,6 +97,11 @@ class Service:
     user_seats: Ints
     """The seat of every user so far. Users only arrive; a leaver's events stay in the log."""
     learner: Learner | None = None
+
+    def drop_what_is_refitted(self) -> None:
+        """A model that does not continue need not be saved or sent."""
+        if self.learner and self.learner.model and not self.learner.model.continues:
+            self.learner.model = None
 
 
 @dataclass
@@ -119,3 +127,13 @@ class RoundResult:
     users: Ints
     items: Ints
     ranks: Ints
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What is kept of an arm after its last round."""
+
+    measurements: Measurements
+    n_users: int
+    service: Service | None
+    """Without its model, and only where the log has a further use."""

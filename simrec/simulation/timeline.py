@@ -1,5 +1,7 @@
 """The order of things in a round, as processes on one simpy clock. Round r runs from time r to r + 1."""
 
+import math
+import time
 from collections.abc import Callable, Generator, Mapping
 
 import simpy
@@ -14,8 +16,13 @@ _TURN_OVER, _SWITCH, _RETRAIN, _MEASURE_LISTS, _OPEN, _CLOSE = 0.0, 0.05, 0.1, 0
 Process = Generator[simpy.Event, None, None]
 
 
-def advance(state: State, world: World, switches: Mapping[int, PolicySettings], until: int) -> list[RoundResult]:
-    """Move `state` on to the end of round `until`. `switches` says which policy serves from which round."""
+def advance(
+    state: State, world: World, switches: Mapping[int, PolicySettings], until: int, deadline: float = math.inf
+) -> list[RoundResult]:
+    """Move `state` on to the end of round `until`, or of the one in which `time.monotonic()` passes `deadline`.
+
+    `switches` says which policy serves from which round.
+    """
     first = state.rounds_done + 1
     clock = simpy.Environment(initial_time=first)
     arm = Arm(state, world, switches[max(start for start in switches if start <= first)])
@@ -49,8 +56,9 @@ def advance(state: State, world: World, switches: Mapping[int, PolicySettings], 
         every_round(_CLOSE, arm.log_and_measure_consumption),
     ):
         clock.process(process)
-    clock.run(until=until + 1)
-    state.rounds_done = until
+    while state.rounds_done < until and not (arm.results and time.monotonic() > deadline):
+        clock.run(until=state.rounds_done + 2)
+        state.rounds_done += 1
     return arm.results
 
 

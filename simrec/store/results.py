@@ -8,7 +8,7 @@ import pandas as pd
 
 from simrec.scenario import Scenario, SimulationSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BASE_WORLD = "base"
 
 COLUMNS = {
@@ -86,6 +86,16 @@ class Results:
         """Without the rows of the other worlds."""
         tables = {name: getattr(self, name) for name, columns in COLUMNS.items() if "world" in columns}
         return replace(self, **{name: rows[rows["world"].fillna(world) == world] for name, rows in tables.items()})
+
+    @property
+    def failed_arms(self) -> dict[str, str]:
+        """Why each failed. They have no rows."""
+        return self.manifest.get("failed_arms", {})
+
+    @property
+    def arms(self) -> list[str]:
+        """Those that finished."""
+        return [arm for arm in self.simulation.arms if arm not in self.failed_arms]
 
     @property
     def simulation(self) -> SimulationSettings:

@@ -1,0 +1,125 @@
+"""Where tasks run: in this process, in worker processes, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any
+
+import cloudpickle
+import loky
+import psutil
+import torch
+from threadpoolctl import threadpool_limits
+
+from simrec.base.digests import own_code, versions
+from simrec.base.errors import InputError, StoppedError
+from simrec.base.plugins import PluginCode
+
+Task = Callable[[], Any]
+_PATIENCE = 20  # seconds to wait for a scheduler
+_IDLE = 300  # seconds for which a worker process is kept for the next run
+
+
+class Machine:
+    """This process alone."""
+
+    capacity = 1
+    """How many tasks to hand over at once."""
+
+    def submit(self, task: Task) -> Future[Any]:
+        future: Future[Any] = Future()
+        try:
+            future.set_result(on_one_thread(task))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def abandon(self) -> None:
+        """Stop whatever is running."""
+
+
+class Processes(Machine):
+    def __init__(self, jobs: int, plugins: PluginCode) -> None:
+        self._jobs, self._generation, self.capacity = jobs, plugins.digest, jobs + 1
+
+    def submit(self, task: Task) -> Future[Any]:
+        return self._pool().submit(on_one_thread, task)
+
+    def abandon(self) -> None:
+        self._pool().shutdown(kill_workers=True)
+
+    def _pool(self) -> Any:
+        # Workers are kept until these arguments change, and kept ones would run a plug-in's old code.
+        return loky.get_reusable_executor(self._jobs, timeout=_IDLE, initializer=_serve, initargs=(self._generation,))
+
+
+class Cluster(Machine):
+    """Tasks carry all that they need, plug-ins' source included, and their results come back here to be saved."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._executor = client, client.get_executor(pure=False)
+
+    @property
+    def capacity(self) -> int:  # type: ignore[override]
+        return sum(self._client.nthreads().values()) + 1
+
+    def submit(self, task: Task) -> Future[Any]:
+        return self._executor.submit(_on_cluster, cloudpickle.dumps(task), own_code(), versions())
+
+
+@contextmanager
+def machine_for(jobs: int, scheduler: str | None, plugins: PluginCode) -> Iterator[Machine]:
+    if scheduler is None:
+        yield Machine() if jobs == 1 else Processes(jobs, plugins)
+        return
+    try:
+        import dask.config
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install simrec with its extra: pip install '.[dask]'") from None
+    try:
+        client = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
+    for module in plugins.modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+            yield Cluster(client)
+    finally:
+        for module in plugins.modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def on_one_thread(task: Task) -> Any:
+    """Threads change the order of sums, so results would depend on the number of workers."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            return task()
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _serve(_generation: str) -> None:
+    """Ctrl-C is the caller's to handle, and a worker must not outlive a caller that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_caller(caller: psutil.Process) -> None:
+        caller.wait()
+        os._exit(1)
+
+    threading.Thread(target=end_with_caller, args=(psutil.Process().parent(),), daemon=True).start()
+
+
+def _on_cluster(task: bytes, callers_code: str, callers_versions: dict[str, str]) -> Any:
+    if callers_code != own_code():
+        others = [f"{name} {own}" for name, own in versions().items() if own != callers_versions.get(name)]
+        raise StoppedError(f"A Dask worker has {', '.join(others) or 'another simrec'}. Install the caller's versions.")
+    work = cloudpickle.loads(task)
+    threadpool_limits(1)  # for good, as a task that ended would otherwise lift the limit of the worker's other threads
+    return on_one_thread(work)

@@ -1,0 +1,268 @@
+"""Runs that are stopped, added to, or spread over a cluster."""
+
+import json
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from distributed import Client, LocalCluster
+from helpers import result_files, small_scenario
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
+
+import simrec
+from simrec.cli import app
+from simrec.experiment import arms, worlds
+from simrec.report import write_report
+from simrec.store import files, packing, work
+
+FRAGILE = """
+import os
+class Fragile:
+    def __init__(self, fault="none"):
+        self.fault = fault
+    def fit(self, training):
+        self.matrix = training.matrix
+        if len(training.events) > 3500 and self.fault != "none" and not MENDED:
+            os._exit(1) if self.fault == "crash" else 1 / 0
+    def score(self, users):
+        return self.matrix[users] @ self.matrix.T @ self.matrix
+MENDED = False
+"""
+
+
+@pytest.fixture(autouse=True)
+def every_round_is_saved_and_no_report_drawn(monkeypatch):
+    monkeypatch.setattr(arms, "STINT_SECONDS", 0)
+    monkeypatch.setattr("simrec.api.running.write_report", lambda *_: None)
+
+
+@pytest.fixture(scope="module")
+def scenario(small_log):
+    """With each kind of state that a model can have."""
+    scenario = small_scenario(small_log)
+    others = {"dpr": {"name": "dpr-reo", "epochs": 2, "debias_epochs": 1}, "random": "random", "ease": "ease"}
+    scenario["policies"] |= {name: {"model": model} for name, model in others.items()}
+    scenario["simulation"]["arms"] |= {"to-dpr": {1: "mostpop", 2: "dpr"}, "mixed": {1: "random", 3: "ease"}}
+    return scenario
+
+
+@pytest.fixture(scope="module")
+def unbroken(scenario, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("simrec.api.running.write_report", lambda *_: None)
+        return run(scenario, tmp_path_factory.mktemp("unbroken")).folder
+
+
+@pytest.fixture
+def rounds_run(monkeypatch):
+    """The replicate and number of every round that an arm computes."""
+    done, advance = [], arms.advance
+
+    def record(state, world, *rest, **more):
+        results = advance(state, world, *rest, **more)
+        done.extend((world.setting.streams.replicate, result.number) for result in results)
+        return results
+
+    monkeypatch.setattr(arms, "advance", record)
+    return done
+
+
+def run(scenario, out, *overrides, **options):
+    return simrec.run(scenario, out=out, overrides=overrides, progress=False, **{"jobs": 1} | options)
+
+
+def with_fragile(folder, log, fault, arms=("stay", "own", "to-fm")):
+    (folder / "fragile.py").write_text(FRAGILE)
+    scenario = small_scenario(log, world={"taste_dim": 4})
+    scenario["policies"]["own"] = {"model": {"name": "fragile.Fragile", "fault": fault}}
+    every = scenario["simulation"]["arms"] | {"own": {1: "mostpop", 2: "own"}}
+    scenario["simulation"]["arms"] = {name: every[name] for name in arms}
+    YAML().dump(scenario, folder / "s.yaml")
+    return folder / "s.yaml"
+
+
+def test_a_run_killed_at_twenty_moments_has_the_files_of_an_unbroken_one(scenario, unbroken, tmp_path):
+    YAML().dump(scenario, tmp_path / "s.yaml")
+    arguments = [Path(__file__).with_name("killer.py"), tmp_path / "s.yaml", tmp_path / "run", "20"]
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["killed"] * 20 + ["finished"]
+    assert result_files(tmp_path / "run") == result_files(unbroken)
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_stopped_run_repeats_only_the_round_that_was_not_saved(scenario, unbroken, tmp_path, rounds_run, stop):
+    YAML().dump(scenario, tmp_path / "s.yaml")
+    arguments, pack = ["run", str(tmp_path / "s.yaml"), "--out", str(tmp_path / "run"), "--jobs", "1"], work.pack
+
+    def stopping(value, stream):
+        if len(rounds_run) == 11:
+            stream.write(b"half")
+            raise stop
+        pack(value, stream)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(work, "pack", stopping)
+        stopped = CliRunner().invoke(app, arguments)
+    assert stopped.exit_code == (2 if isinstance(stop, OSError) else 130)
+    assert "same command continues" in stopped.stderr
+    with pytest.raises(simrec.InputError, match="has not finished"):
+        simrec.load(tmp_path / "run")
+    with pytest.raises(simrec.InputError, match="unfinished run of another scenario"):
+        run(scenario, tmp_path / "run", "world.volume=0.2")
+
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    assert len(rounds_run) == 2 * (4 + 3 + 2 + 3 + 4) + 1
+    assert result_files(tmp_path / "run") == result_files(unbroken)
+
+
+def test_a_disk_that_fills_at_the_end_leaves_the_earlier_results(scenario, unbroken, tmp_path, monkeypatch):
+    folder = shutil.copytree(unbroken, tmp_path / "run")
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(files.pq, "write_table", full)
+    with pytest.raises(simrec.InputError, match="No space left"):
+        run(scenario, folder, "simulation.arms.twin=mostpop")
+    assert result_files(folder) == result_files(unbroken)
+
+
+def test_further_arms_and_replicates_reuse_what_is_done(scenario, unbroken, tmp_path, rounds_run):
+    fewer = {name: arm for name, arm in scenario["simulation"]["arms"].items() if name != "to-dpr"}
+    policies = {name: policy for name, policy in scenario["policies"].items() if name != "dpr"}
+    first = scenario | {"policies": policies, "simulation": scenario["simulation"] | {"arms": fewer, "replicates": 1}}
+    run(first, tmp_path)
+    rounds_run.clear()
+    run(scenario, tmp_path)
+    assert [number for replicate, number in rounds_run if replicate == 1] == [2, 3, 4]
+    assert result_files(tmp_path) == result_files(unbroken)
+    with pytest.raises(simrec.InputError, match="--overwrite"):
+        run(first, tmp_path)
+
+
+@pytest.mark.parametrize("change", ["policies.fm.model.l2=3", "world.leave_share=0.4", "log"])
+def test_a_changed_scenario_or_log_is_never_mixed_with_old_work(scenario, unbroken, small_log, tmp_path, change):
+    if change == "log":
+        (tmp_path / "log.csv").write_text(small_log.read_text().replace("u7,", "u8,", 1))
+        change = f"data.source={tmp_path / 'log.csv'}"
+    smaller = ["simulation.replicates=1", "simulation.arms={stay: mostpop, to-fm: {1: mostpop, 2: fm}}", change]
+    over_old = run(scenario, shutil.copytree(unbroken, tmp_path / "run"), *smaller, overwrite=True)
+    afresh = run(scenario, None, *smaller, save=False)
+    for name in ("rounds", "offline", "offline_after", "validation"):
+        pd.testing.assert_frame_equal(getattr(over_old, name), getattr(afresh, name))
+
+
+def test_damaged_or_hostile_work_is_done_again_and_never_run(scenario, unbroken, tmp_path):
+    class Hostile:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    folder = shutil.copytree(unbroken, tmp_path / "run")
+    pickled, cut, as_object, *_ = sorted((folder / "work").iterdir())
+    pickled.write_bytes(pickle.dumps(Hostile()))
+    cut.write_bytes(cut.read_bytes()[:-20])
+    with pa.CompressedOutputStream(str(as_object), "zstd") as stream:
+        np.lib.format.write_array(stream, np.array([Hostile()]), allow_pickle=True)
+    run(scenario, folder)
+    assert result_files(folder) == result_files(unbroken)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "named", [("subprocess", "Popen"), ("simrec.models.plugin", "PluginModel"), ("simrec.data.sources", "Path")]
+)
+def test_saved_work_can_name_no_class_that_runs_other_code(named, tmp_path):
+    with pa.CompressedOutputStream(str(tmp_path / "piece"), "zstd") as stream:
+        for array in (np.frombuffer(json.dumps(["object", *named, ["dict"]]).encode(), np.uint8), np.array(0)):
+            np.lib.format.write_array(stream, array)
+    with (tmp_path / "piece").open("rb") as stream, pytest.raises(packing.UnpackableError):
+        packing.unpack(stream, {})
+
+
+def test_two_runs_cannot_write_one_folder(scenario, tmp_path, monkeypatch):
+    def second_run(*_):
+        with pytest.raises(simrec.InputError, match="Another run is writing"):
+            run(scenario, tmp_path / "run")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(worlds, "list_share_limit", second_run)
+    with pytest.raises(KeyboardInterrupt):
+        run(scenario, tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_refused_scenario_leaves_no_folder(scenario, tmp_path):
+    with pytest.raises(simrec.InputError, match="No audience"):
+        run(scenario, tmp_path / "run", "world.popularity_as_taste=0", "world.list_share=0.24")
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.usefixtures("few_figures")
+@pytest.mark.parametrize("order", [("stay", "own", "to-fm"), ("own", "stay")])
+def test_a_failed_arm_leaves_the_others_and_is_all_that_runs_again(small_log, tmp_path, rounds_run, order):
+    scenario = with_fragile(tmp_path, small_log, "error", order)
+    arguments = ["run", str(scenario), "--out", str(tmp_path / "run"), "--jobs", "1"]
+    failed = CliRunner().invoke(app, arguments)
+    assert failed.exit_code == 2
+    assert "Round 3: The model fragile.Fragile failed in fit" in failed.stderr
+    assert set(simrec.load(tmp_path / "run").rounds["arm"]) == set(order) - {"own"}
+    assert "The arm own failed" in write_report(simrec.load(tmp_path / "run"), tmp_path).read_text("utf-8")
+
+    rounds_run.clear()
+    (tmp_path / "fragile.py").write_text(FRAGILE.replace("MENDED = False", "MENDED = True "))
+    os.utime(tmp_path / "fragile.py", (0, 0))  # Python tells its compiled copy from the source by size and second
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    assert sorted(rounds_run) == [(replicate, number) for replicate in (1, 2) for number in (2, 3, 4)]
+    assert not (tmp_path / "run" / "work").exists()
+
+
+def test_an_arm_that_ends_its_process_fails_alone(small_log, tmp_path):
+    scenario = with_fragile(tmp_path, small_log, "crash", ("stay", "own"))
+    with pytest.raises(simrec.ArmsFailedError, match="worker process died") as raised:
+        run(
+            scenario,
+            None,
+            "simulation.replicates=1",
+            "simulation.rounds=3",
+            "simulation.arms.stay=mostpop",
+            jobs=2,
+            save=False,
+        )
+    assert set(raised.value.results.rounds["arm"]) == {"stay"}
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(scenario, unbroken, small_log, tmp_path, monkeypatch):
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir(tmp_path / "empty")
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "silence_logs": 60}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        address, before = cluster.scheduler_address, client.run(os.getpid)
+
+        def kill_a_busy_worker():
+            while len(list((tmp_path / "run").glob("work/*"))) < 12:
+                time.sleep(0.01)
+            while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+                time.sleep(0.001)
+            os.kill(before[busy[0]], signal.SIGKILL)
+
+        threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+        run(scenario, tmp_path / "run", scheduler=address)
+        assert set(before) - set(client.nthreads())
+        assert result_files(tmp_path / "run") == result_files(unbroken)
+
+        own = with_fragile(tmp_path, small_log, "none", ("stay", "own"))  # in a folder that the workers do not know
+        there, here = (
+            run(own, None, "simulation.replicates=1", save=False, scheduler=each) for each in (address, None)
+        )
+        pd.testing.assert_frame_equal(there.rounds, here.rounds)
