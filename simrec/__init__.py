@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from simrec.api.inspecting import Inspection, inspect
     from simrec.api.running import ArmsFailedError, figures, load, redraw, run, summary, validate
     from simrec.api.starting import init
+    from simrec.audience import Shown
     from simrec.data import Events
     from simrec.data.example import example_log
     from simrec.metrics import Lists
@@ -20,9 +21,9 @@ if TYPE_CHECKING:
 
 __version__ = version("simrec")
 __all__ = [
-    "ArmsFailedError", "Events", "InputError", "Inspection", "Lists", "Results", "Training", "auto_temperature",
-    "evaluate", "example_log", "figures", "gumbel_top_k", "init", "inspect", "load", "redraw", "run", "split",
-    "summary", "validate",
+    "ArmsFailedError", "Events", "InputError", "Inspection", "Lists", "Results", "Shown", "Training",
+    "auto_temperature", "evaluate", "example_log", "figures", "gumbel_top_k", "init", "inspect", "load",
+    "redraw", "run", "split", "summary", "validate",
 ]  # fmt: skip
 
 _MODULES = {
@@ -31,6 +32,7 @@ _MODULES = {
     "api.inspecting": ("Inspection", "inspect"),
     "api.running": ("ArmsFailedError", "figures", "load", "redraw", "run", "summary", "validate"),
     "api.starting": ("init",),
+    "audience": ("Shown",),
     "data": ("Events",),
     "data.example": ("example_log",),
     "metrics": ("Lists",),

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
 
-from simrec.base.arrays import Bools, Ints, blocks
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, blocks
 from simrec.base.settings import Settings, by_name, mistake
 from simrec.metrics import Popularity
 from simrec.models import MODELS, Model, ModelSettings, MostPopSettings, PluginModelSettings, Training
@@ -44,6 +44,13 @@ class PolicySettings(Settings):
         """Of the recent time that its MostPop counts, as its model or else as its fallback."""
         windows = (part.window for part in (self.model, self.fallback) if isinstance(part, MostPopSettings))
         return next(filter(None, windows), None)
+
+    @property
+    def knows_chances(self) -> bool:
+        """Whether the probability of each item in each slot can be computed."""
+        if self.model.name == "random":
+            return not self.rules and self.ranker.name in ("topk", "gumbel", "epsilon")
+        return self.ranker.lists == "fixed" or (self.ranker.lists == "drawn" and not self.rules)
 
 
 class Policy:
@@ -83,6 +90,22 @@ class Policy:
         if unseen.any():
             lists[unseen] = self._rank(*self._fallback, users[unseen], candidates[unseen], k, rng)
         return lists
+
+    def chances(self, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+        """For each slot of `lists`, the probability that this policy shows that item there."""
+        settings, is_filled = self.settings, lists != NO_ITEM
+        if not settings.knows_chances:
+            return np.full(lists.shape, np.nan)
+        if settings.model.name == "random":
+            return is_filled / np.maximum(candidates.sizes(), 1)[:, None]
+        chances, unseen = np.zeros(lists.shape), self.falls_back(users)
+        for rows, (ranker, scorer) in ((~unseen, (self._ranker, self.model.scorer)), (unseen, self._fallback)):
+            given = scorer, users[rows], candidates[rows]
+            if ranker is self._ranker and settings.ranker.lists == "drawn":
+                chances[rows] = ranker.chances(*given, lists[rows])
+            else:
+                chances[rows] = self._rank(ranker, *given, lists.shape[1], np.random.default_rng(0)) == lists[rows]
+        return chances * is_filled
 
     def _rank(
         self, ranker: Ranker, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator

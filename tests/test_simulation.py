@@ -165,7 +165,7 @@ def test_a_window_keeps_the_last_rounds(start, trainings, dataset):
     assert len(trainings[1][1].events) == pytest.approx(0.1 * len(dataset.events) + len(results[0].items), abs=1)
     assert trainings[3][1].events.items.tolist() == results[1].items.tolist() + results[2].items.tolist()
     ever_trained_on = np.unique(np.concatenate([training.events.users for _, training in trainings]))
-    assert np.flatnonzero(state.service.learner.seen).tolist() == ever_trained_on.tolist()
+    assert np.flatnonzero(state.service.learners[0].seen).tolist() == ever_trained_on.tolist()
 
 
 def true_appeal(world, state):

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from simrec.audience import SuppliedAudience, WorldSettings
 from simrec.base.errors import InputError
-from simrec.data import FRAME, SPLIT_PARTS, Frames
+from simrec.base.plugins import during
+from simrec.data import FILE_KEYS, FRAME, SPLIT_PARTS, Dataset, Frames, Offer, Period
 from simrec.scenario import Scenario, load_scenario
 
 Data: TypeAlias = str | Path | pd.DataFrame | Mapping[str, pd.DataFrame]
@@ -23,7 +26,7 @@ def read_scenario(
         raise InputError("overrides is a list of strings, such as ['simulation.rounds=6'].")
     frames: dict[str, pd.DataFrame] = {}
     if isinstance(scenario, Mapping) and isinstance(data := scenario.get("data"), Mapping):
-        tables = {key: data[key] for key in ("source", "items", "users") if data.get(key) is not None}
+        tables = {key: data[key] for key in FILE_KEYS if data.get(key) is not None}
         kept = {key: _name(key, table, frames) for key, table in tables.items() if replacements.get(key) is None}
         scenario = {**scenario, "data": {key: value for key, value in data.items() if key not in tables} | kept}
     names = {key: _name(key, table, frames) for key, table in replacements.items() if table is not None}
@@ -37,6 +40,18 @@ def read_data_settings(
     if others := [override for override in overrides if not override.strip().startswith("data.")]:
         raise InputError(f"--set {others[0]}: only the keys of data apply to reading a log.")
     return read_scenario({"data": settings, "policies": {"mostpop": {"model": "mostpop"}}}, overrides, source=data)
+
+
+def dataset_of_audience(world: WorldSettings, repeats: bool) -> Dataset:
+    """With an empty log, on whose scale of time round r runs from r - 1 to r."""
+    assert world.audience
+    with during("world.audience"):
+        supplied, offer = SuppliedAudience(world.audience), None
+        if (arrivals := supplied.arrivals) is not None:
+            offer = Offer(np.arange(len(arrivals)), arrivals - 1.0, np.full(len(arrivals), np.inf))
+    return Dataset.without_log(
+        supplied.n_users, supplied.n_items, offer, Period(0, 0, 1 / world.volume, False), repeats
+    )
 
 
 def _name(key: str, given: Any, frames: dict[str, pd.DataFrame]) -> str:

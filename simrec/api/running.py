@@ -10,7 +10,7 @@ import pandas as pd
 from loky import cpu_count
 from matplotlib.figure import Figure
 
-from simrec.api.inputs import Data, read_scenario
+from simrec.api.inputs import Data, dataset_of_audience, read_scenario
 from simrec.base import plugins
 from simrec.base.errors import InputError
 from simrec.data import Dataset, Frames, load_dataset
@@ -90,10 +90,16 @@ def validate(
     The arguments are those of `run`. The checks are in the result's `validation`.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
+    if settings.world.audience:
+        raise InputError("world.audience is supplied, so there is no log to check it against.")
     given = settings.simulation
     starting = given.starting_policy if given else settings.world.logged_under or next(iter(settings.policies))
     one_round = {"rounds": 1, "replicates": 2, "arms": {given.baseline if given else "start": starting}}
-    simulation = (given.model_dump() if given else {}) | one_round | {"sensitivity": {}, "goal": None}
+    simulation = (
+        (given.model_dump() if given else {})
+        | one_round
+        | {"sensitivity": {}, "goal": None, "tests": {}, "estimate": ()}
+    )
     if starting not in settings.policies:
         raise InputError(f"world.logged_under: unknown policy '{starting}'.")
     changes = {
@@ -122,13 +128,16 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
     columns = settings.feature_columns("user"), settings.feature_columns("item")
 
     def with_repeats(repeats: bool | Literal["auto"]) -> Dataset:
+        if settings.world.audience:
+            return dataset_of_audience(settings.world, repeats is True)
         return load_dataset(settings.data, repeats, settings.split, *columns, frames)
 
     jobs = options.jobs or cpu_count()
     with ExitStack() as stack:
         code = stack.enter_context(plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]))
         dataset = with_repeats(settings.world.repeats)
-        dataset.require_holdout()
+        if not settings.world.audience:
+            dataset.require_holdout()
         settings = with_measurements(settings, dataset)
         check_memory(settings, dataset, 0 if options.scheduler else jobs)
         machine = stack.enter_context(machine_for(jobs, options.scheduler, code))

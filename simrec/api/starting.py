@@ -13,7 +13,7 @@ from simrec.api.inputs import read_data_settings
 from simrec.api.writing import write_unless_different
 from simrec.audience import WorldSettings
 from simrec.base.errors import InputError
-from simrec.data import BUILT_IN, Dataset, DataSettings, load_dataset, read_signs
+from simrec.data import BUILT_IN, FILE_KEYS, Dataset, DataSettings, load_dataset, read_signs
 from simrec.experiment import offer_by_round
 from simrec.scenario import Scenario, SimulationSettings, volume_of
 
@@ -59,7 +59,7 @@ def init(
     path = Path(out or f"{Path(scenario.data.source.removesuffix('.gz')).stem}.yaml")
 
     data = scenario.data.model_dump(mode="json", exclude_defaults=True)
-    files = {key: Path(data[key]) for key in ("source", "items", "users") if data.get(key) not in (None, *BUILT_IN)}
+    files = {key: Path(data[key]) for key in FILE_KEYS if data.get(key) not in (None, *BUILT_IN)}
     if path.resolve() in files.values():
         raise InputError(f"{path} is the data itself. Name the scenario's file with -o.")
     templates = jinja2.Environment(

@@ -3,17 +3,20 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
+from simrec.audience.clicking import Rule, Shown
 from simrec.audience.settings import WorldSettings
 from simrec.audience.tastes import Agents
-from simrec.base.arrays import NO_ITEM, Floats, Ints
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.base.errors import InputError
-from simrec.ranking import Candidates
+from simrec.ranking import Candidates, hits
 
 _TOLERANCE = 1e-3  # total variation between expected and logged item shares
 _MOST_ITERATIONS = 100
+_SAMPLED_SLOTS = 1_000_000
 LOG_LIMIT = 30.0  # of boost, leave and any correction; only an impossible target goes further
 
 
@@ -56,6 +59,56 @@ def calibrate(
             break
         choice = replace(choice, item_biases=(biases - biases.mean()).astype(np.float32))
     raise NoAudienceError(why_not(start.candidates, world, list_share))
+
+
+def calibrate_rule(
+    choice: ChoiceRule,
+    rule: Rule,
+    start: Visits,
+    had: sparse.csr_array,
+    world: WorldSettings,
+    list_share: float,
+    seed: int,
+) -> tuple[ChoiceRule, float]:
+    """`boost` and `leave` under another rule than the logit, and the items that a visit then yields.
+
+    A rule can only be run, so its shares are those of many visits, with the same luck at each try.
+    """
+    rng, (n_draws, n_agents, k) = np.random.default_rng(seed), start.lists.shape
+    slots, from_browsing = np.empty(start.lists.shape), np.empty(n_agents)
+    for rows, weights, browsing in choice.pulls(start.tastes, start.lists, start.candidates):
+        slots[:, rows], from_browsing[rows] = weights, browsing.sum(axis=1)
+    n_visits = _SAMPLED_SLOTS // k
+    draws, agents = rng.integers(n_draws, size=n_visits), rng.choice(n_agents, n_visits, p=start.activity)
+    lists, slots, from_browsing = start.lists[draws, agents], slots[draws, agents], from_browsing[agents]
+    consumed = np.stack([hits(each, had) for each in start.lists])[draws, agents]
+
+    def taken(log_boost: float) -> tuple[float, Bools]:
+        """Items from the list on a visit, and the visits without any."""
+        attraction = replace(choice, boost=np.exp(log_boost)).attraction(slots)
+        shown = Shown(agents, lists, attraction, choice.attention(k), consumed)
+        counts = rule(shown, np.random.default_rng([seed, 1])).sum(axis=1)
+        return counts.mean(), counts == 0
+
+    def excess_of_list(log_boost: float) -> float:
+        listed, go_on = taken(log_boost)
+        return (1 - list_share) * listed - list_share * (go_on.mean() - world.leave_share)
+
+    try:
+        log_boost = brentq(excess_of_list, -LOG_LIMIT, LOG_LIMIT, xtol=1e-3)
+        listed, go_on = taken(log_boost)
+        browsed = go_on.mean() - world.leave_share
+        log_leave = brentq(
+            lambda x: (go_on * from_browsing / (from_browsing + np.exp(x))).mean() - browsed, -LOG_LIMIT, LOG_LIMIT
+        )
+    except ValueError:  # no root between the limits
+        listed, browsed = 0.0, 1.0
+    if abs(listed / (listed + browsed) - list_share) > _TOLERANCE + 0.05 * list_share or not listed:
+        raise NoAudienceError(
+            f"No attraction makes this world.choice take {list_share:.3g} of consumption from the list while "
+            f"{world.leave_share:g} of visits end with nothing. A rule must take more as attraction rises."
+        )
+    return replace(choice, boost=float(np.exp(log_boost)), leave=float(np.exp(log_leave))), float(listed + browsed)
 
 
 def _solve_boost_and_leave(

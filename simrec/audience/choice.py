@@ -1,15 +1,16 @@
 """What an agent does on a visit: take from the list, browse, or leave."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from simrec.audience.settings import WorldSettings
 from simrec.audience.softmax import softmax
 from simrec.audience.tastes import Affinity, Agents, Tastes
-from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks, kernel
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
 from simrec.ranking import Candidates, rank_discounts
 
 _STRIDE = 128
@@ -45,37 +46,70 @@ class ChoiceRule:
         return cls(tastes.affinity, tastes.item_biases, world.popularity_as_taste, 1, 1, world.position_discount)
 
     @property
+    def liked_biases(self) -> Floats:
+        return self.item_biases if self.liking is None else self.liking
+
+    @property
     def appeal_biases(self) -> Floats:
-        return self.popularity_as_taste * (self.item_biases if self.liking is None else self.liking)
+        return self.popularity_as_taste * self.liked_biases
 
     def log_appeal(self, tastes: Agents, lists: Ints) -> Floats:
         """Of the items in each agent's list."""
         return self.affinity.of_lists(tastes, lists) + self.appeal_biases[lists]
 
-    def pulls(self, tastes: Agents, lists: Ints, candidates: Candidates) -> Iterator[tuple[slice, Floats, Floats]]:
+    def attention(self, k: int) -> Floats:
+        return rank_discounts(k) ** self.position_discount
+
+    def pulls(
+        self, tastes: Agents, lists: Ints, candidates: Candidates, heard: sparse.csr_array | None = None
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
 
-        `lists` is agents x k, or has a first axis of several lists for each agent.
+        `lists` is agents x k, or has a first axis of several lists for each agent. `heard` is added to each one's w.
         """
         inverse_awareness = np.exp(self.appeal_biases - self.item_biases.astype(np.float64))
-        discounts = rank_discounts(lists.shape[-1]) ** self.position_discount
+        discounts = self.attention(lists.shape[-1])
         for rows in blocks(len(tastes), candidates.n_items):
-            browsing = self.affinity.of(tastes[rows])
+            browsing, listed = self.affinity.of(tastes[rows]), lists[..., rows, :]
+            in_list, slots = (np.arange(len(browsing))[:, None], listed), inverse_awareness[listed] * discounts
+            if heard is not None:
+                lifts = 1 + heard[rows].toarray() * inverse_awareness.astype(np.float32)
+                browsing += np.log(lifts)
+                slots /= lifts[in_list]
             candidates.mask_unavailable(browsing, rows, -np.inf)
             softmax(browsing, self.item_biases)
             candidates.mask(browsing, rows, 0.0)
-            listed = lists[..., rows, :]
-            familiar = browsing[np.arange(len(browsing))[:, None], listed]
-            yield rows, familiar * inverse_awareness[listed] * discounts * (listed != NO_ITEM), browsing
+            yield rows, browsing[in_list] * slots * (listed != NO_ITEM), browsing
 
-    def choose(self, tastes: Agents, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
-        """One choice for each visit. Each uses two random numbers whatever it does, so arms stay in step."""
-        luck = rng.random((len(tastes), 2))
+    def attraction(self, slots: Floats) -> Floats:
+        """From the slots' weights to the chance of taking each item, once it is seen."""
+        odds = self.boost * slots / self.attention(slots.shape[-1])
+        return odds / (1 + odds)
+
+    def choose(
+        self,
+        tastes: Agents,
+        lists: Ints,
+        candidates: Candidates,
+        rng: np.random.Generator,
+        heard: sparse.csr_array | None = None,
+        take: Callable[[Floats], Bools] | None = None,
+    ) -> Consumed:
+        """Each visit uses as many random numbers whatever it does, so arms stay in step.
+
+        With `take`, that decides from their attraction which slots are taken, and only a visit without any browses.
+        """
+        luck, weights = rng.random((len(tastes), 2)), np.empty(lists.shape)
         items, ranks = np.empty(len(tastes), np.int32), np.empty(len(tastes), np.int32)
-        for rows, slots, browsing in self.pulls(tastes, lists, candidates):
-            items[rows], ranks[rows] = _choose(lists[rows], self.boost * slots, browsing, self.leave, luck[rows])
-        visits = np.flatnonzero(items != NO_ITEM)
-        return Consumed(visits, items[visits], ranks[visits])
+        for rows, slots, browsing in self.pulls(tastes, lists, candidates, heard):
+            weights[rows], boost = slots, 0.0 if take else self.boost
+            items[rows], ranks[rows] = _choose(lists[rows], boost * slots, browsing, self.leave, luck[rows])
+        if take is None:
+            visits = np.flatnonzero(items != NO_ITEM)
+            return Consumed(visits, items[visits], ranks[visits])
+        taken = take(self.attraction(weights))
+        visits, places = np.nonzero(np.column_stack([(items != NO_ITEM) & ~taken.any(axis=1), taken]))
+        return Consumed(visits, np.column_stack([items, lists])[visits, places], places)
 
 
 @kernel

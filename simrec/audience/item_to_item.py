@@ -35,8 +35,37 @@ class Kinship(Affinity):
         sums = sum(self.log_lifts[each, lists] * (each != NO_ITEM) for each in agents.T[:, :, None])
         return sums * self._scales(agents)[:, None]
 
+    def with_copies(self, items: Ints) -> Affinity:
+        return replace(self, log_lifts=self.log_lifts[np.ix_(items, items)])
+
+    def drifted(self, agents: Agents, consumed: sparse.csr_array, kept: Floats, rng: np.random.Generator) -> Agents:
+        """Each favourite may give way to one of the consumed items."""
+        picks = consumed.indptr[:-1, None] + rng.random(agents.shape) * np.diff(consumed.indptr)[:, None]
+        gives_way = (rng.random(agents.shape) >= kept[:, None]) & (agents != NO_ITEM)
+        return np.where(gives_way, consumed.indices[picks.astype(int)], agents).astype(np.int32)
+
+    def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
+        own_lift = max(float(np.median(self.log_lifts.diagonal())), 1e-6)
+        return _TiredKinship(self, Kinship(self.log_lifts, -nats / own_lift, 0.0)), np.hstack([agents, recent])
+
     def _scales(self, agents: Agents) -> Floats:
         return (self.strength / np.maximum((agents != NO_ITEM).sum(axis=1), 1) ** self.decay).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class _TiredKinship(Affinity):
+    """An agent is its favourites, and then its recent items."""
+
+    liked: Kinship
+    recent: Kinship
+
+    def of(self, agents: Agents) -> Floats:
+        favourites, recent = map(np.ascontiguousarray, np.hsplit(agents, [_REMEMBERED + _IMAGINED]))
+        return self.liked.of(favourites) + self.recent.of(recent)
+
+    def of_lists(self, agents: Agents, lists: Ints) -> Floats:
+        favourites, recent = np.hsplit(agents, [_REMEMBERED + _IMAGINED])
+        return self.liked.of_lists(favourites, lists) + self.recent.of_lists(recent, lists)
 
 
 @dataclass

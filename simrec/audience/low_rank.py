@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from simrec.audience.likelihood import Choices
 from simrec.audience.tastes import Affinity, Agents, Tastes
-from simrec.base.arrays import Floats, Ints, blocks
+from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
 from simrec.data import Events
 
 _HELD_OUT_SHARE = 0.1
@@ -36,6 +37,26 @@ class DotProduct(Affinity):
         for rows in blocks(len(lists), lists.shape[1] * agents.shape[1]):
             affinities[rows] = np.einsum("nd,nkd->nk", agents[rows], self.item_vectors.take(lists[rows], axis=0))
         return affinities
+
+    def with_copies(self, items: Ints) -> Affinity:
+        return DotProduct(self.item_vectors[items])
+
+    def drifted(self, agents: Agents, consumed: sparse.csr_array, kept: Floats, rng: np.random.Generator) -> Agents:
+        """A taste turns, and keeps its strength: averaging alone would wear every taste down."""
+        toward = consumed @ _units(self.item_vectors) / consumed.sum(axis=1)[:, None]
+        turned = _units(kept[:, None] * _units(agents) + (1 - kept[:, None]) * toward)
+        return (turned * np.linalg.norm(agents, axis=1, keepdims=True)).astype(np.float32)
+
+    def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
+        squares = np.square(self.item_vectors).sum(axis=1)
+        # An item with a short vector says little about taste, and must not be blown up to say much.
+        likeness = self.item_vectors / np.maximum(squares, max(np.median(squares), 1e-12))[:, None]
+        away = sum(likeness[items] * (items != NO_ITEM)[:, None] for items in recent.T)
+        return self, agents - np.float32(nats) * away
+
+
+def _units(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from simrec.audience.choice import ChoiceRule
+from simrec.audience.supplied import SuppliedAudience
 from simrec.audience.tastes import Tastes
 from simrec.base.arrays import Floats
 
@@ -14,3 +15,7 @@ class Audience:
     choice: ChoiceRule
     visit_rates: Floats
     """Mean visits in a round, for each seat."""
+
+    @property
+    def supplied(self) -> SuppliedAudience | None:
+        return self.tastes if isinstance(self.tastes, SuppliedAudience) else None

@@ -1,13 +1,43 @@
 """The `world` part of a scenario: the assumptions that a log cannot settle."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
-from simrec.base.settings import Count, OpenShare, OrAuto, Positive, Settings, Share
+from simrec.audience.clicking import RULES, PluginChoiceSettings, Rule
+from simrec.base.errors import suggestion
+from simrec.base.plugins import PluginSettings
+from simrec.base.settings import Count, OpenShare, OrAuto, Positive, Settings, Share, by_name, mistake
+
+Strength = Annotated[float, Field(ge=0, le=10, strict=True)]
+PARTS = {
+    "catalogue": ("new_items", "retirement"),
+    "drift": ("drift",),
+    "boredom": ("boredom",),
+    "satisfaction": ("visit_response", "leaving_response"),
+    "buzz": ("buzz",),
+    "word_of_mouth": ("word_of_mouth",),
+}
+"""The parts of a living world, each with the keys that switch it on."""
+
+
+class PluginAudienceSettings(PluginSettings):
+    kind = "audience"
+    methods = ("begin", "appeal")
+
+
+def _choice(given: Any) -> Any:
+    name = given.get("name") if isinstance(given, dict) else given
+    if isinstance(given, PluginChoiceSettings) or (isinstance(given, str) and given in RULES):
+        return given
+    if not PluginChoiceSettings.for_name(name):
+        raise mistake(f"unknown choice rule {given!r}. {suggestion(str(name), RULES)} Or name my_file.MyName.")
+    return PluginChoiceSettings.model_validate(given if isinstance(given, dict) else {"name": given})
 
 
 class WorldSettings(Settings):
+    audience: Annotated[PluginAudienceSettings, by_name("audience", {}, PluginAudienceSettings.for_name)] | None = None
+    choice: Annotated[Literal["logit", "cascade", "clicks"] | PluginChoiceSettings, BeforeValidator(_choice)] = "logit"
     agents: Annotated[int, Field(ge=10, le=10**8, strict=True)] | None = None
     logged_under: str | None = None
     list_share: OrAuto[OpenShare] = "auto"
@@ -17,14 +47,33 @@ class WorldSettings(Settings):
     turnover: OrAuto[Share] = "auto"
     repeats: OrAuto[bool] = "auto"
     catalogue: Literal["windows", "frozen"] = "windows"
-    position_discount: Annotated[float, Field(ge=0, le=10, strict=True)] = 1.0
+    position_discount: Strength = 1.0
     tastes: Literal["low_rank", "item_to_item"] = "low_rank"
     taste_dim: Count = 16
+    new_items: Share = 0.0
+    retirement: Share = 0.0
+    new_item_awareness: Positive = 0.1
+    drift: Share = 0.0
+    boredom: Strength = 0.0
+    visit_response: Annotated[float, Field(ge=0, le=3, strict=True)] = 0.0
+    leaving_response: Strength = 0.0
+    buzz: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0.0
+    word_of_mouth: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0.0
+    friends: Annotated[int, Field(ge=1, le=500, strict=True)] = 10
+    homophily: Share = 0.5
 
     @field_validator("logged_under")
     @classmethod
     def _none_is_no_policy(cls, name: str | None) -> str | None:
         return None if name == "none" else name
+
+    @property
+    def parts(self) -> set[str]:
+        return {part for part, keys in PARTS.items() if any(getattr(self, key) for key in keys)}
+
+    def rule(self) -> Rule | None:
+        """None for the logit, in which list, browsing and leaving are one choice."""
+        return RULES[self.choice] if isinstance(self.choice, str) else self.choice.build()
 
     @property
     def allows_repeats(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from simrec.audience.softmax import softmax
 from simrec.base.arrays import Floats, Ints, blocks
@@ -25,6 +26,18 @@ class Affinity(ABC):
     @abstractmethod
     def of_lists(self, agents: Agents, lists: Ints) -> Floats:
         """Of each agent for the items in its row."""
+
+    def with_copies(self, items: Ints) -> "Affinity":
+        """For a catalogue in which item n is like `items[n]`."""
+        raise NotImplementedError
+
+    def drifted(self, agents: Agents, consumed: sparse.csr_array, kept: Floats, rng: np.random.Generator) -> Agents:
+        """Each agent keeps that share of its taste. The rest goes to the items in its row of counts, which has some."""
+        raise NotImplementedError
+
+    def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple["Affinity", Agents]:
+        """Each item in an agent's row of `recent` takes about `nats` from itself, and less from those like it."""
+        raise NotImplementedError
 
 
 class Tastes(ABC):

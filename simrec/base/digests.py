@@ -10,7 +10,7 @@ from typing import Any
 
 from simrec.base.settings import Settings
 
-_LIBRARIES = ("simrec", "numpy", "scipy", "numba", "torch", "pandas", "simpy")
+_LIBRARIES = ("simrec", "numpy", "scipy", "numba", "torch", "pandas", "simpy", "networkx")
 
 
 def digest(*things: Any, plugin_code: str = "") -> str:

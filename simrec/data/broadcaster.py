@@ -43,6 +43,8 @@ def broadcaster_like() -> tuple[pd.DataFrame, pd.DataFrame]:
 
     titles = [f"{_GENRES[genre]} {number // len(_GENRES) + 1}" for number, genre in enumerate(genres)]
     programmes = {"programme": _names(np.arange(_N_PROGRAMMES)), "title": titles, "genre": np.array(_GENRES)[genres]}
+    # Each genre has four producers, of whom the first makes half of its programmes.
+    programmes["producer"] = [f"{_GENRES[g]} studio {'ABACABAD'[n // len(_GENRES) % 8]}" for n, g in enumerate(genres)]
     windows = {
         name: (_START + pd.to_timedelta(np.where(has_window, ends, np.nan), unit="D")).strftime("%Y-%m-%d")
         for name, ends in (("available_from", opens), ("available_until", closes))

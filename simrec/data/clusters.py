@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simrec.base.arrays import Bools, Ints
+from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.errors import InputError, suggestion
 from simrec.data import tables
 from simrec.data.events import Events
@@ -21,6 +21,30 @@ class Groups:
 
     names: tuple[str, ...]
     members: Bools  # items x groups
+
+
+@dataclass(frozen=True)
+class Providers:
+    """Who supplies each item."""
+
+    names: tuple[str, ...]
+    of_items: Ints
+    """-1 where the item table does not say."""
+
+    @classmethod
+    def from_labels(cls, labels: pd.Series) -> "Providers":
+        """Letter case makes no difference."""
+        plain = labels.str.normalize("NFKC").str.strip().replace("", None)
+        codes = pd.factorize(plain.str.casefold(), sort=True)[0]
+        if codes.max() < 1:
+            raise InputError(
+                f"data.providers: the column '{labels.name}' names {codes.max() + 1} provider(s) of the logged items; "
+                "a comparison needs two. Do the log and the item table spell their ids alike?"
+            )
+        return cls(tuple(plain[codes >= 0].groupby(codes[codes >= 0]).first()), codes)
+
+    def totals(self, by_item: Floats | Ints | Bools) -> Floats:
+        return np.bincount(self.of_items + 1, by_item, len(self.names) + 1)[1:].astype(float)
 
 
 def cluster_items(counts: Ints) -> Ints:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from simrec.base.arrays import Ints
 from simrec.base.errors import InputError
@@ -14,6 +15,7 @@ from simrec.data import clusters
 from simrec.data.account import Account
 from simrec.data.events import Events
 from simrec.data.features import Features
+from simrec.data.offer import Offer
 from simrec.data.sources import SPLIT_PARTS
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT, Split
 from simrec.data.times import Period
@@ -38,8 +40,29 @@ class Dataset:
     """Whether the log has times, and not just an order of rows."""
     list_share: float | None
     """The share of the events that came from the list, where a column says so."""
+    providers: clusters.Providers | None = None
+    friends: sparse.csr_array | None = None
     origins: Ints | None = None
     """Where its users were sampled from another log: the one that each is a copy of."""
+
+    @classmethod
+    def without_log(cls, n_users: int, n_items: int, offer: Offer | None, period: Period, repeats: bool) -> "Dataset":
+        """For an audience that is supplied. Its users and items are called by their numbers."""
+        nobody = np.zeros(0, np.int32)
+        events, item_ids = Events(nobody, nobody, n_users, n_items, np.zeros(0), offer), list(map(str, range(n_items)))
+        niche = np.full(n_items, clusters.ITEM_CLUSTERS.index("niche"), np.int8)
+        return cls(
+            *(events, Split(events, events, events, nobody), list(map(str, range(n_users))), item_ids, item_ids),
+            item_clusters=niche,
+            user_clusters=np.full(n_users, len(clusters.USER_CLUSTERS), np.int8),
+            groups=clusters.groups_from_clusters(niche),
+            features=Features(item_ids=tuple(item_ids)),
+            synthetic=True,
+            account=Account(keeps_repeats=repeats),
+            period=period,
+            timed=False,
+            list_share=None,
+        )
 
     def require_holdout(self) -> None:
         if not len(self.split.test) or not len(self.split.valid):
@@ -66,7 +89,7 @@ class Dataset:
             "items_with_windows": len(set(offer.items[np.isfinite([offer.opens, offer.closes]).any(axis=0)]))
             if offer
             else 0,
-            "top10_share": clusters.top10_share(counts),
+            "top10_share": clusters.top10_share(counts) if counts.any() else None,
             "item_clusters": np.bincount(self.item_clusters, minlength=3).tolist(),
             "user_clusters": np.bincount(self.user_clusters, minlength=3)[:3].tolist(),
             "groups": dict(zip(names, members.sum(axis=0).tolist(), strict=True)),
@@ -96,6 +119,9 @@ class Dataset:
             *([offer.items, offer.opens, offer.closes] if offer else []),
         ):
             digest.update(np.asarray(array).tobytes())
-        for matrix in (*self.features.users.values(), *self.features.items.values()):
+        if self.providers:
+            digest.update(json.dumps([self.providers.names, self.providers.of_items.tolist()]).encode())
+        ties = [] if self.friends is None else [self.friends]
+        for matrix in (*self.features.users.values(), *self.features.items.values(), *ties):
             digest.update(np.concatenate([matrix.indptr, matrix.indices, matrix.data], dtype="<f8").tobytes())
         return digest.hexdigest()

@@ -25,6 +25,8 @@ class Events:
     """None where every item is always on offer."""
     anonymous: range = range(0)
     """The users who stand for nobody in particular, and among whom anonymous events are dealt."""
+    chances: Floats | None = None
+    """Where impressions are kept: the chance that the item was in the slot from which it was taken, or NaN."""
 
     def __post_init__(self) -> None:
         # One index type, so that each kernel is compiled once.
@@ -38,9 +40,14 @@ class Events:
         if isinstance(which, np.ndarray) and which.dtype == bool:
             which = np.flatnonzero(which)  # once, and not for each array
         times = None if self.times is None else self.times[which]
-        return replace(self, users=self.users[which], items=self.items[which], times=times)
+        chances = None if self.chances is None else self.chances[which]
+        return replace(self, users=self.users[which], items=self.items[which], times=times, chances=chances)
 
     def __add__(self, later: Events) -> Events:
+        chances = None
+        if self.chances is not None or later.chances is not None:
+            parts = (np.full(len(e), np.nan, np.float32) if e.chances is None else e.chances for e in (self, later))
+            chances = np.concatenate(list(parts))
         return Events(
             np.concatenate([self.users, later.users]),
             np.concatenate([self.items, later.items]),
@@ -49,6 +56,7 @@ class Events:
             None if self.times is None or later.times is None else np.concatenate([self.times, later.times]),
             self.offer,
             self.anonymous,
+            chances,
         )
 
     def is_anonymous(self, users: Ints) -> Bools:

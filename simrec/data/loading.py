@@ -14,6 +14,7 @@ from simrec.data.cells import cell_text
 from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.features import Features, encode_columns
+from simrec.data.friends import read_friends
 from simrec.data.merging import merge_items
 from simrec.data.prepare import in_order, index_ids, prepare, settle_repeats
 from simrec.data.settings import DataSettings, GroupSettings
@@ -85,6 +86,14 @@ def load_dataset(
         encode_columns(item_table, "item", item_features, settings.categories, account),
         tuple(item_ids),
     )
+    providers, friends = None, None
+    if settings.providers:
+        named = tables.column(item_table, "item", settings.providers, "data.providers")
+        providers = clusters.Providers.from_labels(named)
+        if n_unnamed := int((providers.of_items < 0).sum()):
+            account.notes.append(f"{n_unnamed:,} item(s) have no provider, and count for none.")
+    if settings.friends:
+        friends = read_friends(file_or_frame(settings.friends, "friends", frames), user_ids, settings, account)
     return Dataset(
         *(events, split, user_ids, item_ids, labels(titles, item_ids), item_clusters, user_clusters, groups, features),
         synthetic=settings.source in SYNTHETIC,
@@ -92,6 +101,8 @@ def load_dataset(
         period=Period.of(times, dated),
         timed="time" in rows,
         list_share=_list_share(rows["from_list"], account) if "from_list" in rows else None,
+        providers=providers,
+        friends=friends,
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from simrec.base.arrays import Ints
 from simrec.base.errors import InputError
@@ -25,8 +26,16 @@ def with_users(dataset: Dataset, n_users: int | None, rng: np.random.Generator) 
     while any(mark in name for name in dataset.user_ids):
         mark += "#"
     numbers = np.arange(n_users) - np.searchsorted(origins, origins) + 1
+    friends = dataset.friends
+    if friends is not None:  # the second copies know each other, and so on, so that nobody gains friends
+        friends = friends[origins][:, origins].tocoo()
+        friends = sparse.csr_array(
+            (friends.data * (numbers[friends.row] == numbers[friends.col]), friends.coords), friends.shape
+        )
+        friends.eliminate_zeros()
     return replace(
         dataset,
+        friends=friends,
         events=_copied(log, copies),
         split=Split(parts[0], parts[1], parts[2], np.flatnonzero(np.isin(origins, split.listed_users))),
         user_ids=[

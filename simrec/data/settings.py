@@ -9,6 +9,9 @@ from simrec.base.settings import Count, NonNegative, Settings, Several, Share, m
 
 FRAME = "(data frame)"
 """Stands in a scenario where Python gave a data frame in place of a file."""
+NO_LOG = "(supplied audience)"
+"""Stands in a scenario whose audience is a plug-in, and which therefore has no log."""
+FILE_KEYS = ("source", "items", "users", "friends")
 NOBODY = ""
 """The user of every anonymous row."""
 
@@ -44,6 +47,8 @@ class DataSettings(Settings):
     list_values: Several[str] = ()
     items: str | None = None
     users: str | None = None
+    friends: str | None = None
+    providers: str | None = None
     categories: Several[str] = ()
     groups: GroupSettings | None = None
     merge_items_by: str | None = None

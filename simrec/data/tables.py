@@ -31,19 +31,24 @@ _BY_FILE_NAME = {
 _MOVIELENS_COLUMNS = {"item": ("item", "title", "genres"), "user": ("user", "gender", "age", "occupation", "zip")}
 
 
-def read_table(path: File, role: Role, settings: DataSettings, account: Account) -> pd.DataFrame:
-    """The table's other columns as text, indexed by id."""
+def read_cells(path: File, role: Role, settings: DataSettings, account: Account) -> tuple[pd.DataFrame, str]:
+    """The table's distinct rows as text, and the name of its id column."""
     table = _table(path, role, settings)
     account.note_short_lines(path.name, table)
-    cells = table.cells.drop_duplicates()
-    found = _id_columns(list(cells.columns), role, settings)
+    found = _id_columns(list(table.cells.columns), role, settings)
     if len(found) > 1:
         raise InputError(
             f"{path}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}."
         )
-    if without_id := int(cells[found[0]].isna().sum()):
+    return table.cells.drop_duplicates(), found[0]
+
+
+def read_table(path: File, role: Role, settings: DataSettings, account: Account) -> pd.DataFrame:
+    """The table's other columns as text, indexed by id."""
+    cells, ids = read_cells(path, role, settings, account)
+    if without_id := int(cells[ids].isna().sum()):
         account.notes.append(f"{path.name}: left out {without_id:,} row(s) without an id.")
-    rows = one_row_each(cells.dropna(subset=found).set_index(found[0]))
+    rows = one_row_each(cells.dropna(subset=ids).set_index(ids))
     if rows.index.has_duplicates:
         raise InputError(f"{path}: {role} '{rows.index[rows.index.duplicated()][0]}' has two different rows.")
     return rows

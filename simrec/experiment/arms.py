@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -10,16 +10,15 @@ from itertools import product
 from simrec.base.errors import StoppedError
 from simrec.experiment.machines import Task
 from simrec.experiment.workers import WorkerDiedError, Workers
-from simrec.experiment.worlds import Start
-from simrec.policy import PolicySettings
-from simrec.scenario import Scenario, SimulationSettings
+from simrec.experiment.worlds import Starts
+from simrec.scenario import Plan, Scenario, SimulationSettings
 from simrec.simulation import Ending, RoundResult, State, World, advance, ending_of
 from simrec.store import BASE_WORLD
 
 STINT_SECONDS = 10.0  # after which a branch is saved at its next round's end; each quick round would wear the disk
 
-Schedule = tuple[PolicySettings, ...]
-"""The policy of each round."""
+Schedule = tuple[Plan, ...]
+"""The policy or test of each round."""
 Place = tuple[str, int]
 """A world and a replicate."""
 
@@ -49,12 +48,10 @@ class _Branch:
 
 
 class ArmRunner:
-    def __init__(
-        self, scenario: Scenario, simulation: SimulationSettings, starts: Mapping[Place, Start], workers: Workers
-    ) -> None:
+    def __init__(self, scenario: Scenario, simulation: SimulationSettings, starts: Starts, workers: Workers) -> None:
         self._starts, self._workers, self._saved, self._n_rounds = starts, workers, workers.saved, simulation.rounds
         self._schedules = {
-            arm: tuple(scenario.policies[simulation.policy_in(arm, n)] for n in range(1, simulation.rounds + 1))
+            arm: tuple(scenario.plan(simulation.policy_in(arm, n)) for n in range(1, simulation.rounds + 1))
             for arm in simulation.arms
         }
         self._switches = {arm: _switches(schedule) for arm, schedule in self._schedules.items()}
@@ -103,7 +100,7 @@ class ArmRunner:
 
     def _stints(self, branch: _Branch) -> list[tuple[_Branch, Task]]:
         """One for each policy that the branch's arms take next. It runs until they part, at the most."""
-        n_done, by_policy = len(branch.rounds), dict[PolicySettings, list[str]]()
+        n_done, by_policy = len(branch.rounds), dict[Plan, list[str]]()
         for arm in branch.arms:
             by_policy.setdefault(self._schedules[arm][n_done], []).append(arm)
         stints: list[tuple[_Branch, Task]] = []
@@ -150,7 +147,7 @@ class ArmRunner:
         return len({self._piece(branch.place, arm, n_done) for arm in branch.arms for n_done in ahead})
 
 
-def _switches(schedule: Schedule) -> dict[int, PolicySettings]:
+def _switches(schedule: Schedule) -> dict[int, Plan]:
     return {n + 1: policy for n, policy in enumerate(schedule) if n == 0 or policy != schedule[n - 1]}
 
 

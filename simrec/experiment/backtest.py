@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from simrec.audience import PARTS
 from simrec.base.streams import Streams
 from simrec.data import Dataset, Period, top10_share
 from simrec.experiment.agreement import Checks, held_out_agreement
@@ -32,15 +33,21 @@ def backtest(
     assert earlier.times is not None
 
     n_rounds = max(1, round(len(later) / len(earlier) / scenario.world.volume))
-    changes = {
+    changes: dict[str, object] = {
         "agents": None,  # `dataset` is the sample already
         "catalogue": "windows",
         "volume": len(later) / len(earlier) / n_rounds,
         "list_share": list_share if scenario.world.logged_under else _NO_LIST,
     }
     past = replace(dataset, events=earlier, period=Period.of(earlier.times, dataset.period.dated))
-    builder = WorldBuilder(scenario, simulation.model_copy(update={"replicates": 1}), workers)
-    start = builder.build(scenario.world.model_copy(update=changes), past).starts[1]
+    as_fitted = scenario.world.model_copy(
+        update=changes | dict.fromkeys(PARTS["catalogue"], 0.0)
+    )  # the items are known
+    simulation = simulation.model_copy(update={"replicates": 1, "sensitivity": {}})
+    builder = WorldBuilder(
+        scenario.model_copy(update={"world": as_fitted, "simulation": simulation}), simulation, workers
+    )
+    start = builder.build(as_fitted, past).starts[1]
     world, switches = start.world, {1: scenario.policies[simulation.starting_policy]}
     rounds = on_one_thread(partial(advance, start.state, world, switches, n_rounds))
 

@@ -1,9 +1,15 @@
-"""What an arm changes, against the baseline."""
+"""What an arm changes, against the baseline, and what a test would have said of it."""
+
+from collections.abc import Collection
 
 import pandas as pd
 
 from simrec.base.intervals import mean_intervals
+from simrec.scenario import SimulationSettings
 from simrec.store import COLUMNS, table
+
+# Coverage and concentration depend on the size of a group, so a test's groups cannot stand for everyone on those.
+_PER_AGENT = ("consumption", "taste_ndcg", "appeal", "list_share", "arp", "retention", "visits", "new_item_share")
 
 
 def paired_effects(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.DataFrame:
@@ -30,3 +36,20 @@ def item_effects(exposures: pd.DataFrame, baseline: str) -> pd.DataFrame:
     differences = mean_intervals(paired, keys).rename(columns={"mean": "difference"})
     levels = exposures.groupby(keys, sort=False)["value"].mean().rename("exposure").reset_index()
     return table("exposure", levels.merge(differences, how="left", on=keys))
+
+
+def tested_effects(rounds: pd.DataFrame, simulation: SimulationSettings, arms: Collection[str]) -> pd.DataFrame:
+    """For each test among `arms`: what it `measured`, the `true` effect of a roll-out, and the `bias` between them."""
+    frames = []
+    for arm in arms:
+        if simulation.test_in(arm) and set(roll_outs := simulation.roll_outs_of(arm)) <= set(arms):
+            late = rounds[rounds["round"].isin(simulation.test_rounds(arm)) & rounds["metric"].isin(_PER_AGENT)]
+            values = late.pivot(
+                index=["world", "metric", "replicate", "round"], columns=["arm", "users"], values="value"
+            )
+            control, treatment = (values[each, "all"] for each in roll_outs)
+            measured, true = values[arm, "treatment"] - values[arm, "control"], treatment - control
+            quantities = {"level": control, "measured": measured, "true": true, "bias": measured - true}
+            long = pd.concat(quantities, names=["quantity"]).rename("value").reset_index()
+            frames.append(mean_intervals(long, ["world", "metric", "quantity"]).assign(arm=arm))
+    return table("tests", pd.concat(frames).rename(columns={"mean": "value"}) if frames else [])

@@ -14,9 +14,9 @@ _RECENT_SHARE = 0.1
 
 
 def offer_by_round(scenario: Scenario, dataset: Dataset) -> dict[str, list[float]]:
-    """The number of items on offer, and their share of the views of the log's last tenth."""
+    """The number of items on offer, and their share of the views of the log's last tenth, if no more arrive."""
     log, offer = dataset.events, Setting.of(scenario, dataset, 1).continued(dataset.events).offer
-    if offer is None or log.times is None:
+    if offer is None or log.times is None or not len(log) or scenario.world.new_items:
         return {}
     recent = log[log.times >= np.quantile(log.times, 1 - _RECENT_SHARE)].item_counts()
     catalogues = [offer.at(moment) for moment in _round_moments(scenario, dataset)]
@@ -32,7 +32,7 @@ def check_offer(scenario: Scenario, dataset: Dataset) -> None:
             raise NoAudienceError(
                 f"By the item table, the items left in round {number} had only {share:.0%} of the recent views, and "
                 "no new ones arrive, so the result would be of another service. Set world.catalogue: frozen to keep "
-                "the offer of the log's end, or lower simulation.rounds."
+                "the offer of the log's end, set world.new_items, or lower simulation.rounds."
             )
 
 

@@ -3,21 +3,26 @@
 from typing import Any
 
 from simrec.base.digests import digest, versions
-from simrec.data import Dataset
+from simrec.data import FILE_KEYS, Dataset
 from simrec.scenario import Scenario
 
 
 def basis_of(scenario: Scenario, dataset: Dataset) -> dict[str, Any]:
     """The prepared data, and every setting but those to which a later run may add."""
     left_out = {
-        "data": {"source", "items", "users"},
+        "data": set(FILE_KEYS),
         "offline": {"replicates"},
-        "simulation": {"arms", "replicates", "sensitivity", "goal"},
+        "simulation": {"arms", "replicates", "sensitivity", "goal", "tests"},
     }
     basis = {key: value for key, value in scenario if key not in ("policies", "plugin_folder")}
     for part, keys in left_out.items():
         basis[part] = {key: value for key, value in basis[part] or () if key not in keys}
-    return basis | {"checksum": dataset.checksum()}
+    parts = {
+        "parts": sorted(scenario.parts),
+        "impressions": scenario.keeps_impressions,
+        "estimated": scenario.estimated,
+    }
+    return basis | parts | {"checksum": dataset.checksum()}
 
 
 def contents_of(scenario: Scenario, basis: dict[str, Any], with_backtest: bool) -> list[str]:
@@ -26,6 +31,7 @@ def contents_of(scenario: Scenario, basis: dict[str, Any], with_backtest: bool) 
     contents += [("offline", number) for number in range(scenario.offline.replicates)]
     if simulation := scenario.simulation:
         contents += [("baseline", simulation.baseline), *(("arm", *arm) for arm in simulation.arms.items())]
+        contents += simulation.tests.items()
         contents += [("replicate", number) for number in range(simulation.replicates)]
         contents += [("world", key, value) for key, values in simulation.sensitivity.items() for value in values]
         contents += [simulation.goal] if simulation.goal else []

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from simrec.audience.choice import BROWSED
+from simrec.audience import BROWSED
 from simrec.base.arrays import Floats, Ints
 from simrec.data import USER_CLUSTERS, Dataset, Events
 from simrec.experiment.agreement import Checks

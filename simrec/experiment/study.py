@@ -10,13 +10,16 @@ from simrec.base.errors import InputError
 from simrec.data import Dataset
 from simrec.experiment import tables
 from simrec.experiment.arms import ArmRunner, Outcomes
-from simrec.experiment.effects import item_effects, paired_effects
+from simrec.experiment.effects import item_effects, paired_effects, tested_effects
 from simrec.experiment.feasibility import check_rules, offer_by_round
+from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.validation import validate
 from simrec.experiment.workers import Workers
-from simrec.experiment.worlds import Variant, WorldBuilder
+from simrec.experiment.worlds import Starts, Variant, WorldBuilder
+from simrec.living import co_consumption
 from simrec.scenario import Scenario, SimulationSettings
+from simrec.simulation import Setting
 from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Parts, Results, table, verdicts_of
 
 
@@ -42,14 +45,14 @@ class Study:
 
     def run(self, with_repeats: Callable[[bool], Dataset], with_backtest: bool) -> Findings:
         """`with_repeats` prepares the log for another world."""
-        scenario, simulation = self._scenario, self._scenario.simulation
+        scenario, simulation, is_logged = self._scenario, self._scenario.simulation, not self._scenario.world.audience
         with self._workers.saved.unless_refused():
             variants = self._worlds(simulation, with_repeats) if simulation else {}
-            lists = self._offline()
+            lists = self._offline() if is_logged else {}
         outcomes, failures = self._arms(simulation, variants) if simulation else ({}, {})
-        if simulation and outcomes:
-            self._offline_after(simulation, variants[BASE_WORLD].dataset, outcomes)
-        if simulation and simulation.baseline not in failures:
+        if simulation and is_logged:
+            self._offline_after(simulation, variants[BASE_WORLD].starts[1].world.setting, outcomes)
+        if simulation and is_logged and simulation.baseline not in failures:
             self._validate(variants[BASE_WORLD], lists, outcomes, with_backtest)
 
         frames = {name: table(name, self._tables.get(name, [])) for name in COLUMNS}
@@ -59,8 +62,8 @@ class Study:
             for metric in frame.loc[frame["value"].isna(), "metric"]
         }
         results = Results(scenario, self._dataset.summary(), self._manifest | {"notes": self._notes}, **frames)
-        datasets, arms = {name: each.dataset for name, each in variants.items()}, simulation.arms if simulation else ()
-        return Findings(results, tables.event_tables(outcomes, list(arms), datasets), failures)
+        parts = log_tables(outcomes, list(simulation.arms), variants, bool(simulation.tests)) if simulation else ()
+        return Findings(results, parts, failures)
 
     def _worlds(self, simulation: SimulationSettings, with_repeats: Callable[[bool], Dataset]) -> dict[str, Variant]:
         builder = WorldBuilder(self._scenario, simulation, self._workers)
@@ -95,6 +98,14 @@ class Study:
         self._tables["tuning"] = [*self._tables.get("tuning", ()), *tables.tuning_rows(outcomes, simulation, k)]
         group_rows = tables.group_rows(outcomes, simulation, k, dataset.groups.names)
         self._tables["groups"] = [*self._tables.get("groups", ()), *group_rows]
+        self._tables |= {
+            "tests": tested_effects(rounds, simulation, [arm for arm in simulation.arms if arm not in failures]),
+            "estimates": tables.estimate_rows(outcomes),
+            "providers": tables.provider_rows(outcomes, simulation, starts),
+            "new_items": tables.ending_table("new_items", outcomes, starts),
+        }
+        if simulation.networks:
+            self._networks(outcomes, starts)
         if simulation.baseline not in failures:
             effects = paired_effects(rounds, simulation.baseline, simulation.first_effect_round)
             exposures = tables.late_exposures(outcomes, simulation, dataset.item_ids)
@@ -105,17 +116,28 @@ class Study:
             }
         return outcomes, failures
 
-    def _offline_after(self, simulation: SimulationSettings, dataset: Dataset, outcomes: Outcomes) -> None:
+    def _networks(self, outcomes: Outcomes, starts: Starts) -> None:
+        """Of the base world's first replicate, before the first round and after each arm's last."""
+        start, drawn = (
+            starts[BASE_WORLD, 1],
+            {key: each for key, each in outcomes.items() if key[::2] == (BASE_WORLD, 1)},
+        )
+        before, links = co_consumption(start.state.service.log)
+        after = tables.ending_table("network", drawn, starts)
+        self._tables["network"] = pd.concat([tables.with_item_ids(links, start), after], ignore_index=True)
+        self._manifest["network_before"] = before if links else {}
+
+    def _offline_after(self, simulation: SimulationSettings, setting: Setting, outcomes: Outcomes) -> None:
         if len(simulation.arms) == simulation.rounds == 1:
             return
         logs, pieces = {}, {}
         for (_, arm, _), outcome in outcomes.items():
             if service := outcome.ending.service:
                 features, clusters = (
-                    dataset.features.of_users(service.user_seats),
-                    dataset.user_clusters[service.user_seats],
+                    setting.features.of_users(service.user_seats),
+                    setting.seat_clusters[service.user_seats],
                 )
-                logs[arm] = OfflineStudy(self._scenario.split(service.log), dataset.groups, features, clusters, 1, True)
+                logs[arm] = OfflineStudy(self._scenario.split(service.log), setting.groups, features, clusters, 1, True)
                 pieces[arm] = outcome.piece
         after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, pieces, {}), "arm")
         self._tables["offline_after"] = [{"world": BASE_WORLD, **row} for row in after["offline"]]

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from simrec.audience.choice import BROWSED
-from simrec.data import Dataset, invented_ids
+from simrec.data import Dataset
 from simrec.experiment.arms import Outcomes
 from simrec.experiment.offline import Evaluation, Row
+from simrec.experiment.worlds import Start, Starts
 from simrec.scenario import SimulationSettings
 from simrec.simulation import RoundResult
-from simrec.store import Parts
 
 
 def offline_rows(evaluations: Mapping[tuple[Any, str], Evaluation], key_column: str) -> Evaluation:
@@ -60,12 +58,14 @@ def group_rows(outcomes: Outcomes, simulation: SimulationSettings, k: int, names
 
 
 def late_exposures(outcomes: Outcomes, simulation: SimulationSettings, item_ids: Sequence[str]) -> pd.DataFrame:
-    """Each item's mean exposure in each arm and replicate, over the rounds on which effects are measured."""
+    """Each logged item's mean exposure in each arm and replicate, over the rounds on which effects are measured."""
     frames = []
     for (world, arm, replicate), outcome in outcomes.items():
         late = [result.exposure for result in outcome.rounds if result.number >= simulation.first_effect_round]
         where = {"world": world, "arm": arm, "replicate": replicate}
-        frames.append(pd.DataFrame({**where, "item": item_ids, "value": np.mean(late, axis=0, dtype=np.float64)}))
+        frames.append(
+            pd.DataFrame({**where, "item": item_ids, "value": np.array(late, float).mean(axis=0)[: len(item_ids)]})
+        )
     return pd.concat(frames)
 
 
@@ -76,24 +76,43 @@ def _rounds(outcomes: Outcomes, simulation: SimulationSettings, k: int) -> Itera
             yield where | {"policy": simulation.policy_in(arm, result.number), "k": k}, result
 
 
-def event_tables(outcomes: Outcomes, arms: list[str], datasets: Mapping[str, Dataset]) -> Parts:
-    """What the agents consumed, under the log's own ids, an arm and replicate at a time. `datasets` is by world."""
-    worlds = list(dict.fromkeys(world for world, _, _ in outcomes))
-    world_names = {world: f"world{number:02}" if number else world for number, world in enumerate(worlds)}
+def provider_rows(outcomes: Outcomes, simulation: SimulationSettings, starts: Starts) -> list[Row]:
+    """Each provider's shares of list slots and of consumption, over the rounds on which effects are measured."""
+    rows = []
     for (world, arm, replicate), outcome in outcomes.items():
-        dataset = datasets[world]
-        n_newcomers = outcome.ending.n_users - len(dataset.user_ids)
-        user_ids = pa.array(dataset.user_ids + invented_ids("new-", n_newcomers, dataset.user_ids))
-        numbers, users, items, ranks = np.concatenate(
-            [(np.full_like(r.items, r.number), r.users, r.items, r.ranks) for r in outcome.rounds], axis=1
-        )
-        columns = {
-            "world": pa.repeat(world, len(items)),
-            "arm": pa.repeat(arm, len(items)),
-            "replicate": np.full_like(items, replicate),
-            "round": numbers,
-            "user": user_ids.take(users),
-            "item": pa.array(dataset.item_ids).take(items),
-            "rank": pa.array(ranks, mask=ranks == BROWSED),
-        }
-        yield f"events/{world_names[world]}-arm{arms.index(arm) + 1:02}-replicate{replicate:02}", pa.table(columns)
+        if providers := starts[world, replicate].world.setting.providers:
+            late, n_items = outcome.rounds[simulation.first_effect_round - 1 :], len(providers.of_items)
+            slots = np.array([result.exposure for result in late], float).sum(axis=0)
+            events = np.bincount(np.concatenate([result.items for result in late]), minlength=n_items)
+            shares = [providers.totals(each) / (each.sum() or np.nan) for each in (np.ones(n_items), slots, events)]
+            where = {"world": world, "arm": arm, "replicate": replicate}
+            rows += [
+                where | {"provider": name, "catalogue": items, "exposure": listed, "consumption": taken}
+                for name, items, listed, taken in zip(providers.names, *shares, strict=True)
+            ]
+    return rows
+
+
+def estimate_rows(outcomes: Outcomes) -> list[Row]:
+    return [
+        {"world": world, "arm": arm, "replicate": replicate, "policy": policy, **estimate}
+        for (world, arm, replicate), outcome in outcomes.items()
+        for policy, estimate in outcome.rounds[-1].estimates.items()
+    ]
+
+
+def ending_table(name: str, outcomes: Outcomes, starts: Starts) -> pd.DataFrame:
+    """One of the tables that arms leave, under the items' ids."""
+    frames = [
+        with_item_ids(columns, starts[world, replicate]).assign(world=world, arm=arm, replicate=replicate)
+        for (world, arm, replicate), outcome in outcomes.items()
+        if (columns := outcome.ending.tables.get(name))
+    ]
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+
+def with_item_ids(columns: Mapping[str, Any], start: Start) -> pd.DataFrame:
+    ids = np.array(start.world.setting.features.item_ids, object)
+    return pd.DataFrame(
+        {name: ids[each] if name in ("item", "like", "other") else each for name, each in columns.items()}
+    )

@@ -17,6 +17,7 @@ from simrec.experiment.resemblance import as_logged, resemblance
 from simrec.experiment.workers import Workers
 from simrec.experiment.worlds import Variant
 from simrec.scenario import Scenario
+from simrec.simulation import Setting
 from simrec.store import BASE_WORLD
 
 
@@ -32,7 +33,7 @@ def validate(
     agreement = workers.run("Validation", {0: task}, lambda _: scenario.policies)[0]
     first_rounds = [outcomes[BASE_WORLD, scenario.simulation.baseline, number].rounds[0] for number in base.starts]
     simulated = as_logged(first_rounds, dataset.events, with_list=scenario.world.logged_under is not None)
-    setting = base.starts[1].world.setting
+    setting = Setting.of(scenario, dataset, 1)
     on_offer = setting.candidates(setting.continued(dataset.events[:0])).at(setting.moment(1)).offered_shares()
     once_only, rng = not scenario.world.allows_repeats, Streams(scenario.seed).get("resemblance")
     checks = agreement.checks | resemblance(simulated, dataset, on_offer, once_only, rng)

@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any
 
 from simrec.audience import CopiedTastes, NoAudienceError, Tastes, WorldSettings, fit_tastes
+from simrec.base.plugins import PluginSettings
 from simrec.base.streams import Streams
 from simrec.data import Dataset, with_users
 from simrec.experiment.feasibility import check_offer
 from simrec.experiment.workers import Workers
 from simrec.scenario import Scenario, SimulationSettings
-from simrec.simulation import Setting, State, World, begin, list_share_limit
+from simrec.simulation import Setting, State, World, begin, begin_supplied, list_share_limit, with_catalogue
 from simrec.store import BASE_WORLD
 
 _LIST_SHARE_GUESS = 0.3
@@ -27,6 +28,10 @@ class Start:
     state: State
     piece: str
     """Names it among the saved work."""
+
+
+Starts = Mapping[tuple[str, int], Start]
+"""By world and replicate."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,10 @@ class WorldBuilder:
                 continue
             if cause:
                 self.notes.append(f"world.{key} {_text(value)} was tried in place of {_text(wanted)}. {cause}")
-            return replace(variant, calibration=variant.calibration | {"assumption": key, "value": value, "base": own})
+            return replace(
+                variant,
+                calibration=variant.calibration | {"assumption": key, "value": _plain(value), "base": _plain(own)},
+            )
         self.notes.append(f"world.{key} {_text(wanted)} could not be tried. {cause}")
         return None
 
@@ -89,35 +97,39 @@ class WorldBuilder:
         check_offer(scenario, whole)
         dataset = with_users(whole, world.agents, Streams(scenario.seed).get("users"))
         fitted_to = whole if dataset.events.n_users > whole.events.n_users else dataset
-        starting, log = scenario.policies[self._simulation.starting_policy], fitted_to.checksum()
-        limit = None
-        if world.logged_under:
-            task = partial(list_share_limit, fitted_to.events, starting, Setting.of(scenario, fitted_to, 1))
-            limit = self._workers.run("", {0: task}, lambda _: ["list share limit", log, world, starting])[0]
-        list_share, tastes = _list_share(world, limit), self._fitted(world, fitted_to, log)
-        if fitted_to is not dataset and dataset.origins is not None:
-            tastes = {number: CopiedTastes(each, dataset.origins) for number, each in tastes.items()}
+        starting, checksum = scenario.policies[self._simulation.starting_policy], fitted_to.checksum()
+        settings = {number: Setting.of(self._scenario, dataset, number, world) for number in self._replicates}
+        calibration: dict[str, Any] = {"list_share": 1.0, "list_share_limit": None, "turnover": world.turnover_rate}
+        if world.audience:
+            tasks = {n: partial(begin_supplied, dataset.events, starting, each) for n, each in settings.items()}
+        else:
+            limit = None
+            if world.logged_under:
+                task = partial(list_share_limit, fitted_to.events, starting, Setting.of(scenario, fitted_to, 1))
+                limit = self._workers.run("", {0: task}, lambda _: ["list share limit", checksum, world, starting])[0]
+            list_share, tastes = _list_share(world, limit), self._fitted(world, fitted_to, checksum)
+            calibration |= {"list_share": list_share, "list_share_limit": limit}
+            if fitted_to is not dataset and dataset.origins is not None:
+                tastes = {number: CopiedTastes(each, dataset.origins) for number, each in tastes.items()}
+            more = None if dataset is whole else whole.events, dataset.friends
+            tasks = {
+                n: partial(_begin_or_refuse, dataset.events, tastes[n], starting, each, list_share, *more)
+                for n, each in settings.items()
+            }
 
         def decided_by(number: int) -> Any:
-            return [log, world, starting, list_share, number]
+            return [checksum, world, starting, number]
 
-        settings = {number: Setting.of(scenario, dataset, number) for number in self._replicates}
-        shares_of = None if dataset is whole else whole.events
-        tasks = {
-            n: partial(_begin_or_refuse, dataset.events, tastes[n], starting, settings[n], list_share, shares_of)
-            for n in settings
-        }
         begun = self._workers.run("Calibration", tasks, decided_by)
         if refusals := [result for result in begun.values() if isinstance(result, str)]:
             raise NoAudienceError(refusals[0])
-        calibration = {
-            "list_share": list_share,
-            "list_share_limit": limit,
-            "turnover": world.turnover_rate,
-            "replicates": [{"replicate": number, **values} for number, (_, _, values) in begun.items()],
-        }
+        calibration["replicates"] = [{"replicate": number, **values} for number, (_, _, values) in begun.items()]
         starts = {
-            n: Start(World(settings[n], audience), state, self._workers.saved.key(decided_by(n)))
+            n: Start(
+                World(with_catalogue(settings[n], dataset.events), audience),
+                state,
+                self._workers.saved.key(decided_by(n)),
+            )
             for n, (audience, state, _) in begun.items()
         }
         return Variant(scenario, dataset, fitted_to, starts, calibration)
@@ -141,7 +153,9 @@ def _begin_or_refuse(*arguments: Any) -> Any:
 
 
 def _changes_nothing(world: WorldSettings, dataset: Dataset, key: str, own: Any, value: Any) -> bool:
+    has_own_friends = not world.word_of_mouth or dataset.friends is not None
     unused = {"taste_dim": world.tastes != "low_rank", "catalogue": dataset.events.offer is None}
+    unused |= {"new_item_awareness": not world.new_items, "friends": has_own_friends, "homophily": has_own_friends}
     return unused.get(
         key, isinstance(value, float) and isinstance(own, float) and math.isclose(value, own, rel_tol=0.01)
     )
@@ -154,7 +168,15 @@ def _toward(wanted: Any, own: Any, most: float) -> Iterator[Any]:
         yield from (value for step in steps if (value := float(f"{start + step * (own - start):.2g}")) != own)
 
 
+def _plain(value: Any) -> Any:
+    """A plug-in goes by its name and settings."""
+    if not isinstance(value, PluginSettings):
+        return value
+    return value.name + "".join(f" {key}={each}" for key, each in value.options.items())
+
+
 def _text(value: Any) -> str:
+    value = _plain(value)
     return (
         f"{value:g}" if isinstance(value, float) else str(value).lower() if value in (None, True, False) else str(value)
     )

@@ -1,7 +1,7 @@
 """Metrics of lists and of consumption. One that has no value is NaN, and METRICS says why."""
 
 from simrec.metrics.accuracy import accuracy, first_and_repeat_accuracy, hit_shares, reo, true_positive_rates
-from simrec.metrics.consumption import concentration
+from simrec.metrics.consumption import by_provider, concentration
 from simrec.metrics.exposure import Popularity, error_of_exposure, exposure, listing_rates, slot_counts
 from simrec.metrics.glossary import METRICS, SIMULATED, Metric
 from simrec.metrics.plugin import Lists, PluginMetricSettings, own_metrics
@@ -16,6 +16,7 @@ __all__ = [
     "PluginMetricSettings",
     "Popularity",
     "accuracy",
+    "by_provider",
     "concentration",
     "error_of_exposure",
     "exposure",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simrec.base.arrays import Bools, Ints
-from simrec.data import ITEM_CLUSTERS, top10_share
+from simrec.data import ITEM_CLUSTERS, Providers, top10_share
 from simrec.metrics.summaries import gini, mean, ratio
 
 
@@ -17,4 +17,15 @@ def concentration(consumed: Ints, item_clusters: Ints, on_offer: Bools) -> dict[
             f"{name}_share": ratio(counts[item_clusters == index].sum(), len(consumed))
             for index, name in enumerate(ITEM_CLUSTERS)
         },
+    }
+
+
+def by_provider(slots: Ints, consumed: Ints, providers: Providers, on_offer: Bools) -> dict[str, float]:
+    """From each item's list slots and events. Providers with nothing on offer do not count."""
+    offering = providers.totals(on_offer) > 0
+    listed, taken = (providers.totals(counts)[offering] for counts in (slots, consumed))
+    return {
+        "provider_gini": gini(listed),
+        "provider_consumed_gini": gini(taken),
+        "top_provider_share": ratio(taken.max(initial=0), taken.sum()),
     }

@@ -10,6 +10,8 @@ class Metric:
     better: Literal["higher", "lower", "neither"]
     meaning: str
     empty_when: str
+    part: str | None = None
+    """Where it is measured only with a part of the world."""
 
 
 _NO_TEST = "none of these users has a test item"
@@ -19,6 +21,9 @@ _NO_HITS = "no list of these users holds a hit"
 _NO_LISTS = "these users got no list"
 _NO_LOG = f"{_NO_LISTS}, or there were no training events"
 _NOTHING_CONSUMED = "these agents consumed nothing"
+_NO_AGENTS = "there are no such agents"
+_NO_GOOD_ITEMS = "no such item arrived in time to be followed"
+_NO_LINKS = "no two items share a user"
 _NO_VISITS = "these agents made no visit"
 
 METRICS = {
@@ -137,7 +142,71 @@ METRICS = {
         "Log as training data",
         "higher",
         "Match to taste of one fixed reference model, trained on the log that the arm leaves behind.",
-        "there are no such agents",
+        _NO_AGENTS,
+    ),
+    "new_item_share": Metric(
+        "New items' share",
+        "neither",
+        "Share of consumption that went to items which arrived during the run.",
+        _NOTHING_CONSUMED,
+        "catalogue",
+    ),
+    "good_items_found": Metric(
+        "Good new items found",
+        "higher",
+        "Of the new items with more than average appeal, the share that found an audience within half of the run.",
+        _NO_GOOD_ITEMS,
+        "catalogue",
+    ),
+    "new_item_wait": Metric(
+        "Wait of good new items",
+        "lower",
+        "The rounds that they waited for it; one that found none counts as half of the run.",
+        _NO_GOOD_ITEMS,
+        "catalogue",
+    ),
+    "taste_shift": Metric(
+        "Shift of tastes",
+        "neither",
+        "1 minus the correlation between an agent's taste now and when it arrived.",
+        _NO_AGENTS,
+        "drift",
+    ),
+    "retention": Metric(
+        "Retention", "higher", "Share of the starting agents who have not left.", _NO_AGENTS, "satisfaction"
+    ),
+    "visits": Metric("Visits", "higher", "An agent's visits in a round.", _NO_AGENTS, "satisfaction"),
+    "overlap": Metric(
+        "Overlap of like users",
+        "neither",
+        "How much of their histories two agents of like taste share. It rises as consumption grows alike.",
+        "no two such agents both have a history",
+        "networks",
+    ),
+    "modularity": Metric(
+        "Modularity",
+        "neither",
+        "How far the top items fall into communities with audiences of their own. It rises as the audience fragments.",
+        _NO_LINKS,
+        "networks",
+    ),
+    "communities": Metric("Communities", "neither", "The number of those communities.", _NO_LINKS, "networks"),
+    "provider_gini": Metric(
+        "Gini of providers' exposure",
+        "lower",
+        "0 when all providers get as many list slots, near 1 when few get them all.",
+        _NO_LISTS,
+        "providers",
+    ),
+    "provider_consumed_gini": Metric(
+        "Gini of providers' consumption", "lower", "The same for consumption.", _NOTHING_CONSUMED, "providers"
+    ),
+    "top_provider_share": Metric(
+        "Top provider's share",
+        "lower",
+        "Share of a round's consumption that went to its biggest provider.",
+        _NOTHING_CONSUMED,
+        "providers",
     ),
 }
 

@@ -16,7 +16,7 @@ def mean(values: Floats | Ints | Bools) -> float:
     return ratio(known.sum(dtype=np.float64), len(known))
 
 
-def gini(counts: Ints) -> float:
+def gini(counts: Ints | Floats) -> float:
     n = len(counts)
     return ratio(np.sort(counts) @ (2.0 * np.arange(1, n + 1) - n - 1), n * counts.sum())
 

@@ -92,6 +92,10 @@ class FactorModel(Model, Generic[_Settings]):
     def negative_weights(self, events: Events) -> Floats:
         return events.item_rates() ** self.settings.negative_power
 
+    def event_weights(self, events: Events) -> Floats | None:
+        """None where all count alike."""
+        return None
+
     def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
         """Train, and yield the number of each epoch as it ends."""
         events, rng = training.events, training.rng
@@ -100,7 +104,10 @@ class FactorModel(Model, Generic[_Settings]):
         size = self.settings.batch_size
         if size == "auto":
             size = int(np.clip(len(events) // _STEPS_PER_EPOCH, *_BATCH_LIMITS))
+        logged, weights = events, self.event_weights(events)
         for epoch in range(1, n_epochs + 1):
+            if weights is not None:  # an event of weight 2.3 is taken twice, and a third time with chance 0.3
+                events = logged[np.repeat(np.arange(len(logged)), (weights + rng.random(len(logged))).astype(int))]
             negatives = sampler.draw(events.users, self.settings.negatives, rng, events.times)
             users, items = _deal(events.users, events.items, negatives, rng.permutation(len(events)), size)
             for start in range(0, len(events), size):

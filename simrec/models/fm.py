@@ -1,13 +1,13 @@
 """The factorization machine, with uniform negatives (FM), negatives by popularity (FM-PR), or anything between."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints
-from simrec.base.settings import NonNegative, Positive, Several
+from simrec.base.settings import NonNegative, OpenShare, Positive, Several
 from simrec.data import Events
 from simrec.models.composed import ComposedEmbeddings
 from simrec.models.embeddings import Embeddings
@@ -28,6 +28,12 @@ class FMSettings(FactorSettings):
     l2: NonNegative = Field(default_factory=lambda settings: 5.0 * _caution(settings))
     user_features: Several[str] = ()
     item_features: Several[str] = ()
+    inverse_propensity: Annotated[bool, Field(strict=True)] = False
+    least_propensity: OpenShare = 0.01
+
+    @property
+    def needs_chances(self) -> bool:
+        return self.inverse_propensity
 
     def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.user_features if role == "user" else self.item_features))
@@ -55,6 +61,13 @@ class FM(FactorModel[FMSettings]):
     def grow(self, training: Training) -> None:
         super().grow(training)
         self.bias.grow(1, training.rng, deviation=0)
+
+    def event_weights(self, events: Events) -> Floats | None:
+        """Events from the list weigh 1 / their chance, scaled so that together they weigh as much as before."""
+        if not self.settings.inverse_propensity or events.chances is None or np.isnan(events.chances).all():
+            return None
+        inverses = 1 / np.maximum(events.chances, self.settings.least_propensity, dtype=np.float64)
+        return np.nan_to_num(inverses / np.nanmean(inverses), nan=1.0)
 
     def score(self, users: Ints) -> Floats:
         rows = self.users.weights.take(users, axis=0)

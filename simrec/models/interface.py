@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy import sparse
 
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Settings
-from simrec.data import Events, Features, Groups
+from simrec.data import Events, Features, Groups, Impressions
 from simrec.ranking import Holdout, Scorer
 
 
@@ -25,6 +25,12 @@ class Training:
     validation: Holdout | None = None
     """Events that are not among `events`. Without them there is no early stopping."""
     features: Features = field(default_factory=Features)
+    impressions: Impressions | None = None
+    """The lists that were shown in the loop so far, where `simulation.impressions` keeps them."""
+    round: int = 0
+    """The one that is about to be served; 0 offline."""
+    audience: Any = None
+    """A supplied audience with its true tastes, for an oracle alone."""
 
     @property
     def matrix(self) -> sparse.csr_array:
@@ -54,6 +60,10 @@ class Model(ABC):
     def continues(self) -> bool:
         """Whether `update` keeps what it knew of users who have no events now."""
         return True
+
+    @property
+    def is_oracle(self) -> bool:
+        return False
 
     @property
     def stops_early(self) -> bool:
@@ -90,6 +100,11 @@ class ModelSettings(Settings):
     def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
         """The columns of the user or item table that the model reads."""
         return ()
+
+    @property
+    def needs_chances(self) -> bool:
+        """Whether it weighs events by their chance of having been shown."""
+        return False
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
         """The memory that a fit is sure to need."""

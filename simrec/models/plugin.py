@@ -42,6 +42,10 @@ class PluginModel(Adapter, Model):
     def personal(self) -> bool:
         return bool(getattr(self.plugin, "personal", True))
 
+    @property
+    def is_oracle(self) -> bool:
+        return bool(getattr(self.plugin, "oracle", False))
+
     def fit(self, training: Training) -> None:
         self.plugin = self.settings.instance()
         with self.settings.guarded("fit"):
@@ -75,4 +79,5 @@ class PluginModel(Adapter, Model):
 
 def _own_copy(training: Training) -> Training:
     """What a plug-in changes in place must not reach the other policies."""
-    return replace(copy.deepcopy(replace(training, validation=None)), rng=training.rng)
+    own = copy.deepcopy(replace(training, validation=None, audience=None))
+    return replace(own, rng=training.rng, audience=training.audience)

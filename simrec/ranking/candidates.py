@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Bools, Floats, Ints, kernel
+from simrec.base.arrays import Bools, Floats, Ints, blocks, kernel
 from simrec.data import Events, Offer
 
 
@@ -20,7 +20,7 @@ class Candidates:
     moments: Floats | None = None
     """Needed where there is an offer."""
     barred: Bools | None = None
-    """Items that a policy's rules keep from its ranker."""
+    """Items that a policy's rules, or a test's design, keep from a ranker."""
 
     @classmethod
     def unconsumed(cls, events: Events) -> Candidates:
@@ -56,6 +56,18 @@ class Candidates:
             return len(self) - np.bincount(items, minlength=self.n_items)
         on_offer = self.offer.holds(items, np.repeat(self._moments(), np.diff(self.hidden.indptr)))
         return self.offer.counts(self._moments()) - np.bincount(items[on_offer], minlength=self.n_items)
+
+    def sizes(self) -> Ints:
+        """How many candidates each row has."""
+        sizes = np.empty(len(self), np.int64)
+        for rows in blocks(len(self), self.n_items):
+            block = np.ones((rows.stop - rows.start, self.n_items), np.float32)
+            self.mask(block, rows, 0.0)
+            sizes[rows] = block.sum(axis=1)
+        return sizes
+
+    def barring(self, items: Bools) -> Candidates:
+        return replace(self, barred=items if self.barred is None else items | self.barred)
 
     def mask(self, block: Floats, rows: slice, fill: float) -> None:
         """In a block that covers `rows`, overwrite whatever is not a candidate."""

@@ -1,11 +1,51 @@
 """The simulated world in words: what was assumed, and what calibration made of it."""
 
+from simrec.audience import WorldSettings
 from simrec.report.tables import span
-from simrec.scenario import SimulationSettings
+from simrec.scenario import Scenario, SimulationSettings
 from simrec.store import BASE_WORLD, Results
 
 Row = tuple[str, str, str]
 """Name, value, meaning."""
+
+
+_OF_PARTS = {
+    "new_items": "Items that arrive in a round, as a share of those on offer at the start.",
+    "retirement": "Share of the items that retire after each round.",
+    "drift": "Share of its taste that an agent turns toward each item that it consumes.",
+    "boredom": "Log appeal that an item loses where an agent's last five were all just like it.",
+    "visit_response": "How strongly visits follow the recent match of an agent's lists to its taste.",
+    "leaving_response": "How strongly the odds of leaving fall with that match.",
+    "buzz": "Awareness is multiplied by recent over usual consumption, to this power.",
+    "word_of_mouth": "Awareness that a friend's consuming adds to an item, in units of the average item's.",
+}
+
+
+def in_general(world: WorldSettings) -> str:
+    if world.audience:
+        return f"The agents and their tastes are those of the plug-in {world.audience.name}. Nobody browses."
+    fixed = {
+        "tastes stay fixed": world.drift or world.boredom,
+        "no new items arrive": world.new_items,
+        "a poor list does not make anyone visit less": world.visit_response,
+        "nobody tells anyone": world.word_of_mouth,
+    }
+    still = "; ".join(claim for claim, is_on in fixed.items() if not is_on)
+    return (
+        "Each agent has a taste drawn from what the log says about one user. On a visit it takes from its list, finds "
+        "an item by browsing, or leaves." + f" {still.capitalize()}." * bool(still)
+    )
+
+
+def _of_parts(scenario: Scenario) -> list[Row]:
+    world = scenario.world
+    rows = [(key, f"{getattr(world, key):g}", meaning) for key, meaning in _OF_PARTS.items() if getattr(world, key)]
+    if world.new_items:
+        rows.append(("new_item_awareness", f"{world.new_item_awareness:g}", "A new item's, against its model's."))
+    if world.word_of_mouth and not scenario.data.friends:
+        rows.append(("friends", str(world.friends), "The mean number, in a synthetic graph."))
+        rows.append(("homophily", f"{world.homophily:g}", "Share of them who are drawn from agents of like taste."))
+    return rows
 
 
 def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
@@ -21,7 +61,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
     measured = world.list_share == results.dataset.get("list_share")
     origin = " (a guess)" if world.list_share == "auto" else " (measured in the log)" * measured
     at_its_pace = f" That is what the log gathered in {simulation.round_in_words}." if simulation.round else ""
-    return [
+    rows = [
         ("agents", f"{world.agents or results.dataset['users']:,}", "Each has the history of one user of the log."),
         ("logged_under", world.logged_under or "none", "The policy whose lists helped to produce the log."),
         (
@@ -47,7 +87,14 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
         ("tastes", world.tastes, "The model of tastes that was fitted to the log."),
         ("k", str(results.scenario.served_k), "Items in a list."),
         ("training", retraining, "How a model continues in each round after its first fit."),
+        (
+            "choice",
+            world.choice if isinstance(world.choice, str) else world.choice.name,
+            "How an agent goes through its list.",
+        ),
     ]
+    of_a_log = ("agents", "logged_under", "list_share", "leave_share", "popularity_as_taste", "volume", "tastes")
+    return [row for row in rows if not world.audience or row[0] not in of_a_log] + _of_parts(results.scenario)
 
 
 def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
@@ -60,7 +107,7 @@ def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
     def measured(metric: str) -> list[float]:
         return start.loc[start["metric"] == metric, "value"].dropna().tolist()
 
-    return [
+    rows = [
         ("Boost", solved("boost"), "How strongly the list draws attention, solved to give list_share."),
         (
             "Leave",
@@ -80,3 +127,4 @@ def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
             "As simulated; compare with leave_share.",
         ),
     ]
+    return rows if results.scenario.world.choice in ("logit", "cascade") else rows[:-1]  # else a visit may take several

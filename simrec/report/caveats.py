@@ -1,5 +1,6 @@
 """What a reader must know before acting on the findings."""
 
+from simrec.audience import PARTS
 from simrec.store import BASE_WORLD, Results
 
 _SHRUNK = 0.95
@@ -9,6 +10,8 @@ _MUCH_FALLBACK = 1 / 3
 
 def caveats(results: Results) -> list[str]:
     said = [f"The arm {arm} failed, and has no results. {cause}" for arm, cause in results.failed_arms.items()]
+    if results.scenario.world.audience:
+        return [*said, "The audience is a plug-in, and was neither fitted to a log nor checked against one."]
     if results.dataset["synthetic"]:
         said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
     said += results.manifest.get("notes", [])
@@ -38,6 +41,8 @@ def caveats(results: Results) -> list[str]:
             f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
             "every effect on consumption scales with it. Measure it, and set world.list_share."
         )
+    if guessed := [key for keys in PARTS.values() for key in keys if getattr(world, key) and key not in varied]:
+        said.append(f"No log says how large these are, and they were not varied: {', '.join(guessed)}.")
     if world.agents and world.agents != results.dataset["users"]:
         fewer = world.agents < results.dataset["users"]
         said.append(

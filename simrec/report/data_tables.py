@@ -10,6 +10,11 @@ from simrec.report.tables import CLUSTER_LABELS, ITEM_CLUSTER_LABELS
 _MOST_POPULAR = 10
 
 
+def size(data: dict[str, Any]) -> str:
+    events = f"{data['interactions']:,} events" if data["interactions"] else "and no log"
+    return f"{data['users']:,} users, {data['items']:,} items, {events}."
+
+
 def dataset_table(data: dict[str, Any], repeats: bool) -> pd.DataFrame:
     row = {
         "Users": f"{data['users']:,}",

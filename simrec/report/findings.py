@@ -18,9 +18,13 @@ SUBJECTS = {
     "eoe": "The Error of Exposure",
     "eoe_taste": "The error against taste",
     "data_quality": "The log's worth as training data",
+    "retention": "Retention",
+    "visits": "The number of visits",
+    "good_items_found": "The share of good new items that find an audience",
+    "provider_gini": "The Gini of providers' exposure",
 }
-_SHARES = ("agg_div", "top10_share")
-_DISTANCES = ("eoe", "eoe_taste")
+_SHARES = ("agg_div", "top10_share", "retention", "good_items_found")
+_DISTANCES = ("eoe", "eoe_taste", "provider_gini")
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,8 @@ def arm_findings(results: Results) -> list[Finding]:
     levels = {world: baseline_levels(results.in_world(world)) for world in results.manifest["calibration"]}
     verdicts, findings = results.verdicts[results.verdicts["users"] == "all"], []
     for arm, effects in results.effects[results.effects["users"] == "all"].groupby("arm", sort=False):
+        if results.simulation.test_in(arm):
+            continue  # its groups are what matters, and have a finding of their own
         sentences: dict[str, list[str]] = {"Holds: gains": [], "Holds: costs": [], "Depends": [], "Unclear": []}
         for metric in SUBJECTS:
             by_world = effects[effects["metric"] == metric].set_index("world")

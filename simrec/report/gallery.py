@@ -9,13 +9,22 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from simrec.base.errors import InputError, suggestion
-from simrec.report import group_figures, loop_figures, offline_figures
+from simrec.report import group_figures, living_figures, loop_figures, offline_figures
 from simrec.report.style import STYLE
 from simrec.report.tables import RATE_LABELS
 from simrec.store import Results
 
 MAIN_TRENDS = ("arp", "eoe", "agg_div", "top10_share", "consumption", "taste_ndcg", "rsp", "reo")
 TRENDS = (*MAIN_TRENDS, "eoe_taste", "fallback_share")
+LIVING_TRENDS = (
+    "new_item_share",
+    "retention",
+    "visits",
+    "taste_shift",
+    "overlap",
+    "provider_gini",
+    "top_provider_share",
+)
 
 
 def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
@@ -50,9 +59,10 @@ def save_figures(results: Results, folder: Path) -> dict[str, str]:
 def _figures(results: Results) -> dict[str, tuple[bool, Callable[[], Figure]]]:
     """Every figure that there is, and whether this run has what it shows."""
     scenario = results.scenario
-    several, simulated = len(scenario.policies) > 1, results.rounds["round"].nunique() > 1
+    logged, measured = not scenario.world.audience, set(results.rounds.dropna(subset="value")["metric"])
+    several, simulated = logged and len(scenario.policies) > 1, results.rounds["round"].nunique() > 1
     validated = several and not results.offline_valid.empty
-    grouped = scenario.compares_groups and not results.groups.empty
+    grouped = logged and scenario.compares_groups and not results.groups.empty
     figures: dict[str, tuple[bool, Callable[[Results], Figure]]] = {
         "activity": (not results.activity.empty, offline_figures.activity),
         "radar": (several, offline_figures.radar),
@@ -65,14 +75,20 @@ def _figures(results: Results) -> dict[str, tuple[bool, Callable[[], Figure]]]:
         "group_comparison": (grouped, group_figures.comparison),
         "group_rates": (grouped, group_figures.rates),
         "score_distributions": (not results.scores.empty, group_figures.score_distributions),
-        "data_quality": (not results.effects.empty, loop_figures.data_quality),
+        "data_quality": (logged and not results.effects.empty, loop_figures.data_quality),
+        "new_items": (not results.in_world().new_items.empty, living_figures.waits),
+        "network": (not results.network.empty, living_figures.network),
+        "tests": (not results.tests.empty, living_figures.tests),
     }
     for metric in TRENDS:
-        figures[metric] = simulated, partial(loop_figures.trend, metric=metric)
+        figures[metric] = simulated and (logged or metric in measured), partial(loop_figures.trend, metric=metric)
+    for metric in LIVING_TRENDS:
+        figures[metric] = simulated and metric in measured, partial(loop_figures.trend, metric=metric)
     for metric in scenario.metrics:
         figures[f"own_metric_{metric}"] = simulated, partial(loop_figures.trend, metric=metric)
-    for metric in MAIN_TRENDS:
-        figures[f"{metric}_by_cluster"] = simulated, partial(loop_figures.trend, metric=metric, by_cluster=True)
+    for metric in (*MAIN_TRENDS, "retention"):
+        applies = simulated and logged and (metric in MAIN_TRENDS or metric in measured)
+        figures[f"{metric}_by_cluster"] = applies, partial(loop_figures.trend, metric=metric, by_cluster=True)
     for rate in RATE_LABELS:
         figures[f"{rate}_by_round"] = simulated and grouped, partial(loop_figures.group_trends, rate=rate)
     in_base = results.in_world()

@@ -20,7 +20,7 @@ class Movers:
 
 
 def movers(results: Results) -> list[Movers]:
-    if results.exposure.empty:
+    if results.exposure.empty or results.catalogue.empty:
         return []
     baseline, found = results.simulation.baseline, []
     rows = results.exposure.merge(results.catalogue, on="item").set_index("title")

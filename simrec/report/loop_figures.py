@@ -10,14 +10,22 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.base.intervals import mean_intervals
 from simrec.metrics import METRICS
-from simrec.report.findings import SUBJECTS
 from simrec.report.group_figures import largest_groups
 from simrec.report.style import INK, MARKERS, Figure, arm_styles, axis_label, finish, legend_below, short
 from simrec.report.tables import CLUSTER_LABELS, RATE_LABELS, baseline_levels, overall_effects
 from simrec.scenario import SimulationSettings
 from simrec.store import Results
 
-_PERCENTAGES = ("agg_div", "top10_share", "list_share", "fallback_share")
+_PERCENTAGES = (
+    "agg_div",
+    "top10_share",
+    "list_share",
+    "fallback_share",
+    "new_item_share",
+    "retention",
+    "top_provider_share",
+)
+_BY_WORLD = ("consumption", "taste_ndcg", "agg_div", "top10_share", "eoe", "eoe_taste")
 
 
 def trend(results: Results, metric: str, by_cluster: bool = False) -> Figure:
@@ -77,7 +85,7 @@ def data_quality(results: Results) -> Figure:
 def effects_by_world(results: Results) -> Figure:
     """A panel for each main metric, a band for each arm with its verdict, and a point for each world."""
     worlds, styles = list(results.manifest["calibration"]), arm_styles(results)
-    arms, metrics = results.arms[1:], [name for name in SUBJECTS if name != "data_quality"]
+    arms, metrics = results.arms[1:], _BY_WORLD
     verdicts = results.verdicts.query("users == 'all'").groupby(["metric", "arm"])["verdict"].first()
     band = 0.25 + 0.07 * len(worlds)
     figure = Figure(figsize=(10, 1.6 + 2 * band * len(arms) + 0.06 * len(worlds)), layout="constrained")

@@ -7,7 +7,19 @@ import jinja2
 
 from simrec.base.errors import InputError
 from simrec.data import FRAME
-from simrec.report import assumptions, checks, data_tables, findings, gallery, group_tables, item_tables, style, tables
+from simrec.report import (
+    assumptions,
+    checks,
+    data_tables,
+    experiments,
+    findings,
+    gallery,
+    group_tables,
+    item_tables,
+    living,
+    style,
+    tables,
+)
 from simrec.report.caveats import caveats
 from simrec.report.goal import goal_finding
 from simrec.store import Results
@@ -17,7 +29,7 @@ def write_report(results: Results, folder: Path) -> Path:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    source = results.scenario.data.source
+    source, supplied = results.scenario.data.source, results.scenario.world.audience
     page = folder / "report.html"
     try:
         templates.globals.update(
@@ -28,7 +40,7 @@ def write_report(results: Results, folder: Path) -> Path:
             scenario=results.scenario,
             simulation=results.scenario.simulation,
             data=results.dataset,
-            source="your log" if source == FRAME else Path(source).name,
+            source=supplied.name if supplied else "your log" if source == FRAME else Path(source).name,
             metrics=results.scenario.glossary,
             trends=gallery.TRENDS,
             main_trends=gallery.MAIN_TRENDS,
@@ -40,6 +52,10 @@ def write_report(results: Results, folder: Path) -> Path:
             group_tables=group_tables,
             movers=item_tables.movers(results.in_world()),
             checks=checks,
+            experiments=experiments,
+            tests=experiments.findings_of_tests(results),
+            living=living,
+            living_trends=gallery.LIVING_TRENDS,
             caveats=caveats(results),
             goal=goal_finding(results),
         )

@@ -74,7 +74,7 @@ def policy_colours(results: Results) -> dict[str, str]:
     scenario, simulation = results.scenario, results.scenario.simulation
     baseline = simulation.policy_in(simulation.baseline, simulation.rounds) if simulation else "mostpop"
     families: dict[str, list[str]] = {}
-    for name in scenario.policies:
+    for name in (*scenario.policies, *(simulation.tests if simulation else ())):
         families.setdefault(family_of(name), []).append(name)
     palette, colours = cycle(_POLICY_COLOURS), {}
     for names in families.values():
@@ -113,6 +113,6 @@ def legend_below(figure: Figure, panel: Axes, columns: int) -> None:
 
 
 def finish(figure: Figure, results: Results, title: str) -> Figure:
-    source = " (synthetic log)" if results.dataset["synthetic"] else ""
+    source = f" (synthetic {'world' if results.scenario.world.audience else 'log'})" * results.dataset["synthetic"]
     figure.suptitle(title + source, x=0.01, ha="left", fontsize=9.5, fontweight="bold")
     return figure

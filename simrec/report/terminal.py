@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simrec.data import Dataset, Signs
-from simrec.report import checks, data_tables, findings, tables
+from simrec.report import checks, data_tables, experiments, findings, living, tables
 from simrec.report.caveats import caveats
 from simrec.report.goal import goal_finding
 from simrec.report.style import short
@@ -16,7 +16,8 @@ from simrec.store import Results
 _OFFLINE_METRICS = ("hr", "hr_first", "hr_repeat", "ndcg", "f1", "arp", "agg_div", "eoe", "novelty", "rsp", "reo")
 _EFFECT_METRICS = (
     *("consumption", "taste_ndcg", "arp", "agg_div", "eoe", "eoe_taste", "top10_share", "rsp", "reo"),
-    *("fallback_share", "data_quality"),
+    *("fallback_share", "data_quality", "good_items_found", "new_item_wait", "retention", "visits", "taste_shift"),
+    *("overlap", "modularity", "provider_gini"),
 )
 _WIDTH = 110
 
@@ -51,9 +52,9 @@ def describe_log(dataset: Dataset, signs: Signs) -> str:
 def terminal_summary(all_worlds: Results) -> str:
     results, own = all_worlds.in_world(), tuple(all_worlds.scenario.metrics)
     parts = [_paragraphs([_size(results.dataset), *data_tables.reading_notes(results.dataset)])]
-    for k in results.scenario.offline.k:
+    for k in results.scenario.offline.k if len(results.offline) else ():
         parts.append(f"Offline, k = {k}\n{_text(tables.offline_table(results, k), _OFFLINE_METRICS + own)}")
-    if results.scenario.has_sweep:
+    if results.scenario.has_sweep and len(results.offline):
         k = results.scenario.offline.main_k
         on_validation = _text(tables.offline_table(results, k, validation=True), _OFFLINE_METRICS + own)
         parts.append(f"On validation events, k = {k}. Choose from this table, not from the test's.\n{on_validation}")
@@ -70,6 +71,13 @@ def terminal_summary(all_worlds: Results) -> str:
             f"- {label.split(':')[0].lower()}: {line}" for label, said in finding.sentences.items() for line in said
         ]
         parts.append(_paragraphs([f"{finding.arm} ({finding.plan})", *lines]))
+    for test in experiments.findings_of_tests(all_worlds):
+        parts.append(_paragraphs([f"{test.arm} ({test.design})", *(f"- {line}" for line in test.sentences)]))
+    if not results.estimates.empty:
+        parts.append(
+            f"{_paragraphs([experiments.estimate_note(results)])}\n{experiments.estimate_table(results).to_string()}"
+        )
+    parts.append(_paragraphs(living.new_item_answer(results)))
     parts += [_paragraphs([goal_finding(all_worlds) or ""]), _paragraphs(caveats(all_worlds))]
     if results.folder:
         parts.append(f"Report: {results.folder / 'report.html'}")
@@ -93,7 +101,7 @@ def _sign_sentences(dataset: Dataset, signs: Signs) -> list[str]:
 
 def _size(data: dict[str, Any]) -> str:
     kind = "Synthetic log" if data["synthetic"] else "Log"
-    return f"{kind}: {data['users']:,} users, {data['items']:,} items, {data['interactions']:,} events."
+    return f"{kind if data['interactions'] else 'Supplied audience'}: {data_tables.size(data)}"
 
 
 def _temperatures(results: Results) -> list[str]:

@@ -2,17 +2,11 @@
 
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.measured import volume_of, with_measurements
-from simrec.scenario.schema import Goal, OfflineSettings, Scenario, SimulationSettings, TrainingSettings
+from simrec.scenario.schema import OfflineSettings, Scenario
+from simrec.scenario.simulation import ABTest, Division, Goal, Plan, SimulationSettings, TrainingSettings
 from simrec.scenario.sweeps import family_of
 
 __all__ = [
-    "Goal",
-    "OfflineSettings",
-    "Scenario",
-    "SimulationSettings",
-    "TrainingSettings",
-    "family_of",
-    "load_scenario",
-    "volume_of",
-    "with_measurements",
-]
+    "ABTest", "Division", "Goal", "OfflineSettings", "Plan", "Scenario", "SimulationSettings", "TrainingSettings",
+    "family_of", "load_scenario", "volume_of", "with_measurements",
+]  # fmt: skip

@@ -24,6 +24,10 @@ def json_schema() -> Schema:
     policy |= {"model": _component(MODELS), "ranker": _component(RANKERS), "fallback": _swept(fallback)}
     switches = simulation["arms"]["additionalProperties"]
     simulation["arms"]["additionalProperties"] = {"anyOf": [{"type": ["string", "number"]}, switches]}
+    world = parts["WorldSettings"]["properties"]
+    for key in ("audience", "choice"):
+        world[key]["anyOf"].append(_PLUGIN_NAME)
+    schema["required"].remove("data")  # a supplied audience has none
     of_the_world = {key: _swept(value) for key, value in parts["WorldSettings"]["properties"].items()}
     simulation["sensitivity"] = {"type": "object", "properties": of_the_world, "additionalProperties": False}
     metric = PluginMetricSettings.model_json_schema()

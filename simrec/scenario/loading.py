@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from simrec.base.errors import InputError
 from simrec.base.shipped import locate
-from simrec.data import BUILT_IN, FRAME
+from simrec.data import BUILT_IN, FILE_KEYS, FRAME, NO_LOG
 from simrec.scenario.schema import Scenario
 from simrec.scenario.sweeps import family_of
 
@@ -97,10 +97,10 @@ def _plain(document: Any) -> Any:
 
 def _anchor_paths(document: dict[str, Any], folder: Path) -> None:
     data = document.get("data")
-    places = [(data, key) for key in ("source", "items", "users") if isinstance(data, dict)]
+    places = [(data, key) for key in FILE_KEYS if isinstance(data, dict)]
     for holder, key in (*places, (document, "plugin_folder")):
         path = holder.get(key)
-        if path and isinstance(path, str) and path not in (*BUILT_IN, FRAME):
+        if path and isinstance(path, str) and path not in (*BUILT_IN, FRAME, NO_LOG):
             holder[key] = str((folder / os.path.expanduser(path)).resolve())  # noqa: PTH111 (pathlib's can raise)
 
 

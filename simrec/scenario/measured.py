@@ -6,7 +6,8 @@ from simrec.audience import WorldSettings
 from simrec.base.errors import InputError
 from simrec.base.settings import seconds_in
 from simrec.data import Dataset
-from simrec.scenario.schema import Scenario, SimulationSettings
+from simrec.scenario.schema import Scenario
+from simrec.scenario.simulation import SimulationSettings
 
 _DATED = "a log whose times are dates or Unix times (see data.time_format)"
 
@@ -19,6 +20,10 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     if dataset.account.keeps_repeats and dataset.account.repeat_share and scenario.offline.exclude == ("train",):
         dataset.account.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
     measured = _of_the_loop(scenario.simulation, scenario.world, dataset) if scenario.simulation else {}
+    if scenario.world.audience and scenario.world.turnover == "auto":
+        measured["turnover"] = 0.0
+    if "catalogue" in scenario.parts and scenario.simulation and not dataset.period.duration:
+        raise InputError("world.new_items and world.retirement need a log whose events are not all of one time.")
     world = scenario.world.model_copy(update=measured | {"repeats": dataset.account.keeps_repeats})
     if scenario.simulation and (n_rounds := scenario.simulation.training.window):
         for name, policy in scenario.policies.items():

@@ -4,26 +4,21 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from simrec.audience import WorldSettings
+from simrec.audience import PARTS, WorldSettings
 from simrec.base.errors import suggestion
 from simrec.base.plugins import PluginSettings
-from simrec.base.settings import Count, Duration, Settings, Several, Share, by_name, mistake
+from simrec.base.settings import Count, Settings, Several, by_name, mistake
 from simrec.base.streams import Streams
-from simrec.data import DataSettings, Events, Split, at_random, by_time, leave_one_out
+from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.metrics import METRICS, SIMULATED, Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
+from simrec.scenario.simulation import Division, Name, Plan, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
+_FOR_ANY_AUDIENCE = ("audience", "choice", "position_discount", "repeats", "turnover", *PARTS["satisfaction"])
 METRIC_NAME = r"[a-z][a-z0-9_]{0,39}"
-
-
-def _plain_name(name: str) -> str:
-    """Names go into CSV files, where a leading = + - or @ would be a formula."""
-    if not re.fullmatch(r"[^\W_].{0,59}", family_of(name)):
-        raise mistake("a name starts with a letter or a digit, and has at most 60 characters.")
-    return name
 
 
 def _metric_name(name: str) -> str:
@@ -33,13 +28,6 @@ def _metric_name(name: str) -> str:
     return name
 
 
-def _as_switches(given: Any) -> Any:
-    return given if isinstance(given, Mapping) else {1: given}
-
-
-Name = Annotated[str, AfterValidator(_plain_name)]
-Switches = Annotated[dict[Annotated[int, Field(ge=1)], str], BeforeValidator(_as_switches)]
-"""From which round on which policy serves."""
 OwnMetric = Annotated[PluginMetricSettings, by_name("metric", {}, PluginMetricSettings.for_name)]
 
 
@@ -64,89 +52,6 @@ class OfflineSettings(Settings):
         return max(self.k)
 
 
-class TrainingSettings(Settings):
-    epochs: Count = 2
-    refit_every: Count | None = None
-    window: Count | None = None
-    validation_users: Count = 3000
-
-
-class Goal(Settings):
-    lowest: str | None = None
-    highest: str | None = None
-    max_loss: dict[str, Share] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _one_aim(self) -> Self:
-        if (self.lowest is None) == (self.highest is None):
-            raise mistake("a goal has either lowest or highest, with the name of a metric.")
-        return self
-
-    @property
-    def metric(self) -> str:
-        return self.lowest or self.highest or ""
-
-
-class SimulationSettings(Settings):
-    rounds: Count = 24
-    round: Duration | None = None
-    replicates: Count = 4
-    k: Count | None = None
-    arms: dict[Name, Switches] = Field(min_length=1)
-    training: TrainingSettings = TrainingSettings()
-    sensitivity: dict[str, Several[Any]] = Field(default_factory=lambda: {"popularity_as_taste": (0.25, 1.0)})
-    goal: Goal | None = None
-
-    @field_validator("sensitivity")
-    @classmethod
-    def _values_of_the_world(cls, worlds: dict[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
-        try:
-            return {
-                key: tuple(dict.fromkeys(getattr(WorldSettings.model_validate({key: value}), key) for value in values))
-                for key, values in worlds.items()
-            }
-        except ValidationError as error:
-            fault = error.errors()[0]
-            key = (*fault["loc"], *fault.get("ctx", {}).get("below", ()))[0]
-            raise mistake(fault["msg"].removeprefix("Input "), key) from None
-
-    @model_validator(mode="after")
-    def _switches_fall_in_the_run(self) -> Self:
-        for arm, switches in self.arms.items():
-            if 1 not in switches:
-                raise mistake("an arm needs a policy for round 1.", "arms", arm)
-            if max(switches) > self.rounds:
-                raise mistake(
-                    f"switches in round {max(switches)}, but simulation.rounds is {self.rounds}.", "arms", arm
-                )
-        return self
-
-    @property
-    def baseline(self) -> str:
-        return next(iter(self.arms))
-
-    @property
-    def round_in_words(self) -> str:
-        """Such as `7 days`."""
-        if self.round is None:
-            return "one retraining period"
-        number, unit = self.round[:-1], {"h": "hour", "d": "day", "w": "week"}[self.round[-1]]
-        return f"{number} {unit}{'s' * (number != '1')}"
-
-    @property
-    def starting_policy(self) -> str:
-        return self.arms[self.baseline][1]
-
-    @property
-    def first_effect_round(self) -> int:
-        """Effects are averaged over the last quarter of the rounds."""
-        return self.rounds * 3 // 4 + 1
-
-    def policy_in(self, arm: str, round_number: int) -> str:
-        switches = self.arms[arm]
-        return switches[max(start for start in switches if start <= round_number)]
-
-
 class Scenario(Settings):
     seed: Annotated[int, Field(ge=0, strict=True)] = 1
     data: DataSettings
@@ -162,12 +67,56 @@ class Scenario(Settings):
     def _expand_sweeps(cls, given: Any) -> Any:
         return expand_sweeps(given) if isinstance(given, Mapping) else given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_supplied_audience_needs_no_log(cls, given: Any) -> Any:
+        world = given.get("world") if isinstance(given, Mapping) else None
+        if not isinstance(world, Mapping) or not world.get("audience"):
+            return given
+        simulation = given.get("simulation")
+        one_world = {"simulation": {"sensitivity": {}, **simulation}} if isinstance(simulation, Mapping) else {}
+        return {"data": {"source": NO_LOG}, **given, **one_world}
+
+    @property
+    def worlds(self) -> list[WorldSettings]:
+        """Its own, and those that its sensitivity asks for."""
+        varied = self.simulation.sensitivity.items() if self.simulation else ()
+        return [self.world, *(self.world.model_copy(update={key: v}) for key, values in varied for v in values)]
+
+    @property
+    def parts(self) -> frozenset[str]:
+        """Those that are on in any world. Their metrics are measured in all."""
+        asked = {"networks": self.simulation and self.simulation.networks, "providers": self.data.providers}
+        return frozenset(name for name, on in asked.items() if on).union(*(world.parts for world in self.worlds))
+
+    @property
+    def simulated_metrics(self) -> list[str]:
+        return [*(name for name in SIMULATED if METRICS[name].part in (None, *self.parts)), *self.metrics]
+
+    @property
+    def keeps_impressions(self) -> bool:
+        weighs = any(policy.model.needs_chances for policy in self.policies.values())
+        return bool(self.simulation and (self.simulation.impressions or weighs))
+
+    @property
+    def estimated(self) -> dict[str, PolicySettings]:
+        return {name: self.policies[name] for name in (self.simulation.estimate if self.simulation else ())}
+
+    def plan(self, name: str) -> Plan:
+        """Of a policy or a test."""
+        if not self.simulation or not (test := self.simulation.tests.get(name)):
+            return self.policies[name]
+        return Division(test=test, policies=(self.policies[test.control], self.policies[test.treatment]))
+
     @property
     def plugins(self) -> dict[str, PluginSettings]:
         """By the key that names each."""
-        parts: dict[str, Settings] = {f"metrics.{name}": metric for name, metric in self.metrics.items()}
+        parts: dict[str, Any] = {f"metrics.{name}": metric for name, metric in self.metrics.items()}
         for name, policy in self.policies.items():
             parts |= {f"policies.{name}.model": policy.model, f"policies.{name}.ranker": policy.ranker}
+        parts["world.choice"], varied = self.world.choice, self.simulation.sensitivity if self.simulation else {}
+        parts |= {f"simulation.sensitivity.choice.{n}": rule for n, rule in enumerate(varied.get("choice", ()), 1)}
+        parts["world.audience"] = self.world.audience
         return {key: part for key, part in parts.items() if isinstance(part, PluginSettings)}
 
     @property
@@ -214,13 +163,21 @@ class Scenario(Settings):
     def _names_are_policies(self) -> Self:
         if self.simulation is None:
             return self
+        named: dict[tuple[str, ...], tuple[str, ...]] = {("estimate",): self.simulation.estimate}
+        for name, test in self.simulation.tests.items():
+            if name in self.policies:
+                raise mistake("is also the name of a policy.", "simulation", "tests", name)
+            named |= {("tests", name): (test.control, test.treatment)}
+        for where, names in named.items():
+            for name in set(names) - set(self.policies):
+                raise mistake(f"unknown policy '{name}'. {suggestion(name, self.policies)}", "simulation", *where)
         for arm, switches in self.simulation.arms.items():
             for name in switches.values():
-                if name not in self.policies:
+                if name not in self.policies and name not in self.simulation.tests:
                     hint = suggestion(name, self.policies)
                     raise mistake(f"unknown policy '{name}'. {hint}", "simulation", "arms", arm)
         allowed = (None, starting := self.simulation.starting_policy)
-        collectors = {
+        collectors: dict[tuple[str, ...], Any] = {
             ("world",): [self.world.logged_under],
             ("simulation", "sensitivity"): self.simulation.sensitivity.get("logged_under", ()),
         }
@@ -233,7 +190,7 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _goal_is_of_simulated_metrics(self) -> Self:
-        goal, simulated = self.simulation and self.simulation.goal, [*SIMULATED, *self.metrics]
+        goal, simulated = self.simulation and self.simulation.goal, self.simulated_metrics
         for name in (goal.metric, *goal.max_loss) if goal else ():
             if name not in simulated:
                 raise mistake(
@@ -241,4 +198,42 @@ class Scenario(Settings):
                 )
             if goal and name in goal.max_loss and self.glossary[name].better == "neither":
                 raise mistake(f"neither way is a loss for '{name}'.", "simulation", "goal", "max_loss")
+        return self
+
+    @model_validator(mode="after")
+    def _chances_are_known_where_needed(self) -> Self:
+        if (simulation := self.simulation) is None:
+            return self
+        needed = set(simulation.estimate)
+        for switches in simulation.arms.values():
+            tests = [simulation.tests[name] for name in switches.values() if name in simulation.tests]
+            served = {*switches.values(), *(name for t in tests for name in (t.control, t.treatment))} & {
+                *self.policies
+            }
+            if simulation.estimate or any(self.policies[name].model.needs_chances for name in served):
+                needed |= served
+        for name in sorted(needed):
+            if not self.policies[name].knows_chances:
+                raise mistake(
+                    "estimates and inverse_propensity need each item's probability of being shown, which is not known "
+                    "for a plug-in ranker, or for stochastic lists under rules.",
+                    *("policies", name),
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _a_supplied_audience_stands_alone(self) -> Self:
+        if self.world.audience is None:
+            if self.data.source == NO_LOG:
+                raise mistake("is needed, unless world.audience supplies one.", "data")
+            return self
+        if self.data != DataSettings(source=NO_LOG):
+            raise mistake("a scenario with world.audience has no log. Remove one of them.", "data")
+        if self.simulation is None:
+            raise mistake("has no log for an offline table, and so needs a simulation.", "world", "audience")
+        for key in (key for key in WorldSettings.model_fields if key not in _FOR_ANY_AUDIENCE):
+            if any(getattr(world, key) != getattr(WorldSettings(), key) for world in self.worlds):
+                raise mistake("applies to a fitted audience, and world.audience supplies its own.", "world", key)
+        if columns := self.feature_columns("user") + self.feature_columns("item"):
+            raise mistake(f"has no table for the feature '{columns[0]}'.", "world", "audience")
         return self

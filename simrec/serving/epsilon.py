@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from simrec.base.arrays import NO_ITEM, Ints, kernel
+from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.base.settings import Share
-from simrec.ranking import Candidates, Scorer, top_items
+from simrec.ranking import Candidates, Scorer, candidate_scores, top_items
+from simrec.serving.chances import epsilon_greedy, places_in
 from simrec.serving.interface import Ranker, RankerSettings
 
 
 class EpsilonSettings(RankerSettings):
+    lists = "drawn"
+
     name: str = "epsilon"
     epsilon: Share = 0.1
 
@@ -32,6 +35,13 @@ class Epsilon(Ranker):
         )
         lists[mixed] = _draw_from(np.stack([lists[mixed], shuffled.items], axis=1), explores[mixed].astype(np.int32))
         return lists
+
+    def chances(self, scorer: Scorer, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+        k, is_candidate = lists.shape[1], lists != NO_ITEM
+        for rows, scores in candidate_scores(scorer, users, candidates):
+            is_candidate[rows] &= np.take_along_axis(scores, lists[rows], axis=1) > -np.inf
+        places = places_in(top_items(scorer, users, candidates, k).items, lists)
+        return epsilon_greedy(np.where(places < 0, k, places), candidates.sizes(), self.settings.epsilon) * is_candidate
 
 
 @kernel

@@ -6,6 +6,7 @@ from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
 from simrec.base.errors import InputError
 from simrec.base.settings import Count, OpenShare, OrAuto, Positive
 from simrec.ranking import Candidates, Holdout, Ranked, Scorer, best_columns, hits, top_items
+from simrec.serving.chances import places_in, plackett_luce
 from simrec.serving.interface import Ranker, RankerSettings, Tuning
 from simrec.serving.temperature import gumbel_noise, solve_temperature, tempered
 
@@ -13,6 +14,8 @@ _MOST_POOLS = 20_000  # held at once
 
 
 class GumbelSettings(RankerSettings):
+    lists = "drawn"
+
     name: str = "gumbel"
     pool: Count = 100
     temperature: OrAuto[Positive] = "auto"
@@ -58,6 +61,14 @@ class Gumbel(Ranker):
             rows = slice(start, start + _MOST_POOLS)
             lists[rows] = draw_from_pool(self._pool(scorer, users[rows], candidates[rows], k), k, self.temperature, rng)
         return lists
+
+    def chances(self, scorer: Scorer, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+        chances = np.empty(lists.shape)
+        for start in range(0, len(users), _MOST_POOLS):
+            rows = slice(start, start + _MOST_POOLS)
+            pool = self._pool(scorer, users[rows], candidates[rows], lists.shape[1])
+            chances[rows] = plackett_luce(tempered(pool.scores, self.temperature), places_in(pool.items, lists[rows]))
+        return chances
 
     def _pool(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
         return top_items(scorer, users, candidates, min(self.settings.pool, max(candidates.n_items, k)))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from simrec.base.arrays import Ints
+from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Settings
 from simrec.data import Events
 from simrec.ranking import Candidates, Holdout, Scorer
@@ -27,8 +28,15 @@ class Ranker(ABC):
     def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
         """A list of k distinct candidates for each user, ending in NO_ITEM where they run out."""
 
+    def chances(self, scorer: Scorer, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+        """For a ranker that draws its lists: the probability that it puts each item of `lists` in that slot."""
+        raise NotImplementedError
+
 
 class RankerSettings(Settings):
+    lists: ClassVar[Literal["fixed", "drawn", "unknown"]] = "fixed"
+    """Whether equal scores always give equal lists. Drawn ones have `Ranker.chances`."""
+
     name: str
 
     @property

@@ -12,6 +12,7 @@ from simrec.serving.interface import Ranker, RankerSettings
 
 
 class PluginRankerSettings(RankerSettings, PluginSettings):
+    lists = "unknown"
     kind = "ranker"
     methods = ("rank",)
 

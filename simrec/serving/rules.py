@@ -1,7 +1,6 @@
 """Editorial rules: pinned slots, blocked items, and quotas for groups."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated, Self
 
 import numpy as np
@@ -69,7 +68,7 @@ class Rules:
         self._most = np.array([10**9 if q.max is None else q.max for q in quotas], np.int64)
 
     def for_ranker(self, candidates: Candidates) -> Candidates:
-        return replace(candidates, barred=self._barred)
+        return candidates.barring(self._barred)
 
     def apply(self, ranked: Ints, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ints:
         """Lists of k, from a ranker's lists over `for_ranker(candidates)`."""

@@ -4,14 +4,27 @@ import copy
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from simrec.audience import Audience, ChoiceRule, Tastes, Visits, calibrate, match_history, recent_counts
+from simrec.audience import (
+    Audience,
+    ChoiceRule,
+    SuppliedAudience,
+    SuppliedChoice,
+    Tastes,
+    Visits,
+    calibrate,
+    calibrate_rule,
+    match_history,
+    recent_counts,
+)
 from simrec.base.arrays import Ints, blocks
 from simrec.base.plugins import during
 from simrec.base.settings import seconds_in
 from simrec.data import Events
 from simrec.policy import Policy, PolicySettings
 from simrec.ranking import Candidates
+from simrec.simulation.enlivening import enlivened, with_catalogue
 from simrec.simulation.retraining import retrain
 from simrec.simulation.state import Service, Setting, State, World
 from simrec.simulation.timeline import advance
@@ -29,6 +42,7 @@ def begin(
     setting: Setting,
     list_share: float,
     whole: Events | None = None,
+    friends: sparse.csr_array | None = None,
 ) -> tuple[Audience, State, dict[str, float]]:
     """A replicate's audience, the state from which all of its arms start, and the calibrated values.
 
@@ -36,9 +50,8 @@ def begin(
     """
     seats, history, whole, log = np.arange(log.n_users), log, whole or log, setting.continued(log)
     start = State(_service(log, setting), seats, tastes.draw(seats, setting.streams.get("agents")))
-    policy = retrain(_service(log, setting), starting, setting, round_number=1)
-    rng, world = setting.streams.get("calibration lists"), setting.assumptions
-    visit_rates = log.user_counts() * world.volume / (1 - world.leave_share)
+    policy = retrain(_service(log, setting), starting, setting, 1)
+    rng, world, activity = setting.streams.get("calibration lists"), setting.assumptions, log.user_counts()
     # Where offer or list changed during the log, today's need not reproduce its shares.
     is_settled = bool(log.offer or starting.window)
     choice, of_history = ChoiceRule.of(tastes, setting.assumptions), {}
@@ -47,21 +60,49 @@ def begin(
         of_history = {"distance": distance} if is_settled else {}
         choice = replace(choice, liking=choice.item_biases)
 
-    def calibrated_for(histories: Events) -> tuple[ChoiceRule, dict[str, float]]:
+    def calibrated_for(histories: Events) -> tuple[Audience, dict[str, float]]:
         sample = np.sort(setting.streams.get("calibrated seats").permutation(seats)[:_MOST_CALIBRATED])
         candidates = setting.candidates(histories.of_users(sample)).at(setting.moment(1))
         lists = np.stack([policy.lists(sample, candidates, setting.k, rng) for _ in range(_LISTS_PER_AGENT)])
-        visits = Visits(start.agent_tastes[sample], lists, candidates, visit_rates[sample] / visit_rates[sample].sum())
-        return calibrate(choice, visits, whole.item_counts(), world, list_share, is_settled)
+        visits = Visits(start.agent_tastes[sample], lists, candidates, activity[sample] / activity[sample].sum())
+        solved, values = calibrate(choice, visits, whole.item_counts(), world, list_share, is_settled)
+        yield_of_visit = 1 - world.leave_share
+        if rule := world.rule():
+            had, seed = histories.of_users(sample).signed_in().pairs(), int(rng.integers(2**31))
+            solved, yield_of_visit = calibrate_rule(solved, rule, visits, had, world, list_share, seed)
+        visit_rates = activity * world.volume / yield_of_visit
+        values |= {"boost": solved.boost, "leave": solved.leave, "visits": float(visit_rates.sum())}
+        return Audience(tastes, solved, visit_rates), values
 
     # Busy agents use up their list's best items within a round, so round 1 would fall short of targets that
     # were met at its start. Half a rehearsal round gives the histories that its average visit will have.
-    rehearsal = replace(copy.deepcopy(start), rounds_done=-1)
-    advance(
-        rehearsal, World(setting, Audience(tastes, calibrated_for(log)[0], visit_rates / 2)), {0: starting}, until=0
+    audience, _ = calibrated_for(log)
+    rehearsal, plain = replace(copy.deepcopy(start), rounds_done=-1), replace(setting, keeps_impressions=False)
+    advance(rehearsal, World(plain, replace(audience, visit_rates=audience.visit_rates / 2)), {0: starting}, until=0)
+    audience, values = calibrated_for(rehearsal.service.log)
+    if setting.parts:
+        lists = policy.lists(seats, setting.candidates(log).at(setting.moment(1)), setting.k, rng)
+        audience, start = enlivened(audience, start, with_catalogue(setting, history), lists, friends)
+    return audience, start, values | of_history
+
+
+@during("Beginning")
+def begin_supplied(log: Events, starting: PolicySettings, setting: Setting) -> tuple[Audience, State, dict[str, float]]:
+    """The same for an audience that is a plug-in. Its log is empty, and nothing is calibrated."""
+    world, seats, rng = setting.assumptions, np.arange(log.n_users), setting.streams.get("audience")
+    assert world.audience
+    supplied = SuppliedAudience(world.audience)
+    supplied.begin(rng)
+    choice = SuppliedChoice(supplied, supplied.item_biases, 1.0, position_discount=world.position_discount)
+    audience, start = (
+        Audience(supplied, choice, np.ones(len(seats))),
+        State(_service(log, setting), seats, supplied.draw(seats, rng)),
     )
-    calibrated, values = calibrated_for(rehearsal.service.log)
-    return Audience(tastes, calibrated, visit_rates), start, values | {"visits": float(visit_rates.sum())} | of_history
+    if setting.parts:
+        policy = retrain(_service(log, setting), starting, setting, 1, supplied.plugin)
+        lists = policy.lists(seats, setting.candidates(log).at(setting.moment(1)), setting.k, rng)
+        audience, start = enlivened(audience, start, setting, lists, None)
+    return audience, start, {}
 
 
 def _from_history(
@@ -115,7 +156,7 @@ def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) ->
     if starting.model.build().personal:
         judged = rng.permutation(len(log)) < len(log) / 5
         service = replace(service, log=log[~judged], event_rounds=service.event_rounds[~judged])
-    policy = retrain(service, starting, setting, round_number=1)
+    policy = retrain(service, starting, setting, 1)
 
     order, replay, n_listed = log.order_by_user(), _Replay(log, setting), 0
     judged_events = order[judged[order]]
@@ -128,5 +169,5 @@ def list_share_limit(log: Events, starting: PolicySettings, setting: Setting) ->
 
 def _service(log: Events, setting: Setting) -> Service:
     """A round adds `volume` times the log, so the log is worth 1 / volume rounds."""
-    event_rounds = np.ceil(np.arange(1 - len(log), 1) / (len(log) * setting.assumptions.volume))
+    event_rounds = np.ceil(np.arange(1 - len(log), 1) / (max(len(log), 1) * setting.assumptions.volume))
     return Service(log, event_rounds, np.arange(log.n_users))

@@ -1,10 +1,13 @@
-"""Training an arm's policy on that arm's log."""
+"""Training an arm's policies on that arm's log."""
 
+import copy
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from simrec.base.arrays import Bools
+from simrec.data import Impressions
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT
 from simrec.models import Training
 from simrec.policy import Policy, PolicySettings
@@ -12,15 +15,33 @@ from simrec.ranking import MOST_VALIDATION_USERS, Holdout
 from simrec.simulation.state import Learner, Service, Setting
 
 
-def retrain(service: Service, settings: PolicySettings, setting: Setting, round_number: int) -> Policy:
-    """Fit afresh when the model changes or a refit is due. Otherwise continue, also under a new ranker."""
-    options, log = setting.training, service.log
-    learner = service.learner
-    refit_due = learner and options.refit_every and round_number - learner.fitted_in >= options.refit_every
-    if learner is None or learner.settings != settings.model or refit_due:
-        learner = service.learner = Learner(settings.model, None, round_number)
+def retrain(service: Service, settings: PolicySettings, setting: Setting, number: int, truth: object = None) -> Policy:
+    """Fit afresh when the model changes or a refit is due. Otherwise continue, also under a new ranker.
+
+    `truth` is a supplied audience, which only an oracle is given.
+    """
+    (learner,) = service.learners = learners_for(service, [settings], setting, number)
+    return train(service, learner, settings, setting, number, truth)
+
+
+def learners_for(service: Service, policies: Sequence[PolicySettings], setting: Setting, number: int) -> list[Learner]:
+    """For each policy its own learner of the last round, or else another's with the same model, or else a new one."""
+    period = setting.simulation.training.refit_every or np.inf
+    learners: list[Learner] = []
+    for place, policy in enumerate(policies):
+        earlier = service.learners[place:] + service.learners[:place]
+        fitting = (each for each in earlier if each.settings == policy.model and number - each.fitted_in < period)
+        learner = next(fitting, Learner(policy.model, None, number))
+        learners.append(copy.deepcopy(learner) if any(learner is each for each in learners) else learner)
+    return learners
+
+
+def train(
+    service: Service, learner: Learner, settings: PolicySettings, setting: Setting, number: int, truth: object = None
+) -> Policy:
+    options, log = setting.simulation.training, service.log
     model = learner.model = learner.model or settings.model.build()
-    fresh = learner.fitted_in == round_number
+    fresh, since = learner.fitted_in == number, number - (options.window or np.inf)
 
     n_sampled = 0
     if fresh and model.stops_early:
@@ -28,28 +49,34 @@ def retrain(service: Service, settings: PolicySettings, setting: Setting, round_
     elif settings.ranker.needs_validation:
         n_sampled = min(options.validation_users, -(-len(setting.seat_clusters) // 2))
     if n_sampled:
-        held_out = _last_events(service, setting, n_sampled)
-        held_out[: learner.trained_on_all_before] = False
+        held_out = _last_events(service, setting, n_sampled) & (service.event_rounds >= learner.trained_on_all_before)
     else:
         held_out = np.zeros(len(log), dtype=bool)
-        learner.trained_on_all_before = len(log)
+        learner.trained_on_all_before = max(number, 1)
 
-    events = log[~held_out & (service.event_rounds >= round_number - (options.window or np.inf))]
+    events = log[~held_out & (service.event_rounds >= since)]
     remembered = np.pad(learner.seen, (0, log.n_users - len(learner.seen))) & model.continues
     seen = learner.seen = remembered | (events.signed_in().user_counts() > 0)
-    judged = log[held_out & (seen[log.users] | (not model.personal))]
-    validation = None
+    judged = log[held_out]
+    judged, validation = judged[seen[judged.users] | (not model.personal)], None
     if len(judged):
         histories = log[(judged.user_counts() > 0).take(log.users) & ~held_out]
         validation = Holdout.of(judged, setting.candidates(histories), setting.k)
 
-    features = setting.features.of_users(service.user_seats)
-    training = Training(events, setting.groups, setting.streams.get("training", round_number), validation, features)
+    training = Training(
+        *(events, setting.groups, setting.streams.get("training", number), validation),
+        features=setting.features.of_users(service.user_seats),
+        round=number,
+        audience=truth if model.is_oracle else None,
+    )
+    if setting.keeps_impressions:
+        shown = [each for each in service.impressions if len(each) and each.rounds[0] >= since]
+        training = replace(training, impressions=Impressions.joined(shown, setting.k))
     if fresh:
         model.fit(training.as_seen_by(model))
     else:
         model.update(training.as_seen_by(model), options.epochs)
-    return Policy(settings, model, replace(training, rng=setting.streams.get("tuning", round_number)), seen)
+    return Policy(settings, model, replace(training, rng=setting.streams.get("tuning", number)), seen)
 
 
 def _last_events(service: Service, setting: Setting, n_sampled: int) -> Bools:

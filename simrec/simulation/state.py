@@ -1,6 +1,7 @@
 """What is fixed in a replicate, what changes in an arm, and what a round leaves behind."""
 
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from simrec.audience import Agents, Audience, WorldSettings
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
-from simrec.data import Dataset, Events, Features, Groups, Period
+from simrec.data import Dataset, Events, Features, Groups, Impressions, Period, Providers, populations
+from simrec.living import Catalogue, Part
 from simrec.metrics import PluginMetricSettings
 from simrec.models import Model, ModelSettings
+from simrec.policy import PolicySettings
 from simrec.ranking import Candidates
-from simrec.scenario import Scenario, TrainingSettings
+from simrec.scenario import Scenario, SimulationSettings
 from simrec.serving import Tuning
 
 _LATELY = 0.1  # of the log, so that a weekly programme between two episodes is not lost
@@ -23,36 +26,57 @@ Measurements = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Setting:
-    """Everything about a replicate but its audience, and so all that training may see."""
+    """Everything about a replicate but its audience."""
 
     assumptions: WorldSettings
-    training: TrainingSettings
+    simulation: SimulationSettings
+    """Without what differs between arms."""
     k: int
     groups: Groups
     features: Features
     item_clusters: Ints
+    providers: Providers | None
     seat_clusters: Ints
+    seat_origins: Ints
+    """The user of the log on whom each seat is modelled. Where there are more agents than users, seats share one."""
     streams: Streams
     metrics: dict[str, PluginMetricSettings]
     period: Period
-    seat_origins: Ints
-    """The user of the log on whom each seat is modelled. Where there are more agents than users, seats share one."""
+    parts: frozenset[str]
+    keeps_impressions: bool
+    estimated: dict[str, PolicySettings]
+    catalogue: Catalogue | None = None
+    """Where items arrive or retire. All that is given by item then covers the new ones too."""
 
     @classmethod
-    def of(cls, scenario: Scenario, dataset: Dataset, replicate: int) -> "Setting":
+    def of(cls, scenario: Scenario, dataset: Dataset, replicate: int, world: WorldSettings | None = None) -> "Setting":
+        """In the scenario's own world, or in another."""
+        simulation = scenario.simulation or SimulationSettings.model_construct(arms={})
         return cls(
-            scenario.world,
-            scenario.simulation.training if scenario.simulation else TrainingSettings(),
-            scenario.served_k,
-            dataset.groups,
-            dataset.features,
-            dataset.item_clusters,
-            dataset.user_clusters,
-            Streams(scenario.seed, replicate),
-            scenario.metrics,
-            dataset.period,
-            np.arange(dataset.events.n_users) if dataset.origins is None else dataset.origins,
+            assumptions=world or scenario.world,
+            simulation=simulation.model_copy(update={"arms": {}, "sensitivity": {}}),
+            k=scenario.served_k,
+            groups=dataset.groups,
+            features=dataset.features,
+            item_clusters=dataset.item_clusters,
+            providers=dataset.providers,
+            seat_clusters=dataset.user_clusters,
+            seat_origins=np.arange(dataset.events.n_users) if dataset.origins is None else dataset.origins,
+            streams=Streams(scenario.seed, replicate),
+            metrics=scenario.metrics,
+            period=dataset.period,
+            parts=scenario.parts,
+            keeps_impressions=scenario.keeps_impressions,
+            estimated=scenario.estimated,
         )
+
+    @property
+    def round_length(self) -> float:
+        return self.assumptions.volume * self.period.duration
+
+    def populations(self) -> dict[str, Bools]:
+        """A supplied audience has no log, and so no clusters."""
+        return dict(islice(populations(self.seat_clusters), 1 if self.assumptions.audience else None))
 
     def candidates(self, consumed: Events) -> Candidates:
         return Candidates.unconsumed(consumed[:0] if self.assumptions.allows_repeats else consumed)
@@ -83,8 +107,17 @@ class Learner:
     fitted_in: int
     seen: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
     """The users it has trained on, also if their events have since left the window."""
-    trained_on_all_before: int = 0
-    """No event before this place in the log can serve as validation."""
+    trained_on_all_before: float = -np.inf
+    """No event before this round can serve as validation."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Of a test that is running."""
+
+    since: int
+    treated_seats: Bools
+    treated_items: Bools
 
 
 @dataclass
@@ -96,23 +129,27 @@ class Service:
     """The round of each event. The starting log is spread over the rounds before the first."""
     user_seats: Ints
     """The seat of every user so far. Users only arrive; a leaver's events stay in the log."""
-    learner: Learner | None = None
+    learners: list[Learner] = field(default_factory=list)
+    """One, or the control's and the treatment's."""
+    assignment: Assignment | None = None
+    impressions: list[Impressions] = field(default_factory=list)
 
     def drop_what_is_refitted(self) -> None:
         """A model that does not continue need not be saved or sent."""
-        if self.learner and self.learner.model and not self.learner.model.continues:
-            self.learner.model = None
+        for learner in self.learners:
+            learner.model = learner.model if learner.model and learner.model.continues else None
 
 
 @dataclass
 class State:
-    """An arm at the end of a round. It can be copied and pickled, as a simpy environment cannot."""
+    """An arm at the end of a round. It can be copied and saved, as a simpy environment cannot."""
 
     service: Service
     agent_users: Ints
     """The user id of the agent in each seat."""
     agent_tastes: Agents
     rounds_done: int = 0
+    parts: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -127,6 +164,11 @@ class RoundResult:
     users: Ints
     items: Ints
     ranks: Ints
+    treated: Bools | None = None
+    """During a test: whether each event's agent was in the treatment."""
+    impressions: Impressions | None = None
+    estimates: dict[str, dict[str, float]] = field(default_factory=dict)
+    """In the last round, by policy."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +176,8 @@ class Ending:
     """What is kept of an arm after its last round."""
 
     measurements: Measurements
+    tables: dict[str, dict[str, Any]]
+    """By name, columns in which items are indices."""
     n_users: int
     service: Service | None
     """Without its model, and only where the log has a further use."""

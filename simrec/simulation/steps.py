@@ -1,85 +1,27 @@
 """The steps of a round. The timeline says when each is taken."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
 
-from simrec.audience import outlook
-from simrec.base.arrays import Ints
-from simrec.data import Events
-from simrec.metrics import slot_counts
-from simrec.policy import PolicySettings
-from simrec.simulation.measurement import measure_consumption, measure_lists
+from simrec.living import Experience, Mood, Part
+from simrec.policy import Policy
+from simrec.scenario import Division, Plan
+from simrec.simulation.dividing import DividedPolicy
+from simrec.simulation.measurement import Survey
 from simrec.simulation.retraining import retrain
 from simrec.simulation.state import RoundResult, State, World
+from simrec.simulation.traffic import Traffic
 
 
 class Arm:
     """Changes `state`. Its other attributes last for one round."""
 
-    def __init__(self, state: State, world: World, settings: PolicySettings) -> None:
-        self.state, self.settings = state, settings
+    def __init__(self, state: State, world: World, plan: Plan) -> None:
+        self.state, self.world, self.plan = state, world, plan
         self.setting, self.audience = world.setting, world.audience
         self.results: list[RoundResult] = []
-
-    def retrain(self, number: int) -> None:
-        self._policy = retrain(self.state.service, self.settings, self.setting, number)
-
-    def measure_lists(self, number: int) -> None:
-        state, setting = self.state, self.setting
-        histories = state.service.log.of_users(state.agent_users)
-        candidates = self._candidates = setting.candidates(histories).at(setting.moment(number))
-        self._outlook = outlook(self.audience.choice, state.agent_tastes, candidates, setting.seat_clusters, setting.k)
-        lists = self._policy.lists(state.agent_users, candidates, setting.k, setting.streams.get("measuring", number))
-        self._of_lists, self._group_rates = measure_lists(
-            lists, candidates, self._policy.popularity, self._outlook, setting
-        )
-        self._on_offer = candidates.offered_shares() > 0
-        self._exposure = (slot_counts(lists, candidates.n_items) / len(lists)).astype(np.float32)
-
-    def draw_visits(self, number: int) -> int:
-        """Slice n holds every agent's n-th visit, so each visit sees what the last one consumed."""
-        streams = self.setting.streams
-        self._visits = streams.get("visits", number).poisson(self.audience.visit_rates)
-        self._list_noise, self._choice_noise = streams.get("lists", number), streams.get("choices", number)
-        self._visitors: Ints = np.arange(len(self._visits))
-        self._slices_served = 0
-        self._consumed = [np.empty((3, 0), np.int64)]
-        return int(self._visits.max())
-
-    def serve_slice(self) -> None:
-        returning = self._visits[self._visitors] > self._slices_served
-        seats, candidates = self._visitors[returning], self._candidates[returning]
-        lists = self._policy.lists(self.state.agent_users[seats], candidates, self.setting.k, self._list_noise)
-        visits, items, ranks = self.audience.choice.choose(
-            self.state.agent_tastes[seats], lists, candidates, self._choice_noise
-        )
-        self._consumed.append(np.stack([seats[visits], items, ranks]))
-        self._visitors = seats
-        self._candidates = candidates
-        if not self.setting.assumptions.allows_repeats:
-            known = ~self.state.service.log.is_anonymous(seats[visits])
-            self._candidates = candidates.without(visits[known], items[known])
-        self._slices_served += 1
-
-    def log_and_measure_consumption(self, number: int) -> None:
-        service, agent_users = self.state.service, self.state.agent_users
-        seats, items, ranks = np.concatenate(self._consumed, axis=1)
-        times = self.setting.moment(number, self.setting.streams.get("times", number).random(len(seats)))
-        if offer := service.log.offer:
-            times = np.where(offer.holds(items, times), times, self.setting.moment(number))
-        events = Events(agent_users[seats], items, service.log.n_users, service.log.n_items, times)
-        service.log += events
-        service.event_rounds = np.concatenate([service.event_rounds, np.full(len(events), number)])
-
-        fallback_visits = self._visits * self._policy.falls_back(agent_users)
-        of_consumption = measure_consumption(
-            seats, items, ranks, self._visits, fallback_visits, self._on_offer, self._outlook, self.setting
-        )
-        measurements = {name: values | of_consumption[name] for name, values in self._of_lists.items()}
-        consumed = (events.users, events.items, ranks.astype("i4"))
-        result = RoundResult(number, measurements, self._group_rates, self._exposure, self._policy.tuning, *consumed)
-        self.results.append(result)
 
     def turn_over(self, number: int) -> None:
         """A newcomer takes each leaver's seat: a new id, a fresh draw of that user's taste, no history.
@@ -89,9 +31,80 @@ class Arm:
         if number <= 1:
             return
         state, service, rng = self.state, self.state.service, self.setting.streams.get("turnover", number)
-        seats = np.flatnonzero(rng.random(len(state.agent_users)) < self.setting.assumptions.turnover_rate)
+        chances = np.full(len(state.agent_users), self.setting.assumptions.turnover_rate)
+        for part in state.parts:
+            chances = part.leaving(chances)
+        seats = np.flatnonzero(rng.random(len(chances)) < chances)
         state.agent_tastes[seats] = self.audience.tastes.draw(seats, rng)
+        for part in state.parts:
+            part.welcome(seats, state.agent_tastes[seats])
         seats = seats[~service.log.is_anonymous(seats)]
         state.agent_users[seats] = len(service.user_seats) + np.arange(len(seats))
         service.user_seats = np.concatenate([service.user_seats, seats])
         service.log = replace(service.log, n_users=len(service.user_seats))
+
+    def wake(self, number: int) -> None:
+        state, log = self.state, self.state.service.log
+        on_offer = log.offer.at(self.setting.moment(number)) if log.offer else np.ones(log.n_items, bool)
+        self._mood = Mood(self.audience.choice, state.agent_tastes, self.audience.visit_rates, on_offer)
+        self._histories = log.of_users(state.agent_users)
+
+    def sway(self, part: Part, number: int) -> None:
+        part.sway(self._mood)
+
+    def retrain(self, number: int) -> None:
+        """In the last round, each policy to be estimated is trained as if the arm had switched to it."""
+        service, setting, truth = self.state.service, self.setting, (own := self.audience.supplied) and own.plugin
+        self._others = {
+            name: retrain(replace(service, learners=copy.deepcopy(service.learners)), other, setting, number, truth)
+            for name, other in setting.estimated.items()
+            if number == setting.simulation.rounds
+        }
+        if isinstance(self.plan, Division):
+            self._policy: Policy | DividedPolicy = DividedPolicy(self.state, self.plan, self.world, number, truth)
+        else:
+            self._policy, service.assignment = retrain(service, self.plan, setting, number, truth), None
+
+    def measure_lists(self, number: int) -> None:
+        setting, users, assignment = self.setting, self.state.agent_users, self.state.service.assignment
+        candidates = setting.candidates(self._histories).at(setting.moment(number))
+        lists = self._policy.lists(users, candidates, setting.k, setting.streams.get("measuring", number))
+        self._treated = assignment.treated_seats if assignment else None
+        self._survey = Survey(lists, candidates, self._policy.popularity, self._mood, setting, self._treated)
+
+    def open(self, number: int) -> Traffic:
+        policies = self._policy, self._others
+        self._traffic = Traffic(number, self.world, self._mood, *policies, self.state.agent_users, self._histories)
+        return self._traffic
+
+    def close(self, number: int) -> None:
+        """What was consumed joins the log."""
+        state, service, traffic = self.state, self.state.service, self._traffic
+        consumed, ranks = traffic.consumed()
+        events = replace(consumed, users=state.agent_users[consumed.users], n_users=service.log.n_users)
+        service.log += events
+        service.event_rounds = np.concatenate([service.event_rounds, np.full(len(events), number)])
+        if (impressions := traffic.impressions()) is not None:
+            service.impressions.append(impressions)
+
+        survey = self._survey
+        survey.add_consumption(consumed, ranks, traffic.visits, self._policy.falls_back(state.agent_users))
+        self.results.append(
+            RoundResult(
+                *(number, survey.measurements, survey.group_rates, survey.exposure, self._policy.tuning),
+                *(events.users, events.items, ranks.astype("i4")),
+                treated=None if self._treated is None else self._treated[consumed.users],
+                impressions=impressions,
+                estimates={name: estimate.result() for name, estimate in traffic.estimates.items()},
+            )
+        )
+        if state.parts:
+            histories, as_calibrated = self._histories + consumed, (self.audience.choice, state.agent_tastes)
+            self._experience = Experience(
+                number, consumed, histories, traffic.visits, survey.match, self._mood.on_offer, *as_calibrated
+            )
+
+    def remember(self, part: Part, number: int) -> None:
+        part.remember(self._experience, self.setting.streams.get(type(part).__name__, number))
+        for name, members in self._survey.populations.items():
+            self._survey.measurements[name] |= part.measure(self._experience, members)

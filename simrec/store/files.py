@@ -21,7 +21,7 @@ UNFINISHED = ".simrec-unfinished.json"
 Parts = Iterable[tuple[str, pa.Table]]
 """Parquet tables, by their path in the folder."""
 
-_USERS_TEXT = ("group", "name", "user", "item", "title")
+_USERS_TEXT = ("group", "name", "user", "item", "title", "like", "other", "provider")
 _LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
 

@@ -16,7 +16,7 @@ from simrec.store.results import Results
 from simrec.store.work import flush
 
 _OURS, _LOCK, _STAGING = ".simrec-", ".simrec-lock", ".simrec-staging"
-_PARTS, _PART = ("events",), "*-arm[0-9]*-replicate[0-9]*.parquet"
+_PARTS, _PART = ("events", "impressions"), "*-arm[0-9]*-replicate[0-9]*.parquet"
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,11 @@ class RunFolder:
             ) from error
         finally:
             is_empty = all(entry.name.startswith(_OURS) for entry in self.path.iterdir())
+            lock.release()
             if is_empty:
                 self.mark_finished()
-            with suppress(OSError):
-                (self.path / _LOCK).unlink()
-            lock.release()
+                with suppress(OSError):
+                    (self.path / _LOCK).unlink()
             for path in made if is_empty else ():
                 with suppress(OSError):
                     path.rmdir()

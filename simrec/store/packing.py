@@ -14,7 +14,7 @@ from simrec.base.digests import digest
 from simrec.base.plugins import Adapter
 from simrec.base.settings import Settings
 
-_PACKAGES = ("audience", "data", "experiment", "models", "simulation")
+_PACKAGES = ("audience", "data", "experiment", "living", "models", "simulation")
 
 
 class UnpackableError(ValueError):

@@ -26,10 +26,15 @@ COLUMNS = {
     "exposure": ["world", "arm", "item", "exposure", "difference", "low", "high"],
     "validation": ["check", "value", "baseline"],
     "verdicts": ["arm", "users", "metric", "verdict", "lowest", "highest", "assumption", "break_even"],
+    "tests": ["world", "arm", "metric", "quantity", "value", "low", "high"],
+    "estimates": ["world", "arm", "replicate", "policy", "support", "ips", "snips", "truth"],
+    "providers": ["world", "arm", "replicate", "provider", "catalogue", "exposure", "consumption"],
+    "new_items": ["world", "arm", "replicate", "item", "like", "appeal", "arrived", "last_round", "found", "events"],
+    "network": ["arm", "item", "other", "weight", "community"],
 }
 ADDED_IN_FORMAT = dict.fromkeys(
     ("offline_valid", "groups", "activity", "rankings", "scores", "catalogue", "exposure", "validation", "verdicts"), 2
-)
+) | dict.fromkeys(("tests", "estimates", "providers", "new_items", "network"), 3)
 """In a folder of an earlier format these tables have no file, and open empty."""
 
 _NUMBERS = {
@@ -38,6 +43,8 @@ _NUMBERS = {
         ("value", "difference", "low", "high", "temperature", "lowest", "highest", "break_even"), "float64"
     ),
     **dict.fromkeys(("listing_rate", "true_positive_rate", "score", "density", "exposure"), "float64"),
+    **dict.fromkeys(("support", "ips", "snips", "truth", "catalogue", "consumption", "appeal", "weight"), "float64"),
+    **dict.fromkeys(("arrived", "last_round", "found", "community"), "Int64"),
 }
 
 
@@ -76,6 +83,14 @@ class Results:
     """Checks of the agents against the log, each beside a naive baseline."""
     verdicts: pd.DataFrame
     """Whether each effect holds in every world, depends on an assumption, or is unclear."""
+    tests: pd.DataFrame
+    """What each A/B test measured, beside the true effect of a roll-out."""
+    estimates: pd.DataFrame
+    """IPS and SNIPS estimates of other policies from each arm's last round, beside the truth."""
+    providers: pd.DataFrame
+    new_items: pd.DataFrame
+    network: pd.DataFrame
+    """The links of the co-consumption graph. Those from before the first round have no arm."""
     folder: Path | None = None
 
     def __repr__(self) -> str:

@@ -1,0 +1,101 @@
+"""An audience of the user's own, in place of one that is fitted to a log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from simrec.audience.choice import ChoiceRule
+from simrec.audience.settings import PluginAudienceSettings
+from simrec.audience.tastes import Affinity, Agents, Tastes
+from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.base.plugins import Adapter
+from simrec.ranking import Candidates
+
+_LEAST_APPEAL = 1e-30
+
+
+class SuppliedAudience(Adapter, Affinity, Tastes):
+    """Checks all that the plug-in gives. An agent is its own number."""
+
+    def __init__(self, settings: PluginAudienceSettings) -> None:
+        super().__init__(settings)
+        self.n_users, self.n_items = (getattr(self.plugin, name, 0) for name in ("n_users", "n_items"))
+        if not all(isinstance(size, Integral) and int(size) > 1 for size in (self.n_users, self.n_items)):
+            raise settings.fault("needs n_users and n_items, as whole numbers above 1")
+        self.item_biases = np.zeros(self.n_items, np.float32)
+
+    @property
+    def affinity(self) -> Affinity:  # type: ignore[override]
+        return self
+
+    @property
+    def arrivals(self) -> Ints | None:
+        """The round in which each item comes on offer."""
+        given = getattr(self.plugin, "arrivals", None)
+        return None if given is None else self._counts("arrivals", given, self.n_items)
+
+    @property
+    def clusters(self) -> Ints | None:
+        given = getattr(self.plugin, "clusters", None)
+        return None if given is None else self._counts("clusters", given, self.n_users)
+
+    def begin(self, rng: np.random.Generator) -> None:
+        with self.settings.guarded("begin"):
+            self.plugin.begin(rng)
+
+    def visits(self, round_number: int, rng: np.random.Generator) -> Ints | None:
+        if not hasattr(self.plugin, "visits"):
+            return None
+        with self.settings.guarded("visits"):
+            given = self.plugin.visits(round_number, rng)
+        return self._counts("visits", given, self.n_users)
+
+    def draw(self, users: Ints, rng: np.random.Generator) -> Agents:
+        return users[:, None].copy()
+
+    def of(self, agents: Agents) -> Floats:
+        return np.log(np.maximum(self._appeal(agents), _LEAST_APPEAL)).astype(np.float32)
+
+    def of_lists(self, agents: Agents, lists: Ints) -> Floats:
+        return np.log(np.maximum(self.appeal_of_lists(agents, lists), _LEAST_APPEAL))
+
+    def appeal_of_lists(self, agents: Agents, lists: Ints) -> Floats:
+        appeal = np.empty(lists.shape)
+        for rows in blocks(len(agents), self.n_items):
+            appeal[rows] = np.take_along_axis(self._appeal(agents[rows]), lists[rows], axis=1)
+        return appeal
+
+    def _appeal(self, agents: Agents) -> Floats:
+        with self.settings.guarded("appeal"):
+            appeal = np.asarray(self.plugin.appeal(agents[:, 0].copy()), np.float64)
+        if appeal.shape != (expected := (len(agents), self.n_items)):
+            raise self.settings.fault(f"gave appeal of shape {appeal.shape}, and not users x items, {expected}")
+        if not 0 <= appeal.min() <= appeal.max() < np.inf:
+            raise self.settings.fault("gave appeal that is negative or not a number")
+        return appeal
+
+    def _counts(self, name: str, given: Any, length: int) -> Ints:
+        counts = np.asarray(given)
+        if counts.shape != (length,) or counts.dtype.kind not in "iu" or counts.min() < 0:
+            raise self.settings.fault(f"should give {length} whole numbers of 0 or more as {name}")
+        return counts.astype(np.int64)
+
+
+@dataclass(frozen=True)
+class SuppliedChoice(ChoiceRule):
+    """Nobody browses, and appeal is taken as it is given: under the logit, against a weight of 1 for leaving."""
+
+    affinity: SuppliedAudience
+
+    def pulls(
+        self, tastes: Agents, lists: Ints, candidates: Candidates, heard: sparse.csr_array | None = None
+    ) -> Iterator[tuple[slice, Floats, Floats]]:
+        slots = self.affinity.appeal_of_lists(tastes, lists) * self.attention(lists.shape[1]) * (lists != NO_ITEM)
+        yield slice(None), slots, np.zeros((len(lists), 1), np.float32)
+
+    def attraction(self, slots: Floats) -> Floats:
+        return slots / self.attention(slots.shape[-1])

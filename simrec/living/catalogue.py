@@ -1,0 +1,98 @@
+"""Items that arrive and retire, and how the new ones fare."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from simrec.audience import ChoiceRule, WorldSettings
+from simrec.base.arrays import Bools, Floats, Ints
+from simrec.base.streams import Streams
+from simrec.data import Offer
+from simrec.living.interface import Experience, Part
+from simrec.metrics import mean
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Every item of a run, the log's first. All have their place from the start, and the offer says when they exist."""
+
+    models: Ints
+    """The fitted item that each is like."""
+    first_rounds: Ints
+    """0 for the log's items."""
+    last_rounds: Floats
+
+    @classmethod
+    def drawn(cls, on_offer: Bools, world: WorldSettings, n_rounds: int, streams: Streams) -> "Catalogue":
+        """Items come and go between rounds, so the first round has the calibrated catalogue."""
+        n_logged, so_far = len(on_offer), np.round(world.new_items * on_offer.sum() * np.arange(n_rounds)).astype(int)
+        first_rounds = np.concatenate([np.zeros(n_logged, int), np.repeat(np.arange(2, n_rounds + 1), np.diff(so_far))])
+        models = np.concatenate([np.arange(n_logged), streams.get("new items").integers(n_logged, size=so_far[-1])])
+        last_rounds = np.full(len(models), np.inf)
+        if world.retirement:
+            last_rounds = (
+                np.maximum(first_rounds, 1) - 1.0 + streams.get("retiring").geometric(world.retirement, len(models))
+            )
+        return cls(models, first_rounds, last_rounds)
+
+    @property
+    def is_new(self) -> Bools:
+        return self.first_rounds > 0
+
+    def offer(self, logged: Offer | None, start: float, round_length: float) -> Offer:
+        """A logged item keeps its windows until it retires."""
+        n_logged, new = int((~self.is_new).sum()), np.flatnonzero(self.is_new)
+        logged = logged or Offer(np.arange(n_logged), np.full(n_logged, -np.inf), np.full(n_logged, np.inf))
+        items = np.concatenate([logged.items, new])
+        opens = np.concatenate([logged.opens, start + (self.first_rounds[new] - 1) * round_length])
+        ends = np.nextafter(start + self.last_rounds[items] * round_length, -np.inf)
+        closes = np.minimum(np.concatenate([logged.closes, np.full(len(new), np.inf)]), ends)
+        return Offer(items, *np.where(opens <= closes, [opens, closes], np.inf))
+
+    def choice(self, fitted: ChoiceRule, awareness: float) -> ChoiceRule:
+        """A new item has its model's appeal, and that share of its awareness."""
+        return replace(
+            fitted,
+            affinity=fitted.affinity.with_copies(self.models),
+            item_biases=(fitted.item_biases[self.models] + np.log(awareness) * self.is_new).astype(np.float32),
+            liking=fitted.liked_biases[self.models],
+        )
+
+
+class NewItems(Part):
+    """An item has found its audience in the first round in which it is consumed as often as the average item."""
+
+    def __init__(self, catalogue: Catalogue, appeal: Floats) -> None:
+        """`appeal` is each item's share of the starting audience's, as a multiple of the average item's."""
+        self._catalogue, self._appeal = catalogue, appeal
+        self._found_in, self._consumed = np.full(len(appeal), np.nan), np.zeros(len(appeal), np.int64)
+
+    def remember(self, experience: Experience, rng: np.random.Generator) -> None:
+        counts = experience.consumed.item_counts()
+        has_audience = (counts > 0) & (counts >= mean(counts[experience.on_offer]))
+        self._found_in[has_audience & np.isnan(self._found_in)] = experience.number
+        self._consumed += counts
+
+    def measure(self, experience: Experience, members: Bools) -> dict[str, float]:
+        consumed = experience.consumed
+        return {"new_item_share": mean(self._catalogue.is_new[consumed.items[members[consumed.users]]])}
+
+    def verdict(self, n_rounds: int, horizon: int) -> dict[str, float]:
+        """On good items that could be followed for `horizon` rounds. One that is not found waits all of that time."""
+        first_rounds = self._catalogue.first_rounds
+        followed = self._catalogue.is_new & (first_rounds + horizon <= n_rounds + 1) & (self._appeal >= 1)
+        waits = np.fmin(self._found_in - first_rounds, horizon)[followed]
+        return {"good_items_found": mean(waits < horizon), "new_item_wait": mean(waits)}
+
+    def table(self) -> dict[str, Any]:
+        catalogue, new = self._catalogue, np.flatnonzero(self._catalogue.is_new)
+        return {
+            "item": new,
+            "like": catalogue.models[new],
+            "appeal": self._appeal[new],
+            "arrived": catalogue.first_rounds[new],
+            "last_round": np.where(np.isfinite(catalogue.last_rounds), catalogue.last_rounds, np.nan)[new],
+            "found": self._found_in[new],
+            "events": self._consumed[new],
+        }

@@ -1,0 +1,61 @@
+"""When a part acts, and what it may see and change."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from simrec.audience import Agents, ChoiceRule
+from simrec.base.arrays import Bools, Floats, Ints
+from simrec.data import Events
+
+
+@dataclass
+class Mood:
+    """How the audience stands in one round. It begins as calibrated."""
+
+    choice: ChoiceRule
+    tastes: Agents
+    visit_rates: Floats
+    on_offer: Bools
+    heard: sparse.csr_array | None = None
+    """Seats x items: awareness beyond everyone's."""
+
+
+@dataclass(frozen=True)
+class Experience:
+    """What a round was like. Users are seats here."""
+
+    number: int
+    consumed: Events
+    histories: Events
+    """All that the present agents have had, this round's included."""
+    visits: Ints
+    match: Floats
+    """The match to taste of each seat's list."""
+    on_offer: Bools
+    choice: ChoiceRule
+    """As calibrated, before any mood."""
+    tastes: Agents
+    """The agents' lasting tastes, which a part may change in place."""
+
+
+class Part:
+    """In the order of a round."""
+
+    def leaving(self, chances: Floats) -> Floats:
+        """From each seat's chance of losing its agent now, to the same with this part's say."""
+        return chances
+
+    def welcome(self, seats: Ints, tastes: Agents) -> None:
+        """Newcomers with these tastes have taken these seats."""
+
+    def sway(self, mood: Mood) -> None:
+        """Change how the audience goes into the round."""
+
+    def remember(self, experience: Experience, rng: np.random.Generator) -> None:
+        """Learn from the round."""
+
+    def measure(self, experience: Experience, members: Bools) -> dict[str, float]:
+        """Of the agents in these seats."""
+        return {}

@@ -1,0 +1,97 @@
+"""A/B tests and off-policy estimates beside the truth, in words and tables."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from simrec.base.intervals import mean_intervals
+from simrec.report.tables import EMPTY, grid, with_margin
+from simrec.scenario import ABTest
+from simrec.store import BASE_WORLD, Results
+
+_TOLD = {"consumption": "consumption", "taste_ndcg": "match to taste", "visits": "visits", "retention": "retention"}
+_QUANTITIES = {"level": "Control's level", "measured": "The test says", "true": "A roll-out gives", "bias": "Bias"}
+_ESTIMATES = {"support": "Support", "ips": "IPS", "snips": "SNIPS", "truth": "Truth"}
+
+
+@dataclass(frozen=True)
+class ABFinding:
+    arm: str
+    design: str
+    sentences: list[str]
+    table: pd.DataFrame
+
+
+def findings_of_tests(results: Results) -> list[ABFinding]:
+    """Of the base world. A bias counts as found only if it is clear in every world."""
+    findings = []
+    for arm, rows in results.tests.groupby("arm", sort=False):
+        simulation, base = results.simulation, rows[rows["world"] == BASE_WORLD]
+        test, rounds = simulation.tests[simulation.test_in(arm) or ""], simulation.test_rounds(arm)
+        told = (rows[rows["metric"] == metric] for metric in _TOLD)
+        sentences = [_sentence(each, test) for each in told if len(each) and each["value"].notna().all()]
+        cells = base.rename(columns={"value": "mean"}).assign(
+            sign=["-" if q == "level" else "+" for q in base["quantity"]]
+        )
+        table = grid(cells.assign(text=[with_margin(row, 4) for row in cells.itertuples()]), "metric", "quantity")
+        when = f"rounds {rounds[0]} to {rounds[-1]}" if len(rounds) > 1 else f"round {rounds[0]}"
+        findings.append(
+            ABFinding(arm, f"{design_of(test)}; read in {when}", sentences, table.rename(columns=_QUANTITIES))
+        )
+    return findings
+
+
+def design_of(test: ABTest) -> str:
+    units = "agents" if test.assign == "agents" else "clusters of agents"
+    catalogues = ", on separate catalogues" * (test.catalogue == "separate")
+    groups = f"{test.share:.0%} of the {units} get {test.treatment} and the rest {test.control}"
+    return f"{groups}, with {test.logs} logs{catalogues}"
+
+
+def _sentence(rows: pd.DataFrame, test: ABTest) -> str:
+    base = rows[rows["world"] == BASE_WORLD].set_index("quantity")[["value", "low", "high"]]
+    scale, unit = (100 / level, "%") if (level := base["value"]["level"]) else (1, "")
+
+    def change(quantity: str) -> str:
+        value, low, high = scale * base.loc[quantity]
+        return f"{value:+.1f}{unit}" + ("" if pd.isna(low) else f" [{low:+.1f} to {high:+.1f}]")
+
+    biases, (measured, true) = rows[rows["quantity"] == "bias"], base["value"][["measured", "true"]]
+    is_clear = base["low"] * base["high"] > 0
+    if not is_clear["bias"]:
+        verdict = "The gap may be chance"
+    elif measured * true < 0 and is_clear["measured"] and is_clear["true"]:
+        verdict = "The test has the wrong sign"
+    elif is_clear["true"] and measured * true > 0:
+        verdict = f"The test {'understates' if abs(measured) < abs(true) else 'overstates'} the effect"
+    else:
+        verdict = f"The test is biased {'toward' if measured > true else 'against'} {test.treatment}"
+    if is_clear["bias"] and not ((biases["low"] > 0).all() or (biases["high"] < 0).all()):
+        verdict += ", though not clearly in every world"
+    subject = _TOLD[rows["metric"].iloc[0]]
+    return (
+        f"In {subject}, the test would measure {change('measured')}, and a roll-out gives {change('true')}. {verdict}."
+    )
+
+
+def estimate_table(results: Results) -> pd.DataFrame:
+    """A row for each arm's log and each policy. An estimate needs support in every replicate."""
+    rows = results.estimates.assign(name=results.estimates["policy"] + " from the log of " + results.estimates["arm"])
+    summary = mean_intervals(rows.melt(["name", "replicate"], list(_ESTIMATES), "quantity"), ["name", "quantity"])
+    cells = grid(summary.assign(text=[with_margin(row, 4) for row in summary.itertuples()]), "name", "quantity")
+    by_name = rows.groupby("name", sort=False)
+    cells["support"] = by_name["support"].mean().map(lambda share: EMPTY if pd.isna(share) else f"{share:.0%}")
+    cells.loc[by_name["snips"].count() < by_name.size(), ["ips", "snips"]] = "no support"
+    return cells.rename(columns=_ESTIMATES)
+
+
+def estimate_note(results: Results) -> str:
+    said = (
+        "Items taken from the list on a visit, had each policy served the last round of each arm. Support is the share "
+        "of its slots that the arm's own lists could have shown; without nearly all, a log cannot tell."
+    )
+    if results.scenario.world.choice != "clicks":
+        said += (
+            " The estimates take clicks to be independent, which here they are not (world.choice), so they are biased."
+        )
+    return said

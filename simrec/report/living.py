@@ -1,0 +1,45 @@
+"""New items and providers, in words and tables."""
+
+import pandas as pd
+
+from simrec.report.tables import grid
+from simrec.store import Results
+
+_PROVIDERS_SHOWN = 12
+
+
+def followed_items(results: Results) -> pd.DataFrame:
+    """The new items that arrived early enough, with their `wait`, which is empty if it outlasted the horizon."""
+    simulation, items = results.simulation, results.new_items
+    items = items[items["arrived"] + simulation.horizon <= simulation.rounds + 1]
+    waits = (items["found"] - items["arrived"]).astype(float)
+    return items.assign(wait=waits.where(waits < simulation.horizon), is_good=items["appeal"] >= 1)
+
+
+def new_item_answer(results: Results) -> list[str]:
+    """An opening, and a sentence for each arm."""
+    if results.new_items.empty:
+        return []
+    items, horizon, said = followed_items(results), results.simulation.horizon, []
+    for arm, good in items[items["is_good"]].groupby("arm", sort=False):
+        found = good["wait"].notna().groupby(good["replicate"]).mean().mean()
+        wait = f", after waiting {good['wait'].mean():.1f} rounds on average" if found else ""
+        said.append(f"Under {arm}, {found:.0%} do{wait}.")
+    if not said:
+        return ["No new item with more than average appeal arrived early enough to be followed."]
+    n_good = items["is_good"].sum() / items.groupby(["arm", "replicate"]).ngroups
+    return [
+        f"Do good new items find an audience? About {n_good:.0f} in each replicate have more appeal than the average "
+        f"item, and were followed for {horizon} rounds. One has found its audience once it is consumed as often as the "
+        "average item.",
+        *said,
+    ]
+
+
+def provider_table(results: Results) -> pd.DataFrame:
+    """The biggest providers x arms: the share of list slots, and in brackets that of consumption."""
+    rows = results.providers.groupby(["provider", "arm"], sort=False)[["catalogue", "exposure", "consumption"]].mean()
+    text = [f"{listed:.1%} ({taken:.1%})".replace("nan%", "-") for _, listed, taken in rows.itertuples(index=False)]
+    cells, by_provider = grid(rows.assign(text=text).reset_index(), "provider", "arm"), rows.groupby("provider").mean()
+    cells.insert(0, "Share of items", by_provider["catalogue"].map("{:.1%}".format), allow_duplicates=True)
+    return cells.loc[by_provider["consumption"].sort_values(ascending=False, kind="stable").index[:_PROVIDERS_SHOWN]]

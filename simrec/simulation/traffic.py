@@ -1,0 +1,114 @@
+"""The visits of one round. Slice n holds every agent's n-th visit, so each visit sees what the last one consumed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from simrec.audience import BROWSED, Consumed, Shown
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints
+from simrec.data import Events, Impressions
+from simrec.living import Mood
+from simrec.policy import Policy
+from simrec.ranking import Candidates, hits
+from simrec.simulation.dividing import DividedPolicy
+from simrec.simulation.estimating import Estimate
+from simrec.simulation.state import World
+
+
+class Traffic:
+    def __init__(
+        self,
+        number: int,
+        world: World,
+        mood: Mood,
+        policy: Policy | DividedPolicy,
+        others: Mapping[str, Policy],
+        users: Ints,
+        histories: Events,
+    ) -> None:
+        """`others` are the policies whose yield is estimated. `users` and `histories` are by seat."""
+        setting, streams, self._supplied = world.setting, world.setting.streams, world.audience.supplied
+        self._number, self._setting, self._mood, self._rule = number, setting, mood, setting.assumptions.rule()
+        self._policy, self._others, self._users, self._histories = policy, others, users, histories
+        self._list_noise, self._choice_noise = streams.get("lists", number), streams.get("choices", number)
+        self._other_noise = {name: streams.get("other lists", number) for name in others}
+
+        rng = streams.get("visits", number)
+        planned = self._supplied.visits(number, rng) if self._supplied else None
+        self.visits = rng.poisson(mood.visit_rates) if planned is None else _scaled(planned, mood.visit_rates, rng)
+        self.estimates = {name: Estimate.of(int(self.visits.sum()), setting.k) for name in others}
+        self._visitors: Ints = np.arange(len(users))
+        self._hides = not setting.assumptions.allows_repeats
+        # What the visitors have had is hidden from them, or else only a rule has a use for it.
+        self._had = Candidates.unconsumed(histories if self._hides or self._rule else histories[:0]).at(
+            setting.moment(number)
+        )
+        self._consumed, self._shown = [np.empty((3, 0), np.int64)], list[Impressions]()
+
+    @property
+    def n_slices(self) -> int:
+        return int(self.visits.max())
+
+    def serve_slice(self) -> None:
+        returning = self.visits[self._visitors] >= len(self._consumed)
+        seats = self._visitors = self._visitors[returning]
+        candidates = had = self._had = self._had[returning]
+        if not self._hides:
+            candidates = replace(had, hidden=type(had.hidden)(had.hidden.shape, dtype=bool))
+        lists = self._policy.lists(self._users[seats], candidates, self._setting.k, self._list_noise)
+        visits, items, ranks = self._choose(seats, lists, candidates, self._choice_noise)
+        self._consumed.append(np.stack([seats[visits], items, ranks]))
+        if self._setting.keeps_impressions or self._others:
+            self._record(seats, lists, candidates, visits[ranks != BROWSED], ranks[ranks != BROWSED] - 1)
+        if self._hides or self._rule:
+            known = ~self._histories.is_anonymous(seats[visits])
+            self._had = had.without(visits[known], items[known])
+
+    def consumed(self) -> tuple[Events, Ints]:
+        """By seat, with each event's rank."""
+        (seats, items, ranks), setting, offer = (
+            np.concatenate(self._consumed, axis=1),
+            self._setting,
+            self._histories.offer,
+        )
+        times = setting.moment(self._number, setting.streams.get("times", self._number).random(len(seats)))
+        if offer:
+            times = np.where(offer.holds(items, times), times, setting.moment(self._number))
+        chances = None
+        if shown := self.impressions():
+            chances = np.full(len(seats), np.nan, np.float32)
+            chances[ranks != BROWSED] = shown.chances[shown.taken]
+        return replace(self._histories, users=seats, items=items, times=times, chances=chances), ranks
+
+    def impressions(self) -> Impressions | None:
+        return Impressions.joined(self._shown, self._setting.k) if self._setting.keeps_impressions else None
+
+    def _choose(self, seats: Ints, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
+        mood, rule = self._mood, self._rule
+
+        def take(attraction: Floats) -> Bools:
+            assert rule
+            attention, plugin = mood.choice.attention(lists.shape[1]), self._supplied and self._supplied.plugin
+            return rule(Shown(seats, lists, attraction, attention, hits(lists, self._had.hidden), plugin), rng)
+
+        heard = None if mood.heard is None else mood.heard[seats]
+        return mood.choice.choose(mood.tastes[seats], lists, candidates, rng, heard, rule and take)
+
+    def _record(self, seats: Ints, lists: Ints, candidates: Candidates, takers: Ints, slots: Ints) -> None:
+        users, taken = self._users[seats].astype(np.int32), np.zeros(lists.shape, bool)
+        taken[takers, slots] = True
+        chances = self._policy.chances(users, candidates, lists).astype(np.float32)
+        chances[(chances == 0) & (lists != NO_ITEM)] = np.nan  # a model whose scores change from call to call
+        self._shown.append(shown := Impressions(users, np.full_like(users, self._number), lists, chances, taken))
+        for name, other in self._others.items():
+            estimate, rng = self.estimates[name], self._other_noise[name]
+            estimate.add_shown(shown, other.chances(users, candidates, lists))
+            wanted = other.lists(users, candidates, lists.shape[1], rng)
+            n_taken = int((self._choose(seats, wanted, candidates, rng).ranks != BROWSED).sum())
+            estimate.add_wanted(wanted, self._policy.chances(users, candidates, wanted), n_taken)
+
+
+def _scaled(visits: Ints, factors: Floats, rng: np.random.Generator) -> Ints:
+    """Rounded by chance. A supplied audience's rates are 1 until its satisfaction changes them."""
+    return (visits * factors + rng.random(len(visits))).astype(np.int64)
