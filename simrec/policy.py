@@ -10,7 +10,7 @@ from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, blocks
 from simrec.base.settings import Settings, by_name, mistake
 from simrec.metrics import Popularity
 from simrec.models import MODELS, Model, ModelSettings, MostPopSettings, PluginModelSettings, Training
-from simrec.ranking import Candidates, Scorer
+from simrec.ranking import Candidates, Scorer, remembering
 from simrec.serving import (
     RANKERS,
     PluginRankerSettings,
@@ -70,7 +70,7 @@ class Policy:
         self._rules = settings.rules and Rules(settings.rules, training.item_ids, training.groups)
         self._ranker = settings.ranker.build()
         self._ranker.observe(events.signed_in())
-        self._fallback = self._fallback_for(training)
+        self._scorer, self._fallback = model.scorer, self._fallback_for(training)
         validation = training.validation
         if validation and self._rules:
             validation = replace(validation, candidates=self._rules.for_ranker(validation.candidates))
@@ -79,6 +79,12 @@ class Policy:
             **self._ranker.tune(model.scorer, validation, training.rng),
         }
 
+    def remember_rankings(self, users: Ints) -> None:
+        """From now on only these users are served, all at one moment, and their candidates only grow fewer."""
+        if self.model.scores_are_fixed:
+            self._scorer = remembering(self._scorer, users)
+        self._fallback = self._fallback[0], remembering(self._fallback[1], users)
+
     def falls_back(self, users: Ints) -> Bools:
         return ~self._seen[users] & self.model.personal
 
@@ -86,7 +92,7 @@ class Policy:
         """One list for each user. Row n of `candidates` belongs to `users[n]`."""
         lists = np.empty((len(users), k), np.int32)
         unseen = self.falls_back(users)
-        lists[~unseen] = self._rank(self._ranker, self.model.scorer, users[~unseen], candidates[~unseen], k, rng)
+        lists[~unseen] = self._rank(self._ranker, self._scorer, users[~unseen], candidates[~unseen], k, rng)
         if unseen.any():
             lists[unseen] = self._rank(*self._fallback, users[unseen], candidates[unseen], k, rng)
         return lists
@@ -99,7 +105,7 @@ class Policy:
         if settings.model.name == "random":
             return is_filled / np.maximum(candidates.sizes(), 1)[:, None]
         chances, unseen = np.zeros(lists.shape), self.falls_back(users)
-        for rows, (ranker, scorer) in ((~unseen, (self._ranker, self.model.scorer)), (unseen, self._fallback)):
+        for rows, (ranker, scorer) in ((~unseen, (self._ranker, self._scorer)), (unseen, self._fallback)):
             given = scorer, users[rows], candidates[rows]
             if ranker is self._ranker and settings.ranker.lists == "drawn":
                 chances[rows] = ranker.chances(*given, lists[rows])

@@ -33,7 +33,7 @@ class Fragile:
         self.fault = fault
     def fit(self, training):
         self.matrix = training.matrix
-        if len(training.events) > 3500 and self.fault != "none" and not MENDED:
+        if training.round >= 3 and self.fault != "none" and not MENDED:
             os._exit(1) if self.fault == "crash" else 1 / 0
     def score(self, users):
         return self.matrix[users] @ self.matrix.T @ self.matrix
@@ -203,8 +203,8 @@ def test_two_runs_cannot_write_one_folder(scenario, tmp_path, monkeypatch):
 
 
 def test_a_refused_scenario_leaves_no_folder(scenario, tmp_path):
-    with pytest.raises(simrec.InputError, match="No audience"):
-        run(scenario, tmp_path / "run", "world.popularity_as_taste=0", "world.list_share=0.24")
+    with pytest.raises(simrec.InputError, match="list_share is 0.9"):
+        run(scenario, tmp_path / "run", "world.list_share=0.9")
     assert not (tmp_path / "run").exists()
 
 

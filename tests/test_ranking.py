@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simrec import InputError
-from simrec.ranking import Holdout, top_items
+from simrec.ranking import Holdout, remembering, top_items
 from simrec.serving.gumbel import GumbelSettings
 from simrec.serving.temperature import expected_hits, solve_temperature
 
@@ -47,6 +47,14 @@ def test_each_block_is_masked_with_its_own_users():
 def test_scores_that_are_not_numbers_are_never_ranked(fault):
     with pytest.raises(InputError, match="not numbers"):
         top_items(scorer_of([[1, fault, 0]]), np.arange(1), hiding([[]], 3), 2)
+
+
+def test_a_remembered_ranking_is_made_again_only_once_an_item_is_hidden():
+    scored = []
+    scorer = remembering(lambda users: scored.extend(users) or np.tile([3, 2, 1], (len(users), 1)), np.array([7, 4]))
+    assert top_items(scorer, np.array([7, 4]), hiding([[], [1]], 3), 2).items.tolist() == [[0, 1], [0, 2]]
+    assert top_items(scorer, np.array([4, 7]), hiding([[1], [0]], 3), 2).items.tolist() == [[0, 2], [1, 2]]
+    assert scored == [7, 4, 7]
 
 
 def test_equal_scores_are_not_a_hit():

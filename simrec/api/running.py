@@ -135,12 +135,12 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
     jobs = options.jobs or cpu_count()
     with ExitStack() as stack:
         code = stack.enter_context(plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]))
+        machine = stack.enter_context(machine_for(jobs, options.scheduler, code))
         dataset = with_repeats(settings.world.repeats)
         if not settings.world.audience:
             dataset.require_holdout()
         settings = with_measurements(settings, dataset)
         check_memory(settings, dataset, 0 if options.scheduler else jobs)
-        machine = stack.enter_context(machine_for(jobs, options.scheduler, code))
         basis, saved, folder = basis_of(settings, dataset), SavedWork(), None
         contents = contents_of(settings, basis, with_backtest)
         if options.save:

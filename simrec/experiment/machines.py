@@ -44,6 +44,8 @@ class Machine:
 class Processes(Machine):
     def __init__(self, jobs: int, plugins: PluginCode) -> None:
         self._jobs, self._generation, self.capacity = jobs, plugins.digest, jobs + 1
+        for _ in range(jobs):
+            self.submit(int)  # so that they do their imports while the log is read
 
     def submit(self, task: Task) -> Future[Any]:
         return self._pool().submit(on_one_thread, task)

@@ -23,7 +23,7 @@ class Popularity(NamedTuple):
 
 
 def slot_counts(lists: Ints, n_items: int) -> Ints:
-    return np.bincount(lists[lists != NO_ITEM], minlength=n_items)
+    return np.bincount(lists.ravel() + 1, minlength=n_items + 1)[1:]  # the shift drops NO_ITEM
 
 
 def error_of_exposure(slots: Floats | Ints, merit: Floats | Ints) -> float:
@@ -37,9 +37,9 @@ def exposure(lists: Ints, popularity: Popularity, candidates: Candidates, groups
     training_counts, open_to, offered = popularity.counts, candidates.users_per_item(), candidates.offered_shares()
     slots = slot_counts(lists, len(training_counts))
     listed = slots > 0
-    filled = lists != NO_ITEM
-    lengths = filled.sum(axis=1)
-    mean_counts = (training_counts[lists] * filled).sum(axis=1)[lengths > 0] / lengths[lengths > 0]
+    ones = np.ones(lists.shape[1])  # a product is far quicker than a sum over short rows
+    lengths, totals = (lists != NO_ITEM) @ ones, np.append(training_counts, 0.0).take(lists) @ ones
+    mean_counts = totals[lengths > 0] / lengths[lengths > 0]
     return {
         "arp": ratio(mean(mean_counts), training_counts.sum()),
         "agg_div": mean(listed[offered > 0]) if len(lists) else np.nan,

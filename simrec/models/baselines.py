@@ -15,7 +15,7 @@ _MOST_CELLS_KEPT = 20_000_000
 class Random(Model):
     """Independent uniform scores for each user and list."""
 
-    personal = False
+    personal = scores_are_fixed = False
 
     def fit(self, training: Training) -> None:
         self._rng = training.rng

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
+from scipy import sparse
 
 from simrec.base.arrays import Floats, Ints, kernel
 from simrec.base.settings import Count, NonNegative, OrAuto, Positive
@@ -100,7 +101,10 @@ class FactorModel(Model, Generic[_Settings]):
         """Train, and yield the number of each epoch as it ends."""
         events, rng = training.events, training.rng
         events = events[events.order_by_user()]
-        sampler = NegativeSampler(Candidates.unconsumed(events), self.negative_weights(events))
+        starts = np.concatenate([[0], np.cumsum(events.user_counts())]).astype(np.int32)
+        # As they stand: the sampler minds neither their order nor repeats, and sorting would cost a tenth of an epoch.
+        had = sparse.csr_array((np.ones(len(events), bool), events.items, starts), (events.n_users, events.n_items))
+        sampler = NegativeSampler(Candidates(had, events.offer), self.negative_weights(events))
         size = self.settings.batch_size
         if size == "auto":
             size = int(np.clip(len(events) // _STEPS_PER_EPOCH, *_BATCH_LIMITS))
@@ -148,4 +152,7 @@ def _deal(users: Ints, positives: Ints, negatives: Ints, shuffle: Ints, size: in
 
 def sigmoid(logits: Floats) -> Floats:
     """Several times faster than scipy's, and clipped so that it neither overflows nor turns subnormal."""
-    return 1 / (1 + np.exp(-np.clip(logits, -30, 30)))
+    odds_against = np.negative(logits).clip(-30, 30)
+    np.exp(odds_against, out=odds_against)
+    odds_against += 1
+    return np.reciprocal(odds_against, out=odds_against)

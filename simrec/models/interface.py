@@ -62,6 +62,11 @@ class Model(ABC):
         return True
 
     @property
+    def scores_are_fixed(self) -> bool:
+        """Whether scoring a user again is sure to give the same."""
+        return True
+
+    @property
     def is_oracle(self) -> bool:
         return False
 

@@ -8,6 +8,7 @@ from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.ranking import Candidates
 
 _TRIES = 32  # rejected draws before the exact, slower way takes over
+_PROPOSALS = 1024
 
 
 class NegativeSampler:
@@ -27,7 +28,7 @@ class NegativeSampler:
 
 @kernel
 def _alias_table(weights: Floats) -> tuple[Floats, Ints]:
-    """Walker's method: pick a cell evenly, then keep it or take its alias."""
+    """Walker's method: pick a cell evenly, then keep it or take its alias. The table has both for each cell."""
     keep = weights * len(weights) / max(weights.sum(), 1e-300)
     alias = np.full(len(weights), np.argmax(weights))
     under = [cell for cell in range(len(keep)) if keep[cell] < 1]
@@ -38,7 +39,7 @@ def _alias_table(weights: Floats) -> tuple[Floats, Ints]:
         keep[donor] -= 1 - keep[short]
         if keep[donor] < 1:
             under.append(over.pop())
-    return keep, alias
+    return keep, np.column_stack((np.arange(len(alias)), alias)).astype(np.uint32)
 
 
 @kernel
@@ -55,22 +56,36 @@ def _draw(
 ) -> Ints:
     drawn = np.empty((len(users), n_each), np.int32)
     hidden_from = np.full(len(weights), -1, np.int32)
+    # Proposals are made many at a time, so that none waits for the test of the last. None is ever left over.
+    uniforms, proposals, n_made, n_used = np.empty(_PROPOSALS), np.empty(_PROPOSALS, np.uint32), 0, 0
     for row, user in enumerate(users):
         if row == 0 or user != users[row - 1]:
             for index in range(starts[user], starts[user + 1]):
-                hidden_from[hidden[index]] = user
-        for slot in range(n_each):
-            for _ in range(_TRIES):
-                position = rng.random() * len(weights)
-                cell = int(position)
-                # Arithmetic, because a branch here would be mispredicted half of the time.
-                item = cell + (position - cell >= keep[cell]) * (alias[cell] - cell)
-                if hidden_from[item] != user and _on_offer(windows, row, item):
-                    break
+                hidden_from[np.uint32(hidden[index])] = user
+        slot, tries = 0, 0
+        while slot < n_each:
+            if n_used == n_made:
+                n_made, n_used = min(_PROPOSALS, (len(users) - row) * n_each - slot), 0
+                _propose(keep, alias, rng, uniforms[:n_made], proposals)
+            item, n_used = proposals[np.uint32(n_used)], n_used + 1
+            if tries == _TRIES:
+                drawn[row, slot] = _draw_exactly(weights, hidden_from, user, windows, row, uniforms[n_used - 1])
+                is_open = True
             else:
-                item = _draw_exactly(weights, hidden_from, user, windows, row, rng.random())
-            drawn[row, slot] = item
+                drawn[row, np.uint32(slot)] = item
+                is_open = (hidden_from[item] != user) & _on_offer(windows, row, item)
+            slot, tries = slot + is_open, (tries + 1) * (1 - is_open)  # a branch would often be mispredicted
     return drawn
+
+
+@kernel
+def _propose(keep: Floats, alias: Ints, rng: np.random.Generator, uniforms: Floats, proposals: Ints) -> None:
+    for index in range(len(uniforms)):
+        uniforms[index] = rng.random()
+    for index in range(len(uniforms)):
+        position = uniforms[index] * len(keep)
+        cell = np.uint32(position)
+        proposals[index] = alias[cell, np.uint32(position - cell >= keep[cell])]
 
 
 @kernel

@@ -34,6 +34,8 @@ class PluginModelSettings(ModelSettings, PluginSettings):
 
 
 class PluginModel(Adapter, Model):
+    scores_are_fixed = False
+
     @property
     def continues(self) -> bool:
         return hasattr(self.plugin, "update")

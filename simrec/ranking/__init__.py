@@ -1,8 +1,9 @@
 """Blocked top-k over each user's candidates, and the hit rate on held-out events."""
 
+from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.holdout import MOST_VALIDATION_USERS, Holdout, hits
-from simrec.ranking.top import Ranked, Scorer, TimedScorer, best_columns, candidate_scores, rank_discounts, top_items
+from simrec.ranking.top import Scorer, TimedScorer, candidate_scores, rank_discounts, remembering, top_items
 
 __all__ = [
     "MOST_VALIDATION_USERS",
@@ -15,5 +16,6 @@ __all__ = [
     "candidate_scores",
     "hits",
     "rank_discounts",
+    "remembering",
     "top_items",
 ]

@@ -49,7 +49,7 @@ def save_figures(results: Results, folder: Path) -> dict[str, str]:
             svg.unlink(missing_ok=True)
             if applies:
                 figure = draw()
-                figure.savefig(png, dpi=150)
+                figure.savefig(png, dpi=150, pil_kwargs={"compress_level": 3})
                 figure.set_layout_engine("none")  # laying out is most of the work, and has been done
                 figure.savefig(svg, metadata={"Date": None})
                 images[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg.read_bytes()).decode()}"

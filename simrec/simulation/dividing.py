@@ -33,6 +33,10 @@ class DividedPolicy:
         self.tuning = self._policies[1].tuning
         self.popularity = self._policies[1].popularity if test.logs == "shared" else Popularity.of(service.log)
 
+    def remember_rankings(self, users: Ints) -> None:
+        for policy in self._policies:
+            policy.remember_rankings(users)
+
     def falls_back(self, users: Ints) -> Bools:
         control, treatment = (policy.falls_back(users) for policy in self._policies)
         return np.where(self._treated[users], treatment, control)

@@ -39,9 +39,14 @@ class Survey:
         self.group_rates = np.column_stack([listing, metrics.true_positive_rates(lists, liked, groups)])
         self.measurements: Measurements = {}
         for name, members in self.populations.items():
-            theirs, wanted = lists[members], liked[members]
+            rows = np.flatnonzero(members)
+            theirs, wanted, open_to = (
+                (lists, liked, candidates)
+                if name == "all"
+                else (lists.take(rows, axis=0), liked[rows], candidates[rows])
+            )
             demand = truth.demand[np.flatnonzero(np.bincount(strata[members]))].sum(axis=0)
-            self.measurements[name] = metrics.exposure(theirs, popularity, candidates[members], groups) | {
+            self.measurements[name] = metrics.exposure(theirs, popularity, open_to, groups) | {
                 "eoe_taste": metrics.error_of_exposure(metrics.slot_counts(theirs, n_items), demand),
                 "reo": metrics.reo(theirs, wanted, groups),
                 "taste_ndcg": metrics.mean(self.match[members]),

@@ -64,6 +64,8 @@ class Arm:
             self._policy: Policy | DividedPolicy = DividedPolicy(self.state, self.plan, self.world, number, truth)
         else:
             self._policy, service.assignment = retrain(service, self.plan, setting, number, truth), None
+        for policy in (self._policy, *self._others.values()):
+            policy.remember_rankings(self.state.agent_users)
 
     def measure_lists(self, number: int) -> None:
         setting, users, assignment = self.setting, self.state.agent_users, self.state.service.assignment

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from simrec.audience import BROWSED, Consumed, Shown
 from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints
@@ -55,7 +56,7 @@ class Traffic:
         seats = self._visitors = self._visitors[returning]
         candidates = had = self._had = self._had[returning]
         if not self._hides:
-            candidates = replace(had, hidden=type(had.hidden)(had.hidden.shape, dtype=bool))
+            candidates = replace(had, hidden=sparse.csr_array(had.hidden.shape, dtype=bool))
         lists = self._policy.lists(self._users[seats], candidates, self._setting.k, self._list_noise)
         visits, items, ranks = self._choose(seats, lists, candidates, self._choice_noise)
         self._consumed.append(np.stack([seats[visits], items, ranks]))
