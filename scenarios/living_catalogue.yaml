@@ -29,7 +29,7 @@ world:
   leaving_response: 2         # and keep them
 simulation:
   round: 7d
-  rounds: 20
+  rounds: 16
   replicates: 4
   networks: true
   arms:
@@ -39,4 +39,4 @@ simulation:
     to-fm-sr: {1: weekly, 2: fm-sr}
   sensitivity:
     popularity_as_taste: [0.25, 1]
-    buzz: [0]
+    new_item_awareness: [0.5]

@@ -203,7 +203,7 @@ def test_two_runs_cannot_write_one_folder(scenario, tmp_path, monkeypatch):
 
 
 def test_a_refused_scenario_leaves_no_folder(scenario, tmp_path):
-    with pytest.raises(simrec.InputError, match="list_share is 0.9"):
+    with pytest.raises(simrec.InputError, match="list_share is 0"):
         run(scenario, tmp_path / "run", "world.list_share=0.9")
     assert not (tmp_path / "run").exists()
 

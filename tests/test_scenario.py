@@ -115,5 +115,5 @@ def test_the_docs_name_every_key_and_metric():
     reference = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
     keys = {key for settings in (Scenario, *MODELS.values(), *RANKERS.values()) for key in keys_of(settings)}
     assert [key for key in keys if f"`{key}`" not in reference and f".{key}`" not in reference] == []
-    pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("methods.md", "world.md"))
+    pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("methods.md", "world.md", "living.md"))
     assert [name for name in METRICS if f"`{name}`" not in pages] == []

@@ -47,9 +47,11 @@ def best_first(scores, rng):
     return np.take_along_axis(shuffled, np.argsort(-np.take_along_axis(scores, shuffled, axis=1)), axis=1)
 
 
-def newest(scores):
-    """The first of the items that arrived in this round, which are the last that have a score."""
-    return np.flatnonzero((scores > -np.inf).any(axis=0))[-1] // NEW_EACH * NEW_EACH
+class KnowsWhatIsNew:
+    """A ranker that tells the round from the log, whose times count rounds."""
+
+    def observe(self, events):
+        self.first_new = NEW_EACH * int(events.times.max(initial=-1) + 1)
 
 
 def run(name):

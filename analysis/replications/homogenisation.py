@@ -7,10 +7,22 @@ The classes are the plug-ins of homogenisation.yaml. Run as a script, it runs th
 
 import numpy as np
 import pandas as pd
-from common import N_ITEMS, N_USERS, NEW_EACH, ArrivingItems, Scores, almost, audience_of, best_first, newest, run
+from common import (
+    N_ITEMS,
+    N_USERS,
+    NEW_EACH,
+    ArrivingItems,
+    KnowsWhatIsNew,
+    Scores,
+    almost,
+    audience_of,
+    best_first,
+    run,
+)
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
 from scipy.optimize import nnls
+from threadpoolctl import threadpool_limits
 
 ATTRIBUTES = 20
 
@@ -32,14 +44,14 @@ class BestUnconsumed:
         return np.arange(known.shape[1]) == worth.argmax(axis=1)[:, None]
 
 
-class Interleaved:
+class Interleaved(KnowsWhatIsNew):
     """The ranking of the older items, with the new ones at random places. In start-up there are only those."""
 
     def __init__(self, start_up, top=N_ITEMS, once=False):
         self.start_up, self.top, self.once = start_up, top, once
 
     def rank(self, scores, users, k, rng):
-        first_new, lists = newest(scores), np.full((len(users), k), -1)
+        first_new, lists = self.first_new, np.full((len(users), k), -1)
         n_older = 0 if first_new < NEW_EACH * self.start_up else NEW_EACH * self.start_up if self.once else first_new
         older = best_first(scores[:, :n_older], rng)[:, : self.top]
         length = older.shape[1] + NEW_EACH
@@ -125,4 +137,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

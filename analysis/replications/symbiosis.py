@@ -9,7 +9,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from common import N_ITEMS, N_USERS, NEW_EACH, ArrivingItems, Scores, almost, best_first, newest, run
+from common import N_ITEMS, N_USERS, NEW_EACH, ArrivingItems, KnowsWhatIsNew, Scores, almost, best_first, run
 from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import cdist
 
@@ -41,11 +41,11 @@ class AboveReserve:
         return is_best & (worth > shown.audience.reserves[shown.agents, None])
 
 
-class Alternating:
+class Alternating(KnowsWhatIsNew):
     """An older item, a new one, and so on until the new ones run out. In start-up there are only those."""
 
     def rank(self, scores, users, k, rng):
-        first_new, lists = newest(scores), np.full((len(users), k), -1)
+        first_new, lists = self.first_new, np.full((len(users), k), -1)
         new = first_new + np.flatnonzero(scores[0, first_new : first_new + NEW_EACH] > -np.inf)
         new = new[best_first(np.zeros((len(users), len(new))), rng)]
         if first_new < NEW_EACH * START_UP:

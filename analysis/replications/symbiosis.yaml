@@ -12,7 +12,7 @@ policies:
 simulation:
   rounds: 100
   replicates: 10              # worlds
-  k: 40                       # below that, no item can pass a user's reserve
+  k: 40                       # further down, an item would hardly ever pass a user's reserve
   tests:
     item-cf - ideal shared: {treatment: item-cf, control: ideal}
     item-cf - ideal diverted: {treatment: item-cf, control: ideal, logs: separate}

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from simrec.report.tables import grid
-from simrec.store import Results
+from simrec.store import BASE_WORLD, Results
 
 _PROVIDERS_SHOWN = 12
 
@@ -18,20 +18,24 @@ def followed_items(results: Results) -> pd.DataFrame:
 
 def new_item_answer(results: Results) -> list[str]:
     """An opening, and a sentence for each arm."""
-    if results.new_items.empty:
+    if results.in_world().new_items.empty:
         return []
-    items, horizon, said = followed_items(results), results.simulation.horizon, []
-    for arm, good in items[items["is_good"]].groupby("arm", sort=False):
-        found = good["wait"].notna().groupby(good["replicate"]).mean().mean()
-        wait = f", after waiting {good['wait'].mean():.1f} rounds on average" if found else ""
-        said.append(f"Under {arm}, {found:.0%} do{wait}.")
+    everywhere, horizon, said = followed_items(results), results.simulation.horizon, []
+    items = everywhere[everywhere["world"] == BASE_WORLD]
+    for arm, good in everywhere[everywhere["is_good"]].groupby("arm", sort=False):
+        shares = good["wait"].notna().groupby([good["world"], good["replicate"]]).mean().groupby("world").mean()
+        if BASE_WORLD in shares:
+            waits = good.loc[good["world"] == BASE_WORLD, "wait"].dropna()
+            wait = f", after waiting {waits.mean():.1f} rounds on average" if len(waits) else ""
+            spread = f" [{shares.min():.0%} to {shares.max():.0%} over the worlds]" * (len(shares) > 1)
+            said.append(f"Under {arm}, {shares[BASE_WORLD]:.0%} do{spread}{wait}.")
     if not said:
         return ["No new item with more than average appeal arrived early enough to be followed."]
     n_good = items["is_good"].sum() / items.groupby(["arm", "replicate"]).ngroups
     return [
         f"Do good new items find an audience? About {n_good:.0f} in each replicate have more appeal than the average "
         f"item, and were followed for {horizon} rounds. One has found its audience once it is consumed as often as the "
-        "average item.",
+        "average item. Whether a gap between two arms is more than chance is among each arm's findings.",
         *said,
     ]
 

@@ -77,7 +77,7 @@ def terminal_summary(all_worlds: Results) -> str:
         parts.append(
             f"{_paragraphs([experiments.estimate_note(results)])}\n{experiments.estimate_table(results).to_string()}"
         )
-    parts.append(_paragraphs(living.new_item_answer(results)))
+    parts.append(_paragraphs(living.new_item_answer(all_worlds)))
     parts += [_paragraphs([goal_finding(all_worlds) or ""]), _paragraphs(caveats(all_worlds))]
     if results.folder:
         parts.append(f"Report: {results.folder / 'report.html'}")
