@@ -66,7 +66,7 @@ def rounds() -> Turns:
         np.save(log := Path(folder) / "log.npy", [dataset.events.users, dataset.events.items])
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         command = [TRECS / "bin" / "python", HERE / "trecs_step.py", log, str(DIM)]
-        with subprocess.Popen(command, text=True, env=os.environ | one_thread, **pipes) as peer:
+        with subprocess.Popen(command, text=True, cwd=folder, env=os.environ | one_thread, **pipes) as peer:
 
             def step(sweeps: int) -> float:
                 print(sweeps, file=peer.stdin, flush=True)

@@ -21,8 +21,10 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import simrec
+from simrec.base import digests, plugins
 from simrec.cli import app
-from simrec.experiment import arms, worlds
+from simrec.experiment import arms, machines, worlds
+from simrec.models import PluginModelSettings
 from simrec.report import write_report
 from simrec.store import files, packing, work
 
@@ -169,11 +171,13 @@ def test_damaged_or_hostile_work_is_done_again_and_never_run(scenario, unbroken,
             return Path.touch, (tmp_path / "ran",)
 
     folder = shutil.copytree(unbroken, tmp_path / "run")
-    pickled, cut, as_object, *_ = sorted((folder / "work").iterdir())
-    pickled.write_bytes(pickle.dumps(Hostile()))
-    cut.write_bytes(cut.read_bytes()[:-20])
-    with pa.CompressedOutputStream(str(as_object), "zstd") as stream:
-        np.lib.format.write_array(stream, np.array([Hostile()]), allow_pickle=True)
+    for number, piece in enumerate(sorted((folder / "work").iterdir())):
+        whole = pa.CompressedInputStream(str(piece), "zstd").read()
+        with pa.CompressedOutputStream(str(piece), "zstd") as stream:
+            if number % 4 == 0:
+                np.lib.format.write_array(stream, np.array([Hostile()]), allow_pickle=True)
+            else:
+                stream.write([pickle.dumps(Hostile()), whole[:-20], whole.replace(b" 0.", b" 1.", 3)][number % 4 - 1])
     run(scenario, folder)
     assert result_files(folder) == result_files(unbroken)
     assert not (tmp_path / "ran").exists()
@@ -183,8 +187,9 @@ def test_damaged_or_hostile_work_is_done_again_and_never_run(scenario, unbroken,
     "named", [("subprocess", "Popen"), ("simrec.models.plugin", "PluginModel"), ("simrec.data.sources", "Path")]
 )
 def test_saved_work_can_name_no_class_that_runs_other_code(named, tmp_path):
+    tree = np.frombuffer(json.dumps(["object", *named, ["dict"]]).encode(), np.uint8)
     with pa.CompressedOutputStream(str(tmp_path / "piece"), "zstd") as stream:
-        for array in (np.frombuffer(json.dumps(["object", *named, ["dict"]]).encode(), np.uint8), np.array(0)):
+        for array in (np.array([1, packing._checksum([tree])]), tree):
             np.lib.format.write_array(stream, array)
     with (tmp_path / "piece").open("rb") as stream, pytest.raises(packing.UnpackableError):
         packing.unpack(stream, {})
@@ -206,6 +211,38 @@ def test_a_refused_scenario_leaves_no_folder(scenario, tmp_path):
     with pytest.raises(simrec.InputError, match="list_share is 0"):
         run(scenario, tmp_path / "run", "world.list_share=0.9")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_refused_addition_leaves_no_claim_on_the_folder(scenario, unbroken, tmp_path):
+    folder = shutil.copytree(unbroken, tmp_path / "run")
+    with pytest.raises(simrec.InputError, match="list_share is 0"):
+        run(scenario, folder, "world.list_share=0.9", overwrite=True)
+    assert result_files(run(scenario, folder).folder) == result_files(unbroken)
+
+
+def test_a_failure_in_a_further_replicate_leaves_the_earlier_results(scenario, unbroken, tmp_path, monkeypatch):
+    folder = shutil.copytree(unbroken, tmp_path / "run")
+    monkeypatch.setattr(arms, "advance", lambda *_, **__: 1 / 0)
+    with pytest.raises(simrec.ArmsFailedError, match="ZeroDivisionError"):
+        run(scenario, folder, "simulation.replicates=3")
+    assert result_files(folder) == result_files(unbroken)
+
+
+def test_a_plug_ins_code_includes_what_it_may_import_later(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+
+    def code(helper):
+        (tmp_path / "lib" / "helper.py").write_text(helper)
+        with plugins.loaded({"model": PluginModelSettings(name="fragile.Fragile")}, [tmp_path]) as loaded:
+            return loaded.digest
+
+    assert code("a = 1") == code("a = 1") != code("a = 2")
+
+
+def test_a_worker_with_other_versions_does_no_work():
+    with pytest.raises(simrec.InputError, match="A Dask worker has numpy"):
+        machines._on_cluster(b"", "other code", digests.versions() | {"numpy": "1.0"})
 
 
 @pytest.mark.usefixtures("few_figures")

@@ -89,7 +89,7 @@ def test_dpr_cuts_its_bias_to_a_quarter_and_keeps_its_accuracy(real_data):
         assert values[f"dpr-{bias}", "f1"] >= 0.85 * values["bpr", "f1"]
 
 
-def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path):
+def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, few_figures):
     overrides = ["policies={mostpop: {model: mostpop}}", "simulation.arms={stay: mostpop}", "simulation.sensitivity={}"]
     results = simrec.run(SCENARIOS / "psm_mostpop_to_sr.yaml", overrides=overrides, out=tmp_path, jobs=1)
     rounds = results.rounds.query("users == 'all'").pivot(

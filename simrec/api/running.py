@@ -21,12 +21,12 @@ from simrec.store import Results, RunFolder, SavedWork, load_results
 
 
 class ArmsFailedError(InputError):
-    """Some arms failed. `results` are those of the others, which have been saved as usual."""
+    """Some arms failed. `results` are those of the others, and have a `folder` if they were written."""
 
     def __init__(self, results: Results) -> None:
         self.results, failed = results, results.failed_arms
         causes = " ".join(dict.fromkeys(failed.values()))
-        kept = " The other arms have their results." * bool(results.arms)
+        kept = " The other arms have their results." * bool(results.arms and results.folder)
         super().__init__(f"{causes} Failed: {', '.join(failed)}.{kept}")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -142,7 +142,7 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
         settings = with_measurements(settings, dataset)
         check_memory(settings, dataset, 0 if options.scheduler else jobs)
         basis, saved, folder = basis_of(settings, dataset), SavedWork(), None
-        contents = contents_of(settings, basis, with_backtest)
+        contents = contents_of(settings, dataset, basis, with_backtest)
         if options.save:
             out = options.out
             folder = RunFolder.by_default(options.name, contents) if out is None else RunFolder(Path(out), contents)
@@ -152,7 +152,8 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
         study = Study(settings, dataset, Workers(machine, options.progress, saved))
         results, parts, failures = study.run(with_repeats, with_backtest)
         results.manifest.update(contents=contents, has_plugins=bool(settings.plugins))
-        if folder:
+        # An arm that fails in a further replicate must not take its earlier results with it.
+        if folder and (options.overwrite or not folder.holds_any_of(failures)):
             folder.publish(results, parts)
             results = replace(results, folder=folder.path)
             write_report(results, folder.path)

@@ -23,7 +23,9 @@ def digest(*things: Any, plugin_code: str = "") -> str:
 
 
 def source_digest(files: Iterable[Path]) -> str:
-    return digest(sorted(hashlib.sha256(file.read_bytes()).hexdigest() for file in set(files) if file.is_file()))
+    return digest(
+        sorted((file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in set(files) if file.is_file())
+    )
 
 
 @cache

@@ -164,7 +164,7 @@ def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterat
                 with plugin.guarded("being pickled"):
                     cloudpickle.dumps(plugin.target)
         own = _modules_from(folders)
-        code = uuid4().hex if are_objects else source_digest(_sources(own | tops))
+        code = uuid4().hex if are_objects else source_digest(_sources(tops, own))
         yield PluginCode(code, tuple(sys.modules[name] for name in own))
     finally:
         sys.path[:] = path
@@ -173,10 +173,20 @@ def loaded(plugins: Mapping[str, PluginSettings], folders: list[Path]) -> Iterat
         sys.modules.update(earlier)
 
 
-def _sources(modules: set[str]) -> Iterator[Path]:
-    """With the files beside them, which they may import later."""
-    for file in filter(None, map(_file, modules)):
-        yield from file.parent.rglob("*.py") if file.name == "__init__.py" else file.parent.glob("*.py")
+def _sources(modules: set[str], own: set[str]) -> Iterator[Path]:
+    """With what they may import later: a package's other files, and all that lies beside a module of the user's own."""
+    for name in modules | own:
+        if file := _file(name):
+            yield from _python_files(file.parent) if file.name == "__init__.py" or name in own else [file]
+
+
+def _python_files(folder: Path) -> Iterator[Path]:
+    """Down through the folders that have some, which leaves out data and virtual environments."""
+    if files := list(folder.glob("*.py")):
+        yield from files
+        for below in folder.glob("*/"):
+            if below.name.isidentifier() and below.is_dir() and not below.is_symlink():
+                yield from _python_files(below)
 
 
 def _top(name: str) -> str:

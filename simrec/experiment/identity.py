@@ -25,7 +25,7 @@ def basis_of(scenario: Scenario, dataset: Dataset) -> dict[str, Any]:
     return basis | parts | {"checksum": dataset.checksum()}
 
 
-def contents_of(scenario: Scenario, basis: dict[str, Any], with_backtest: bool) -> list[str]:
+def contents_of(scenario: Scenario, dataset: Dataset, basis: dict[str, Any], with_backtest: bool) -> list[str]:
     """All results of a run are among those of any run that has all of its contents."""
     contents: list[Any] = [(versions()["simrec"], basis, with_backtest), *scenario.policies.items()]
     contents += [("offline", number) for number in range(scenario.offline.replicates)]
@@ -34,5 +34,6 @@ def contents_of(scenario: Scenario, basis: dict[str, Any], with_backtest: bool) 
         contents += simulation.tests.items()
         contents += [("replicate", number) for number in range(simulation.replicates)]
         contents += [("world", key, value) for key, values in simulation.sensitivity.items() for value in values]
+        contents += [("repeats", dataset.account.repeat_share)] * ("repeats" in simulation.sensitivity)
         contents += [simulation.goal] if simulation.goal else []
     return [digest(each) for each in contents]

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
@@ -55,7 +57,8 @@ class Processes(Machine):
 
     def _pool(self) -> Any:
         # Workers are kept until these arguments change, and kept ones would run a plug-in's old code.
-        return loky.get_reusable_executor(self._jobs, timeout=_IDLE, initializer=_serve, initargs=(self._generation,))
+        arguments = os.getpid(), self._generation
+        return loky.get_reusable_executor(self._jobs, timeout=_IDLE, initializer=_serve, initargs=arguments)
 
 
 class Cluster(Machine):
@@ -66,10 +69,20 @@ class Cluster(Machine):
 
     @property
     def capacity(self) -> int:  # type: ignore[override]
-        return sum(self._client.nthreads().values()) + 1
+        with scheduler_needed():
+            return sum(self._client.nthreads().values()) + 1
 
     def submit(self, task: Task) -> Future[Any]:
-        return self._executor.submit(_on_cluster, cloudpickle.dumps(task), own_code(), versions())
+        with scheduler_needed():
+            return self._executor.submit(_on_cluster, cloudpickle.dumps(task), own_code(), versions())
+
+
+@contextmanager
+def scheduler_needed() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, CancelledError, RuntimeError) as error:
+        raise StoppedError("The Dask scheduler was lost. With one that answers, the same command continues.") from error
 
 
 @contextmanager
@@ -86,6 +99,8 @@ def machine_for(jobs: int, scheduler: str | None, plugins: PluginCode) -> Iterat
         client = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
+    if not client.nthreads():
+        print(f"Waiting for a worker to join {scheduler}.", file=sys.stderr)
     for module in plugins.modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -107,15 +122,18 @@ def on_one_thread(task: Task) -> Any:
         torch.set_num_threads(threads)
 
 
-def _serve(_generation: str) -> None:
+def _serve(caller: int, _generation: str) -> None:
     """Ctrl-C is the caller's to handle, and a worker must not outlive a caller that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    def end_with_caller(caller: psutil.Process) -> None:
-        caller.wait()
+    def end_with_caller() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(caller)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
-    threading.Thread(target=end_with_caller, args=(psutil.Process().parent(),), daemon=True).start()
+    threading.Thread(target=end_with_caller, daemon=True).start()
 
 
 def _on_cluster(task: bytes, callers_code: str, callers_versions: dict[str, str]) -> Any:

@@ -23,7 +23,8 @@ def check_memory(scenario: Scenario, dataset: Dataset, jobs: int) -> None:
 def _least_bytes(scenario: Scenario, dataset: Dataset, jobs: int) -> dict[str, float]:
     """A lower bound, so that nothing is refused that would have run. Each key says how to shrink its part."""
     log, offline, world, simulation = dataset.events, scenario.offline, scenario.world, scenario.simulation
-    n_events = len(log) * (world.agents or log.n_users) / log.n_users  # of the agents' log
+    n_agents = [each.agents or log.n_users for each in scenario.worlds]
+    n_events = len(log) * min(n_agents) / log.n_users  # of the agents' log, in the smallest world
     at_once = min(jobs, max(offline.replicates, simulation.replicates if simulation else 1))
     models = {name: p.model.least_bytes(log.n_users, log.n_items, len(log)) for name, p in scenario.policies.items()}
     largest = max(models, key=lambda name: models[name])
@@ -43,7 +44,10 @@ def _least_bytes(scenario: Scenario, dataset: Dataset, jobs: int) -> dict[str, f
         needs[f"the arms' logs: {advice}"] = (
             n_branches * simulation.rounds * a_round / 2 + 16 * n_events * simulation.replicates
         )
+        served = {name for switches in simulation.arms.values() for name in switches.values()} & set(models)
+        in_loop = (scenario.policies[name].model.least_bytes(max(n_agents), log.n_items, 0) for name in served)
+        needs["the agents' models: lower world.agents"] = max(0, max(in_loop, default=0) - models[largest])
         needs["the tastes: lower world.taste_dim"] = (
-            16 * world.taste_dim * ((world.agents or log.n_users) + log.n_items) * (world.tastes == "low_rank")
+            16 * world.taste_dim * (max(n_agents) + log.n_items) * (world.tastes == "low_rank")
         )
     return needs

@@ -92,6 +92,7 @@ class Study:
         runner = ArmRunner(scenario, simulation, starts, self._workers)
         outcomes = runner.run()
         failures = {arm: runner.failures[arm] for arm in simulation.arms if arm in runner.failures}
+        self._manifest["arms"] = [arm for arm in simulation.arms if arm not in failures]
         if failures:
             self._manifest["failed_arms"] = {arm: in_words(error) for arm, error in failures.items()}
         rounds = self._tables["rounds"] = table("rounds", tables.round_rows(outcomes))
@@ -99,7 +100,7 @@ class Study:
         group_rows = tables.group_rows(outcomes, simulation, k, dataset.groups.names)
         self._tables["groups"] = [*self._tables.get("groups", ()), *group_rows]
         self._tables |= {
-            "tests": tested_effects(rounds, simulation, [arm for arm in simulation.arms if arm not in failures]),
+            "tests": tested_effects(rounds, simulation, self._manifest["arms"]),
             "estimates": tables.estimate_rows(outcomes),
             "providers": tables.provider_rows(outcomes, simulation, starts),
             "new_items": tables.ending_table("new_items", outcomes, starts),

@@ -1,14 +1,14 @@
 """Running independent tasks side by side, with progress, and never the same one twice."""
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 from simrec.base.errors import StoppedError
-from simrec.experiment.machines import Machine, Task
+from simrec.experiment.machines import Machine, Task, scheduler_needed
 from simrec.store import SavedWork
 
 _Key = TypeVar("_Key")
@@ -87,7 +87,5 @@ class Workers:
 
 
 def _outcome(future: Future[Any]) -> Any:
-    try:
+    with scheduler_needed():  # only a cluster cancels a task
         return future.exception() or future.result()
-    except CancelledError:
-        raise StoppedError("The Dask scheduler was lost. With one that answers, the same command continues.") from None

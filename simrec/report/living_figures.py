@@ -22,10 +22,10 @@ def waits(results: Results) -> Figure:
         for arm, style in arm_styles(results).items():
             if len(own := items[(items["arm"] == arm) & (items["is_good"] == is_good)]):
                 found = [(own["wait"] <= age).groupby(own["replicate"]).mean().mean() for age in ages]
-                panel.plot(ages, found, marker="o", markersize=3, label=arm, **style)
+                panel.plot(ages, found, marker="o", markersize=3, clip_on=False, label=arm, **style)
         panel.set(title=f"{'More' if is_good else 'Less'} appeal than the average item", xlabel="Rounds since arriving")
         panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    panels[0].set_ylim(-0.02, 1.02)
+    panels[0].set_ylim(0, max(panels[0].get_ylim()[1], 0.1))
     panels[0].yaxis.set_major_formatter(PercentFormatter(1))
     legend_below(figure, max(panels, key=lambda panel: len(panel.lines)), columns=5)
     return finish(figure, results, "New items that have found an audience")

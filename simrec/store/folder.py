@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -52,7 +52,8 @@ class RunFolder:
             ) from None
         try:
             self._require(overwrite)  # another run may have come and gone meanwhile
-            yield
+            with self._unmarked_if_refused():
+                yield
         except OSError as error:
             raise StoppedError(
                 f"Cannot write to {self.path}: {error.strerror or error}. Mend that; the same command continues."
@@ -69,11 +70,11 @@ class RunFolder:
                     path.rmdir()
 
     def mark_unfinished(self) -> None:
-        if self._unfinished() != list(self.contents):
-            partial = self.path / f"{UNFINISHED}.partial"
-            partial.write_text(json.dumps(list(self.contents)))
-            flush(partial)
-            partial.replace(self.path / UNFINISHED)
+        self._mark(list(self.contents))
+
+    def holds_any_of(self, arms: Iterable[str]) -> bool:
+        """Whether it has results of one of them."""
+        return not set(arms).isdisjoint((manifest_of(self.path) or {}).get("arms", ()))
 
     def publish(self, results: Results, parts: Parts) -> None:
         """All is written aside first, so a full disk leaves earlier results as they were.
@@ -100,7 +101,27 @@ class RunFolder:
             shutil.rmtree(staging, ignore_errors=True)
 
     def mark_finished(self) -> None:
-        (self.path / UNFINISHED).unlink(missing_ok=True)
+        self._mark(None)
+
+    @contextmanager
+    def _unmarked_if_refused(self) -> Iterator[None]:
+        """A run that ends on a mistake, and leaves no work, has no claim on the folder."""
+        mark, work = self._unfinished(), set(self.work.glob("*"))
+        try:
+            yield
+        except InputError as error:
+            if not isinstance(error, StoppedError) and set(self.work.glob("*")) <= work:
+                self._mark(mark)
+            raise
+
+    def _mark(self, contents: list[str] | None) -> None:
+        if contents is None:
+            (self.path / UNFINISHED).unlink(missing_ok=True)
+        elif contents != self._unfinished():
+            partial = self.path / f"{UNFINISHED}.partial"
+            partial.write_text(json.dumps(contents))
+            flush(partial)
+            partial.replace(self.path / UNFINISHED)
 
     def _unfinished(self) -> list[str] | None:
         try:

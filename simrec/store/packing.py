@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Mapping
 from typing import Any, BinaryIO
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -49,16 +50,19 @@ def pack(value: Any, file: BinaryIO) -> None:
         return ["object", kind.__module__, kind.__name__, flat(node.__getstate__() or {})]
 
     tree = json.dumps(flat(value)).encode()
+    stored = [np.frombuffer(tree, np.uint8), *(each for _, each in arrays.values())]
     with pa.CompressedOutputStream(file, "zstd") as stream:
-        for array in (np.frombuffer(tree, np.uint8), np.array(len(arrays)), *(each for _, each in arrays.values())):
+        for array in (np.array([len(stored), _checksum(stored)]), *stored):
             write_array(stream, array, allow_pickle=False)
 
 
 def unpack(file: BinaryIO, settings: Mapping[str, Settings]) -> Any:
     """`settings` are those of the running scenario, by digest, so a file cannot bring a plug-in of its own."""
     with pa.CompressedInputStream(file, "zstd") as stream:
-        tree, n_arrays = (read_array(stream, allow_pickle=False) for _ in range(2))
-        arrays = [read_array(stream, allow_pickle=False) for _ in range(int(n_arrays))]
+        n_stored, checksum = read_array(stream, allow_pickle=False)
+        tree, *arrays = stored = [read_array(stream, allow_pickle=False) for _ in range(n_stored)]
+    if _checksum(stored) != checksum:
+        raise ValueError("The file is damaged.")
 
     def built(node: Any) -> Any:
         match node:
@@ -87,6 +91,13 @@ def unpack(file: BinaryIO, settings: Mapping[str, Settings]) -> Any:
         return node
 
     return built(json.loads(tree.tobytes()))
+
+
+def _checksum(arrays: list[Any]) -> int:
+    total = 0
+    for array in arrays:
+        total = crc32(np.ascontiguousarray(array).data, crc32(f"{array.dtype}{array.shape}".encode(), total))
+    return total
 
 
 def _own_class(module: str, name: str) -> type[Any]:

@@ -38,7 +38,7 @@ class SavedWork:
     def get(self, key: str) -> Any:
         """None if there is no such piece. A damaged one is done again."""
         if file := self._file(key):
-            with suppress(OSError, ValueError, LookupError, TypeError), file.open("rb") as stream:
+            with suppress(Exception), file.open("rb") as stream:
                 found = unpack(stream, self._settings)
                 self.keep(key)
                 return found
