@@ -10,7 +10,7 @@ from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, blocks
 from simrec.base.settings import Settings, by_name, mistake
 from simrec.metrics import Popularity
 from simrec.models import MODELS, Model, ModelSettings, MostPopSettings, PluginModelSettings, Training
-from simrec.ranking import Candidates, Scorer, remembering
+from simrec.ranking import Candidates, Scorer, remembering, widened
 from simrec.serving import (
     RANKERS,
     PluginRankerSettings,
@@ -70,13 +70,14 @@ class Policy:
         self._rules = settings.rules and Rules(settings.rules, training.item_ids, training.groups)
         self._ranker = settings.ranker.build()
         self._ranker.observe(events.signed_in())
-        self._scorer, self._fallback = model.scorer, self._fallback_for(training)
+        self._scorer = widened(model.scorer, events.n_items)
+        self._fallback = self._fallback_for(training)
         validation = training.validation
         if validation and self._rules:
             validation = replace(validation, candidates=self._rules.for_ranker(validation.candidates))
         self.tuning: Tuning = {
             "epoch_kept": model.epoch_kept,
-            **self._ranker.tune(model.scorer, validation, training.rng),
+            **self._ranker.tune(self._scorer, validation, training.rng),
         }
 
     def remember_rankings(self, users: Ints) -> None:
@@ -125,7 +126,7 @@ class Policy:
     def _fallback_for(self, training: Training) -> tuple[Ranker, Scorer]:
         fallback, seen = self.settings.fallback, np.flatnonzero(self._seen)
         if fallback == "mean_user" and len(seen):
-            sums = [self.model.score(seen[rows]).sum(axis=0) for rows in blocks(len(seen), training.events.n_items)]
+            sums = [self._scorer(seen[rows]).sum(axis=0) for rows in blocks(len(seen), training.events.n_items)]
             mean = np.sum(sums, axis=0) / len(seen)
             return self._ranker, lambda users: np.tile(mean, (len(users), 1))
         mostpop = (fallback if isinstance(fallback, MostPopSettings) else MostPopSettings()).build()

@@ -1,4 +1,4 @@
-"""The contracts that every model, ranker and metric must pass, simrec's own included.
+"""The contracts that every kind of plug-in must pass, simrec's own included.
 
 Each function takes what a scenario would name, or the class or function itself, and its settings. It raises
 AssertionError, with the rule that was broken.
@@ -15,13 +15,14 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from simrec.audience import Shown, SuppliedAudience, WorldSettings
 from simrec.base import plugins
-from simrec.base.arrays import NO_ITEM, Ints
+from simrec.base.arrays import NO_ITEM, Bools, Ints
 from simrec.base.errors import InputError
 from simrec.data import Events, Features, Groups
 from simrec.metrics import Lists
 from simrec.models import Model, Training
-from simrec.ranking import Candidates, Holdout
+from simrec.ranking import Candidates, Holdout, rank_discounts
 from simrec.scenario import Scenario, load_scenario
 
 _N_USERS, _N_ITEMS, _K = 200, 40, 5
@@ -80,11 +81,51 @@ def check_metric(metric: Any, **settings: Any) -> None:
     """Measure full lists, short ones and empty ones, of users who may want nothing."""
     with _contract({"model": "mostpop"}, metrics={"checked": {"name": metric, **settings}}) as scenario:
         events, own = _training(_N_USERS, scenario).events, scenario.metrics["checked"]
-        full = (np.arange(_N_USERS)[:, None] + np.arange(_K)) % _N_ITEMS
-        short = np.where(np.arange(_K) < np.arange(_N_USERS)[:, None] % _K, full, NO_ITEM)
+        short = _short_lists()
+        full = np.tile(short[_K], (_N_USERS, 1))
         for items, wanted in ((full, events.pairs()), (short, events.pairs()), (full, events[:0].pairs())):
             lists = Lists(items, wanted, events.item_counts(), _ITEM_IDS)
             _require(np.array_equal(own.measure(lists), own.measure(lists), equal_nan=True), "it uses no chance")
+
+
+def check_choice(rule: Any, **settings: Any) -> None:
+    """Show it full, short and empty lists, of little and of much attraction."""
+    with _contract({"model": "mostpop"}, world={"choice": {"name": rule, **settings}}) as scenario:
+        lists, choose = _short_lists(), scenario.world.rule()
+        assert choose
+
+        def taken(attraction: float) -> Bools:
+            shown = Shown(
+                np.arange(_N_USERS), lists, attraction * (lists != NO_ITEM), rank_discounts(_K), lists < NO_ITEM
+            )
+            return choose(shown, np.random.default_rng(0))
+
+        _require(np.array_equal(taken(0.5), taken(0.5)), "all chance comes from rng, and nothing is kept between calls")
+        _require(taken(0.001).sum() < taken(0.9).sum(), "more is taken as attraction rises")
+
+
+def check_audience(audience: Any, **settings: Any) -> None:
+    """Begin it twice, and ask for its appeal and its visits."""
+    with _as_assertions():
+        world = WorldSettings.model_validate({"audience": {"name": audience, **settings}})
+    assert world.audience
+    with _as_assertions(), plugins.loaded({"world.audience": world.audience}, [Path.cwd()]):
+        first, second = SuppliedAudience(world.audience), SuppliedAudience(world.audience)
+        for each in (first, second):
+            each.begin(np.random.default_rng(0))
+        agents = np.arange(min(first.n_users, _N_USERS))[:, None]
+        answers = [
+            [each.of(agents), each.visits(1, np.random.default_rng(1)), each.arrivals, each.clusters]
+            for each in (first, second, copy.deepcopy(first))
+        ]
+        plain = [[np.asarray(part).tolist() for part in answer] for answer in answers]
+        _require(plain[0] == plain[1] == plain[2], "all chance comes from rng")
+        _require(np.allclose(first.of(agents[::-3]), first.of(agents)[::-3]), "row n of the appeal belongs to users[n]")
+
+
+def _short_lists() -> Ints:
+    full = (np.arange(_N_USERS)[:, None] + np.arange(_K)) % _N_ITEMS
+    return np.where(np.arange(_K) < np.arange(_N_USERS)[:, None] % (_K + 1), full, NO_ITEM)
 
 
 def _named(part: Any, settings: dict[str, Any]) -> dict[str, Any]:
@@ -94,10 +135,16 @@ def _named(part: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def _contract(policy: dict[str, Any], **more: Any) -> Iterator[Scenario]:
-    try:
+    with _as_assertions():
         scenario = load_scenario({"data": {"source": "psm-like"}, "policies": {"checked": policy}, **more})
         with plugins.loaded(scenario.plugins, [Path.cwd()]), threadpool_limits(1):
             yield scenario
+
+
+@contextmanager
+def _as_assertions() -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise AssertionError(str(error)) from error
 

@@ -38,3 +38,8 @@ def real_data():
         return Path(root) / name
 
     return folder
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    monkeypatch.setattr("simrec.api.running.write_report", lambda *_: None)

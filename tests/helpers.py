@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import simrec
 from simrec.data import Events, Groups
 from simrec.ranking import Candidates
 
@@ -70,3 +71,9 @@ def result_files(folder):
     """Without the saved work, and the marks of a run that is under way."""
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return {path: (folder / path).read_bytes() for path in paths if not path.parts[0].startswith(("work", ".simrec-"))}
+
+
+def run(scenario, *overrides, **options):
+    """Quietly and in this process. Only a run with `out` is saved."""
+    defaults = {"jobs": 1, "progress": False, "save": options.get("out") is not None}
+    return simrec.run(scenario, overrides=overrides, **defaults | options)

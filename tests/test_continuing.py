@@ -17,6 +17,7 @@ import pyarrow as pa
 import pytest
 from distributed import Client, LocalCluster
 from helpers import result_files, small_scenario
+from helpers import run as run_quietly
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
@@ -44,9 +45,8 @@ MENDED = False
 
 
 @pytest.fixture(autouse=True)
-def every_round_is_saved_and_no_report_drawn(monkeypatch):
+def every_round_is_saved_and_no_report_drawn(monkeypatch, no_report):
     monkeypatch.setattr(arms, "STINT_SECONDS", 0)
-    monkeypatch.setattr("simrec.api.running.write_report", lambda *_: None)
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def rounds_run(monkeypatch):
 
 
 def run(scenario, out, *overrides, **options):
-    return simrec.run(scenario, out=out, overrides=overrides, progress=False, **{"jobs": 1} | options)
+    return run_quietly(scenario, *overrides, out=out, **options)
 
 
 def with_fragile(folder, log, fault, arms=("stay", "own", "to-fm")):

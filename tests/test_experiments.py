@@ -2,30 +2,24 @@
 
 from dataclasses import replace
 from itertools import permutations
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import events_of, hiding, scorer_of, small_scenario
+from helpers import events_of, hiding, run, scorer_of, small_scenario
 from scipy import stats
 
 import simrec
 from simrec.audience.clicking import cascade, clicks
 from simrec.data import Impressions
 from simrec.models import FMSettings, Training
-from simrec.scenario import load_scenario
+from simrec.report import experiments
+from simrec.scenario import ABTest, load_scenario
 from simrec.serving import RANKERS
-from simrec.simulation.estimating import Estimate
-
-
-def run(scenario, *overrides, **options):
-    return simrec.run(scenario, overrides=overrides, jobs=1, progress=False, **{"save": "out" in options} | options)
-
-
-@pytest.fixture
-def no_report(monkeypatch):
-    monkeypatch.setattr("simrec.api.running.write_report", lambda *_: None)
+from simrec.simulation.estimating import Estimator
+from simrec.testing import check_audience, check_choice
 
 
 @pytest.mark.parametrize(
@@ -160,14 +154,70 @@ def test_snips_agrees_with_the_truth_and_says_when_it_cannot():
     assert "no support" in simrec.summary(results)
 
 
-def test_ips_and_snips_by_hand():
-    lists, estimate = np.zeros((4, 1), int), Estimate.of(n_visits=4, k=1)
-    shown = Impressions(
-        lists[:, 0], lists[:, 0], lists, np.array([[0.5], [0.5], [0.25], [0.25]]), np.array([[1], [0], [1], [0]]) > 0
+@pytest.mark.parametrize(("n_times", "estimates"), [(10, [1, 2 / 3]), (1, [np.nan] * 2)])
+def test_ips_and_snips_by_hand_and_not_from_a_handful_of_takes(n_times, estimates):
+    lists, estimator = np.zeros((4, 1), int), Estimator(n_visits=4 * n_times, k=1)
+    chances, taken = np.array([[0.5], [0.5], [0.25], [0.25]]), np.array([[1], [0], [1], [0]]) > 0
+    for _ in range(n_times):  # the weights are 2, 2, 2 and 0
+        estimator.add_shown(
+            Impressions(lists[:, 0], lists[:, 0], lists, chances, taken), np.array([[1], [1], [0.5], [0]])
+        )
+        estimator.add_wanted(lists, np.full((4, 1), 0.5), n_taken=3)
+    assert list(estimator.result().values()) == pytest.approx([1, *estimates, 0.75], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("measured", "true", "verdict"),
+    [
+        (2, 6, "understates"),
+        (-9, -3, "overstates"),
+        (4, -4, "wrong sign"),
+        (5, 0, "toward b"),
+        (5, 5.5, "may be chance"),
+    ],
+)
+def test_a_tests_verdict(measured, true, verdict):
+    values = pd.Series({"level": 100, "measured": measured, "true": true, "bias": measured - true})
+    rows = pd.DataFrame({"quantity": values.index, "value": values, "low": values - 1, "high": values + 1})
+    sentence = experiments._sentence(
+        rows.assign(world="base", metric="consumption"), ABTest(control="a", treatment="b")
     )
-    estimate.add_shown(shown, np.array([[1], [1], [0.5], [0]]))  # the weights are 2, 2, 2 and 0
-    estimate.add_wanted(lists, np.full((4, 1), 0.5), n_taken=3)
-    assert estimate.result() == pytest.approx({"support": 1, "ips": 1, "snips": 2 / 3, "truth": 0.75})
+    assert f"would measure {measured:+.1f}%" in sentence
+    assert verdict in sentence
+
+
+def test_clusters_are_assigned_whole(tmp_path, no_report, monkeypatch):
+    monkeypatch.setattr(Fixed, "clusters", np.arange(50) % 5, raising=False)
+    test = {"control": "best", "treatment": "best", "assign": "clusters"}
+    run(supplied({"best": BEST}, tests={"ab": test}, arms={"test": "ab"}), out=tmp_path)
+    events = pd.read_parquet(tmp_path / "events").query("arm == 'test'")
+    assert (
+        sorted(events.groupby(events["user"].astype(int) % 5)["group"].unique().map(tuple))
+        == [("control",)] * 3 + [("treatment",)] * 2
+    )
+
+
+def test_the_contracts_of_rules_and_audiences(monkeypatch):
+    check_choice(FirstOnly)
+    check_audience(Fixed)
+    monkeypatch.setattr(FirstOnly, "choose", lambda _, shown, rng: shown.lists >= 0)
+    monkeypatch.setattr(Fixed, "begin", lambda self, _: setattr(self, "liking", np.random.default_rng().random(12)))
+    with pytest.raises(AssertionError, match="as attraction rises"):
+        check_choice(FirstOnly)
+    with pytest.raises(AssertionError, match="all chance comes from rng"):
+        check_audience(Fixed)
+
+
+@pytest.mark.parametrize(
+    ("study", "arms", "least_consumption"),
+    [("homogenisation", "{a: repeated-content}", 1), ("symbiosis", "{a: item-cf - ideal co-diverted}", 0.8)],
+)
+def test_a_replication_runs_past_its_start_up(study, arms, least_consumption):
+    scenario = Path(__file__).parents[1] / "analysis" / "replications" / f"{study}.yaml"
+    rounds = run(scenario, f"simulation.arms={arms}", "simulation.rounds=12", "simulation.replicates=1").rounds
+    assert (
+        rounds.query("users == 'all' and metric == 'consumption' and round == 12")["value"].min() >= least_consumption
+    )
 
 
 def test_inverse_propensity_undoes_exposure():

@@ -6,7 +6,7 @@ from math import exp, log, sqrt
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import events_of, hiding, result_files, small_scenario
+from helpers import events_of, hiding, result_files, run, small_scenario
 from scipy import sparse
 
 import simrec
@@ -121,6 +121,15 @@ def test_friends_are_read_from_a_table(small_log, tmp_path):
         load_dataset(DataSettings(source=str(small_log), friends=str(tmp_path / "f.csv")))
 
 
+@pytest.mark.parametrize(
+    "text", ["u1,u2\nu2,u3\n", "user1,user2\nu1,u2\nu2,u3\n", "n,target,source\n1,u1,u2\n2,u2,u3\n"]
+)
+def test_edge_lists_come_in_several_forms(small_log, tmp_path, text):
+    (tmp_path / "f.csv").write_text(text)
+    dataset = load_dataset(DataSettings(source=str(small_log), friends=str(tmp_path / "f.csv")))
+    assert dataset.friends.nnz == 2 * dataset.friends[[dataset.user_ids.index("u2")]].nnz == 4
+
+
 def test_overlap_pairs_each_agent_with_the_nearest_taste():
     part = living.Overlap(np.array([[1, 0], [0, 1], [0.9, 0.1], [0.1, 0.9]]), RNG)
     part.remember(had := experience([[0, 1], [3], [1, 2], [3]]), RNG)
@@ -162,8 +171,9 @@ def test_the_wait_of_good_new_items():
     part = living.NewItems(catalogue, appeal=np.array([1, 2, 1.5, 0.1]))
     for number, consumed in ((2, [0] * 7 + [1]), (3, [0, 1, 1, 3]), (4, [0]), (5, [2])):
         part.remember(had := experience([consumed, []], number=number), RNG)
-    assert part.verdict(n_rounds=6, horizon=3) == {"good_items_found": 0.5, "new_item_wait": 2}
-    assert part.table()["found"].tolist() == [3, 5, 3]
+    found, tables = part.conclude(n_rounds=6)
+    assert found == {"good_items_found": 0.5, "new_item_wait": 2}
+    assert tables["new_items"]["found"].tolist() == [3, 5, 3]
     assert part.measure(had, EVERYONE) == {"new_item_share": 1}
 
 
@@ -172,10 +182,6 @@ def test_providers_concentration():
     assert providers.names == ("Acme", "Bee", "Gone")
     found = by_provider(np.array([1, 2, 1, 9, 0]), np.array([0, 0, 4, 9, 0]), providers, np.arange(5) < 4)
     assert found == {"provider_gini": 0.25, "provider_consumed_gini": 0.5, "top_provider_share": 1}
-
-
-def run(scenario, *overrides, **options):
-    return simrec.run(scenario, overrides=overrides, jobs=1, progress=False, **{"save": "out" in options} | options)
 
 
 def test_a_part_changes_no_other_world_and_not_round_1(small_log):
@@ -190,6 +196,35 @@ def test_a_part_changes_no_other_world_and_not_round_1(small_log):
     appeal = values.xs(("all", "appeal"), level=[1, 2])
     assert appeal.loc[1].nunique() == 1
     assert appeal.loc[3].nunique() == 1 + len(parts)
+
+
+def test_no_model_hears_of_an_item_before_it_arrives(small_log):
+    short = {"epochs": 2, "debias_epochs": 1}
+    models = [
+        {"name": "reg-rsp", **short},
+        {"name": "dpr-rsp", **short},
+        {"name": "fatr", "epochs": 2},
+        {"name": "ease"},
+    ]
+    policies = {model["name"]: {"model": model} for model in models}
+    simulation = {"rounds": 3, "replicates": 1, "arms": {n: n for n in policies}, "sensitivity": {"new_items": [1]}}
+    rounds = run(small_scenario(small_log, policies=policies, world={"taste_dim": 4}, simulation=simulation)).rounds
+    eoe = rounds.query("users == 'all' and metric == 'eoe'").pivot(
+        index=["round", "arm"], columns="world", values="value"
+    )
+    assert np.allclose(*eoe.loc[1].to_numpy().T)
+    assert not np.isclose(*eoe.loc[3].to_numpy().T).any()
+
+
+@pytest.mark.parametrize("choice", ["logit", "clicks"])
+def test_buzz_leaves_a_steady_audience_steady(small_log, choice):
+    world = {"choice": choice, "list_share": 0.6, "leave_share": 0.2, "volume": 2, "repeats": True, "taste_dim": 4}
+    simulation = {"rounds": 4, "replicates": 1, "arms": {"stay": "mostpop"}, "sensitivity": {"buzz": [0.8]}}
+    scenario = small_scenario(small_log, policies={"mostpop": {"model": "mostpop"}}, world=world, simulation=simulation)
+    without, with_buzz = run(scenario).rounds.query("users == 'all' and metric == 'top10_share' and round == 4")[
+        "value"
+    ]
+    assert with_buzz == pytest.approx(without, abs=0.02)
 
 
 @pytest.mark.parametrize("tastes", ["low_rank", "item_to_item"])

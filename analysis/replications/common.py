@@ -64,3 +64,9 @@ def audience_of(world, results, replicate):
     """As it was drawn in that replicate."""
     world.begin(Streams(results.scenario.seed, replicate).get("audience"))
     return world
+
+
+def judge(claims):
+    """Print whether each of the study's findings is found again."""
+    for claim, holds in claims.items():
+        print(f"{'holds' if holds else 'FAILS'}: {claim}")

@@ -17,6 +17,7 @@ from common import (
     almost,
     audience_of,
     best_first,
+    judge,
     run,
 )
 from implicit.cpu.als import AlternatingLeastSquares
@@ -25,6 +26,7 @@ from scipy.optimize import nnls
 from threadpoolctl import threadpool_limits
 
 ATTRIBUTES = 20
+PUBLISHED = {"popularity": 0.22, "content": 0.15, "social": 0.09, "mf": 0.085, "random": 0.015}  # repeated training
 
 
 class World(ArrivingItems):
@@ -134,6 +136,17 @@ def main():
             rows.append((schedule, kind, change, (own * world.utility).sum() / (ideal * world.utility).sum()))
     table = pd.DataFrame(rows, columns=["schedule", "algorithm", "jaccard", "utility"])
     print(table.groupby(["schedule", "algorithm"], sort=False).agg(["mean", "sem"]).round(3).to_string())
+    means = table.groupby(["algorithm", "schedule"])["jaccard"].mean().unstack().drop("ideal")
+    repeated, middle = means["repeated"], means["repeated"][["social", "mf"]]
+    judge(
+        {
+            "popularity > content > social and mf > random": repeated["popularity"] > repeated["content"] > middle.max()
+            and middle.min() > repeated["random"],
+            "each is within .03 of the published plot": (repeated - pd.Series(PUBLISHED)).abs().max() <= 0.03,
+            "repeated training exceeds single, but for random": (repeated > means["single"]).drop("random").all(),
+            "single training stays under .06": means["single"].max() < 0.06,
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import torch
-from common import Scores, audience_of, run
+from common import Scores, audience_of, judge, run
 from scipy.special import expit
 
 from simrec.data import DataSettings, load_dataset
@@ -143,6 +143,19 @@ def main():
         )
         print(f"World {replicate}: {about}; least, median and largest audience {np.quantile(audiences, [0, 0.5, 1])}")
     print(pd.DataFrame(rows).groupby("arm", sort=False).agg(["mean", "std"]).round(3).to_string())
+    means = pd.DataFrame(rows).groupby("arm").mean()
+    gaps = means - means.loc["position-corrected"]
+    judge(
+        {
+            "the closed loop passes .8 by 5,000 and stays": means.loc[
+                ["basic", "position-corrected"], [5000, 10_000, ALL_VISITS]
+            ].min(axis=None)
+            > 0.8,
+            "without it, the Gini is lower at 5,000 and 10,000": gaps.loc["no-closed-loop", [5000, 10_000]].max() < 0,
+            "but it ends no lower": gaps.loc["no-closed-loop", ALL_VISITS] >= 0,
+            "dynamic scaling ends at least .15 lower": gaps.loc["dynamic-scaling", ALL_VISITS] <= -0.15,
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 # Does the closed loop cause popularity bias, or only speed it up? The world is synthetic, and made from ML-1M.
 # popularity_bias.py holds the plug-ins, and runs this to print the study's measure.
+# Half of the agents are twins with random lists. That measure leaves them out, and report.html does not.
 seed: 1
 world:
   audience: {name: popularity_bias.World, visits_a_round: 1000}   # the study refits after every 50

@@ -9,11 +9,16 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from common import N_ITEMS, N_USERS, NEW_EACH, ArrivingItems, KnowsWhatIsNew, Scores, almost, best_first, run
+from common import N_ITEMS, N_USERS, NEW_EACH, ArrivingItems, KnowsWhatIsNew, Scores, almost, best_first, judge, run
 from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import cdist
 
 ATTRIBUTES, START_UP = 10, 10
+PUBLISHED = {
+    "item-cf - ideal": (-0.547, -0.053, -0.634, -0.654, -0.183),
+    "item-cf - user-cf": (0.353, 0.083, 0.247, 0.246, 0.142),
+    "user-cf - ideal": (-0.901, -0.182, -0.881, -0.902, -0.392),
+}
 
 
 class World(ArrivingItems):
@@ -96,6 +101,22 @@ def main():
         effects[pair, "truth"] = take_up[treatment, "all"] - take_up[control, "all"]
         effects[pair, design] = take_up[arm, "treatment"] - take_up[arm, "control"]
     print(pd.DataFrame(effects).agg(["mean", "sem"]).T.round(3).to_string())
+    means = pd.DataFrame(effects).mean().unstack()
+    errors = means.sub(means["truth"], axis=0).abs()
+    stored = pd.DataFrame(PUBLISHED, ["truth", "shared", "diverted", "co-diverted", "cluster"]).T
+    judge(
+        {
+            "a shared log keeps the sign, and finds under 40%": (means["shared"] / means["truth"])
+            .between(0, 0.4)
+            .all(),
+            "both diverted designs are nearer": (
+                errors[["diverted", "co-diverted"]].max(axis=1) < errors["shared"]
+            ).all(),
+            "diversion overshoots for item-cf - ideal": means.loc["item-cf - ideal", "diverted"]
+            < means.loc["item-cf - ideal", "truth"],
+            "each is within .10 of the stored results": (means - stored).abs().max(axis=None) <= 0.1,
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ policies:
   random: {model: {name: symbiosis.Algorithm, kind: random}, ranker: symbiosis.Alternating}
 simulation:
   rounds: 100
-  replicates: 10              # worlds
+  replicates: 30              # worlds
   k: 40                       # further down, an item would hardly ever pass a user's reserve
   tests:
     item-cf - ideal shared: {treatment: item-cf, control: ideal}

@@ -52,7 +52,7 @@ class WorldSettings(Settings):
     taste_dim: Count = 16
     new_items: Share = 0.0
     retirement: Share = 0.0
-    new_item_awareness: Positive = 0.1
+    new_item_awareness: Annotated[float, Field(ge=1e-4, le=100, strict=True)] = 0.1
     drift: Share = 0.0
     boredom: Strength = 0.0
     visit_response: Annotated[float, Field(ge=0, le=3, strict=True)] = 0.0

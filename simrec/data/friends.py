@@ -1,6 +1,7 @@
 """Who knows whom, from a table with a row for each pair."""
 
 import re
+from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
@@ -16,14 +17,19 @@ from simrec.data.typed import File
 
 def read_friends(file: File, user_ids: list[str], settings: DataSettings, account: Account) -> sparse.csr_array:
     """Users x users. A tie goes both ways, however often and in whichever order it is listed."""
-    cells, user = tables.read_cells(file, "user", settings, account)
-    friend = [name for name in cells if name != user and re.fullmatch("friend_?(id)?", headers.plain(name))]
-    if len(friend) != 1:
-        raise InputError(f"{file}: beside '{user}', data.friends needs one column called 'friend'.")
-    ends = [cells[user], cells[friend[0]]]
+    table = tables.read_headed(file, lambda header: len(_ends(header, settings)) == 2, settings)
+    if table is None:
+        raise InputError(
+            f"{file}: data.friends needs two columns, or among more a user column and one called 'friend'. They are "
+            "separated by commas, semicolons or tabs."
+        )
+    account.note_short_lines(file.name, table)
+    cells = table.cells[names := _ends(list(table.cells.columns), settings)]
+    if set(names) & set(user_ids):  # there is no header, and that was the first pair
+        cells = pd.concat([pd.DataFrame([names], columns=names, dtype="str"), cells], ignore_index=True)
     ids = pd.Index(user_ids).str.normalize("NFC")
     places = pd.Series(np.arange(len(ids)), ids)[~ids.duplicated()]
-    pairs = pd.concat([end.str.normalize("NFC").map(places) for end in ends], axis=1).dropna().astype(int)
+    pairs = pd.concat([cells[name].str.normalize("NFC").map(places) for name in names], axis=1).dropna().astype(int)
     graph = nx.Graph(pairs.to_numpy().tolist())
     graph.remove_edges_from(list(nx.selfloop_edges(graph)))
     if not graph.number_of_edges():
@@ -31,6 +37,15 @@ def read_friends(file: File, user_ids: list[str], settings: DataSettings, accoun
     if n_unknown := len(cells) - len(pairs):
         account.notes.append(f"{file.name}: left out {n_unknown:,} row(s) with someone who is not in the prepared log.")
     return ties_of(graph, len(user_ids))
+
+
+def _ends(header: Sequence[str], settings: DataSettings) -> list[str]:
+    named = [name for name in header if name]
+    if len(named) == 2:
+        return named
+    others = [name for name in named if re.fullmatch("friend.*|target", headers.plain(name))]
+    users = headers.candidates("user", [name for name in named if name not in others], settings.columns)
+    return (users or headers.called("source", named))[:1] + others if len(users) < 2 else []
 
 
 def ties_of(graph: nx.Graph, n_users: int) -> sparse.csr_array:

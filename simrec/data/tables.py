@@ -1,7 +1,7 @@
 """Item and user tables: a row for each id, with its title, groups, features and so on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -31,21 +31,16 @@ _BY_FILE_NAME = {
 _MOVIELENS_COLUMNS = {"item": ("item", "title", "genres"), "user": ("user", "gender", "age", "occupation", "zip")}
 
 
-def read_cells(path: File, role: Role, settings: DataSettings, account: Account) -> tuple[pd.DataFrame, str]:
-    """The table's distinct rows as text, and the name of its id column."""
-    table = _table(path, role, settings)
-    account.note_short_lines(path.name, table)
-    found = _id_columns(list(table.cells.columns), role, settings)
-    if len(found) > 1:
-        raise InputError(
-            f"{path}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}."
-        )
-    return table.cells.drop_duplicates(), found[0]
-
-
 def read_table(path: File, role: Role, settings: DataSettings, account: Account) -> pd.DataFrame:
     """The table's other columns as text, indexed by id."""
-    cells, ids = read_cells(path, role, settings, account)
+    table = _table(path, role, settings)
+    account.note_short_lines(path.name, table)
+    cells = table.cells.drop_duplicates()
+    ids, *rivals = _id_columns(list(cells.columns), role, settings)
+    if rivals:
+        raise InputError(
+            f"{path}: both '{ids}' and '{rivals[0]}' could be the {role} column. Name one in data.columns.{role}."
+        )
     if without_id := int(cells[ids].isna().sum()):
         account.notes.append(f"{path.name}: left out {without_id:,} row(s) without an id.")
     rows = one_row_each(cells.dropna(subset=ids).set_index(ids))
@@ -113,21 +108,28 @@ def _table(file: File, role: Role, settings: DataSettings) -> Table:
     def is_header(names: Header) -> bool:
         return sum(map(bool, names)) > 1 and bool(_id_columns(list(names), role, settings))
 
-    try:
-        if not isinstance(file, Path) or is_typed(file):
-            return read_typed(file, is_header, select=list)
-        text = TextFile(file, settings.encoding)
-        if layout := _movielens_layout(text, role):
-            table = parse(text, layout, select=list)
-            return replace(table, cells=_movielens_meanings(table.cells))
-        if layout := find_header(text, is_header):
-            return parse(text, layout, select=list)
-    except NoHeaderError:
-        pass
+    if table := read_headed(file, is_header, settings, role):
+        return table
     raise InputError(
         f"{file}: found no header with {'an' if role == 'item' else 'a'} {role} column and at least one other. "
         f"Call the id column '{role}', or as in the log."
     )
+
+
+def read_headed(
+    file: File, is_header: Callable[[Header], bool], settings: DataSettings, role: Role | None = None
+) -> Table | None:
+    """All columns of a table in any form, or None if it has no such header. MovieLens's of that role need none."""
+    try:
+        if not isinstance(file, Path) or is_typed(file):
+            return read_typed(file, is_header, select=list)
+        text = TextFile(file, settings.encoding)
+        if role and (layout := _movielens_layout(text, role)):
+            table = parse(text, layout, select=list)
+            return replace(table, cells=_movielens_meanings(table.cells))
+        return parse(text, layout, select=list) if (layout := find_header(text, is_header)) else None
+    except NoHeaderError:
+        return None
 
 
 def _movielens_layout(text: TextFile, role: Role) -> Layout | None:

@@ -14,28 +14,24 @@ _PER_AGENT = ("consumption", "taste_ndcg", "appeal", "list_share", "arp", "reten
 
 def paired_effects(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.DataFrame:
     """Differences within each replicate and round, averaged from `first_round` on, with 95% t-intervals."""
-    late = rounds[rounds["round"] >= first_round]
-    is_baseline = late["arm"] == baseline
-    paired = late[~is_baseline].merge(
-        late[is_baseline].drop(columns="arm"),
-        on=["world", "replicate", "round", "users", "metric"],
-        suffixes=("", "_of_baseline"),
-    )
-    paired["value"] -= paired["value_of_baseline"]
+    paired = _less_baseline(rounds[rounds["round"] >= first_round], baseline)
     effects = mean_intervals(paired, ["world", "arm", "users", "metric"])
     return effects.rename(columns={"mean": "difference"}).assign(baseline=baseline)[COLUMNS["effects"]]
 
 
 def item_effects(exposures: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """From each item's exposure in each arm and replicate to its mean, and its paired difference."""
-    keys, is_baseline = ["world", "arm", "item"], exposures["arm"] == baseline
-    paired = exposures[~is_baseline].merge(
-        exposures[is_baseline].drop(columns="arm"), on=["world", "replicate", "item"], suffixes=("", "_of_baseline")
-    )
-    paired["value"] -= paired["value_of_baseline"]
+    keys, paired = ["world", "arm", "item"], _less_baseline(exposures, baseline)
     differences = mean_intervals(paired, keys).rename(columns={"mean": "difference"})
     levels = exposures.groupby(keys, sort=False)["value"].mean().rename("exposure").reset_index()
     return table("exposure", levels.merge(differences, how="left", on=keys))
+
+
+def _less_baseline(rows: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """The other arms' rows, each less the baseline's value where all else is equal."""
+    is_baseline, keys = rows["arm"] == baseline, list(rows.columns.drop(["arm", "value"]))
+    paired = rows[~is_baseline].merge(rows[is_baseline].drop(columns="arm"), on=keys, suffixes=("", "_of_baseline"))
+    return paired.assign(value=paired["value"] - paired["value_of_baseline"])
 
 
 def tested_effects(rounds: pd.DataFrame, simulation: SimulationSettings, arms: Collection[str]) -> pd.DataFrame:

@@ -77,14 +77,16 @@ def _rounds(outcomes: Outcomes, simulation: SimulationSettings, k: int) -> Itera
 
 
 def provider_rows(outcomes: Outcomes, simulation: SimulationSettings, starts: Starts) -> list[Row]:
-    """Each provider's shares of list slots and of consumption, over the rounds on which effects are measured."""
+    """Each provider's shares of the offer, of list slots and of consumption, over the rounds of the effects."""
     rows = []
     for (world, arm, replicate), outcome in outcomes.items():
         if providers := starts[world, replicate].world.setting.providers:
             late, n_items = outcome.rounds[simulation.first_effect_round - 1 :], len(providers.of_items)
             slots = np.array([result.exposure for result in late], float).sum(axis=0)
             events = np.bincount(np.concatenate([result.items for result in late]), minlength=n_items)
-            shares = [providers.totals(each) / (each.sum() or np.nan) for each in (np.ones(n_items), slots, events)]
+            start = starts[world, replicate]
+            offered = np.sum([start.world.setting.on_offer(start.state.service.log, r.number) for r in late], axis=0)
+            shares = [providers.totals(each) / (each.sum() or np.nan) for each in (np.asarray(offered), slots, events)]
             where = {"world": world, "arm": arm, "replicate": replicate}
             rows += [
                 where | {"provider": name, "catalogue": items, "exposure": listed, "consumption": taken}

@@ -34,7 +34,7 @@ def validate(
     first_rounds = [outcomes[BASE_WORLD, scenario.simulation.baseline, number].rounds[0] for number in base.starts]
     simulated = as_logged(first_rounds, dataset.events, with_list=scenario.world.logged_under is not None)
     setting = Setting.of(scenario, dataset, 1)
-    on_offer = setting.candidates(setting.continued(dataset.events[:0])).at(setting.moment(1)).offered_shares()
+    on_offer = setting.on_offer(setting.continued(dataset.events), 1).astype(float)
     once_only, rng = not scenario.world.allows_repeats, Streams(scenario.seed).get("resemblance")
     checks = agreement.checks | resemblance(simulated, dataset, on_offer, once_only, rng)
     if in_full:

@@ -1,15 +1,15 @@
 """Items that arrive and retire, and how the new ones fare."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from simrec.audience import ChoiceRule, WorldSettings
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
 from simrec.data import Offer
-from simrec.living.interface import Experience, Part
+from simrec.living.interface import Experience, Part, Tables
 from simrec.metrics import mean
 
 
@@ -78,16 +78,10 @@ class NewItems(Part):
         consumed = experience.consumed
         return {"new_item_share": mean(self._catalogue.is_new[consumed.items[members[consumed.users]]])}
 
-    def verdict(self, n_rounds: int, horizon: int) -> dict[str, float]:
-        """On good items that could be followed for `horizon` rounds. One that is not found waits all of that time."""
-        first_rounds = self._catalogue.first_rounds
-        followed = self._catalogue.is_new & (first_rounds + horizon <= n_rounds + 1) & (self._appeal >= 1)
-        waits = np.fmin(self._found_in - first_rounds, horizon)[followed]
-        return {"good_items_found": mean(waits < horizon), "new_item_wait": mean(waits)}
-
-    def table(self) -> dict[str, Any]:
+    def conclude(self, n_rounds: int) -> tuple[dict[str, float], Tables]:
+        """A good item that is not found counts as having waited for all the time that it was followed."""
         catalogue, new = self._catalogue, np.flatnonzero(self._catalogue.is_new)
-        return {
+        items = {
             "item": new,
             "like": catalogue.models[new],
             "appeal": self._appeal[new],
@@ -96,3 +90,21 @@ class NewItems(Part):
             "found": self._found_in[new],
             "events": self._consumed[new],
         }
+        waits = followed_items(pd.DataFrame(items), n_rounds).query("is_good")["wait"].to_numpy()
+        found = {
+            "good_items_found": mean(~np.isnan(waits)),
+            "new_item_wait": mean(np.fmin(waits, horizon_of(n_rounds))),
+        }
+        return found, {"new_items": items}
+
+
+def horizon_of(n_rounds: int) -> int:
+    """For how many rounds new items are followed."""
+    return max(1, n_rounds // 2)
+
+
+def followed_items(items: pd.DataFrame, n_rounds: int) -> pd.DataFrame:
+    """The new items that arrived early enough, with their `wait`, which is empty if it outlasted the horizon."""
+    items = items[items["arrived"] + horizon_of(n_rounds) <= n_rounds + 1]
+    waits = (items["found"] - items["arrived"]).astype(float)
+    return items.assign(wait=waits.where(waits < horizon_of(n_rounds)), is_good=items["appeal"] >= 1)

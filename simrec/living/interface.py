@@ -1,6 +1,7 @@
 """When a part acts, and what it may see and change."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -8,6 +9,9 @@ from scipy import sparse
 from simrec.audience import Agents, ChoiceRule
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.data import Events
+
+Tables = dict[str, dict[str, Any]]
+"""By name, columns in which items are indices."""
 
 
 @dataclass
@@ -59,3 +63,7 @@ class Part:
     def measure(self, experience: Experience, members: Bools) -> dict[str, float]:
         """Of the agents in these seats."""
         return {}
+
+    def conclude(self, n_rounds: int) -> tuple[dict[str, float], Tables]:
+        """What is measured once, after the last round."""
+        return {}, {}

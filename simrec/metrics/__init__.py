@@ -3,12 +3,13 @@
 from simrec.metrics.accuracy import accuracy, first_and_repeat_accuracy, hit_shares, reo, true_positive_rates
 from simrec.metrics.consumption import by_provider, concentration
 from simrec.metrics.exposure import Popularity, error_of_exposure, exposure, listing_rates, slot_counts
-from simrec.metrics.glossary import METRICS, SIMULATED, Metric
+from simrec.metrics.glossary import LEAST_SUPPORT, METRICS, SIMULATED, Metric
 from simrec.metrics.plugin import Lists, PluginMetricSettings, own_metrics
 from simrec.metrics.summaries import mean, ratio
 from simrec.metrics.variety import list_diversities, list_similarities
 
 __all__ = [
+    "LEAST_SUPPORT",
     "METRICS",
     "SIMULATED",
     "Lists",

@@ -14,6 +14,9 @@ class Metric:
     """Where it is measured only with a part of the world."""
 
 
+LEAST_SUPPORT = 0.95
+"""The share of a policy's slots that a log must be able to show, for an estimate of that policy."""
+
 _NO_TEST = "none of these users has a test item"
 _NO_FIRST = "none of these users has a first view to be tested on"
 _NO_REPEAT = "none of these users has a repeat view to be tested on"

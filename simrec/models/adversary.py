@@ -19,7 +19,7 @@ class Adversary:
     """
 
     def __init__(self, members: Bools, hidden: tuple[int, ...], learning_rate: float, rng: np.random.Generator) -> None:
-        self._members, self._learning_rate = members.astype(np.float32), learning_rate
+        self.members, self._learning_rate = members.astype(np.float32), learning_rate
         # Started from simrec's own stream; torch's generator is global.
         self._build(
             [
@@ -38,7 +38,7 @@ class Adversary:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._members, self._learning_rate = state["_members"], state["_learning_rate"]
+        self.members, self._learning_rate = state["members"], state["_learning_rate"]
         self._build(state["weights"])
         moments = {place: {name: torch.tensor(a) for name, a in own.items()} for place, own in state["moments"].items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
@@ -62,7 +62,7 @@ class Adversary:
         spacing = max(high - low, 1e-3) / (_KNOTS - 1)
         positions, flat_items = ((scores - low) / spacing).ravel(), items.ravel()
         weights = self._item_weights(flat_items)
-        mass, member_mass = map(torch.tensor, _spread_over_knots(positions, flat_items, weights, self._members))
+        mass, member_mass = map(torch.tensor, _spread_over_knots(positions, flat_items, weights, self.members))
 
         logits = self.network(low + spacing * torch.arange(_KNOTS, dtype=torch.float32)[:, None])
         loss_of_outsider = nn.functional.softplus(logits).sum(dim=1)  # being in a group subtracts its logit
@@ -71,12 +71,12 @@ class Adversary:
         self._optimiser.step()
 
         rises = (np.diff(values.detach().numpy(), axis=0) / spacing for values in (loss_of_outsider, logits))
-        return _slopes(positions, flat_items, weights, self._members, *rises).reshape(scores.shape)
+        return _slopes(positions, flat_items, weights, self.members, *rises).reshape(scores.shape)
 
     def _item_weights(self, items: Ints) -> Floats:
-        counts = np.bincount(items + 1, minlength=len(self._members) + 1)[1:]  # the shift drops NO_ITEM
-        group_counts = counts.astype(np.float32) @ self._members
-        return self._members @ (1 / np.maximum(group_counts, 1)) / len(group_counts)
+        counts = np.bincount(items + 1, minlength=len(self.members) + 1)[1:]  # the shift drops NO_ITEM
+        group_counts = counts.astype(np.float32) @ self.members
+        return self.members @ (1 / np.maximum(group_counts, 1)) / len(group_counts)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """What DPR and the regularised baselines share: a BPR start, trained on with each user's scores normalised."""
 
-from abc import abstractmethod
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -39,9 +38,8 @@ class Debiased(BPR, Generic[_Settings]):
 
     settings: _Settings
 
-    @abstractmethod
     def start_debiasing(self, training: Training) -> None:
-        """Set up whatever measures the bias."""
+        """Set up whatever learns to measure the bias."""
 
     def fit(self, training: Training) -> None:
         start = BPR(self.settings)

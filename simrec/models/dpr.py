@@ -3,6 +3,8 @@
 from itertools import pairwise
 from typing import ClassVar
 
+import numpy as np
+
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Count, NonNegative, Positive
 from simrec.models.adversary import Adversary
@@ -44,6 +46,10 @@ class DPR(Debiased[DPRSettings]):
     def start_debiasing(self, training: Training) -> None:
         layers, rate = self.settings.adversary_layers, self.settings.adversary_learning_rate
         self.adversary = Adversary(training.groups.members, layers, rate, training.rng)
+
+    def grow(self, training: Training) -> None:
+        super().grow(training)
+        self.adversary.members = training.groups.members.astype(np.float32)
 
     def slopes(self, scores: Floats, items: Ints) -> Floats:
         slopes = super().slopes(scores, items)

@@ -64,7 +64,7 @@ class FM(FactorModel[FMSettings]):
 
     def event_weights(self, events: Events) -> Floats | None:
         """Events from the list weigh 1 / their chance, scaled so that together they weigh as much as before."""
-        if not self.settings.inverse_propensity or events.chances is None or np.isnan(events.chances).all():
+        if not self.settings.inverse_propensity or events.chances is None or not (events.chances < 1).any():
             return None
         inverses = 1 / np.maximum(events.chances, self.settings.least_propensity, dtype=np.float64)
         return np.nan_to_num(inverses / np.nanmean(inverses), nan=1.0)

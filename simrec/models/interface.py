@@ -11,7 +11,7 @@ from scipy import sparse
 
 from simrec.base.arrays import Floats, Ints
 from simrec.base.settings import Settings
-from simrec.data import Events, Features, Groups, Impressions
+from simrec.data import Events, Features, Groups, Impressions, Offer
 from simrec.ranking import Holdout, Scorer
 
 
@@ -40,6 +40,20 @@ class Training:
     def as_seen_by(self, model: Model) -> Training:
         """Anonymous events add to popularity, but say nothing about anyone."""
         return replace(self, events=self.events.signed_in()) if model.personal else self
+
+    def of_first_items(self, n_items: int) -> Training:
+        """Without the items from that index on, which have no events."""
+        events, features, offer = self.events, self.features, self.events.offer
+        if offer:
+            kept = offer.items < n_items
+            offer = Offer(offer.items[kept], offer.opens[kept], offer.closes[kept])
+        columns = {name: matrix[:n_items] for name, matrix in features.items.items()}
+        return replace(
+            self,
+            events=replace(events, n_items=n_items, offer=offer),
+            groups=Groups(self.groups.names, self.groups.members[:n_items]),
+            features=replace(features, items=columns, item_ids=features.item_ids[:n_items]),
+        )
 
     @property
     def item_ids(self) -> tuple[str, ...]:
@@ -80,7 +94,7 @@ class Model(ABC):
         """Learn from scratch."""
 
     def update(self, training: Training, epochs: int) -> None:
-        """Continue on a log that has grown, perhaps by new users."""
+        """Continue on a log that has grown, perhaps by new users and items."""
         self.fit(training)
 
     @abstractmethod

@@ -58,6 +58,7 @@ class PluginModel(Adapter, Model):
         if self.continues:
             with self.settings.guarded("update"):
                 self.plugin.update(_own_copy(training), epochs)
+            self._n_items = training.events.n_items
         else:
             self.fit(training)
 

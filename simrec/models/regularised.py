@@ -28,7 +28,8 @@ class RegREOSettings(DebiasedSettings):
 
 
 class _Regularised(Debiased[DebiasedSettings]):
-    def start_debiasing(self, training: Training) -> None:
+    def grow(self, training: Training) -> None:
+        super().grow(training)
         self.members = training.groups.members.astype(np.float32)
 
 

@@ -3,7 +3,7 @@
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.holdout import MOST_VALIDATION_USERS, Holdout, hits
-from simrec.ranking.top import Scorer, TimedScorer, candidate_scores, rank_discounts, remembering, top_items
+from simrec.ranking.top import Scorer, TimedScorer, candidate_scores, rank_discounts, remembering, top_items, widened
 
 __all__ = [
     "MOST_VALIDATION_USERS",
@@ -18,4 +18,5 @@ __all__ = [
     "rank_discounts",
     "remembering",
     "top_items",
+    "widened",
 ]

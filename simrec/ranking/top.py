@@ -58,6 +58,16 @@ def remembering(scorer: Scorer, users: Ints) -> Scorer:
     return scorer if isinstance(scorer, TimedScorer) else _Remembering(scorer, users)
 
 
+def widened(scorer: Scorer, n_items: int) -> Scorer:
+    """With a column for the items that its model has yet to hear of, and which are not on offer."""
+
+    def score(users: Ints) -> Floats:
+        scores = scorer(users)
+        return scores if scores.shape[1] == n_items else np.pad(scores, ((0, 0), (0, n_items - scores.shape[1])))
+
+    return scorer if isinstance(scorer, TimedScorer) else score
+
+
 def _unfilled(n_users: int, k: int) -> Ranked:
     return Ranked(np.empty((n_users, k), np.int32), np.empty((n_users, k), np.float32))
 

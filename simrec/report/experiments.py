@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from simrec.base.intervals import mean_intervals
+from simrec.metrics import LEAST_SUPPORT
 from simrec.report.tables import EMPTY, grid, with_margin
 from simrec.scenario import ABTest
 from simrec.store import BASE_WORLD, Results
@@ -29,7 +30,7 @@ def findings_of_tests(results: Results) -> list[ABFinding]:
         simulation, base = results.simulation, rows[rows["world"] == BASE_WORLD]
         test, rounds = simulation.tests[simulation.test_in(arm) or ""], simulation.test_rounds(arm)
         told = (rows[rows["metric"] == metric] for metric in _TOLD)
-        sentences = [_sentence(each, test) for each in told if len(each) and each["value"].notna().all()]
+        sentences = [_sentence(each, test) for each in told if _has_news(each)]
         cells = base.rename(columns={"value": "mean"}).assign(
             sign=["-" if q == "level" else "+" for q in base["quantity"]]
         )
@@ -39,6 +40,10 @@ def findings_of_tests(results: Results) -> list[ABFinding]:
             ABFinding(arm, f"{design_of(test)}; read in {when}", sentences, table.rename(columns=_QUANTITIES))
         )
     return findings
+
+
+def _has_news(rows: pd.DataFrame) -> bool:
+    return bool(rows["value"].notna().all() and rows.loc[rows["quantity"] != "level", "value"].any())
 
 
 def design_of(test: ABTest) -> str:
@@ -81,7 +86,9 @@ def estimate_table(results: Results) -> pd.DataFrame:
     cells = grid(summary.assign(text=[with_margin(row, 4) for row in summary.itertuples()]), "name", "quantity")
     by_name = rows.groupby("name", sort=False)
     cells["support"] = by_name["support"].mean().map(lambda share: EMPTY if pd.isna(share) else f"{share:.0%}")
-    cells.loc[by_name["snips"].count() < by_name.size(), ["ips", "snips"]] = "no support"
+    causes = (by_name["support"].min() >= LEAST_SUPPORT).map({True: "too little data", False: "no support"})
+    for name in ("ips", "snips"):
+        cells[name] = cells[name].mask(by_name[name].count() < by_name.size(), causes)
     return cells.rename(columns=_ESTIMATES)
 
 
@@ -91,7 +98,5 @@ def estimate_note(results: Results) -> str:
         "of its slots that the arm's own lists could have shown; without nearly all, a log cannot tell."
     )
     if results.scenario.world.choice != "clicks":
-        said += (
-            " The estimates take clicks to be independent, which here they are not (world.choice), so they are biased."
-        )
+        said += " The estimates take clicks to be independent. Under this world.choice, they may be biased."
     return said

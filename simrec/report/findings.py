@@ -175,4 +175,6 @@ def _value_order(value: Any) -> Any:
 
 
 def _value(value: Any) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return value if isinstance(value, str) else str(value).lower()

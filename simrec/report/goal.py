@@ -16,6 +16,9 @@ def goal_finding(results: Results) -> str | None:
         return "The goal needs a second arm."
     goal, effects = simulation.goal, results.effects[results.effects["users"] == "all"]
     said = [f"The goal is the {'lowest' if goal.lowest else 'highest'} {goal.metric}{_limits(goal)}."]
+    if len(unknown := effects[effects["metric"].isin([goal.metric, *goal.max_loss]) & effects["difference"].isna()]):
+        metric, world = unknown[["metric", "world"]].iloc[0]
+        return f"{said[0]} It cannot be judged, as {metric} has no value in the world {world}."
     within, surely_within = _within_limits(results, goal, effects)
     if not (everywhere := within.all()).all():
         broken = (f"{arm} ({', '.join(within.index[~within[arm]])})" for arm in everywhere.index[~everywhere])

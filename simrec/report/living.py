@@ -2,31 +2,25 @@
 
 import pandas as pd
 
+from simrec.living import followed_items, horizon_of
 from simrec.report.tables import grid
 from simrec.store import BASE_WORLD, Results
 
 _PROVIDERS_SHOWN = 12
 
 
-def followed_items(results: Results) -> pd.DataFrame:
-    """The new items that arrived early enough, with their `wait`, which is empty if it outlasted the horizon."""
-    simulation, items = results.simulation, results.new_items
-    items = items[items["arrived"] + simulation.horizon <= simulation.rounds + 1]
-    waits = (items["found"] - items["arrived"]).astype(float)
-    return items.assign(wait=waits.where(waits < simulation.horizon), is_good=items["appeal"] >= 1)
-
-
 def new_item_answer(results: Results) -> list[str]:
     """An opening, and a sentence for each arm."""
     if results.in_world().new_items.empty:
         return []
-    everywhere, horizon, said = followed_items(results), results.simulation.horizon, []
+    n_rounds = results.simulation.rounds
+    everywhere, horizon, said = followed_items(results.new_items, n_rounds), horizon_of(n_rounds), []
     items = everywhere[everywhere["world"] == BASE_WORLD]
     for arm, good in everywhere[everywhere["is_good"]].groupby("arm", sort=False):
         shares = good["wait"].notna().groupby([good["world"], good["replicate"]]).mean().groupby("world").mean()
         if BASE_WORLD in shares:
             waits = good.loc[good["world"] == BASE_WORLD, "wait"].dropna()
-            wait = f", after waiting {waits.mean():.1f} rounds on average" if len(waits) else ""
+            wait = f"; those that do wait {waits.mean():.1f} rounds on average" if len(waits) else ""
             spread = f" [{shares.min():.0%} to {shares.max():.0%} over the worlds]" * (len(shares) > 1)
             said.append(f"Under {arm}, {shares[BASE_WORLD]:.0%} do{spread}{wait}.")
     if not said:

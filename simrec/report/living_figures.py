@@ -6,8 +6,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from simrec.living import followed_items, horizon_of
 from simrec.metrics import METRICS
-from simrec.report.living import followed_items
 from simrec.report.style import GREY, INK, Figure, arm_styles, finish, group_colours, legend_below, short
 from simrec.store import Results
 
@@ -15,7 +15,8 @@ _MOST_GRAPHS = 8
 
 
 def waits(results: Results) -> Figure:
-    items, ages = followed_items(results), np.arange(results.simulation.horizon)
+    n_rounds = results.simulation.rounds
+    items, ages = followed_items(results.new_items, n_rounds), np.arange(horizon_of(n_rounds))
     figure = Figure(figsize=(9, 3.3), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     for panel, is_good in zip(panels, (True, False), strict=True):

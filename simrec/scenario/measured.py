@@ -25,6 +25,8 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     if "catalogue" in scenario.parts and scenario.simulation and not dataset.period.duration:
         raise InputError("world.new_items and world.retirement need a log whose events are not all of one time.")
     world = scenario.world.model_copy(update=measured | {"repeats": dataset.account.keeps_repeats})
+    if world.leaving_response and not world.turnover_rate:
+        raise InputError("world.leaving_response changes the odds of leaving, and nobody leaves. Set world.turnover.")
     if scenario.simulation and (n_rounds := scenario.simulation.training.window):
         for name, policy in scenario.policies.items():
             if policy.window and seconds_in(policy.window) > 1.001 * n_rounds * world.volume * dataset.period.duration:

@@ -234,6 +234,14 @@ class Scenario(Settings):
         for key in (key for key in WorldSettings.model_fields if key not in _FOR_ANY_AUDIENCE):
             if any(getattr(world, key) != getattr(WorldSettings(), key) for world in self.worlds):
                 raise mistake("applies to a fitted audience, and world.audience supplies its own.", "world", key)
+        for name in (switches[1] for switches in self.simulation.arms.values()):
+            test = self.simulation.tests.get(name)
+            for first in (test.control, test.treatment) if test else (name,):
+                if self.policies[first].ranker.needs_validation:
+                    advice = "Give it a temperature, or switch to it in a later round."
+                    raise mistake(
+                        f"a supplied audience has no events for auto in round 1. {advice}", "policies", first, "ranker"
+                    )
         if columns := self.feature_columns("user") + self.feature_columns("item"):
             raise mistake(f"has no table for the feature '{columns[0]}'.", "world", "audience")
         return self

@@ -171,11 +171,6 @@ class SimulationSettings(Settings):
         """Effects are averaged over the last quarter of the rounds."""
         return self.rounds * 3 // 4 + 1
 
-    @property
-    def horizon(self) -> int:
-        """For how many rounds new items are followed."""
-        return max(1, self.rounds // 2)
-
     def policy_in(self, arm: str, round_number: int) -> str:
         """Or test."""
         return _in_round(self.arms[arm], round_number)

@@ -31,7 +31,10 @@ class DividedPolicy:
             self._policies.append(train(seen, learner, policy, setting, number, truth))
         self._treated_items = assignment.treated_items if test.catalogue == "separate" else None
         self.tuning = self._policies[1].tuning
-        self.popularity = self._policies[1].popularity if test.logs == "shared" else Popularity.of(service.log)
+        self.popularity = self._policies[1].popularity
+        if test.logs == "separate":  # one scale for both groups, which is that of the other arms
+            since = number - (setting.simulation.training.window or np.inf)
+            self.popularity = Popularity.of(service.log[service.event_rounds >= since])
 
     def remember_rankings(self, users: Ints) -> None:
         for policy in self._policies:

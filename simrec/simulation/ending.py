@@ -2,7 +2,7 @@
 
 from simrec import metrics
 from simrec.audience import outlook
-from simrec.living import NewItems, co_consumption
+from simrec.living import Tables, co_consumption
 from simrec.models import FMSettings, Training
 from simrec.policy import Policy, PolicySettings
 from simrec.ranking import Candidates
@@ -12,13 +12,13 @@ _REFERENCE = PolicySettings(model=FMSettings(dim=16, epochs=20))
 
 
 def ending_of(state: State, world: World, keeps_log: bool) -> Ending:
-    service, simulation, tables = state.service, world.setting.simulation, {}
+    service, simulation, tables = state.service, world.setting.simulation, Tables()
     service.learners, service.impressions = [], []
     measurements = data_quality(state, world)
     for part in state.parts:
-        if isinstance(part, NewItems):
-            measurements["all"] |= part.verdict(simulation.rounds, simulation.horizon)
-            tables["new_items"] = part.table()
+        of_part, its_tables = part.conclude(simulation.rounds)
+        measurements["all"] |= of_part
+        tables |= its_tables
     if simulation.networks:
         of_graph, tables["network"] = co_consumption(service.log.of_users(state.agent_users))
         measurements["all"] |= of_graph

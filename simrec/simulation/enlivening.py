@@ -6,19 +6,20 @@ import numpy as np
 from scipy import sparse
 
 from simrec import living
-from simrec.audience import Audience, outlook
+from simrec.audience import Agents, Audience, Shown, outlook
 from simrec.base.arrays import Floats, Ints
 from simrec.data import ITEM_CLUSTERS, Events, Groups, invented_ids
-from simrec.ranking import Candidates
+from simrec.ranking import Candidates, hits
 from simrec.simulation.state import Setting, State
+
+_SAMPLED_VISITS = 200_000
 
 
 def with_catalogue(setting: Setting, log: Events) -> Setting:
     """With every item that will arrive. It is Niche, and has the groups, features and provider of its model."""
     if "catalogue" not in setting.parts:
         return setting
-    offer, ids = setting.continued(log).offer, setting.features.item_ids
-    on_offer = offer.at(setting.moment(1)) if offer else np.ones(log.n_items, bool)
+    on_offer, ids = setting.on_offer(setting.continued(log), 1), setting.features.item_ids
     catalogue = living.Catalogue.drawn(on_offer, setting.assumptions, setting.simulation.rounds, setting.streams)
     models, groups, providers = catalogue.models, setting.groups, setting.providers
     clusters = np.where(catalogue.is_new, ITEM_CLUSTERS.index("niche"), setting.item_clusters[models]).astype(np.int8)
@@ -48,9 +49,9 @@ def enlivened(
         log = replace(log, n_items=len(catalogue.models), offer=offer)
         audience = replace(audience, choice=catalogue.choice(audience.choice, world.new_item_awareness))
     choice, candidates = audience.choice, setting.candidates(log).at(setting.moment(1))
-    everything = Candidates.unconsumed(replace(log[:0], offer=None))
 
     if catalogue:
+        everything = Candidates.unconsumed(replace(log[:0], offer=None))
         demand = outlook(choice, tastes, everything, setting.seat_clusters, 1).demand.sum(axis=0)
         parts.append(living.NewItems(catalogue, demand / demand[~catalogue.is_new].mean()))
     if "drift" in setting.parts:
@@ -62,7 +63,7 @@ def enlivened(
         usual = float(np.average(np.nan_to_num(match), weights=audience.visit_rates))
         parts.append(living.Satisfaction(world.visit_response, world.leaving_response, usual, len(tastes)))
     if world.buzz:
-        parts.append(living.Buzz(world.buzz, _usual_shares(audience, state, lists, candidates, everything)))
+        parts.append(living.Buzz(world.buzz, _usual_shares(audience, tastes, lists, log, setting)))
     if world.word_of_mouth:
         if friends is None:
             camps = living.camps_of(living.profiles_of(choice, tastes), rng := streams.get("friends"))
@@ -73,16 +74,26 @@ def enlivened(
     return audience, replace(state, service=replace(state.service, log=log), parts=tuple(parts))
 
 
-def _usual_shares(audience: Audience, state: State, lists: Ints, now: Candidates, everything: Candidates) -> Floats:
-    """Each item's share of consumption at the start. One that is not yet on offer has what browsing would give it."""
-    choice, shares = audience.choice, []
-    for candidates in (now, everything):
-        browsed, listed = np.zeros(now.n_items), np.zeros(now.n_items + 1)
-        for rows, slots, browsing in choice.pulls(state.agent_tastes, lists, candidates):
-            slots = choice.boost * slots
-            per_weight = audience.visit_rates[rows] / (slots.sum(axis=1) + browsing.sum(axis=1) + choice.leave)
-            browsed += per_weight @ browsing
-            np.add.at(listed, lists[rows], slots * per_weight[:, None])
-        shares.append((browsed, listed[:-1]))
-    (browsed, listed), (if_offered, _), on_offer = *shares, now.offered_shares() > 0
-    return np.where(on_offer, browsed + listed, if_offered * browsed.sum() / if_offered[on_offer].sum())
+def _usual_shares(audience: Audience, tastes: Agents, lists: Ints, log: Events, setting: Setting) -> Floats:
+    """Each item's consumption at the start. One that is not yet on offer has what browsing would give it."""
+    choice, now, rng = audience.choice, setting.candidates(log).at(setting.moment(1)), setting.streams.get("usual")
+    slots, from_browsing = np.empty(lists.shape), np.empty(len(lists))
+    for rows, weights, browsing in choice.pulls(tastes, lists, now):
+        slots[rows], from_browsing[rows] = weights, browsing.sum(axis=1)
+    if rule := setting.assumptions.rule():
+        had = hits(lists, log.signed_in().pairs())
+        shown = Shown(np.arange(len(lists)), lists, choice.attraction(slots), choice.attention(setting.k), had)
+        tries = np.array([rule(shown, rng) for _ in range(-(-_SAMPLED_VISITS // len(lists)))])
+        taken, per_weight = tries.mean(axis=0), (~tries.any(axis=2)).mean(axis=0) / (from_browsing + choice.leave)
+    else:
+        per_weight = 1 / (choice.boost * slots.sum(axis=1) + from_browsing + choice.leave)
+        taken = choice.boost * slots * per_weight[:, None]
+    listed = np.bincount(lists.ravel() + 1, (taken * audience.visit_rates[:, None]).ravel(), log.n_items + 1)[1:]
+
+    def browsed(candidates: Candidates) -> Floats:
+        blocks = choice.pulls(tastes, lists, candidates)
+        return np.sum([(audience.visit_rates * per_weight)[rows] @ browsing for rows, _, browsing in blocks], axis=0)
+
+    on_offer, as_it_is = setting.on_offer(log, 1), browsed(now)
+    if_offered = browsed(Candidates.unconsumed(replace(log[:0], offer=None)))
+    return np.where(on_offer, as_it_is + listed, if_offered * as_it_is.sum() / if_offered[on_offer].sum())

@@ -11,7 +11,7 @@ from simrec.data import Impressions
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT
 from simrec.models import Training
 from simrec.policy import Policy, PolicySettings
-from simrec.ranking import MOST_VALIDATION_USERS, Holdout
+from simrec.ranking import MOST_VALIDATION_USERS, Holdout, TimedScorer
 from simrec.simulation.state import Learner, Service, Setting
 
 
@@ -72,10 +72,13 @@ def train(
     if setting.keeps_impressions:
         shown = [each for each in service.impressions if len(each) and each.rounds[0] >= since]
         training = replace(training, impressions=Impressions.joined(shown, setting.k))
+    known = training.as_seen_by(model)
+    if setting.catalogue and not isinstance(model, TimedScorer):  # which only counts, and scores every item itself
+        known = known.of_first_items(int((setting.catalogue.first_rounds <= number).sum()))
     if fresh:
-        model.fit(training.as_seen_by(model))
+        model.fit(known)
     else:
-        model.update(training.as_seen_by(model), options.epochs)
+        model.update(known, options.epochs)
     return Policy(settings, model, replace(training, rng=setting.streams.get("tuning", number)), seen)
 
 

@@ -10,7 +10,7 @@ from simrec.audience import Agents, Audience, WorldSettings
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.streams import Streams
 from simrec.data import Dataset, Events, Features, Groups, Impressions, Period, Providers, populations
-from simrec.living import Catalogue, Part
+from simrec.living import Catalogue, Part, Tables
 from simrec.metrics import PluginMetricSettings
 from simrec.models import Model, ModelSettings
 from simrec.policy import PolicySettings
@@ -80,6 +80,9 @@ class Setting:
 
     def candidates(self, consumed: Events) -> Candidates:
         return Candidates.unconsumed(consumed[:0] if self.assumptions.allows_repeats else consumed)
+
+    def on_offer(self, log: Events, round_number: int) -> Bools:
+        return log.offer.at(self.moment(round_number)) if log.offer else np.ones(log.n_items, bool)
 
     def continued(self, log: Events) -> Events:
         """The log, with the offer that the rounds will have."""
@@ -176,8 +179,7 @@ class Ending:
     """What is kept of an arm after its last round."""
 
     measurements: Measurements
-    tables: dict[str, dict[str, Any]]
-    """By name, columns in which items are indices."""
+    tables: Tables
     n_users: int
     service: Service | None
     """Without its model, and only where the log has a further use."""

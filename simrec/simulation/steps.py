@@ -45,7 +45,7 @@ class Arm:
 
     def wake(self, number: int) -> None:
         state, log = self.state, self.state.service.log
-        on_offer = log.offer.at(self.setting.moment(number)) if log.offer else np.ones(log.n_items, bool)
+        on_offer = self.setting.on_offer(log, number)
         self._mood = Mood(self.audience.choice, state.agent_tastes, self.audience.visit_rates, on_offer)
         self._histories = log.of_users(state.agent_users)
 
@@ -97,7 +97,7 @@ class Arm:
                 *(events.users, events.items, ranks.astype("i4")),
                 treated=None if self._treated is None else self._treated[consumed.users],
                 impressions=impressions,
-                estimates={name: estimate.result() for name, estimate in traffic.estimates.items()},
+                estimates={name: each.result() for name, each in traffic.estimators.items()},
             )
         )
         if state.parts:

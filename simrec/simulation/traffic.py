@@ -13,7 +13,7 @@ from simrec.living import Mood
 from simrec.policy import Policy
 from simrec.ranking import Candidates, hits
 from simrec.simulation.dividing import DividedPolicy
-from simrec.simulation.estimating import Estimate
+from simrec.simulation.estimating import Estimator
 from simrec.simulation.state import World
 
 
@@ -38,7 +38,7 @@ class Traffic:
         rng = streams.get("visits", number)
         planned = self._supplied.visits(number, rng) if self._supplied else None
         self.visits = rng.poisson(mood.visit_rates) if planned is None else _scaled(planned, mood.visit_rates, rng)
-        self.estimates = {name: Estimate.of(int(self.visits.sum()), setting.k) for name in others}
+        self.estimators = {name: Estimator(int(self.visits.sum()), setting.k) for name in others}
         self._visitors: Ints = np.arange(len(users))
         self._hides = not setting.assumptions.allows_repeats
         # What the visitors have had is hidden from them, or else only a rule has a use for it.
@@ -103,7 +103,7 @@ class Traffic:
         chances[(chances == 0) & (lists != NO_ITEM)] = np.nan  # a model whose scores change from call to call
         self._shown.append(shown := Impressions(users, np.full_like(users, self._number), lists, chances, taken))
         for name, other in self._others.items():
-            estimate, rng = self.estimates[name], self._other_noise[name]
+            estimate, rng = self.estimators[name], self._other_noise[name]
             estimate.add_shown(shown, other.chances(users, candidates, lists))
             wanted = other.lists(users, candidates, lists.shape[1], rng)
             n_taken = int((self._choose(seats, wanted, candidates, rng).ranks != BROWSED).sum())
