@@ -282,6 +282,7 @@ def test_an_arm_that_ends_its_process_fails_alone(small_log, tmp_path):
 def test_a_cluster_that_loses_a_worker_gives_the_same_files(scenario, unbroken, small_log, tmp_path, monkeypatch):
     (tmp_path / "empty").mkdir()
     monkeypatch.chdir(tmp_path / "empty")
+    monkeypatch.setattr(arms, "STINT_SECONDS", 0.05)
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "silence_logs": 60}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         address, before = cluster.scheduler_address, client.run(os.getpid)

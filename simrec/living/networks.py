@@ -41,13 +41,18 @@ def co_consumption(histories: Events) -> tuple[dict[str, float], dict[str, Any]]
     audiences = np.bincount(had.indices, minlength=histories.n_items)
     top = np.argsort(-audiences, kind="stable")[: min(_GRAPH_ITEMS, np.count_nonzero(audiences))]
     columns = had[:, top].astype(float)
-    cosines = (columns.T @ columns).toarray() / np.sqrt(np.outer(audiences[top], audiences[top]))
-    np.fill_diagonal(cosines, 0)
+    # Correlation, since by cosine every item would be joined to the few that nearly everyone has had.
+    n_users = max(int(np.count_nonzero(np.diff(had.indptr))), 1)
+    shares = audiences[top] / n_users
+    covariances = (columns.T @ columns).toarray() / n_users - np.outer(shares, shares)
+    deviations = np.sqrt(np.maximum(shares * (1 - shares), 1e-12))
+    likeness = covariances / np.outer(deviations, deviations)
+    np.fill_diagonal(likeness, 0)
     links = [
-        (int(top[row]), int(top[other]), float(cosines[row, other]))
-        for row, others in enumerate(np.argsort(-cosines, axis=1, kind="stable")[:, :_LINKS_EACH])
+        (int(top[row]), int(top[other]), float(likeness[row, other]))
+        for row, others in enumerate(np.argsort(-likeness, axis=1, kind="stable")[:, :_LINKS_EACH])
         for other in others
-        if cosines[row, other]
+        if likeness[row, other] > 1e-6
     ]
     if not links:
         return {"modularity": np.nan, "communities": np.nan}, {}

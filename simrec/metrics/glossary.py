@@ -26,7 +26,7 @@ _NO_LOG = f"{_NO_LISTS}, or there were no training events"
 _NOTHING_CONSUMED = "these agents consumed nothing"
 _NO_AGENTS = "there are no such agents"
 _NO_GOOD_ITEMS = "no such item arrived in time to be followed"
-_NO_LINKS = "no two items share a user"
+_NO_LINKS = "no two items go together"
 _NO_VISITS = "these agents made no visit"
 
 METRICS = {

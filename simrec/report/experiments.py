@@ -10,7 +10,13 @@ from simrec.report.tables import EMPTY, grid, with_margin
 from simrec.scenario import ABTest
 from simrec.store import BASE_WORLD, Results
 
-_TOLD = {"consumption": "consumption", "taste_ndcg": "match to taste", "visits": "visits", "retention": "retention"}
+_TOLD = {
+    "consumption": "consumption",
+    "taste_ndcg": "match to taste",
+    "arp": "popularity bias",
+    "visits": "visits",
+    "retention": "retention",
+}
 _QUANTITIES = {"level": "Control's level", "measured": "The test says", "true": "A roll-out gives", "bias": "Bias"}
 _ESTIMATES = {"support": "Support", "ips": "IPS", "snips": "SNIPS", "truth": "Truth"}
 

@@ -12,6 +12,7 @@ from simrec.report.style import GREY, INK, Figure, arm_styles, finish, group_col
 from simrec.store import Results
 
 _MOST_GRAPHS = 8
+_LONGER_BETWEEN = 2.5  # links between communities are drawn that much longer
 
 
 def waits(results: Results) -> Figure:
@@ -45,6 +46,8 @@ def network(results: Results) -> Figure:
     for panel, arm in zip(panels, arms, strict=False):
         own = links[links["arm"] == arm]
         graph, communities = nx.from_pandas_edgelist(own, "item", "other"), own.groupby("item")["community"].first()
+        for first, second, link in graph.edges(data=True):
+            link["weight"] = 1 if communities[first] == communities[second] else _LONGER_BETWEEN
         places, colours = nx.kamada_kawai_layout(graph), group_colours(map(str, sorted(communities.unique())))
         lines = [(places[first], places[second]) for first, second in graph.edges]
         panel.add_collection(LineCollection(lines, colors=GREY, linewidths=0.3, alpha=0.6, zorder=1))
