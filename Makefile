@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	$(BIN)/python -m simrec run scenarios/psm_mostpop_to_sr.yaml
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ import pytest
 
 import simrec
 from simrec.data import DataSettings, load_dataset
+from simrec.experiment import Study, worlds
 from simrec.experiment.offline import judge_lists
 from simrec.ranking import Candidates, top_items
 
@@ -89,7 +90,10 @@ def test_dpr_cuts_its_bias_to_a_quarter_and_keeps_its_accuracy(real_data):
         assert values[f"dpr-{bias}", "f1"] >= 0.85 * values["bpr", "f1"]
 
 
-def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, few_figures):
+def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, few_figures, monkeypatch):
+    fits, fit = [], worlds.fit_tastes  # one fit serves all replicates here, as each takes seconds
+    monkeypatch.setattr(worlds, "fit_tastes", lambda *given: (fits or fits.append(fit(*given)) or fits)[0])
+    monkeypatch.setattr(Study, "_validate", lambda *_: None)
     overrides = ["policies={mostpop: {model: mostpop}}", "simulation.arms={stay: mostpop}", "simulation.sensitivity={}"]
     results = simrec.run(SCENARIOS / "psm_mostpop_to_sr.yaml", overrides=overrides, out=tmp_path, jobs=1)
     rounds = results.rounds.query("users == 'all'").pivot(

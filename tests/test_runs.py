@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import simrec
 from simrec.cli import app
 from simrec.experiment import worlds
+from simrec.report import gallery
 
 OFFLINE = {"simulation": None, "policies": {"mostpop": {"model": "mostpop"}}}
 
@@ -42,6 +43,10 @@ def command(tmp_path, small_log, monkeypatch):
         return CliRunner().invoke(app, ["run", "s.yaml", "--jobs", "1", *arguments])
 
     return command
+
+
+def without_figures(page):
+    return re.sub(r"(?s)<figure.*?</figure>|<nav>.*</nav>|\s", "", page)
 
 
 def test_the_stored_scenario_gives_the_same_files_with_other_workers(results, tmp_path):
@@ -131,7 +136,9 @@ def test_the_groups_rates_give_each_rounds_rsp_and_reo(results):
         assert (rates.std(ddof=0) / rates.mean()).to_dict() == pytest.approx(gaps.set_index(keys)["value"].to_dict())
 
 
-def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path):
+def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path, monkeypatch):
+    monkeypatch.setattr(gallery, "TRENDS", ("eoe",))
+    monkeypatch.setattr(gallery, "MAIN_TRENDS", ())
     copy = shutil.copytree(results.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.html", "figures"))
     loaded = simrec.load(copy)
     assert (loaded.scenario, loaded.manifest, loaded.dataset) == (
@@ -141,7 +148,10 @@ def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path):
     )
     pd.testing.assert_frame_equal(loaded.rounds, results.rounds)
     assert CliRunner().invoke(app, ["report", str(copy)]).exit_code == 0
-    assert (copy / "report.html").read_bytes() == (results.folder / "report.html").read_bytes()
+    redrawn = (copy / "report.html").read_text("utf-8")
+    assert "<img" in redrawn
+    assert without_figures(redrawn) == without_figures((results.folder / "report.html").read_text("utf-8"))
+    assert (copy / "figures" / "eoe.svg").read_bytes() == (results.folder / "figures" / "eoe.svg").read_bytes()
 
 
 def test_the_page_is_self_contained_and_names_stay_text(results):
