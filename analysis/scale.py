@@ -46,7 +46,7 @@ def measured(label: str, process: psutil.Process | None = None):
         yield
     finally:
         done.set()
-    print(f"{label}: {time.perf_counter() - start:.1f} s, {max(peak) / 1e9:.2f} GB", flush=True)
+    print(f"{label}: {time.perf_counter() - start:.2f} s, {max(peak) / 1e9:.2f} GB", flush=True)
 
 
 def growth() -> None:
@@ -59,11 +59,13 @@ def growth() -> None:
         with measured(f"{n_rounds} rounds of 10,000 agents, with a window of 10"):
             advance(own, world, {1: policy}, until=2 + n_rounds)
     del own
-    for n_agents in (20_000, 200_000):
-        world, state, policy = started(dataset, quick, agents=n_agents)
+    sizes = {n_agents: started(dataset, quick, agents=n_agents) for n_agents in (20_000, 200_000)}
+    for world, state, policy in sizes.values():
         advance(state, world, {1: policy}, until=2)
-        with measured(f"3 rounds of {n_agents:,} agents"):
-            advance(state, world, {1: policy}, until=5)
+    for number in (3, 4, 5):  # in turns, as the machine's speed wanders
+        for n_agents, (world, state, policy) in sizes.items():
+            with measured(f"round {number} of {n_agents:,} agents"):
+                advance(state, world, {1: policy}, until=number)
     for n_idle in (0, 1_000_000):
         model, log = FMSettings(epochs=1).build(), dataset.events
         model.fit(Training(replace(log, n_users=log.n_users + n_idle), dataset.groups, np.random.default_rng(0)))

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
@@ -46,6 +47,7 @@ class Machine:
 class Processes(Machine):
     def __init__(self, jobs: int, plugins: PluginCode) -> None:
         self._jobs, self._generation, self.capacity = jobs, plugins.digest, jobs + 1
+        warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews one that has grown, and loses no work
         for _ in range(jobs):
             self.submit(int)  # so that they do their imports while the log is read
 

@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
-_LOOK_AHEAD, _ITEMS_AHEAD = 6, 2  # rows; about the time of a fetch from main memory, and from the outer cache
+_LOOK_AHEAD, _ITEMS_AHEAD = 12, 2  # rows; about the time of a fetch from main memory, and from the outer cache
 _LANES = 16  # floats in a cache line, and in the widest vector
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(64)
 
@@ -44,8 +44,13 @@ class _Piece:
     def root(self, values: Any) -> Any:
         return self._call("sqrt", self._kind, values)
 
-    def total(self, start: Any, values: Any) -> Any:
-        return self._call("vector.reduce.fadd", _FLOAT, start, values)
+    def total(self, values: Any) -> Any:
+        return self._call("vector.reduce.fadd", _FLOAT, _FLOAT(-0.0), values)
+
+    def widened(self, values: Any) -> Any:
+        """To a whole vector, with zeros."""
+        places = [min(lane, self._kind.count) for lane in range(_LANES)]
+        return self._builder.shuffle_vector(values, self._kind(None), ir.VectorType(ir.IntType(32), _LANES)(places))
 
     def _address(self, row: Any) -> Any:
         return self._builder.bitcast(self._builder.gep(row, [self._column]), self._kind.as_pointer())
@@ -79,13 +84,15 @@ def _dot(_: Any, first: Any, row: Any, second: Any, other: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         (left, width), (right, _) = (_row(context, builder, first, *given[n : n + 2]) for n in (0, 2))
-        total = cgutils.alloca_once_value(builder, _FLOAT(0))
+        whole = _Piece(builder, _INDEX(0), _LANES)
+        sums = cgutils.alloca_once_value(builder, whole.spread(0.0))
 
         def add(piece: _Piece) -> None:
-            builder.store(piece.total(builder.load(total), builder.fmul(piece.load(left), piece.load(right))), total)
+            first_lanes, second_lanes = piece.widened(piece.load(left)), piece.widened(piece.load(right))
+            builder.store(whole.multiply_add(first_lanes, second_lanes, builder.load(sums)), sums)
 
         _across(builder, width, add)
-        return builder.load(total)
+        return whole.total(builder.load(sums))
 
     return types.float32(first, types.intp, second, types.intp), emit
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from simrec.base.arrays import Bools
+from simrec.base.arrays import Ints
 from simrec.data import Impressions
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT
 from simrec.models import Training
@@ -43,18 +43,20 @@ def train(
     model = learner.model = learner.model or settings.model.build()
     fresh, since = learner.fitted_in == number, number - (options.window or np.inf)
 
-    n_sampled = 0
+    first, held_out, n_sampled = int(np.searchsorted(service.event_rounds, since)), np.zeros(len(log), dtype=bool), 0
     if fresh and model.stops_early:
         n_sampled = max(MOST_VALIDATION_USERS, options.validation_users)
     elif settings.ranker.needs_validation:
         n_sampled = min(options.validation_users, -(-len(setting.seat_clusters) // 2))
     if n_sampled:
-        held_out = _last_events(service, setting, n_sampled) & (service.event_rounds >= learner.trained_on_all_before)
+        last = _last_events(service, setting, n_sampled)
+        last = last[service.event_rounds[last] >= learner.trained_on_all_before]
+        # Users who left before the window would otherwise pile up, and say nothing of today's model.
+        held_out[last[last >= first] if (last >= first).any() else last] = True
     else:
-        held_out = np.zeros(len(log), dtype=bool)
         learner.trained_on_all_before = max(number, 1)
 
-    events = log[~held_out & (service.event_rounds >= since)]
+    events = log[first:][~held_out[first:]] if held_out.any() else log[first:]
     remembered = np.pad(learner.seen, (0, log.n_users - len(learner.seen))) & model.continues
     seen = learner.seen = remembered | (events.signed_in().user_counts() > 0)
     judged = log[held_out]
@@ -82,7 +84,7 @@ def train(
     return Policy(settings, model, replace(training, rng=setting.streams.get("tuning", number)), seen)
 
 
-def _last_events(service: Service, setting: Setting, n_sampled: int) -> Bools:
+def _last_events(service: Service, setting: Setting, n_sampled: int) -> Ints:
     """The sample is a fixed set of seats, so an event stays held out until its user has a later one."""
     log = service.log
     # Copies of a user are sampled together, or one would train on the event that another holds out.
@@ -91,6 +93,4 @@ def _last_events(service: Service, setting: Setting, n_sampled: int) -> Bools:
     sampled = places[origins] < n_sampled * len(users) / len(origins)
     last = np.zeros(log.n_users, np.int64)
     np.maximum.at(last, log.users, np.arange(len(log)))
-    held_out = np.zeros(len(log), dtype=bool)
-    held_out[last[sampled[service.user_seats] & (log.signed_in().user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]] = True
-    return held_out
+    return last[sampled[service.user_seats] & (log.signed_in().user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]

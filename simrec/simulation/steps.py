@@ -69,14 +69,22 @@ class Arm:
 
     def measure_lists(self, number: int) -> None:
         setting, users, assignment = self.setting, self.state.agent_users, self.state.service.assignment
-        candidates = setting.candidates(self._histories).at(setting.moment(number))
+        candidates = self._candidates = setting.candidates(self._histories).at(setting.moment(number))
         lists = self._policy.lists(users, candidates, setting.k, setting.streams.get("measuring", number))
         self._treated = assignment.treated_seats if assignment else None
         self._survey = Survey(lists, candidates, self._policy.popularity, self._mood, setting, self._treated)
 
     def open(self, number: int) -> Traffic:
-        policies = self._policy, self._others
-        self._traffic = Traffic(number, self.world, self._mood, *policies, self.state.agent_users, self._histories)
+        self._traffic = Traffic(
+            number,
+            self.world,
+            self._mood,
+            self._policy,
+            self._others,
+            self.state.agent_users,
+            self._histories,
+            self._candidates,
+        )
         return self._traffic
 
     def close(self, number: int) -> None:

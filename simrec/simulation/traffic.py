@@ -27,8 +27,9 @@ class Traffic:
         others: Mapping[str, Policy],
         users: Ints,
         histories: Events,
+        candidates: Candidates,
     ) -> None:
-        """`others` are the policies whose yield is estimated. `users` and `histories` are by seat."""
+        """`others` are the policies whose yield is estimated. The last three are by seat."""
         setting, streams, self._supplied = world.setting, world.setting.streams, world.audience.supplied
         self._number, self._setting, self._mood, self._rule = number, setting, mood, setting.assumptions.rule()
         self._policy, self._others, self._users, self._histories = policy, others, users, histories
@@ -42,9 +43,7 @@ class Traffic:
         self._visitors: Ints = np.arange(len(users))
         self._hides = not setting.assumptions.allows_repeats
         # What the visitors have had is hidden from them, or else only a rule has a use for it.
-        self._had = Candidates.unconsumed(histories if self._hides or self._rule else histories[:0]).at(
-            setting.moment(number)
-        )
+        self._had = replace(candidates, hidden=histories.signed_in().pairs()) if self._rule else candidates
         self._consumed, self._shown = [np.empty((3, 0), np.int64)], list[Impressions]()
 
     @property
