@@ -24,6 +24,13 @@ from simrec.base.plugins import PluginCode
 Task = Callable[[], Any]
 _PATIENCE = 20  # seconds to wait for a scheduler
 _IDLE = 300  # seconds for which a worker process is kept for the next run
+# glibc would hand each round's arrays back to the system, and loky would restart a worker that grows by 300 MB.
+_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": "33000000",
+    "MALLOC_TRIM_THRESHOLD_": "128000000",
+    "MALLOC_TOP_PAD_": "16000000",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "6e8",
+}
 
 
 class Machine:
@@ -47,7 +54,7 @@ class Machine:
 class Processes(Machine):
     def __init__(self, jobs: int, plugins: PluginCode) -> None:
         self._jobs, self._generation, self.capacity = jobs, plugins.digest, jobs + 1
-        warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews one that has grown, and loses no work
+        warnings.filterwarnings("ignore", "A worker was restarted")  # loky renews one that has grown; no work is lost
         for _ in range(jobs):
             self.submit(int)  # so that they do their imports while the log is read
 
@@ -60,7 +67,9 @@ class Processes(Machine):
     def _pool(self) -> Any:
         # Workers are kept until these arguments change, and kept ones would run a plug-in's old code.
         arguments = os.getpid(), self._generation
-        return loky.get_reusable_executor(self._jobs, timeout=_IDLE, initializer=_serve, initargs=arguments)
+        return loky.get_reusable_executor(
+            self._jobs, timeout=_IDLE, initializer=_serve, initargs=arguments, env=_MEMORY
+        )
 
 
 class Cluster(Machine):
