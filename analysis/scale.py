@@ -22,7 +22,7 @@ import torch
 from synthetic_worlds import started, synthetic_dataset, synthetic_log
 from threadpoolctl import threadpool_limits
 
-from simrec.audience.softmax import softmax
+from simrec.base.exponentials import softmax
 from simrec.models import FMSettings, Training, rows
 from simrec.ranking import best_columns
 from simrec.simulation import advance

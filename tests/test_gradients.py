@@ -1,6 +1,5 @@
 """The compiled training steps against torch."""
 
-import copy
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch.nn import functional
 
 from simrec.data import Features
 from simrec.models import MODELS, Training
+from simrec.models.adversary import Adversary, Network
 from simrec.models.embeddings import Embeddings
 
 N_USERS, N_ITEMS, DIM = 7, 12, 5
@@ -119,6 +119,24 @@ def test_bpr_gradients():
     np.testing.assert_allclose(model.items.gradient, q.grad, atol=1e-5)
 
 
+def in_torch(network, parameters, values):
+    for number, (matrix, biases) in enumerate(network.layers(parameters)):
+        values = (functional.leaky_relu(values, 0.1) if number else values) @ matrix + biases
+    return values
+
+
+@pytest.mark.parametrize("widths", [(1, 3), (1, 7, 5, 2)])
+def test_the_adversarys_network(widths):
+    rng = np.random.default_rng(0)
+    network, inputs, slopes = Network(widths, rng), *(rng.standard_normal((9, widths[n]), "f4") for n in (0, -1))
+    (parameters,) = leaves(network.parameters)
+    logits = in_torch(network, parameters, torch.tensor(inputs).double())
+    logits.backward(torch.tensor(slopes).double())
+    network.backward(values := network.forward(inputs), slopes)
+    np.testing.assert_allclose(values[-1], logits.detach(), atol=1e-5)
+    np.testing.assert_allclose(network.parameters.gradient, parameters.grad, atol=1e-5)
+
+
 @pytest.mark.parametrize(("name", "n_seen"), [("dpr-rsp", 4), ("dpr-reo", 1)])
 @pytest.mark.parametrize(("alpha", "beta", "tolerance"), [(0.0, 0.7, 1e-5), (30.0, 0.0, 0.02)])
 def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
@@ -126,33 +144,41 @@ def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
 
     The adversary's part agrees only as closely as its grid of scores allows.
     """
-    model, users, items = model_and_batch(name, alpha=alpha, beta=beta, debias_epochs=1)
     # A smooth network: at the corners of a ReLU, the slope on a grid rightly differs from the slope at a point.
-    for index in range(1, len(model.adversary.network), 2):
-        model.adversary.network[index] = torch.nn.Tanh()
-    network = copy.deepcopy(model.adversary.network).double()
-    network.zero_grad()
-    p, q = leaves(model.users, model.items)
+    model, users, items = model_and_batch(name, alpha=alpha, beta=beta, debias_epochs=1, adversary_layers=())
+    network = model.adversary.network
+    p, q, parameters = leaves(model.users, model.items, network.parameters)
     everything = p[users] @ q.T
     scores = everything[np.arange(40)[:, None], items]
 
     seen = items[:, :n_seen] >= 0
     labels = torch.tensor(GROUPS.members[items[:, :n_seen][seen]]).double()
-    logits = network(scores[:, :n_seen][seen][:, None])
+    logits = in_torch(network, parameters, scores[:, :n_seen][seen][:, None])
     losses = functional.binary_cross_entropy_with_logits(logits, labels, reduction="none").sum(1)
     adversary_loss = torch.stack([losses[labels[:, group] == 1].mean() for group in range(3)]).mean()
     assert everything.var(1, correction=0).min() > 0.5  # below that the KL term is capped
     spread = torch.distributions.Normal(everything.mean(1), everything.std(1, correction=0))
     divergence = torch.distributions.kl_divergence(spread, torch.distributions.Normal(0.0, 1.0)).sum()
-    of_network = torch.autograd.grad(adversary_loss, list(network.parameters()), retain_graph=True)
+    (of_network,) = torch.autograd.grad(adversary_loss, parameters, retain_graph=True)
     (bpr_loss(scores, torch.tensor(items >= 0)) - alpha * 120 * adversary_loss + beta * 3 * divergence).backward()
     model.add_gradients(users, items)
 
     pairs = [(model.users.gradient, p.grad), (model.items.gradient, q.grad)]
     for own, expected in pairs:
         assert np.linalg.norm(own - expected.numpy()) < tolerance * np.linalg.norm(expected.numpy())
-    for parameter, expected in zip(model.adversary.network.parameters(), of_network, strict=True):
-        np.testing.assert_allclose(parameter.grad, expected, atol=1e-3)
+    np.testing.assert_allclose(network.parameters.gradient, of_network, atol=1e-3)
+
+
+def test_an_adversary_that_has_long_had_nothing_to_find_still_finds_a_bias():
+    """With plain ReLUs it would have gone blind, and DPR would have stopped debiasing."""
+    rng, items = np.random.default_rng(0), np.arange(200, dtype=np.int32) % 2
+    for _ in range(5):
+        adversary = Adversary(np.eye(2, dtype=bool), (4, 4, 4), rng)
+        for gap in [0] * 600 + [4] * 300:
+            adversary.play(np.float32(rng.normal(3 + gap * items)), items)
+            adversary.step(learning_rate=0.05)
+        low, high = adversary.network.forward(np.float32([[3], [7]]))[-1]
+        assert low[0] > 1 > -1 > high[0]
 
 
 def test_each_row_takes_the_steps_of_its_own_adam():

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, special
+from scipy import sparse, special, stats
 
 from simrec.audience.choice import _pick
 from simrec.audience.item_to_item import _summed_rows
-from simrec.audience.softmax import softmax
 from simrec.base.arrays import extended
+from simrec.base.exponentials import sigmoid, softmax
 from simrec.data import Events
 from simrec.models import rows
 from simrec.models.composed import _distinct
@@ -20,7 +20,8 @@ seeds = st.integers(0, 999)
 
 
 @pytest.mark.parametrize("width", [1, 2, 7, 16, 18, 31, 66])
-def test_the_steps_of_training_at_every_width(width):
+@pytest.mark.parametrize("n_repeats", [1, 3])
+def test_the_steps_of_training_at_every_width(width, n_repeats):
     rng = np.random.default_rng(width)
     by_user, by_item = (rng.standard_normal((n, width), dtype=np.float32) for n in (9, 6))
     users, items = rng.integers(9, size=20, dtype=np.int32), rng.integers(-1, 6, size=(20, 3), dtype=np.int32)
@@ -35,7 +36,7 @@ def test_the_steps_of_training_at_every_width(width):
     np.testing.assert_allclose(found[1], dense.T @ by_user, atol=1e-4)
 
     weights, gradient, learned = by_user.copy(), found[0].copy(), np.float32([np.arange(width) != 1])
-    means, squares, touched = np.ones_like(weights), np.ones_like(weights), np.int32([4, -1, 2, 4])
+    means, squares, touched = np.ones_like(weights), np.ones_like(weights), np.int32([4, -1, 2, 4] * n_repeats)
     powers, last_step = np.full((9, 2), 0.5, np.float32), np.zeros(9)
     rows.adam(touched, weights, gradient, means, squares, powers, last_step, learned, 0.5, 0.1, 3.0)
     slope = found[0] + 3.0 * 0.5 * by_user
@@ -90,10 +91,28 @@ def test_events_by_user(n_events, seed):
 def test_dealing_batches():
     rng = np.random.default_rng(0)
     users, items, negatives = np.arange(50, dtype=np.int32), *np.hsplit(rng.integers(9, size=(50, 3), dtype="i4"), [1])
-    shuffle = rng.permutation(50)
-    dealt = _deal(users, items.ravel(), np.ascontiguousarray(negatives), shuffle, 8)
-    order = np.argsort(shuffle // 8, kind="stable")
+    luck, batches = rng.random(50), []
+    for event in range(50):
+        batches.append(event // 8)
+        other = int(luck[event] * (event + 1))
+        batches[event], batches[other] = batches[other], batches[event]
+    dealt = _deal(users, items.ravel(), np.ascontiguousarray(negatives), luck, 8)
+    order = np.argsort(batches, kind="stable")
     np.testing.assert_equal(dealt, (users[order], np.hstack([items, negatives])[order]))
+
+
+def test_every_way_of_dealing_is_equally_likely():
+    events, rng = np.arange(5, dtype=np.int32), np.random.default_rng(0)
+    deals = [_deal(events, events, np.zeros((5, 1), np.int32), rng.random(5), 2)[0] for _ in range(6000)]
+    counts = np.unique(deals, axis=0, return_counts=True)[1]
+    assert len(counts) == 30  # 5! / (2! 2! 1!)
+    assert stats.chisquare(counts).pvalue > 0.001
+
+
+def test_sigmoid():
+    logits = np.float32([np.linspace(-29, 100, 997)])
+    np.testing.assert_allclose(sigmoid(logits), special.expit(np.float64(logits)), rtol=1e-5)
+    np.testing.assert_allclose(sigmoid(np.float32([[-np.inf, np.inf, np.nan]])), [[0, 1, np.nan]], atol=1e-12)
 
 
 def test_distinct_rows_leave_no_mark():

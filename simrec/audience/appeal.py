@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from simrec.audience.choice import ChoiceRule
-from simrec.audience.softmax import softmax
 from simrec.audience.tastes import Agents
 from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.base.exponentials import softmax
 from simrec.ranking import Candidates, best_columns, rank_discounts
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from simrec.audience.settings import WorldSettings
-from simrec.audience.softmax import softmax
 from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
+from simrec.base.exponentials import softmax
 from simrec.ranking import Candidates, rank_discounts
 
 _STRIDE = 128
@@ -80,6 +80,13 @@ class ChoiceRule:
             softmax(browsing, self.item_biases)
             candidates.mask(browsing, rows, 0.0)
             yield rows, browsing[in_list] * slots * (listed != NO_ITEM), browsing
+
+    def weights(self, tastes: Agents, lists: Ints, candidates: Candidates) -> tuple[Floats, Floats]:
+        """Of all blocks of `pulls`: each slot's weight, and each agent's total for browsing."""
+        slots, from_browsing = np.empty(lists.shape), np.empty(len(tastes))
+        for rows, of_slots, browsing in self.pulls(tastes, lists, candidates):
+            slots[..., rows, :], from_browsing[rows] = of_slots, browsing.sum(axis=1)
+        return slots, from_browsing
 
     def attraction(self, slots: Floats) -> Floats:
         """From the slots' weights to the chance of taking each item, once it is seen."""

@@ -40,7 +40,7 @@ def hit_shares(lists: Ints, wanted: sparse.csr_array, item_clusters: Ints) -> di
 def true_positive_rates(lists: Ints, wanted: sparse.csr_array, groups: Groups) -> Floats:
     """For each group, the chance that one of its items is in the list of a user who wants it."""
     n_items = wanted.shape[1]
-    listed = np.bincount(lists[hits(lists, wanted)], minlength=n_items)
+    listed = np.bincount(lists.compress(hits(lists, wanted).ravel()), minlength=n_items)
     return group_rates(listed, np.bincount(wanted.indices, minlength=n_items), groups)
 
 

@@ -1,15 +1,50 @@
 """DPR's adversary: a network that guesses an item's groups from one score."""
 
-from itertools import chain, pairwise
-from typing import Any
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
-import torch
-from torch import nn
 
 from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, kernel
+from simrec.base.exponentials import sigmoid
+from simrec.models.embeddings import ONLY_ROW, Embeddings
 
 _KNOTS = 96
+# A plain ReLU that stops firing never learns again. Over the rounds whole layers would go, and the debiasing with them.
+_LEAK = np.float32(0.1)
+
+
+class Network:
+    """A perceptron with leaky ReLUs. It is so small that torch would spend five sixths of a step on bookkeeping."""
+
+    def __init__(self, widths: tuple[int, ...], rng: np.random.Generator) -> None:
+        self._widths = widths
+        starts = [rng.uniform(-1, 1, (n_in + 1) * n_out) / np.sqrt(n_in) for n_in, n_out in pairwise(widths)]
+        self.parameters = Embeddings(sum(map(len, starts)))
+        self.parameters.grow(1, rng, deviation=0)
+        self.parameters.weights[0] = np.concatenate(starts)
+
+    def layers(self, table: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Each layer's matrix and biases, as views of the parameters' weights or gradient."""
+        rest = table[0]
+        for n_in, n_out in pairwise(self._widths):
+            layer, rest = rest[: (n_in + 1) * n_out].reshape(-1, n_out), rest[(n_in + 1) * n_out :]
+            yield layer[:-1], layer[-1]
+
+    def forward(self, inputs: Floats) -> list[Floats]:
+        """What goes into each layer, and then the logits."""
+        values = [inputs]
+        for matrix, biases in self.layers(self.parameters.weights):
+            sums = values[-1] @ matrix + biases
+            values.append(sums if len(values) == len(self._widths) - 1 else np.maximum(sums, _LEAK * sums))
+        return values
+
+    def backward(self, values: list[Floats], slopes: Floats) -> None:
+        """Set the gradient, from the loss's slope in each logit."""
+        layers = zip(values, self.layers(self.parameters.weights), self.layers(self.parameters.gradient), strict=False)
+        for inputs, (matrix, _), (of_matrix, of_biases) in reversed(list(layers)):
+            of_matrix[:], of_biases[:] = inputs.T @ slopes, slopes.sum(axis=0)
+            slopes = slopes @ matrix.T * np.maximum(np.sign(inputs), _LEAK)
 
 
 class Adversary:
@@ -18,41 +53,11 @@ class Adversary:
     A step then costs the same for any size of batch.
     """
 
-    def __init__(self, members: Bools, hidden: tuple[int, ...], learning_rate: float, rng: np.random.Generator) -> None:
-        self.members, self._learning_rate = members.astype(np.float32), learning_rate
-        # Started from simrec's own stream; torch's generator is global.
-        self._build(
-            [
-                rng.uniform(-1, 1, shape) / np.sqrt(n_in)
-                for n_in, n_out in pairwise((1, *hidden, members.shape[1]))
-                for shape in ((n_out, n_in), n_out)
-            ]
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        """As arrays, which can be saved without a pickle."""
-        moments = self._optimiser.state_dict()["state"]
-        return {key: value for key, value in vars(self).items() if key not in ("network", "_optimiser")} | {
-            "weights": [parameter.detach().numpy() for parameter in self.network.parameters()],
-            "moments": {place: {name: t.numpy() for name, t in own.items()} for place, own in moments.items()},
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.members, self._learning_rate = state["members"], state["_learning_rate"]
-        self._build(state["weights"])
-        moments = {place: {name: torch.tensor(a) for name, a in own.items()} for place, own in state["moments"].items()}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
-
-    def _build(self, weights: list[Floats]) -> None:
-        """From each layer's matrix and biases in turn."""
-        layers = [(nn.utils.skip_init(nn.Linear, *matrix.shape[::-1]), nn.ReLU()) for matrix in weights[::2]]
-        self.network = nn.Sequential(*chain(*layers))[:-1]
-        for parameter, values in zip(self.network.parameters(), weights, strict=True):
-            parameter.data.copy_(torch.tensor(values))
-        self._optimiser = torch.optim.Adam(self.network.parameters(), lr=self._learning_rate, fused=True)
+    def __init__(self, members: Bools, hidden: tuple[int, ...], rng: np.random.Generator) -> None:
+        self.members, self.network = members.astype(np.float32), Network((1, *hidden, members.shape[1]), rng)
 
     def play(self, scores: Floats, items: Ints) -> Floats:
-        """Learn from a batch. Return the slope, in each score, of the loss that it had on that batch.
+        """Set the network's gradient on a batch, and return its loss's slope in each score.
 
         The loss is cross-entropy with one sigmoid a group, averaged so that groups count equally.
         """
@@ -62,16 +67,16 @@ class Adversary:
         spacing = max(high - low, 1e-3) / (_KNOTS - 1)
         positions, flat_items = ((scores - low) / spacing).ravel(), items.ravel()
         weights = self._item_weights(flat_items)
-        mass, member_mass = map(torch.tensor, _spread_over_knots(positions, flat_items, weights, self.members))
+        mass, member_mass = _spread_over_knots(positions, flat_items, weights, self.members)
 
-        logits = self.network(low + spacing * torch.arange(_KNOTS, dtype=torch.float32)[:, None])
-        loss_of_outsider = nn.functional.softplus(logits).sum(dim=1)  # being in a group subtracts its logit
-        self._optimiser.zero_grad()
-        ((mass * loss_of_outsider).sum() - (member_mass * logits).sum()).backward()
-        self._optimiser.step()
-
-        rises = (np.diff(values.detach().numpy(), axis=0) / spacing for values in (loss_of_outsider, logits))
+        *_, logits = values = self.network.forward(low + spacing * np.arange(_KNOTS, dtype=np.float32)[:, None])
+        self.network.backward(values, mass[:, None] * sigmoid(logits) - member_mass)
+        loss_of_outsider = np.logaddexp(0, logits).sum(axis=1)  # being in a group subtracts its logit
+        rises = (np.diff(each, axis=0) / spacing for each in (loss_of_outsider, logits))
         return _slopes(positions, flat_items, weights, self.members, *rises).reshape(scores.shape)
+
+    def step(self, learning_rate: float) -> None:
+        self.network.parameters.step(ONLY_ROW, learning_rate, l2=0.0, epoch_share=1.0)
 
     def _item_weights(self, items: Ints) -> Floats:
         counts = np.bincount(items + 1, minlength=len(self.members) + 1)[1:]  # the shift drops NO_ITEM

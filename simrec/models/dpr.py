@@ -44,8 +44,7 @@ class DPRREOSettings(DPRSettings):
 
 class DPR(Debiased[DPRSettings]):
     def start_debiasing(self, training: Training) -> None:
-        layers, rate = self.settings.adversary_layers, self.settings.adversary_learning_rate
-        self.adversary = Adversary(training.groups.members, layers, rate, training.rng)
+        self.adversary = Adversary(training.groups.members, self.settings.adversary_layers, training.rng)
 
     def grow(self, training: Training) -> None:
         super().grow(training)
@@ -57,3 +56,7 @@ class DPR(Debiased[DPRSettings]):
         n_triples = len(scores) * self.settings.negatives
         slopes[:, seen] -= self.settings.alpha * n_triples * self.adversary.play(scores[:, seen], items[:, seen])
         return slopes
+
+    def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
+        self.adversary.step(self.settings.adversary_learning_rate)
+        super().step(users, items, epoch_share)

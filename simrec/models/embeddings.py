@@ -8,6 +8,7 @@ from simrec.base.arrays import Floats, Ints, extended
 from simrec.models.rows import adam
 
 START_DEVIATION = 0.01
+ONLY_ROW = np.zeros(1, np.int32)
 
 
 class Embeddings:

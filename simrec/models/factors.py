@@ -113,7 +113,7 @@ class FactorModel(Model, Generic[_Settings]):
             if weights is not None:  # an event of weight 2.3 is taken twice, and a third time with chance 0.3
                 events = logged[np.repeat(np.arange(len(logged)), (weights + rng.random(len(logged))).astype(int))]
             negatives = sampler.draw(events.users, self.settings.negatives, rng, events.times)
-            users, items = _deal(events.users, events.items, negatives, rng.permutation(len(events)), size)
+            users, items = _deal(events.users, events.items, negatives, rng.random(len(events)), size)
             for start in range(0, len(events), size):
                 batch = users[start : start + size], items[start : start + size]
                 self.add_gradients(*batch)
@@ -135,24 +135,21 @@ class FactorModel(Model, Generic[_Settings]):
 
 
 @kernel
-def _deal(users: Ints, positives: Ints, negatives: Ints, shuffle: Ints, size: int) -> tuple[Ints, Ints]:
+def _deal(users: Ints, positives: Ints, negatives: Ints, luck: Floats, size: int) -> tuple[Ints, Ints]:
     """Deal events into random batches, laid end to end. Each stays in user order, which the cache rewards."""
     dealt_users = np.empty_like(users)
     dealt_items = np.empty((len(users), 1 + negatives.shape[1]), np.int32)
     next_free = np.arange(0, len(users), size)
-    for event in range(len(users)):
-        batch = shuffle[event] // size
-        place = next_free[batch]
+    batches = np.empty(len(users), np.uint32)
+    for start in next_free:
+        batches[start : start + size] = start // size
+    for event in range(len(users)):  # Fisher and Yates's shuffle; numpy's takes four times as long
+        other = np.uint64(luck[event] * (event + 1))
+        batches[event], batches[other] = batches[other], batches[event]
+    for event, batch in enumerate(batches):
+        place = np.uint64(next_free[batch])
         next_free[batch] += 1
         dealt_users[place], dealt_items[place, 0] = users[event], positives[event]
         for slot in range(negatives.shape[1]):
             dealt_items[place, 1 + slot] = negatives[event, slot]
     return dealt_users, dealt_items
-
-
-def sigmoid(logits: Floats) -> Floats:
-    """Several times faster than scipy's, and clipped so that it neither overflows nor turns subnormal."""
-    odds_against = np.negative(logits).clip(-30, 30)
-    np.exp(odds_against, out=odds_against)
-    odds_against += 1
-    return np.reciprocal(odds_against, out=odds_against)

@@ -6,15 +6,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from simrec.base.arrays import NO_ITEM, Floats, Ints
+from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
+from simrec.base.exponentials import sigmoid
 from simrec.base.settings import NonNegative, OpenShare, Positive, Several
 from simrec.data import Events
 from simrec.models.composed import ComposedEmbeddings
-from simrec.models.embeddings import Embeddings
-from simrec.models.factors import FactorModel, FactorSettings, Power, sigmoid
+from simrec.models.embeddings import ONLY_ROW, Embeddings
+from simrec.models.factors import FactorModel, FactorSettings, Power
 from simrec.models.interface import Training
-
-_ONLY_ROW = np.zeros(1, np.int32)
 
 
 def _caution(settings: Mapping[str, Any]) -> float:
@@ -76,14 +75,12 @@ class FM(FactorModel[FMSettings]):
 
     def slopes(self, scores: Floats, items: Ints) -> Floats:
         slopes = sigmoid(scores + self.bias.weights[0, 0])
-        slopes[:, 0] -= 1
-        slopes[items == NO_ITEM] = 0
-        self.bias.gradient += slopes.sum()
+        self.bias.gradient += _less_labels(slopes, items)
         return slopes
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
         super().step(users, items, epoch_share)
-        self.bias.step(_ONLY_ROW, self.settings.learning_rate, 0.0, epoch_share)
+        self.bias.step(ONLY_ROW, self.settings.learning_rate, 0.0, epoch_share)
 
 
 class FeatureFM(FM):
@@ -120,3 +117,15 @@ class FeatureFM(FM):
         for table in (self.users, self.items):
             if isinstance(table, ComposedEmbeddings):
                 table.compose_all()
+
+
+@kernel
+def _less_labels(chances: Floats, items: Ints) -> float:
+    """Turn predicted chances into the slopes of their cross-entropy, and return the sum of those."""
+    for row in range(len(chances)):
+        chances[row, 0] -= 1
+    slopes, listed, total = chances.ravel(), items.ravel(), 0.0
+    for index in range(len(slopes)):
+        slopes[index] = np.float32(0) if listed[index] == NO_ITEM else slopes[index]
+        total += slopes[index]
+    return total

@@ -23,12 +23,13 @@ class NegativeSampler:
         """len(users) x n_each items on offer at `times`; NO_ITEM where none has weight. Fastest with users in order."""
         hidden, offer = self._hidden, self._offer
         windows = None if offer is None else (times, offer.starts, offer.opens, offer.closes)
-        return _draw(users, n_each, hidden.indptr, hidden.indices, self._weights, self._keep, self._alias, windows, rng)
+        tables, seed = (self._weights, self._keep, self._alias), rng.integers(2**64, dtype=np.uint64)
+        return _draw(users, n_each, hidden.indptr, hidden.indices, *tables, windows, seed)
 
 
 @kernel
-def _alias_table(weights: Floats) -> tuple[Floats, Ints]:
-    """Walker's method: pick a cell evenly, then keep it or take its alias. The table has both for each cell."""
+def _alias_table(weights: Floats) -> tuple[Ints, Ints]:
+    """Walker's method: pick a cell evenly, then keep it, with a chance out of 2 ** 32, or take its alias."""
     keep = weights * len(weights) / max(weights.sum(), 1e-300)
     alias = np.full(len(weights), np.argmax(weights))
     under = [cell for cell in range(len(keep)) if keep[cell] < 1]
@@ -39,7 +40,9 @@ def _alias_table(weights: Floats) -> tuple[Floats, Ints]:
         keep[donor] -= 1 - keep[short]
         if keep[donor] < 1:
             under.append(over.pop())
-    return keep, np.column_stack((np.arange(len(alias)), alias)).astype(np.uint32)
+    return (np.minimum(keep, 1) * 2**32).astype(np.uint64), np.column_stack((np.arange(len(alias)), alias)).astype(
+        np.uint32
+    )
 
 
 @kernel
@@ -49,43 +52,49 @@ def _draw(
     starts: Ints,
     hidden: Ints,
     weights: Floats,
-    keep: Floats,
+    keep: Ints,
     alias: Ints,
     windows: Any,
-    rng: np.random.Generator,
+    seed: np.uint64,
 ) -> Ints:
-    drawn = np.empty((len(users), n_each), np.int32)
+    drawn = np.empty(len(users) * n_each, np.int32)
     hidden_from = np.full(len(weights), -1, np.int32)
-    # Proposals are made many at a time, so that none waits for the test of the last. None is ever left over.
-    uniforms, proposals, n_made, n_used = np.empty(_PROPOSALS), np.empty(_PROPOSALS, np.uint32), 0, 0
-    for row, user in enumerate(users):
-        if row == 0 or user != users[row - 1]:
-            for index in range(starts[user], starts[user + 1]):
-                hidden_from[np.uint32(hidden[index])] = user
-        slot, tries = 0, 0
-        while slot < n_each:
-            if n_used == n_made:
-                n_made, n_used = min(_PROPOSALS, (len(users) - row) * n_each - slot), 0
-                _propose(keep, alias, rng, uniforms[:n_made], proposals)
+    # Proposals are made many at a time, so that none waits for the test of the last.
+    bits, proposals, n_used = np.empty(_PROPOSALS, np.uint64), np.empty(_PROPOSALS, np.uint32), _PROPOSALS
+    row, slot, tries = 0, 0, 0
+    while row < len(users):
+        user = users[row]
+        while row < len(users) and users[row] == user:
+            row += 1
+        for index in range(starts[user], starts[user + 1]):
+            hidden_from[np.uint32(hidden[np.uint32(index)])] = user
+        while slot < row * n_each:
+            if n_used == _PROPOSALS:
+                seed, n_used = _propose(keep, alias, seed, bits, proposals), 0
             item, n_used = proposals[np.uint32(n_used)], n_used + 1
             if tries == _TRIES:
-                drawn[row, slot] = _draw_exactly(weights, hidden_from, user, windows, row, uniforms[n_used - 1])
+                uniform = (bits[n_used - 1] >> np.uint64(11)) / 2**53
+                drawn[slot] = _draw_exactly(weights, hidden_from, user, windows, slot // n_each, uniform)
                 is_open = True
             else:
-                drawn[row, np.uint32(slot)] = item
-                is_open = (hidden_from[item] != user) & _on_offer(windows, row, item)
+                drawn[np.uint64(slot)] = item
+                is_open = (hidden_from[item] != user) & _on_offer(windows, slot // n_each, item)
             slot, tries = slot + is_open, (tries + 1) * (1 - is_open)  # a branch would often be mispredicted
-    return drawn
+    return drawn.reshape(len(users), n_each)
 
 
 @kernel
-def _propose(keep: Floats, alias: Ints, rng: np.random.Generator, uniforms: Floats, proposals: Ints) -> None:
-    for index in range(len(uniforms)):
-        uniforms[index] = rng.random()
-    for index in range(len(uniforms)):
-        position = uniforms[index] * len(keep)
-        cell = np.uint32(position)
-        proposals[index] = alias[cell, np.uint32(position - cell >= keep[cell])]
+def _propose(keep: Ints, alias: Ints, seed: np.uint64, bits: Ints, proposals: Ints) -> np.uint64:
+    """Returns the next seed. The bits are SplitMix64's, which vectorises as calls to numpy's generator do not."""
+    for index in range(len(bits)):
+        seed += np.uint64(0x9E3779B97F4A7C15)
+        mixed = (seed ^ (seed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        bits[index] = mixed ^ (mixed >> np.uint64(31))
+    for index in range(len(bits)):
+        cell = (bits[index] >> np.uint64(32)) * np.uint64(len(keep)) >> np.uint64(32)
+        proposals[index] = alias[cell, np.uint32(np.uint32(bits[index]) >= keep[cell])]
+    return seed
 
 
 @kernel

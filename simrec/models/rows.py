@@ -1,10 +1,11 @@
 """The compiled steps of training: score pairs of rows, pass gradients back, and apply Adam.
 
 A row has only a few vectors' worth of numbers. The compiler's own loops spend most of that on checks and remainders,
-so the three loops over a row are written out as vector instructions, in a form that any processor can take.
+so the loops over a row are written out as vector instructions, in a form that any processor can take.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from numba.extending import intrinsic
 from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
-_LOOK_AHEAD, _ITEMS_AHEAD = 12, 2  # rows; about the time of a fetch from main memory, and from the outer cache
+_LOOK_AHEAD = 12  # rows; about the time of a fetch from main memory
 _LANES = 16  # floats in a cache line, and in the widest vector
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(64)
 
@@ -61,10 +62,22 @@ class _Piece:
         return self._builder.call(function, arguments, fastmath=("reassoc",))
 
 
+@contextmanager
+def _short_loop(builder: Any, stop: Any, step: int = 1) -> Iterator[Any]:
+    """It has only a few turns, so the compiler is told not to unroll it."""
+    with cgutils.for_range_slice(builder, _INDEX(0), stop, _INDEX(step)) as (index, _):
+        yield index
+        last_block = builder.block
+    module = builder.module
+    hint = ir.MDValue(module, [], name=str(len(module.metadata)))
+    hint.operands = hint, module.add_metadata(["llvm.loop.unroll.disable"])  # LLVM wants it to begin with itself
+    last_block.terminator.set_metadata("llvm.loop", hint)
+
+
 def _across(builder: Any, width: Any, emit: Callable[[_Piece], None]) -> None:
     """Whole vectors, and then one narrower vector for each bit of the remainder."""
-    with cgutils.for_range_slice(builder, _INDEX(0), builder.and_(width, _INDEX(-_LANES)), _INDEX(_LANES)) as loop:
-        emit(_Piece(builder, loop[0], _LANES))
+    with _short_loop(builder, builder.and_(width, _INDEX(-_LANES)), _LANES) as column:
+        emit(_Piece(builder, column, _LANES))
     for n_lanes in (8, 4, 2, 1):
         with builder.if_then(cgutils.is_not_null(builder, builder.and_(width, _INDEX(n_lanes)))):
             emit(_Piece(builder, builder.and_(width, _INDEX(-2 * n_lanes)), n_lanes))
@@ -72,29 +85,65 @@ def _across(builder: Any, width: Any, emit: Callable[[_Piece], None]) -> None:
 
 def _row(context: Any, builder: Any, kind: Any, table: Any, row: Any) -> tuple[Any, Any]:
     """The address and the width of a row."""
-    assert kind == types.float32[:, ::1]
+    assert kind in (types.float32[:, ::1], types.int32[:, ::1])
     array = context.make_array(kind)(context, builder, table)
     width = builder.extract_value(array.shape, 1)
     return builder.gep(array.data, [builder.mul(row, width)]), width
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _dot(_: Any, first: Any, row: Any, second: Any, other: Any) -> Any:
-    """first[row] @ second[other]"""
+@contextmanager
+def _each_item(builder: Any, listed: Any, n_slots: Any) -> Iterator[tuple[Any, Any]]:
+    """The slot and the item, wherever a row of items has one."""
+    with _short_loop(builder, n_slots) as slot:
+        item = builder.sext(builder.load(builder.gep(listed, [slot])), _INDEX)
+        with builder.if_then(builder.icmp_signed("!=", item, _INDEX(NO_ITEM)), likely=True):
+            yield slot, item
 
-    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        (left, width), (right, _) = (_row(context, builder, first, *given[n : n + 2]) for n in (0, 2))
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _score(_: Any, user_rows: Any, item_rows: Any, user: Any, items: Any, scores: Any, event: Any) -> Any:
+    """scores[event] = item_rows[items[event]] @ user_rows[user]"""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        own, width = _row(context, builder, user_rows, given[0], given[2])
+        listed, results = (_row(context, builder, signature.args[n], given[n], given[5]) for n in (3, 4))
         whole = _Piece(builder, _INDEX(0), _LANES)
-        sums = cgutils.alloca_once_value(builder, whole.spread(0.0))
+        with _each_item(builder, *listed) as (slot, item):
+            other = _row(context, builder, item_rows, given[1], item)[0]
+            sums = cgutils.alloca_once_value(builder, whole.spread(0.0))
+
+            def add(piece: _Piece) -> None:
+                first, second = piece.widened(piece.load(own)), piece.widened(piece.load(other))
+                builder.store(whole.multiply_add(first, second, builder.load(sums)), sums)
+
+            _across(builder, width, add)
+            builder.store(whole.total(builder.load(sums)), builder.gep(results[0], [slot]))
+
+    return types.void(user_rows, item_rows, types.intp, items, scores, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _pass_back(
+    _: Any, user_rows: Any, of_users: Any, item_rows: Any, of_items: Any, user: Any, items: Any, slopes: Any, event: Any
+) -> Any:
+    """The backward pass of `_score`. Each piece of the user's row and gradient stays in registers for all items."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        (own, width), (own_gradient, _) = (_row(context, builder, user_rows, table, given[4]) for table in given[:2])
+        listed, (its_slopes, _) = (_row(context, builder, signature.args[n], given[n], given[7]) for n in (5, 6))
 
         def add(piece: _Piece) -> None:
-            first_lanes, second_lanes = piece.widened(piece.load(left)), piece.widened(piece.load(right))
-            builder.store(whole.multiply_add(first_lanes, second_lanes, builder.load(sums)), sums)
+            weights, sums = piece.load(own), cgutils.alloca_once_value(builder, piece.spread(0.0))
+            with _each_item(builder, *listed) as (slot, item):
+                slope = piece.spread(builder.load(builder.gep(its_slopes, [slot])))
+                other, gradient = (_row(context, builder, item_rows, table, item)[0] for table in given[2:4])
+                builder.store(piece.multiply_add(slope, piece.load(other), builder.load(sums)), sums)
+                piece.store(gradient, piece.multiply_add(slope, weights, piece.load(gradient)))
+            piece.store(own_gradient, builder.fadd(piece.load(own_gradient), builder.load(sums)))
 
         _across(builder, width, add)
-        return whole.total(builder.load(sums))
 
-    return types.float32(first, types.intp, second, types.intp), emit
+    return types.void(user_rows, of_users, item_rows, of_items, types.intp, items, slopes, types.intp), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -150,8 +199,8 @@ def _prefetch(_: Any, table: Any, row: Any) -> Any:
             "llvm.prefetch", fnty=ir.FunctionType(ir.VoidType(), [byte, *[flag] * 3])
         )
         to_read, keep_close, is_data = flag(0), flag(3), flag(1)
-        with cgutils.for_range_slice(builder, _INDEX(0), width, _INDEX(_LANES)) as loop:
-            builder.call(hint, [builder.bitcast(builder.gep(start, [loop[0]]), byte), to_read, keep_close, is_data])
+        with _short_loop(builder, width, _LANES) as column:
+            builder.call(hint, [builder.bitcast(builder.gep(start, [column]), byte), to_read, keep_close, is_data])
 
     return types.void(table, types.intp), emit
 
@@ -170,6 +219,11 @@ def adam(
     learning_rate: float,
     l2: float,
 ) -> None:
+    if len(rows) > len(weights):  # most are repeats, and marking them is quicker than the tests below
+        marks = np.zeros(len(weights) + 1, np.bool_)
+        for row in rows:
+            marks[np.uint32(row + 1)] = True  # the shift drops NO_ITEM
+        rows = np.flatnonzero(marks[1:]).astype(np.int32)
     touched, n_touched = np.empty(len(rows) + 1, np.int32), 0
     unpaid = np.empty(len(rows) + 1, np.float32)
     for row in rows:
@@ -200,10 +254,7 @@ def pair_scores(user_rows: Floats, item_rows: Floats, users: Ints, items: Ints) 
     scores = np.zeros(items.shape, np.float32)
     for row in range(len(users)):
         _prefetch(user_rows, users[min(row + _LOOK_AHEAD, len(users) - 1)])
-        for slot in range(items.shape[1]):
-            _prefetch(item_rows, items[min(row + _ITEMS_AHEAD, len(users) - 1), slot])
-            if items[row, slot] != NO_ITEM:
-                scores[row, slot] = _dot(user_rows, users[row], item_rows, items[row, slot])
+        _score(user_rows, item_rows, users[row], items, scores, row)
     return scores
 
 
@@ -222,17 +273,7 @@ def add_pair_gradients(
         user, ahead = users[row], users[min(row + _LOOK_AHEAD, len(users) - 1)]
         _prefetch(user_rows, ahead)
         _prefetch(user_gradient, ahead)
-        for slot in range(items.shape[1]):
-            item, slope, later = (
-                items[row, slot],
-                slopes[row, slot],
-                items[min(row + _ITEMS_AHEAD, len(users) - 1), slot],
-            )
-            _prefetch(item_rows, later)
-            _prefetch(item_gradient, later)
-            if item != NO_ITEM:
-                _add_scaled(user_gradient, user, item_rows, item, slope)
-                _add_scaled(item_gradient, item, user_rows, user, slope)
+        _pass_back(user_rows, user_gradient, item_rows, item_gradient, user, items, slopes, row)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Each row's softmax, in three passes over memory where numpy takes six."""
+"""Softmax and sigmoid, in fewer passes over memory than numpy takes."""
 
 from typing import Any
 
@@ -27,6 +27,17 @@ def softmax(logits: Floats, biases: Floats) -> Floats:
             logits[row, column] *= scale
         log_totals[row] = np.float64(peak) + np.log(np.float64(total))
     return log_totals
+
+
+@kernel
+def sigmoid(logits: Floats) -> Floats:
+    """Of a float32 array. Clipped so that it neither overflows nor turns subnormal; NaN stays NaN."""
+    given, chances = logits.ravel(), np.empty(logits.size, np.float32)
+    for index in range(len(given)):
+        logit = given[index]
+        chance = f32(1) / (f32(1) + _exp(min(-logit, f32(30))))
+        chances[index] = chance if logit == logit else logit
+    return chances.reshape(logits.shape)
 
 
 @kernel
