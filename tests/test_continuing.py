@@ -304,3 +304,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(scenario, unbroken, 
             run(own, None, "simulation.replicates=1", save=False, scheduler=each) for each in (address, None)
         )
         pd.testing.assert_frame_equal(there.rounds, here.rounds)
+
+
+def test_a_lost_scheduler_stops_the_run_and_keeps_its_work(scenario, tmp_path, monkeypatch):
+    monkeypatch.setattr(machines, "_PATIENCE", 2)
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "silence_logs": 60}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **options) as cluster:
+        monkeypatch.setattr(arms.ArmRunner, "_forks_of", lambda *_: cluster.close() or set())
+        with pytest.raises(simrec.InputError, match="scheduler was lost"):
+            run(scenario, tmp_path, "simulation.replicates=1", scheduler=cluster.scheduler_address)
+    assert list(tmp_path.glob("work/*.piece"))
