@@ -45,7 +45,7 @@ def test_a_data_set_is_downloaded_once(archive):
     assert dataset.events.items.tolist() == [1, 2, 0]
     assert dataset.groups.names == ("Action", "Adventure", "Animation")
     archive.unlink()
-    assert load_dataset(SETTINGS).checksum() == dataset.checksum()
+    assert load_dataset(SETTINGS).checksum == dataset.checksum
 
 
 def test_a_failed_download_says_where_to_put_the_file_and_that_works(archive, tmp_path):

@@ -75,9 +75,7 @@ def calibrate_rule(
     A rule can only be run, so its shares are those of many visits, with the same luck at each try.
     """
     rng, (n_draws, n_agents, k) = np.random.default_rng(seed), start.lists.shape
-    slots, from_browsing = np.empty(start.lists.shape), np.empty(n_agents)
-    for rows, weights, browsing in choice.pulls(start.tastes, start.lists, start.candidates):
-        slots[:, rows], from_browsing[rows] = weights, browsing.sum(axis=1)
+    slots, from_browsing = choice.weights(start.tastes, start.lists, start.candidates)
     n_visits = _SAMPLED_SLOTS // k
     draws, agents = rng.integers(n_draws, size=n_visits), rng.choice(n_agents, n_visits, p=start.activity)
     lists, slots, from_browsing = start.lists[draws, agents], slots[draws, agents], from_browsing[agents]
@@ -115,10 +113,8 @@ def _solve_boost_and_leave(
     choice: ChoiceRule, start: Visits, list_share: float, leave_share: float
 ) -> tuple[ChoiceRule, Floats] | None:
     """Also gives the share of all visits that a unit of weight wins, for each draw and agent."""
-    from_list, from_browsing = np.empty(start.lists.shape[:2]), np.empty(len(start.tastes))
-    for rows, slots, browsing in choice.pulls(start.tastes, start.lists, start.candidates):
-        from_list[:, rows], from_browsing[rows] = slots.sum(axis=-1), browsing.sum(axis=1)
-    visit_shares = start.activity / len(start.lists)
+    slots, from_browsing = choice.weights(start.tastes, start.lists, start.candidates)
+    from_list, visit_shares = slots.sum(axis=-1), start.activity / len(start.lists)
 
     def chance_per_weight(boost: float, leave: float) -> Floats:
         return visit_shares / (boost * from_list + from_browsing + leave)

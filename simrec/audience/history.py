@@ -51,9 +51,8 @@ def recent_counts(
 
 def _replayed_shares(choice: ChoiceRule, replayed: Visits, world: WorldSettings, list_share: float) -> Floats:
     """Each row is an event, so nobody leaves. Without `logged_under`, nobody takes from the list either."""
-    from_list, from_browsing = np.empty(replayed.lists.shape[:2]), np.empty(len(replayed.tastes))
-    for rows, slots, browsing in choice.pulls(replayed.tastes, replayed.lists, replayed.candidates):
-        from_list[:, rows], from_browsing[rows] = slots.sum(axis=-1), browsing.sum(axis=1)
+    slots, from_browsing = choice.weights(replayed.tastes, replayed.lists, replayed.candidates)
+    from_list = slots.sum(axis=-1)
 
     def chance_per_weight(boost: float) -> Floats:
         return replayed.activity / np.maximum(boost * from_list + from_browsing, 1e-30)

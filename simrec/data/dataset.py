@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,7 @@ class Dataset:
             "notes": self.account.notes,
         }
 
+    @cached_property
     def checksum(self) -> str:
         """Of the prepared data, so that the same log saved in another way has the same checksum."""
         digest = hashlib.sha256(json.dumps([self.user_ids, self.item_ids, self.groups.names]).encode())

@@ -107,8 +107,8 @@ class ArmRunner:
         for arms in by_policy.values():
             until = min((n for n in self._forks[arms[0]] if n > n_done), default=self._n_rounds)
             is_shared, keeps_log = not n_done or len(by_policy) > 1, branch.place == (BASE_WORLD, 1)
-            world, schedule = self._starts[branch.place].world, self._schedules[arms[0]]
-            task = partial(_stint, branch.state, world, schedule, until, is_shared, keeps_log, STINT_SECONDS)
+            world, switches = self._starts[branch.place].world, self._switches[arms[0]]
+            task = partial(_stint, branch.state, world, switches, until, is_shared, keeps_log, STINT_SECONDS)
             stints.append((replace(branch, arms=tuple(arms)), task))
         return stints
 
@@ -152,11 +152,11 @@ def _switches(schedule: Schedule) -> dict[int, Plan]:
 
 
 def _stint(
-    state: State, world: World, schedule: Schedule, until: int, is_shared: bool, keeps_log: bool, seconds: float
+    state: State, world: World, switches: dict[int, Plan], until: int, is_shared: bool, keeps_log: bool, seconds: float
 ) -> tuple[State | Ending, list[RoundResult]]:
     state = copy.deepcopy(state) if is_shared else state
-    rounds = advance(state, world, _switches(schedule), until, deadline=time.monotonic() + seconds)
-    if state.rounds_done == len(schedule):
+    rounds = advance(state, world, switches, until, deadline=time.monotonic() + seconds)
+    if state.rounds_done == world.setting.simulation.rounds:
         return ending_of(state, world, keeps_log), rounds
     state.service.drop_what_is_refitted()
     return state, rounds

@@ -22,7 +22,7 @@ def basis_of(scenario: Scenario, dataset: Dataset) -> dict[str, Any]:
         "impressions": scenario.keeps_impressions,
         "estimated": scenario.estimated,
     }
-    return basis | parts | {"checksum": dataset.checksum()}
+    return basis | parts | {"checksum": dataset.checksum}
 
 
 def contents_of(scenario: Scenario, dataset: Dataset, basis: dict[str, Any], with_backtest: bool) -> list[str]:

@@ -39,7 +39,7 @@ class Study:
             "program": "simrec",
             "format_version": FORMAT_VERSION,
             "versions": dict(versions()),
-            "data_checksum": dataset.checksum(),
+            "data_checksum": dataset.checksum,
             "calibration": {},
         }
 

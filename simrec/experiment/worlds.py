@@ -97,7 +97,7 @@ class WorldBuilder:
         check_offer(scenario, whole)
         dataset = with_users(whole, world.agents, Streams(scenario.seed).get("users"))
         fitted_to = whole if dataset.events.n_users > whole.events.n_users else dataset
-        starting, checksum = scenario.policies[self._simulation.starting_policy], fitted_to.checksum()
+        starting, checksum = scenario.policies[self._simulation.starting_policy], fitted_to.checksum
         settings = {number: Setting.of(self._scenario, dataset, number, world) for number in self._replicates}
         calibration: dict[str, Any] = {"list_share": 1.0, "list_share_limit": None, "turnover": world.turnover_rate}
         if world.audience:

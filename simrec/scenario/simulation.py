@@ -35,6 +35,10 @@ class TrainingSettings(Settings):
     window: Count | None = None
     validation_users: Count = 3000
 
+    def window_start(self, round_number: int) -> float:
+        """The earliest round whose events are trained on."""
+        return round_number - (self.window or float("inf"))
+
 
 class Goal(Settings):
     lowest: str | None = None

@@ -33,7 +33,7 @@ class DividedPolicy:
         self.tuning = self._policies[1].tuning
         self.popularity = self._policies[1].popularity
         if test.logs == "separate":  # one scale for both groups, which is that of the other arms
-            since = number - (setting.simulation.training.window or np.inf)
+            since = setting.simulation.training.window_start(number)
             self.popularity = Popularity.of(service.log[service.event_rounds >= since])
 
     def remember_rankings(self, users: Ints) -> None:

@@ -77,9 +77,7 @@ def enlivened(
 def _usual_shares(audience: Audience, tastes: Agents, lists: Ints, log: Events, setting: Setting) -> Floats:
     """Each item's consumption at the start. One that is not yet on offer has what browsing would give it."""
     choice, now, rng = audience.choice, setting.candidates(log).at(setting.moment(1)), setting.streams.get("usual")
-    slots, from_browsing = np.empty(lists.shape), np.empty(len(lists))
-    for rows, weights, browsing in choice.pulls(tastes, lists, now):
-        slots[rows], from_browsing[rows] = weights, browsing.sum(axis=1)
+    slots, from_browsing = choice.weights(tastes, lists, now)
     if rule := setting.assumptions.rule():
         had = hits(lists, log.signed_in().pairs())
         shown = Shown(np.arange(len(lists)), lists, choice.attraction(slots), choice.attention(setting.k), had)

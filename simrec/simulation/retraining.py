@@ -41,7 +41,7 @@ def train(
 ) -> Policy:
     options, log = setting.simulation.training, service.log
     model = learner.model = learner.model or settings.model.build()
-    fresh, since = learner.fitted_in == number, number - (options.window or np.inf)
+    fresh, since = learner.fitted_in == number, options.window_start(number)
 
     first, held_out, n_sampled = int(np.searchsorted(service.event_rounds, since)), np.zeros(len(log), dtype=bool), 0
     if fresh and model.stops_early:

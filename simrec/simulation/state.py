@@ -92,7 +92,7 @@ class Setting:
 
     def moment(self, round_number: int, progress: Floats | float = 0.5) -> Any:
         """On the log's own scale of time. A round's catalogue is that of its middle."""
-        return self.period.end + (max(round_number, 1) - 1 + progress) * self.assumptions.volume * self.period.duration
+        return self.period.end + (max(round_number, 1) - 1 + progress) * self.round_length
 
 
 @dataclass(frozen=True)

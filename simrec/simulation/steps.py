@@ -90,11 +90,11 @@ class Arm:
     def close(self, number: int) -> None:
         """What was consumed joins the log."""
         state, service, traffic = self.state, self.state.service, self._traffic
-        consumed, ranks = traffic.consumed()
+        consumed, ranks, impressions = traffic.outcome()
         events = replace(consumed, users=state.agent_users[consumed.users], n_users=service.log.n_users)
         service.log += events
         service.event_rounds = np.concatenate([service.event_rounds, np.full(len(events), number)])
-        if (impressions := traffic.impressions()) is not None:
+        if impressions is not None:
             service.impressions.append(impressions)
 
         survey = self._survey

@@ -65,8 +65,8 @@ class Traffic:
             known = ~self._histories.is_anonymous(seats[visits])
             self._had = had.without(visits[known], items[known])
 
-    def consumed(self) -> tuple[Events, Ints]:
-        """By seat, with each event's rank."""
+    def outcome(self) -> tuple[Events, Ints, Impressions | None]:
+        """What was consumed, by seat; each event's rank; and what was shown, where that is kept."""
         (seats, items, ranks), setting, offer = (
             np.concatenate(self._consumed, axis=1),
             self._setting,
@@ -75,14 +75,11 @@ class Traffic:
         times = setting.moment(self._number, setting.streams.get("times", self._number).random(len(seats)))
         if offer:
             times = np.where(offer.holds(items, times), times, setting.moment(self._number))
-        chances = None
-        if shown := self.impressions():
+        chances, shown = None, Impressions.joined(self._shown, setting.k) if setting.keeps_impressions else None
+        if shown:
             chances = np.full(len(seats), np.nan, np.float32)
             chances[ranks != BROWSED] = shown.chances[shown.taken]
-        return replace(self._histories, users=seats, items=items, times=times, chances=chances), ranks
-
-    def impressions(self) -> Impressions | None:
-        return Impressions.joined(self._shown, self._setting.k) if self._setting.keeps_impressions else None
+        return replace(self._histories, users=seats, items=items, times=times, chances=chances), ranks, shown
 
     def _choose(self, seats: Ints, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
         mood, rule = self._mood, self._rule
