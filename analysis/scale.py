@@ -31,8 +31,8 @@ FM_SR = {"model": "fm-pr", "ranker": "gumbel"}
 
 
 @contextmanager
-def measured(label: str, process: psutil.Process | None = None):
-    """Prints the time, and the peak of the resident memory of a process and its children together."""
+def measured(label: str, process: psutil.Process | None = None, times: list[float] | None = None):
+    """Prints the time, which is added to `times`, and the peak resident memory of a process and its children."""
     process, peak, done = process or psutil.Process(), [0], threading.Event()
 
     def watch():
@@ -46,7 +46,10 @@ def measured(label: str, process: psutil.Process | None = None):
         yield
     finally:
         done.set()
-    print(f"{label}: {time.perf_counter() - start:.2f} s, {max(peak) / 1e9:.2f} GB", flush=True)
+    elapsed = time.perf_counter() - start
+    print(f"{label}: {elapsed:.2f} s, {max(peak) / 1e9:.2f} GB", flush=True)
+    if times is not None:
+        times.append(elapsed)
 
 
 def growth() -> None:
@@ -54,18 +57,24 @@ def growth() -> None:
     quick = FM_SR | {"model": {"name": "fm-pr", "epochs": 2}}  # the first fit is not timed
     world, state, policy = started(dataset, quick, window=10)
     advance(state, world, {1: policy}, until=2)
-    for n_rounds in (12, 120):
-        own = copy.deepcopy(state)
-        with measured(f"{n_rounds} rounds of 10,000 agents, with a window of 10"):
-            advance(own, world, {1: policy}, until=2 + n_rounds)
-    del own
+    long_run, first, later = copy.deepcopy(state), [], []
+    for stretch in range(10):  # in turns, as the machine's speed wanders
+        with measured("the first 12 rounds of 10,000 agents, with a window of 10", times=first):
+            advance(copy.deepcopy(state), world, {1: policy}, until=14)
+        with measured(f"rounds {12 * stretch + 1} to {12 * stretch + 12}", times=later):
+            advance(long_run, world, {1: policy}, until=14 + 12 * stretch)
+    print(f"120 rounds take {sum(later):.1f} s, {sum(later) / np.mean(first):.1f} times as long as 12")
+    del long_run
     sizes = {n_agents: started(dataset, quick, agents=n_agents) for n_agents in (20_000, 200_000)}
     for world, state, policy in sizes.values():
         advance(state, world, {1: policy}, until=2)
-    for number in (3, 4, 5):  # in turns, as the machine's speed wanders
+    times = []
+    for number in range(3, 12):
         for n_agents, (world, state, policy) in sizes.items():
-            with measured(f"round {number} of {n_agents:,} agents"):
+            with measured(f"round {number} of {n_agents:,} agents", times=times):
                 advance(state, world, {1: policy}, until=number)
+    ratios = np.divide(times[1::2], times[::2])
+    print(f"ten times the agents take {np.median(ratios):.1f} times as long ({min(ratios):.1f} to {max(ratios):.1f})")
     for n_idle in (0, 1_000_000):
         model, log = FMSettings(epochs=1).build(), dataset.events
         model.fit(Training(replace(log, n_users=log.n_users + n_idle), dataset.groups, np.random.default_rng(0)))

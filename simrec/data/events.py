@@ -146,18 +146,23 @@ def _stable_order(keys: Ints, n_keys: int) -> Ints:
 @kernel
 def _distinct_items(users: Ints, items: Ints, n_users: int, n_items: int) -> tuple[Ints, Ints]:
     """Each user's items once and in order, end to end, and where each user's begin. scipy would sort every row."""
-    starts, listed = _starts(users, n_users), np.empty(len(users), np.int32)
-    ends = starts.copy()
-    for event in _stable_order(items, n_items):
-        user = users[event]
-        if ends[user] == starts[user] or listed[ends[user] - 1] != items[event]:
-            listed[ends[user]] = items[event]
-            ends[user] += 1
-    count = 0
-    for user in range(n_users):
-        first, starts[user] = starts[user], count
-        for place in range(first, ends[user]):
-            listed[count] = listed[place]
-            count += 1
-    starts[n_users] = count
-    return starts, listed[:count]
+    by_item, item_ends = np.empty(len(users), np.uint32), _starts(items, n_items)
+    for event, item in enumerate(items):
+        by_item[item_ends[item]] = users[event]
+        item_ends[item] += 1
+    # Repeats are dropped first, so that the last pass writes each scattered place without having to read it.
+    last_item, first, n_pairs = np.full(n_users, -1, np.int32), 0, 0
+    for item in range(n_items):
+        for user in by_item[first : item_ends[item]]:
+            by_item[n_pairs] = user
+            n_pairs += last_item[user] != item
+            last_item[user] = item
+        first, item_ends[item] = item_ends[item], n_pairs
+    starts, listed, first = _starts(by_item[:n_pairs].view(np.int32), n_users), np.empty(n_pairs, np.int32), 0
+    next_free = starts.astype(np.uint32)
+    for item in range(n_items):
+        for user in by_item[first : item_ends[item]]:
+            listed[next_free[user]] = item
+            next_free[user] += 1
+        first = item_ends[item]
+    return starts, listed
