@@ -14,7 +14,7 @@ from simrec.api.inputs import Data, dataset_of_audience, read_scenario
 from simrec.base import plugins
 from simrec.base.errors import InputError
 from simrec.data import Dataset, Frames, load_dataset
-from simrec.experiment import Study, Workers, basis_of, check_memory, contents_of, machine_for
+from simrec.experiment import Machine, Study, Workers, basis_of, check_memory, contents_of, machine_for
 from simrec.report import draw_figures, terminal_summary, write_report
 from simrec.scenario import Scenario, SimulationSettings, with_measurements
 from simrec.store import Results, RunFolder, SavedWork, load_results
@@ -156,7 +156,8 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
         if folder and (options.overwrite or not folder.holds_any_of(failures)):
             folder.publish(results, parts)
             results = replace(results, folder=folder.path)
-            write_report(results, folder.path)
+            drawers = Workers(Machine() if options.scheduler else machine, options.progress)
+            write_report(results, folder.path, lambda figures: drawers.run("Figures", figures, str))
             if not failures:
                 saved.tidy(keep=not settings.plugins)
                 folder.mark_finished()

@@ -1,8 +1,10 @@
 """Which figures a run gets, and saving each as PNG and SVG."""
 
 import base64
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 import matplotlib
@@ -26,6 +28,10 @@ LIVING_TRENDS = (
     "top_provider_share",
 )
 
+Pictures = tuple[bytes, bytes]
+"""A figure as PNG and as SVG."""
+RunAll = Callable[[Mapping[str, Callable[[], Pictures]]], Mapping[str, Pictures]]
+
 
 def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
     """Those named, or else all that the run has."""
@@ -36,24 +42,35 @@ def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
         return {name: drawers[name]() for name in names or drawers}
 
 
-def save_figures(results: Results, folder: Path) -> dict[str, str]:
+def one_by_one(tasks: Mapping[str, Callable[[], Pictures]]) -> Mapping[str, Pictures]:
+    return {name: task() for name, task in tasks.items()}
+
+
+def save_figures(results: Results, folder: Path, run_all: RunAll) -> dict[str, str]:
     """Each figure's SVG as a data address, by name. Figures that an earlier run left are removed."""
-    images = {}
+    figures = _figures(results)
+    pictures = run_all({name: partial(_pictures, draw) for name, (applies, draw) in figures.items() if applies})
     folder.mkdir(exist_ok=True)
-    for of_own_metric in (*folder.glob("own_metric_*.png"), *folder.glob("own_metric_*.svg")):
-        of_own_metric.unlink()
+    for name, kind in product((*figures, "own_metric_*"), ("png", "svg")):
+        for earlier in folder.glob(f"{name}.{kind}"):
+            earlier.unlink()
+    for name, (png, svg) in pictures.items():
+        (folder / f"{name}.png").write_bytes(png)
+        (folder / f"{name}.svg").write_bytes(svg)
+    return {name: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" for name, (_, svg) in pictures.items()}
+
+
+def _pictures(draw: Callable[[], Figure]) -> Pictures:
+    png, svg = BytesIO(), BytesIO()
     with matplotlib.rc_context(STYLE):
-        for name, (applies, draw) in _figures(results).items():
-            png, svg = folder / f"{name}.png", folder / f"{name}.svg"
-            png.unlink(missing_ok=True)
-            svg.unlink(missing_ok=True)
-            if applies:
-                figure = draw()
-                figure.savefig(png, dpi=150, pil_kwargs={"compress_level": 3})
-                figure.set_layout_engine("none")  # laying out is most of the work, and has been done
-                figure.savefig(svg, metadata={"Date": None})
-                images[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg.read_bytes()).decode()}"
-    return images
+        figure = draw()
+        figure.set_dpi(150)
+        if layout := figure.get_layout_engine():  # while it has one, each saving draws the figure twice
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(png, format="png", dpi="figure", pil_kwargs={"compress_level": 3})
+        figure.savefig(svg, format="svg", dpi=100, metadata={"Date": None})
+    return png.getvalue(), svg.getvalue()
 
 
 def _figures(results: Results) -> dict[str, tuple[bool, Callable[[], Figure]]]:

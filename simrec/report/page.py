@@ -25,7 +25,8 @@ from simrec.report.goal import goal_finding
 from simrec.store import Results
 
 
-def write_report(results: Results, folder: Path) -> Path:
+def write_report(results: Results, folder: Path, run_all: gallery.RunAll = gallery.one_by_one) -> Path:
+    """`run_all` may draw the figures side by side."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
@@ -33,7 +34,7 @@ def write_report(results: Results, folder: Path) -> Path:
     page = folder / "report.html"
     try:
         templates.globals.update(
-            images=gallery.save_figures(results, folder / "figures"),
+            images=gallery.save_figures(results, folder / "figures", run_all),
             css=files(__package__).joinpath("templates/page.css").read_text("utf-8"),
             results=results.in_world(),
             all_worlds=results,
