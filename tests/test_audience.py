@@ -50,7 +50,10 @@ def test_each_event_is_a_choice_among_what_was_open_to_it(windows, once_only):
         events, times=np.sort(rng.random(300)), offer=Offer(np.arange(60), opens, closes) if windows else None
     )
     events = events[(opens[events.items] <= events.times) & (events.times <= closes[events.items])]
-    chances, counted = rng.dirichlet(np.ones(60), size=400), rng.random(len(events)) < 0.8
+    z, v, b = leaves = [
+        torch.tensor(rng.normal(0, 0.7, shape), requires_grad=True) for shape in ((400, 3), (60, 3), 60)
+    ]
+    chances, counted = (z @ v.T + b).exp(), rng.random(len(events)) < 0.8
     users, expected = rng.permutation(400), []
     for user in users:
         is_open = np.ones(60, bool)
@@ -59,8 +62,11 @@ def test_each_event_is_a_choice_among_what_was_open_to_it(windows, once_only):
             expected += [chances[user, item] / chances[user, is_open & on_offer].sum()] * int(counted[event])
             is_open[item] = not once_only
     choices = Choices(events, counted, once_only)
-    found = choices.log_chances(choices.of(users), torch.tensor(np.log(chances[users]), dtype=torch.float32))
-    np.testing.assert_allclose(found.exp(), expected, rtol=1e-4)
+    found = choices.log_chances(choices.of(users), z[users].float(), v.float(), b.float())
+    expected = torch.stack(expected).log()
+    np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-4)
+    slopes = (torch.autograd.grad(each.square().sum(), leaves) for each in (found, expected))
+    torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-4)
 
 
 def test_attention_falls_with_rank_by_the_position_discount():

@@ -4,12 +4,13 @@ Those are the items on offer at its time, less the user's earlier ones where not
 short window would read as low appeal. Without the second, never returning to a favourite would read as weak taste.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from simrec.base.arrays import Bools, Ints
+from simrec.base.exponentials import softmax
 from simrec.data import Events
 
 _LEAST_SHARE = 1e-14
@@ -53,12 +54,15 @@ class Choices:
         firsts = (np.cumsum(lengths) - lengths)[rows]
         return Batch(rows, self._starts[users][rows] + np.arange(len(rows)) - firsts, firsts)
 
-    def log_chances(self, batch: Batch, log_probabilities: torch.Tensor) -> torch.Tensor:
-        """Of the counted events, from the users' log probabilities over the whole catalogue."""
-        own = log_probabilities[batch.rows, self._items[batch.steps]]
+    def log_chances(
+        self, batch: Batch, tastes: torch.Tensor, vectors: torch.Tensor, biases: torch.Tensor
+    ) -> torch.Tensor:
+        """Of the counted events, from the users' tastes and the items' vectors and biases."""
+        pairs = batch.rows, self._items[batch.steps]
+        own, probabilities = _Softmax.apply(tastes, vectors, biases, pairs)  # type: ignore[no-untyped-call]
         share = torch.ones(len(own), dtype=torch.float64)
         if self._offer:
-            switched = log_probabilities.exp().index_select(1, self._switched).double() * self._switches
+            switched = probabilities.index_select(1, self._switched).double() * self._switches
             share = switched.cumsum(dim=1)[batch.rows, self._eras[batch.steps] - 1]
         if self._once_only:
             taken = own.double().exp() * torch.tensor(self._signs[batch.steps])
@@ -67,3 +71,30 @@ class Choices:
         return (own - share.clamp(min=_LEAST_SHARE).log().float()).clamp(max=0)[
             torch.tensor(self._counted[batch.steps])
         ]
+
+
+class _Softmax(torch.autograd.Function):
+    """Of softmax(tastes @ vectors.T + biases): the log of some (row, item) pairs' entries, and all of it.
+
+    Both passes work in one table of that size, where torch's own would fill four.
+    """
+
+    @staticmethod
+    def forward(context: Any, *given: Any) -> Any:
+        (tastes, vectors, biases), (rows, items) = (each.detach().numpy() for each in given[:3]), given[3]
+        table = tastes @ vectors.T
+        own = table[rows, items] + biases[items]
+        own -= softmax(table, biases)[rows]
+        context.kept = tastes, vectors, table, rows, items
+        context.set_materialize_grads(False)
+        return torch.from_numpy(own), torch.from_numpy(table)
+
+    @staticmethod
+    def backward(context: Any, *slopes: Any) -> Any:
+        tastes, vectors, table, rows, items = context.kept
+        of_own, of_all = slopes[0].numpy(), None if slopes[1] is None else slopes[1].numpy()
+        factors = -np.bincount(rows, of_own, len(table)).astype(np.float32)[:, None]
+        table *= factors if of_all is None else of_all + (factors - np.einsum("ui,ui->u", of_all, table)[:, None])
+        np.add.at(table.ravel(), rows * table.shape[1] + items, of_own)
+        gradients = table @ vectors, table.T @ tastes, np.ones(len(table), np.float32) @ table
+        return *map(torch.from_numpy, gradients), None

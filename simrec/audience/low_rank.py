@@ -9,7 +9,7 @@ from scipy import sparse
 
 from simrec.audience.likelihood import Choices
 from simrec.audience.tastes import Affinity, Agents, Tastes
-from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.data import Events
 
 _HELD_OUT_SHARE = 0.1
@@ -33,10 +33,7 @@ class DotProduct(Affinity):
         return agents @ self.item_vectors.T
 
     def of_lists(self, agents: Agents, lists: Ints) -> Floats:
-        affinities = np.empty(lists.shape, np.float32)
-        for rows in blocks(len(lists), lists.shape[1] * agents.shape[1]):
-            affinities[rows] = np.einsum("nd,nkd->nk", agents[rows], self.item_vectors.take(lists[rows], axis=0))
-        return affinities
+        return _dots(agents, self.item_vectors, lists)
 
     def with_copies(self, items: Ints) -> Affinity:
         return DotProduct(self.item_vectors[items])
@@ -53,6 +50,18 @@ class DotProduct(Affinity):
         likeness = self.item_vectors / np.maximum(squares, max(np.median(squares), 1e-12))[:, None]
         away = sum(likeness[items] * (items != NO_ITEM)[:, None] for items in recent.T)
         return self, agents - np.float32(nats) * away
+
+
+@kernel
+def _dots(agents: Agents, vectors: Floats, lists: Ints) -> Floats:
+    dots = np.empty(lists.shape, np.float32)
+    for row in range(len(lists)):
+        for slot in range(lists.shape[1]):
+            vector, total = vectors[lists[row, slot]], np.float32(0)
+            for column in range(len(vector)):
+                total += agents[row, column] * vector[column]
+            dots[row, slot] = total
+    return dots
 
 
 def _units(vectors: Floats) -> Floats:
@@ -112,15 +121,12 @@ class _Posterior(torch.nn.Module):
         self.vectors = torch.nn.Parameter(0.05 * _normal(rng, len(log_popularity), dim))
         self.biases = torch.nn.Parameter(torch.tensor(log_popularity - log_popularity.mean(), dtype=torch.float32))
 
-    def log_probabilities(self, users: Ints, noise: torch.Tensor) -> torch.Tensor:
-        tastes = self.means[users] + self.log_deviations[users].exp() * noise
-        return torch.addmm(self.biases, tastes, self.vectors.T).log_softmax(dim=1)
-
     def loss(self, users: Ints, choices: Choices, noise: torch.Tensor) -> torch.Tensor:
         """These users' part of the negative evidence lower bound."""
-        fit = choices.log_chances(choices.of(users), self.log_probabilities(users, noise)).sum()
-        log_deviations = self.log_deviations[users]
-        divergence = (0.5 * (self.means[users].square() + (2 * log_deviations).exp() - 1) - log_deviations).sum()
+        means, log_deviations = self._of(users)
+        tastes = means + log_deviations.exp() * noise
+        fit = choices.log_chances(choices.of(users), tastes, self.vectors, self.biases).sum()
+        divergence = (0.5 * (means.square() + (2 * log_deviations).exp() - 1) - log_deviations).sum()
         penalty = _VECTOR_PENALTY * self.vectors.square().sum() + _BIAS_PENALTY * self.biases.square().sum()
         return divergence - fit + penalty * len(users) / len(self.means)
 
@@ -129,10 +135,15 @@ class _Posterior(torch.nn.Module):
         """Summed over events, up to a constant: the log of the probability averaged over posterior draws."""
         total = 0.0
         for block in (users[run] for run in blocks(len(users), len(self.biases))):
-            batch = choices.of(block)
-            draws = [choices.log_chances(batch, self.log_probabilities(block, noise[block])) for noise in noises]
+            batch, (means, log_deviations) = choices.of(block), self._of(block)
+            tastes = means + log_deviations.exp() * noises[:, block]
+            draws = [choices.log_chances(batch, each, self.vectors, self.biases) for each in tastes]
             total += float(torch.stack(draws).logsumexp(dim=0).sum())
         return total
+
+    def _of(self, users: Ints) -> tuple[torch.Tensor, torch.Tensor]:
+        rows = torch.tensor(users, dtype=torch.int64)
+        return self.means.index_select(0, rows), self.log_deviations.index_select(0, rows)
 
 
 def _train(
