@@ -6,15 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, special, stats
 
+from simrec.audience.appeal import _sums_by_cluster
 from simrec.audience.choice import _pick
 from simrec.audience.item_to_item import _summed_rows
+from simrec.audience.low_rank import _dots
 from simrec.base.arrays import extended
 from simrec.base.exponentials import sigmoid, softmax
 from simrec.data import Events
 from simrec.models import rows
 from simrec.models.composed import _distinct
 from simrec.models.factors import _deal
-from simrec.ranking import best_columns
+from simrec.ranking import Candidates, best_columns
 
 seeds = st.integers(0, 999)
 
@@ -113,6 +115,18 @@ def test_sigmoid():
     logits = np.float32([np.linspace(-29, 100, 997)])
     np.testing.assert_allclose(sigmoid(logits), special.expit(np.float64(logits)), rtol=1e-5)
     np.testing.assert_allclose(sigmoid(np.float32([[-np.inf, np.inf, np.nan]])), [[0, 1, np.nan]], atol=1e-12)
+
+
+@pytest.mark.parametrize("picked", [slice(2, 5), slice(0), np.array([4, 0, 4, -1]), np.arange(7) % 3 == 0])
+def test_picking_rows_of_candidates(picked):
+    hidden = sparse.random_array((7, 9), density=0.3, format="csr", rng=0).astype(bool)
+    np.testing.assert_array_equal(Candidates(hidden)[picked].hidden.toarray(), hidden.toarray()[picked])
+
+
+def test_sums_by_cluster_and_dots_of_lists():
+    table, lists = np.arange(12, dtype=np.float32).reshape(4, 3), np.int32([[3, -1], [0, 2]])
+    assert _sums_by_cluster(table, np.int32([2, 0, 2, 0]), 3).tolist() == [[12, 14, 16], [0, 0, 0], [6, 8, 10]]
+    np.testing.assert_array_equal(_dots(table[:2], table, lists), np.einsum("nd,nkd->nk", table[:2], table[lists]))
 
 
 def test_distinct_rows_leave_no_mark():

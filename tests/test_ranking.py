@@ -30,6 +30,17 @@ def test_top_items_match_a_full_sort(n_items, k, hidden_share, with_ties, seed):
         assert ranked.scores[user].tolist() == scores[user, best].tolist() + [-np.inf] * (k - len(best))
 
 
+@given(st.integers(1, 70), st.integers(1, 12), st.integers(0, 999))
+def test_a_hit_rate_is_that_of_the_lists(n_items, k, seed):
+    rng = np.random.default_rng(seed)
+    scorer = scorer_of(rng.choice([-1.5, -0.0, 0.0, 2.0, 3.0], (30, n_items)))
+    histories, wanted = ([rng.integers(n_items, size=size) for _ in range(30)] for size in (n_items // 2, 3))
+    candidates = hiding(histories, n_items)
+    lists = top_items(scorer, np.arange(30), candidates, k).items
+    expected = np.mean([bool(set(listed) & set(own)) for listed, own in zip(lists, wanted, strict=True)])
+    assert Holdout.of(events_of(wanted, n_items), candidates, k).hit_rate(scorer) == expected
+
+
 def test_each_block_is_masked_with_its_own_users():
     n_users, n_items = 700, 2000
     block_sizes = []

@@ -6,7 +6,7 @@ import numpy as np
 
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.tastes import Agents
-from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.base.exponentials import softmax
 from simrec.ranking import Candidates, best_columns, rank_discounts
 
@@ -44,13 +44,21 @@ def outlook(choice: ChoiceRule, tastes: Agents, candidates: Candidates, clusters
     n_on_offer = round(candidates.offered_shares().sum())
     log_mean_appeal, biases = np.empty(n_agents), choice.appeal_biases
     best_lists = np.empty((n_agents, k), np.int32)
-    in_cluster = np.arange(clusters.max() + 1)[:, None] == clusters
-    demand = np.zeros((len(in_cluster), n_items))
+    demand = np.zeros((clusters.max() + 1, n_items))
     for rows in blocks(n_agents, n_items):
         shares = choice.affinity.of(tastes[rows])
         candidates.mask_unavailable(shares, rows, -np.inf)
         log_mean_appeal[rows] = softmax(shares, biases) - np.log(max(n_on_offer, 1))
-        demand += in_cluster[:, rows].astype(np.float32) @ shares
+        demand += _sums_by_cluster(shares, clusters[rows].astype(np.int32), len(demand))
         candidates.mask(shares, rows, -np.inf)
         best_lists[rows] = best_columns(shares, k).items
     return Outlook(choice, tastes, log_mean_appeal, best_lists, demand)
+
+
+@kernel
+def _sums_by_cluster(shares: Floats, clusters: Ints, n_clusters: int) -> Floats:
+    sums = np.zeros((n_clusters, shares.shape[1]), np.float32)
+    for row, cluster in enumerate(clusters):
+        for item in range(shares.shape[1]):
+            sums[cluster, item] += shares[row, item]
+    return sums

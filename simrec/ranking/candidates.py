@@ -31,7 +31,10 @@ class Candidates:
         return self.hidden.shape[0]
 
     def __getitem__(self, rows: Ints | Bools | slice) -> Candidates:
-        return replace(self, hidden=self.hidden[rows], moments=None if self.moments is None else self.moments[rows])
+        places = np.arange(len(self))[rows]
+        starts, items = _rows(self.hidden.indptr, self.hidden.indices, places)
+        hidden = sparse.csr_array((np.ones(len(items), bool), items, starts), shape=(len(places), self.n_items))
+        return replace(self, hidden=hidden, moments=None if self.moments is None else self.moments[places])
 
     @property
     def n_items(self) -> int:
@@ -84,6 +87,19 @@ class Candidates:
     def _moments(self) -> Floats:
         assert self.moments is not None
         return self.moments
+
+
+@kernel
+def _rows(starts: Ints, columns: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """A round picks rows hundreds of times, and scipy takes twice as long."""
+    new_starts = np.zeros(len(rows) + 1, starts.dtype)
+    for place, row in enumerate(rows):
+        new_starts[place + 1] = new_starts[place] + starts[row + 1] - starts[row]
+    new_columns = np.empty(new_starts[-1], columns.dtype)
+    for place, row in enumerate(rows):
+        for index in range(starts[row + 1] - starts[row]):
+            new_columns[np.uint64(new_starts[place] + index)] = columns[np.uint64(starts[row] + index)]
+    return new_starts, new_columns
 
 
 @kernel

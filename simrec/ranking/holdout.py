@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Bools, Ints, kernel
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, kernel
 from simrec.data import Events
 from simrec.ranking.candidates import Candidates
-from simrec.ranking.top import Scorer, top_items
+from simrec.ranking.top import Scorer, candidate_scores
 
 MOST_VALIDATION_USERS = 10_000  # a hit rate is then known to half a point, and costs less than an epoch
 
@@ -51,5 +51,25 @@ class Holdout:
         return cls(users, candidates.at(held_out.first_times())[users], held_out.pairs()[users], k)
 
     def hit_rate(self, scorer: Scorer) -> float:
-        lists = top_items(scorer, self.users, self.candidates, self.k).items
-        return float(hits(lists, self.wanted).any(axis=1).mean())
+        starts, wanted = self.wanted.indptr, self.wanted.indices
+        blocks = candidate_scores(scorer, self.users, self.candidates)
+        ranks = [_best_ranks(scores, starts[rows.start : rows.stop + 1], wanted) for rows, scores in blocks]
+        return float((np.concatenate(ranks) <= self.k).mean())
+
+
+@kernel
+def _best_ranks(scores: Floats, starts: Ints, wanted: Ints) -> Floats:
+    """Of each row's best wanted candidate, with ties by item. Counting those ahead is quicker than making the list."""
+    ranks = np.full(len(scores), np.inf)
+    for row in range(len(scores)):
+        best, its_score = NO_ITEM, np.float32(-np.inf)
+        for item in wanted[starts[row] : starts[row + 1]]:
+            if scores[row, item] > its_score or (scores[row, item] == its_score and item < best):
+                best, its_score = item, scores[row, item]
+        if best != NO_ITEM:
+            n_ahead = np.int32(0)
+            for item in range(scores.shape[1]):
+                score = scores[row, item]
+                n_ahead = np.int32(n_ahead + ((score > its_score) | ((score == its_score) & (item < best))))
+            ranks[row] = n_ahead + 1
+    return ranks
