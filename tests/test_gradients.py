@@ -167,6 +167,8 @@ def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
     for own, expected in pairs:
         assert np.linalg.norm(own - expected.numpy()) < tolerance * np.linalg.norm(expected.numpy())
     np.testing.assert_allclose(network.parameters.gradient, of_network, atol=1e-3)
+    model.step(users, items, 0.1)
+    assert (network.parameters.weights != parameters.detach().numpy()).all()
 
 
 def test_an_adversary_that_has_long_had_nothing_to_find_still_finds_a_bias():

@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 
+import matplotlib.style
 import pandas as pd
 import pytest
 from helpers import result_files, small_scenario
+from matplotlib.image import imread
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
@@ -147,7 +149,9 @@ def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path, mon
         results.dataset,
     )
     pd.testing.assert_frame_equal(loaded.rounds, results.rounds)
-    assert CliRunner().invoke(app, ["report", str(copy)]).exit_code == 0
+    with matplotlib.style.context("dark_background"):  # as in a notebook; workers would not have it
+        assert CliRunner().invoke(app, ["report", str(copy)]).exit_code == 0
+    assert imread(copy / "figures" / "eoe.png").shape[:2] == (495, 705)
     redrawn = (copy / "report.html").read_text("utf-8")
     assert "<img" in redrawn
     assert without_figures(redrawn) == without_figures((results.folder / "report.html").read_text("utf-8"))

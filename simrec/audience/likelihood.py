@@ -76,7 +76,7 @@ class Choices:
 class _Softmax(torch.autograd.Function):
     """Of softmax(tastes @ vectors.T + biases): the log of some (row, item) pairs' entries, and all of it.
 
-    Both passes work in one table of that size, where torch's own would fill four.
+    Both passes work in one table of that size, where torch's own would fill four, so the backward pass runs only once.
     """
 
     @staticmethod

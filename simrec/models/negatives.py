@@ -40,9 +40,8 @@ def _alias_table(weights: Floats) -> tuple[Ints, Ints]:
         keep[donor] -= 1 - keep[short]
         if keep[donor] < 1:
             under.append(over.pop())
-    return (np.minimum(keep, 1) * 2**32).astype(np.uint64), np.column_stack((np.arange(len(alias)), alias)).astype(
-        np.uint32
-    )
+    cell_and_alias = np.column_stack((np.arange(len(alias)), alias)).astype(np.uint32)
+    return (np.minimum(keep, 1) * 2**32).astype(np.uint64), cell_and_alias
 
 
 @kernel

@@ -85,7 +85,7 @@ def _across(builder: Any, width: Any, emit: Callable[[_Piece], None]) -> None:
 
 def _row(context: Any, builder: Any, kind: Any, table: Any, row: Any) -> tuple[Any, Any]:
     """The address and the width of a row."""
-    assert kind in (types.float32[:, ::1], types.int32[:, ::1])
+    assert kind in (types.float32[:, ::1], types.int32[:, ::1]), f"Tables are float32 or int32, in C order: {kind}"
     array = context.make_array(kind)(context, builder, table)
     width = builder.extract_value(array.shape, 1)
     return builder.gep(array.data, [builder.mul(row, width)]), width

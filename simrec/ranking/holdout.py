@@ -52,9 +52,10 @@ class Holdout:
 
     def hit_rate(self, scorer: Scorer) -> float:
         starts, wanted = self.wanted.indptr, self.wanted.indices
-        blocks = candidate_scores(scorer, self.users, self.candidates)
-        ranks = [_best_ranks(scores, starts[rows.start : rows.stop + 1], wanted) for rows, scores in blocks]
-        return float((np.concatenate(ranks) <= self.k).mean())
+        ranks = np.empty(len(self.users))
+        for rows, scores in candidate_scores(scorer, self.users, self.candidates):
+            ranks[rows] = _best_ranks(scores, starts[rows.start : rows.stop + 1], wanted)
+        return float((ranks <= self.k).mean())
 
 
 @kernel

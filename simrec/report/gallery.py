@@ -27,6 +27,7 @@ LIVING_TRENDS = (
     "provider_gini",
     "top_provider_share",
 )
+_DPI = 150
 
 Pictures = tuple[bytes, bytes]
 """A figure as PNG and as SVG."""
@@ -62,14 +63,16 @@ def save_figures(results: Results, folder: Path, run_all: RunAll) -> dict[str, s
 
 def _pictures(draw: Callable[[], Figure]) -> Pictures:
     png, svg = BytesIO(), BytesIO()
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context():
+        matplotlib.rc_file_defaults()  # a notebook's style would reach only the figures that its own process draws
+        matplotlib.rcParams.update(STYLE)
         figure = draw()
-        figure.set_dpi(150)
+        figure.set_dpi(_DPI)
         if layout := figure.get_layout_engine():  # while it has one, each saving draws the figure twice
             layout.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(png, format="png", dpi="figure", pil_kwargs={"compress_level": 3})
-        figure.savefig(svg, format="svg", dpi=100, metadata={"Date": None})
+        figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+        figure.savefig(svg, format="svg", metadata={"Date": None})
     return png.getvalue(), svg.getvalue()
 
 

@@ -24,6 +24,8 @@ STYLE: dict[Any, Any] = {
     "axes.grid.axis": "y",
     "axes.formatter.useoffset": False,
     "grid.color": "#e6e6e6",
+    "figure.autolayout": False,  # each figure names its layout
+    "figure.constrained_layout.use": False,
     "legend.frameon": False,
     "text.parse_math": False,  # a name with dollar signs is text
     "svg.fonttype": "none",  # so that the browser finds a font for any script
