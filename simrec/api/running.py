@@ -156,6 +156,7 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
         if folder and (options.overwrite or not folder.holds_any_of(failures)):
             folder.publish(results, parts)
             results = replace(results, folder=folder.path)
+            # matplotlib's settings are global, and a Dask worker may have several threads.
             drawers = Workers(Machine() if options.scheduler else machine, options.progress)
             write_report(results, folder.path, lambda figures: drawers.run("Figures", figures, str))
             if not failures:

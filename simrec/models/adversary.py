@@ -15,7 +15,7 @@ _LEAK = np.float32(0.1)
 
 
 class Network:
-    """A perceptron with leaky ReLUs. It is so small that torch would spend five sixths of a step on bookkeeping."""
+    """A perceptron with leaky ReLUs. It is so small that torch would spend most of a step on bookkeeping."""
 
     def __init__(self, widths: tuple[int, ...], rng: np.random.Generator) -> None:
         self._widths = widths

@@ -143,7 +143,7 @@ def _deal(users: Ints, positives: Ints, negatives: Ints, luck: Floats, size: int
     batches = np.empty(len(users), np.uint32)
     for start in next_free:
         batches[start : start + size] = start // size
-    for event in range(len(users)):  # Fisher and Yates's shuffle; numpy's takes four times as long
+    for event in range(len(users)):  # Fisher and Yates's shuffle; numpy's is several times slower
         other = np.uint64(luck[event] * (event + 1))
         batches[event], batches[other] = batches[other], batches[event]
     for event, batch in enumerate(batches):
