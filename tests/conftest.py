@@ -5,12 +5,14 @@ import pytest
 import torch
 from helpers import write_synthetic_log
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from simrec.report import gallery
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # on such small problems, more threads only wait for each other
+threadpool_limits(1)
 
 
 @pytest.fixture(scope="session")
