@@ -4,6 +4,7 @@ seed: 1
 
 data:
   source: ml-1m               # every rating counts as feedback, whatever its value
+  order: rows                 # events with the same time keep the file's order
   groups:
     column: genres
     values: [Sci-Fi, Horror]

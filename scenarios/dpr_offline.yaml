@@ -6,6 +6,7 @@ seed: 1
 
 data:
   source: your-split
+  order: rows                 # events with the same time keep the file's order
   groups: {column: group}
 
 policies:

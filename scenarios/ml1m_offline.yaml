@@ -4,6 +4,7 @@ seed: 1
 
 data:
   source: ml-1m               # Harper and Konstan; downloaded once, or read from $SIMREC_DATA
+  order: rows                 # events with the same time keep the file's order
   min_rating: 4               # these three filters give the paper's data set
   min_item_events: 6
   min_user_events: 6

@@ -7,6 +7,7 @@ seed: 1
 
 data:
   source: netflix-prize       # every rating counts as feedback; the paper names no filter for these data
+  order: rows                 # events with the same time keep the file's order
 
 policies:
   random: {model: random}

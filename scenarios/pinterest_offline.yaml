@@ -6,6 +6,7 @@ seed: 1
 
 data:
   source: pinterest-20
+  order: rows                 # events with the same time keep the file's order
 
 policies:
   random: {model: random}

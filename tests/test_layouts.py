@@ -28,7 +28,7 @@ def read(tmp_path):
             (tmp_path / name).write_bytes(text.encode())
         if "items.csv" in files:
             settings["items"] = str(tmp_path / "items.csv")
-        return load_dataset(DataSettings(source=str(tmp_path / source), **settings))
+        return load_dataset(DataSettings(source=str(tmp_path / source), order="rows", **settings))
 
     return read
 

@@ -28,8 +28,8 @@ def test_filters_apply_once_and_in_order(load):
     ]
 
 
-def test_tied_times_keep_the_order_of_their_rows(load):
-    dataset = load(" ".join(f"a,{item},{5 if item else 9},5" for item in range(100)[::-1]))
+def test_tied_times_can_keep_the_order_of_their_rows(load):
+    dataset = load(" ".join(f"a,{item},{5 if item else 9},5" for item in range(100)[::-1]), order="rows")
     assert dataset.events.items.tolist() == list(range(100))[::-1]
 
 

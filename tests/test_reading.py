@@ -11,7 +11,7 @@ import pytest
 
 import simrec
 from simrec import InputError
-from simrec.data import DataSettings, delimited, load_dataset, typed
+from simrec.data import DataSettings, load_dataset, text_file, typed, workbooks
 
 ROWS = [
     ("Ana", "007", 3, "4.5"),
@@ -33,7 +33,7 @@ def text(header="user,item,time,rating", delimiter=",", time=lambda n: str(1_600
 def read(tmp_path):
     def read(content, name="log.csv", **settings):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_dataset(DataSettings(source=str(tmp_path / name), **{"min_rating": 4} | settings))
+        return load_dataset(DataSettings(source=str(tmp_path / name), **{"min_rating": 4, "order": "rows"} | settings))
 
     return read
 
@@ -66,6 +66,12 @@ FORMS = {
     .replace("\n", ',"a\nb"\n')
     .replace('note,"a\nb"', "note"),
     "digits alone": text(time=lambda n: f"20240310{10 + n}"),
+    "month names": text(time=lambda n: f"{20 - n} {['Jan', 'FEB', 'May', 'June', 'Sept'][n - 1]} 2023"),
+    "month names and clocks": text(delimiter=";", time=lambda n: f"November 15, 2023 at {n}:15 PM"),
+    "a web server's dates": text(time=lambda n: f"15/Nov/2023:{12 - n:02}:15:00 -{2 * n:02}00"),
+    "Twitter's dates": text(time=lambda n: f"Wed Nov 15 20:15:0{n} +0000 2023"),
+    "spaces": text(delimiter=" "),
+    "aligned columns": "Export of all views\n" + text(delimiter="   ").replace("\n", " \n  "),
     "dots": text(time=lambda n: f"31.12.2021 20:15:0{n}"),
 }
 
@@ -149,9 +155,9 @@ def test_lines_are_counted_past_blank_short_and_broken_ones(read):
 
 
 def test_files_past_the_limits_are_refused_before_they_are_read(read, monkeypatch):
-    monkeypatch.setattr(delimited, "MOST_BYTES", 1000)
+    monkeypatch.setattr(text_file, "MOST_BYTES", 1000)
     monkeypatch.setattr(typed, "MOST_ROWS", 5)
-    monkeypatch.setattr(typed, "MOST_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr(workbooks, "MOST_WORKBOOK_BYTES", 1000)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", " " * 2000)
@@ -225,7 +231,7 @@ def test_settings_settle_what_the_file_does_not(read):
     assert pairs(read(content, columns=columns, time_format="%d/%m/%Y", encoding="mac_roman")) == EXPECTED
 
 
-def test_without_times_rows_keep_their_order_and_that_is_said(read):
+def test_without_times_rows_can_keep_their_order_and_that_is_said(read):
     dataset = read("item,user\nc,1\na,1\nb,1\n", min_rating=None)
     assert pairs(dataset) == [("1", "c"), ("1", "a"), ("1", "b")]
     assert "no time column" in dataset.account.notes[0]
@@ -296,7 +302,7 @@ def test_groups_come_from_the_item_table(read, tmp_path):
 def test_a_given_split_is_used_as_it_is(tmp_path):
     for name, rows in {"train": "1,a\n1,b\n2,a", "valid": "1,c", "test": "1,d\n1,e\n3,a\n1,a"}.items():
         (tmp_path / f"{name}.csv").write_text(f"user,item\n{rows}\n")
-    dataset = load_dataset(DataSettings(source=str(tmp_path), min_user_events=5))
+    dataset = load_dataset(DataSettings(source=str(tmp_path), min_user_events=5, order="rows"))
     split = dataset.split
     assert [part.items.tolist() for part in (split.train, split.valid, split.test)] == [
         [0, 1, 0],

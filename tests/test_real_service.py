@@ -125,7 +125,7 @@ def test_windows_are_read_as_people_write_them():
         {"item": ["a", "b"], "Available From": [None, "2024-01-02"], "available_until": ["2024-01-02", "9999-12-31"]}
     )
     assert load(log, table).account.dropped == {"unavailable": 2}
-    assert load(log, table, merge_items_by="series").events.offer.at(START.timestamp() + 1e9).all()
+    assert load(log, table, merge_items_by="series").events.offer is None
     day_first = table.assign(**{"Available From": [None, "02/01/2024"], "available_until": ["02/01/2024", None]})
     with pytest.raises(simrec.InputError, match="day-first or month-first"):
         load(log, day_first)
@@ -137,7 +137,7 @@ def test_windows_are_read_as_people_write_them():
 
 def test_programmes_are_on_offer_while_any_episode_is_whichever_the_table_lists():
     log = rows("1,e1,0 1,e2,5 1,f,2").assign(series=["s", "s", None])
-    dates = {"available_from": on([0, 5, 9]), "available_to": on([1, 5, 20])}
+    dates = {"available_from": on([0, 5, 9]).date, "available_to": on([1, 5, 20]).date}
     episodes = pd.DataFrame({"item": ["e1", "e2", "e3"], "series": "s", **dates})
     for table in (episodes, episodes.drop(columns="item"), episodes.drop(columns="series").assign(item="s")):
         dataset = load(log, table, merge_items_by="series")

@@ -11,20 +11,22 @@ import pandas as pd
 from simrec.api.inputs import Data, read_data_settings
 from simrec.base.arrays import NO_ITEM, Ints
 from simrec.base.errors import InputError
+from simrec.base.streams import DEFAULT_SEED
 from simrec.data import SPLIT_PARTS, Columns, describe_dropped, load_dataset, read_pairs
 from simrec.experiment.offline import judge_lists
 from simrec.ranking import Candidates, hits
 
 
-def split(data: Data, **settings: Any) -> dict[str, pd.DataFrame]:
+def split(data: Data, *, seed: int = DEFAULT_SEED, **settings: Any) -> dict[str, pd.DataFrame]:
     """A log's `train`, `valid` and `test` events as a run takes them, with the columns `user` and `item`.
 
     Args:
         data: A built-in name, a file or folder, or a data frame.
+        seed: As in a scenario. It puts events with the same time in order.
         settings: Keys of a scenario's `data`, such as `min_rating=4`.
     """
     scenario, frames = read_data_settings(data, settings)
-    dataset = load_dataset(scenario.data, "auto", frames=frames)
+    dataset = load_dataset(scenario.data, "auto", frames=frames, seed=seed)
     dataset.require_holdout()
     users, items = pd.Index(dataset.user_ids), pd.Index(dataset.item_ids)
     parts = {name: getattr(dataset.split, name).signed_in() for name in SPLIT_PARTS}
@@ -60,6 +62,8 @@ def evaluate(
     )
     for reason, count in dataset.account.dropped.items():
         warnings.warn(f"The split: {describe_dropped(reason, count)}", stacklevel=2)
+    for note in dataset.account.unused_settings:
+        warnings.warn(note, stacklevel=2)
 
     pairs = _pairs(lists, scenario.data.columns)
     users, items = _indices(pairs["user"], dataset.user_ids), _indices(pairs["item"], dataset.item_ids)

@@ -5,6 +5,8 @@ from zlib import crc32
 
 import numpy as np
 
+DEFAULT_SEED = 1
+
 
 @dataclass(frozen=True)
 class Streams:

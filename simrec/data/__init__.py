@@ -15,13 +15,14 @@ from simrec.data.events import Events
 from simrec.data.features import Features
 from simrec.data.friends import ties_of
 from simrec.data.impressions import Impressions
+from simrec.data.layouts import SPLIT_PARTS
 from simrec.data.loading import load_dataset
 from simrec.data.logs import read_pairs
 from simrec.data.offer import Offer
 from simrec.data.sampling import with_users
 from simrec.data.settings import FILE_KEYS, FRAME, NO_LOG, Columns, DataSettings
 from simrec.data.signs import Signs, read_signs
-from simrec.data.sources import BUILT_IN, SPLIT_PARTS, Frames
+from simrec.data.sources import BUILT_IN, Frames
 from simrec.data.split import Split, at_random, by_time, leave_one_out
 from simrec.data.times import Period
 from simrec.data.users import invented_ids

@@ -12,6 +12,8 @@ _PLACES_SHOWN = 5
 _REASONS = {
     "too_few_fields": "with too few fields",
     "repeated_header": "that repeat the header",
+    "negative": "whose label or rating says no; set data.columns.label to none to keep them",
+    "zero_count": "with a count of 0; set data.columns.count to none to keep them",
     "no_user": "without a user",
     "no_item": "without an item",
     "no_time": "without a time",
@@ -24,7 +26,11 @@ _REASONS = {
 
 
 def describe_dropped(reason: str, count: int) -> str:
-    return f"Dropped {count:,} row(s) {_REASONS.get(reason, f'for data.{reason}')}."
+    return f"Dropped {count:,} row(s) {_why(reason)}."
+
+
+def _why(reason: str) -> str:
+    return _REASONS.get(reason, f"for data.{reason}")
 
 
 @dataclass
@@ -33,6 +39,8 @@ class Account:
 
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    unused_settings: list[str] = field(default_factory=list)
+    """Those of the notes that are about a setting with no effect."""
     columns: dict[str, str] = field(default_factory=dict)
     """The header name that was taken for each role."""
     others: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -49,11 +57,16 @@ class Account:
     def keep(self, rows: pd.DataFrame, wanted: pd.Series, reason: str) -> pd.DataFrame:
         """The wanted rows. The others are counted under `reason`."""
         if not wanted.any():
-            raise InputError(f"No events are left after dropping rows for '{reason}'.")
+            raise InputError(f"No events are left after dropping the rows {_why(reason)}.")
         if wanted.all():
             return rows
         self.dropped[reason] += int((~wanted).sum())
         return rows[wanted]
+
+    def note_unused(self, note: str) -> None:
+        """Say that a setting had no effect."""
+        self.notes.append(note)
+        self.unused_settings.append(note)
 
     def note_short_lines(self, file: str, table: Table) -> None:
         if lines := table.short_lines:
@@ -61,7 +74,13 @@ class Account:
 
     def note_rows_without(self, file: str, table: Table, role: str, rows: pd.Index) -> None:
         if len(rows):
-            self._note_rows(file, len(rows), _REASONS[f"no_{role}"], table.places(rows[:_PLACES_SHOWN].tolist()))
+            fault = _REASONS[f"no_{role}"]
+            self._note_rows(file, len(rows), fault, table.places(rows[:_PLACES_SHOWN].tolist()))
+        if words := table.missing_words.get(self.columns[role]):
+            self.notes.append(
+                f"In the column '{self.columns[role]}', these count as empty: {', '.join(words)}. "
+                "To keep such values, set data.missing_values to []."
+            )
 
     def _note_rows(self, file: str, count: int, fault: str, places: str) -> None:
         self.notes.append(f"{file}: left out {count:,} row(s) {fault} ({places}{', ...' * (count > _PLACES_SHOWN)}).")

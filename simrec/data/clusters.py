@@ -8,8 +8,8 @@ import pandas as pd
 
 from simrec.base.arrays import Bools, Floats, Ints
 from simrec.base.errors import InputError, suggestion
-from simrec.data import tables
 from simrec.data.events import Events
+from simrec.data.tags import tags
 
 ITEM_CLUSTERS = ("blockbuster", "diverse", "niche")
 USER_CLUSTERS = ("short_head", "medium_tail", "long_tail")
@@ -83,8 +83,8 @@ def groups_from_clusters(item_clusters: Ints) -> Groups:
 
 def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Groups:
     """From one label for each item, in which `|` separates several groups."""
-    tags = tables.tags(labels, spelled_as=wanted or ())
-    present = sorted(tags.unique())
+    found = tags(labels, spelled_as=wanted or ())
+    present = sorted(found.unique())
     for name in wanted or ():
         if name not in present:
             hint = suggestion(name, present)
@@ -95,4 +95,6 @@ def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Gro
             f"data.groups: the logged items fall into {len(names)} group(s) of the column '{labels.name}'; "
             "a comparison needs two. Do the log and the item table spell their ids alike?"
         )
-    return Groups(names, np.column_stack([np.isin(np.arange(len(labels)), tags.index[tags == name]) for name in names]))
+    return Groups(
+        names, np.column_stack([np.isin(np.arange(len(labels)), found.index[found == name]) for name in names])
+    )

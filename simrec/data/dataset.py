@@ -16,8 +16,8 @@ from simrec.data import clusters
 from simrec.data.account import Account
 from simrec.data.events import Events
 from simrec.data.features import Features
+from simrec.data.layouts import SPLIT_PARTS
 from simrec.data.offer import Offer
-from simrec.data.sources import SPLIT_PARTS
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT, Split
 from simrec.data.times import Period
 

@@ -13,6 +13,7 @@ from simrec.base.arrays import Ints
 from simrec.base.errors import InputError
 from simrec.data import headers, tables
 from simrec.data.account import Account
+from simrec.data.tags import tags
 from simrec.data.values import as_numbers, maybe_thousands
 
 _WITH_SEPARATORS = "[0-9]{1,3}([.,' \xa0\u202f][0-9]{3})+([.,][0-9]+)?"  # refused, and not taken for categories
@@ -40,8 +41,7 @@ def encode_columns(
     for name in names:
         cells = tables.column(table, role, name, f"{role}_features")
         numbers = as_numbers(cells)
-        n_like_numbers = (numbers.notna() | cells.str.fullmatch(_WITH_SEPARATORS)).sum()
-        if headers.called(name, categories) or 2 * n_like_numbers <= cells.count():
+        if holds_labels(cells, categories):
             encoded[name] = _categories(cells)
             kind = f"{encoded[name].shape[1]:,} categories"
         else:
@@ -66,9 +66,15 @@ def encode_columns(
     return encoded
 
 
+def holds_labels(cells: pd.Series, categories: Sequence[str]) -> bool:
+    """Say whether a column holds labels, and not amounts."""
+    n_like_numbers = (as_numbers(cells).notna() | cells.str.fullmatch(_WITH_SEPARATORS)).sum()
+    return bool(headers.called(str(cells.name), categories)) or 2 * n_like_numbers <= cells.count()
+
+
 def _categories(cells: pd.Series) -> sparse.csr_array:
     """A row's categories share a weight of 1, so that having many does not make its scores more extreme."""
-    found = tables.tags(cells)
+    found = tags(cells)
     codes, names = pd.factorize(found, sort=True)
     present = sparse.csr_array((np.ones(len(codes), bool), (found.index, codes)), shape=(len(cells), len(names)))
     return sparse.csr_array(present / np.maximum(present.sum(axis=1), 1)[:, None], dtype=np.float32)

@@ -13,6 +13,10 @@ SERIES = r"(series?|show|programme|program|programa|brand)(id|name|title)?"
 _ITEM = "item|movie|film|programme|program|product|content|video|track|song|book|article"
 _WATCHED = "(watch|watched|play|played|view|viewed|viewing|listen|listened)"
 _UNIT = "((in)?(ms|s|secs?|seconds|mins?|minutes))"
+_CLICKS = (
+    "(is|has|was)?(click|clicked|clk|played|watched|viewed|consumed|purchased|interacted|taken|positive|relevant)"
+    "|label|target|response|reward"
+)
 # A role's later patterns count only where the earlier ones find nothing. They add Spanish, Catalan, French and German.
 _USUAL_NAMES = {
     "user": (
@@ -35,6 +39,12 @@ _USUAL_NAMES = {
     ),
     "title": (rf"({_ITEM})?title|({_ITEM})name", r"titulo|titol|titre|titel"),
     "from_list": (r"(from|via)(list|rec|recs|recommendations?|recommender)",),
+    "event": (r"(user)?(event|action|behaviou?r|interaction)(type|name|kind)?|activitytype|btag|type|kind|activity",),
+    "label": (rf"{_CLICKS}|(is|has|was)?(like|liked)|thumbs?(up)?|vote|feedback",),
+    "count": (
+        r"(n|num|total)?(plays|listens|views|streams|clicks)|(play|listen|view|watch|click)(count|cnt)s?"
+        r"|counts?|cnt|times(played|watched|viewed)|weight|freq(uency)?",
+    ),
 }
 _ALSO = {
     "time": ", or give a date and a time of day as a list of two.",
@@ -45,6 +55,11 @@ _ALSO = {
 def plain(header: str) -> str:
     """`User ID`, `userId` and `user_id:token` are one name, and so are `Película` and `pelicula`."""
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", unicodedata.normalize("NFD", header.strip().casefold()))
+
+
+def is_about_clicks(name: str) -> bool:
+    """Say whether a column of that name says that an item was taken, and not that it was liked."""
+    return bool(re.fullmatch(_CLICKS, plain(name)))
 
 
 def called(given: str | None, header: Sequence[str]) -> list[str]:

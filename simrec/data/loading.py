@@ -8,23 +8,29 @@ import numpy as np
 import pandas as pd
 
 from simrec.base.errors import InputError
+from simrec.base.streams import DEFAULT_SEED
 from simrec.data import clusters, tables
 from simrec.data.account import Account
 from simrec.data.cells import cell_text
 from simrec.data.dataset import Dataset
 from simrec.data.events import Events
-from simrec.data.features import Features, encode_columns
+from simrec.data.features import Features, encode_columns, holds_labels
 from simrec.data.friends import read_friends
+from simrec.data.ids import index_ids
+from simrec.data.layouts import SPLIT_PARTS
 from simrec.data.merging import merge_items
-from simrec.data.prepare import in_order, index_ids, prepare, settle_repeats
+from simrec.data.prepare import prepare
 from simrec.data.settings import DataSettings, GroupSettings
-from simrec.data.sources import SPLIT_PARTS, SYNTHETIC, Frames, file_or_frame, read_source
+from simrec.data.sources import SYNTHETIC, Frames, file_or_frame, read_source
 from simrec.data.split import Split, as_given, leave_one_out
+from simrec.data.tags import with_bars
 from simrec.data.times import Period, moments_of
 from simrec.data.titles import known_titles, labels
 from simrec.data.typed import Frame
 from simrec.data.users import index_users, note_outsized
 from simrec.data.windows import WINDOWS, offer_of, with_windows
+
+_MANY_TIES = 0.1
 
 
 def load_dataset(
@@ -34,23 +40,28 @@ def load_dataset(
     user_features: Sequence[str] = (),
     item_features: Sequence[str] = (),
     frames: Frames | None = None,
+    seed: int = DEFAULT_SEED,
     further_items: Sequence[Any] = (),
     needs_validation: bool = True,
 ) -> Dataset:
-    """`split_rule` applies unless the source is already split. The features are columns of the two tables."""
+    """Read and prepare a log.
+
+    `split_rule` applies unless the source is already split. The features are columns of the two tables. The seed puts
+    events with the same time in order.
+    """
     account, frames = Account(), frames or {}
     rows, item_path, user_path = read_source(settings, frames, account)
     note_outsized(rows["user"], account)
-    logged = {role: pd.Series(rows[role].unique()) for role in ("user", "item")}
 
-    def read_table(path: str | Path | Frame | None, role: tables.Role) -> pd.DataFrame | None:
+    def read_table(path: str | Path | Frame | None, role: tables.Role, features: Sequence[str]) -> pd.DataFrame | None:
         if not path:
             return None
         file = path if isinstance(path, Frame) else file_or_frame(path, f"{role}s", frames)
-        return tables.spelled_as_in_log(tables.read_table(file, role, settings, account), logged[role])
+        table = tables.spelled_as_in_log(tables.read_table(file, role, settings, account), rows[role])
+        return _with_labels_apart(table, role, features, settings, account)
 
-    item_table = read_table(settings.items or item_path, "item")
-    user_table = read_table(settings.users or user_path, "user") if user_features else None
+    item_table = read_table(settings.items or item_path, "item", item_features)
+    user_table = read_table(settings.users or user_path, "user", user_features) if user_features else None
     titles = known_titles(rows, item_table, settings.columns)
     rows = rows.drop(columns="title", errors="ignore")
     if item_table is not None:
@@ -64,14 +75,16 @@ def load_dataset(
         ids = rows["item"].unique()
         members = _groups(item_table if item_table is None else item_table.reindex(ids), settings.groups).members
         rows = account.keep(rows, rows["item"].isin(ids[members.any(axis=1)]), "in_no_group")
-    rows = _ordered_and_filtered(rows, settings, account, keep_repeats)
+    rows = _ordered_and_filtered(rows, settings, account, keep_repeats, seed)
 
     users, user_ids, anonymous = index_users(rows["user"])
     items, item_ids = index_ids(pd.concat([rows["item"], pd.Series(map(cell_text, further_items), dtype="str")]))
     times, dated = moments_of(rows["time"]) if "time" in rows else (np.arange(len(rows), dtype=float), False)
     offer = offer_of(item_table, pd.Index(item_ids), dated)
     events = Events(users, items[: len(rows)], len(user_ids), len(item_ids), times, offer, anonymous)
-    split = _given_split(events, rows, needs_validation) if "part" in rows else split_rule(events)
+    split = _given_split(events, rows, needs_validation, account) if "part" in rows else split_rule(events)
+    if "time" in rows and settings.order == "random":
+        _note_ties(split, account)
 
     item_clusters = clusters.cluster_items(split.train.item_counts())
     user_clusters = clusters.cluster_users(
@@ -120,25 +133,59 @@ def _list_share(from_list: pd.Series, account: Account) -> float | None:
     return float(from_list.astype("float64").mean()) if unknown < len(from_list) else None
 
 
-def _ordered_and_filtered(
-    rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool | Literal["auto"]
+def _with_labels_apart(
+    table: pd.DataFrame, role: tables.Role, features: Sequence[str], settings: DataSettings, account: Account
 ) -> pd.DataFrame:
-    if "part" in rows:
-        account.is_split = True
-        given = set(rows["part"].unique())
-        rows = settle_repeats(in_order(rows), keep_repeats, account)
-        if lost := given - set(rows["part"].unique()):
-            raise InputError(f"Every event of the split's {SPLIT_PARTS[min(lost)]} file is also in an earlier one.")
-    else:
-        rows = prepare(rows, settings, account, keep_repeats)
-        if "time" not in rows:
-            account.notes.append("The log has no time column, so its rows are taken to be oldest first.")
-    return rows
+    """Put `|` between the labels in the columns of groups and of categorical features."""
+    columns = {}
+    if role == "item" and settings.groups:
+        cells = tables.column(table, role, settings.groups.column, "data.groups.column")
+        columns[cells.name] = with_bars(cells, settings.separator, account, settings.groups.values or ())
+    for name in features:
+        cells = tables.column(table, role, name, f"{role}_features")
+        if cells.name not in columns and holds_labels(cells, settings.categories):
+            columns[cells.name] = with_bars(cells, settings.separator, account)
+    return table.assign(**columns)
 
 
-def _given_split(events: Events, rows: pd.DataFrame, needs_validation: bool) -> Split:
+def _ordered_and_filtered(
+    rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool | Literal["auto"], seed: int
+) -> pd.DataFrame:
+    account.is_split = "part" in rows
+    prepared = prepare(rows, settings, account, keep_repeats, seed)
+    if account.is_split:
+        if lost := set(rows["part"].unique()) - set(prepared["part"].unique()):
+            raise InputError(
+                f"Every event of the split's {SPLIT_PARTS[min(lost)]} file is in an earlier one, or filtered out."
+            )
+    elif "time" not in rows and settings.order == "rows":
+        account.notes.append("The log has no time column, so its rows are taken to be oldest first.")
+    elif "time" not in rows:
+        account.notes.append(
+            "The log has no time column, so the held-out events are drawn at random. "
+            "If its rows are oldest first, set data.order to rows."
+        )
+    return prepared
+
+
+def _given_split(events: Events, rows: pd.DataFrame, needs_validation: bool, account: Account) -> Split:
     train, valid, test = (events[(rows["part"] == n).to_numpy()] for n in range(len(SPLIT_PARTS)))
+    if needs_validation and not len(valid):
+        account.notes.append("The split has no validation file, so one training event of each user is for validation.")
     return as_given(train, valid, test, needs_validation)
+
+
+def _note_ties(split: Split, account: Account) -> None:
+    """Say so if the times often leave open which event is a user's last."""
+    users = np.intersect1d(split.valid.users, split.test.users)
+    if account.is_split or not len(users):
+        return
+    share = np.mean(split.valid.first_times()[users] == split.test.first_times()[users])
+    if share > _MANY_TIES:
+        account.notes.append(
+            f"For {share:.0%} of the tested users, the held-out events have the same time, so their order was drawn "
+            "at random. If the rows are oldest first, set data.order to rows."
+        )
 
 
 def _groups(table: pd.DataFrame | None, settings: GroupSettings) -> clusters.Groups:

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simrec.base.errors import InputError
-from simrec.data.cells import Table, listing
-from simrec.data.delimited import TextFile
+from simrec.data.cells import OpenTable, Table, listing
+from simrec.data.text_file import TextFile
 
 _MOVIE = r'"?\d+:"?[,;\t ]*'  # a spreadsheet pads the line to three fields
 _RATING = r'^"?(?P<user>\d+)"? *[,;\t] *"?(?P<rating>\d(?:\.\d+)?)"? *[,;\t] *"?(?P<time>[^,;\t"]+)"?$'
@@ -27,8 +27,11 @@ def has_layout(file: TextFile) -> bool:
     return bool(re.match(rf"[\s,;]*{_MOVIE}\n", "\n".join(file.head)))
 
 
-def parse_ratings_by_movie(file: TextFile) -> Table:
-    """Columns user, item, rating and time."""
+def open_ratings_by_movie(file: TextFile) -> OpenTable:
+    return OpenTable(("user", "rating", "time", "item"), lambda _: _parse(file))
+
+
+def _parse(file: TextFile) -> Table:
     with file.open() as text:
         lines = pc.split_pattern(pa.array([text.read()], pa.large_string()), "\n").flatten()
     lines = pd.Series(pd.array(lines, dtype="str")).str.strip(" \t,;\x1a")

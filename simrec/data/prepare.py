@@ -5,39 +5,26 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from simrec.base.arrays import Ints
 from simrec.data.account import Account
+from simrec.data.ids import index_ids
+from simrec.data.ordering import in_order
 from simrec.data.settings import NOBODY, DataSettings
 
+ROW_MINIMUMS = {"min_rating": "rating", "min_watch": "duration"}
+"""The filters that judge each row by itself, each with the column that it reads."""
 _MANY_REPEATS = 0.1
 
 
-def index_ids(ids: pd.Series) -> tuple[Ints, list[str]]:
-    """Indices in the order of the ids, in which whole numbers go by value: 2 comes before 10."""
-    codes, distinct = pd.factorize(ids)
-    names: list[str] = distinct.tolist()
-    order = sorted(range(len(names)), key=lambda index: _id_order(names[index]))
-    return np.argsort(order)[codes], [names[index] for index in order]
-
-
-def _id_order(name: str) -> tuple[float, str, str]:
-    digits = name.lstrip("0")
-    return (len(digits), digits, name) if name.isdigit() else (np.inf, name, name)
-
-
-def in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    """Oldest first, ties by row order, with `first` marking each pair's first event. Anonymous ones all are."""
-    if keys := [key for key in ("part", "time") if key in rows]:
-        rows = rows.sort_values(keys, kind="stable")
-    return rows.assign(first=~rows.duplicated(["user", "item"]) | (rows["user"] == NOBODY))
-
-
-def settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], account: Account) -> pd.DataFrame:
+def _settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], account: Account) -> pd.DataFrame:
     """Keep the repeat views or drop them. A row that was logged twice is never a repeat view."""
     is_view = pd.Series(True, rows.index)
     if "time" in rows and not rows["first"].all():
-        view = rows[["user", "episode" if "episode" in rows else "item", "time"]]
-        is_copy, is_anonymous = view.duplicated(), rows["user"] == NOBODY
+        # Rows are in order of time, so only those that share their time can be copies.
+        is_tied = rows["time"].duplicated(keep=False) if "part" in rows else _shares_its_time(rows["time"])
+        views = rows.loc[is_tied, ["user", "episode" if "episode" in rows else "item", "time"]]
+        is_copy = is_tied.copy()
+        is_copy[is_tied.to_numpy()] = views.duplicated().to_numpy()
+        is_anonymous = rows["user"] == NOBODY
         # Two anonymous rows may be two people, unless the users' rows show that the export holds copies.
         is_view = ~is_copy | (is_anonymous & (is_copy[~is_anonymous].mean() < _MANY_REPEATS))
     n_signed_in = (is_view & (rows["user"] != NOBODY)).sum()
@@ -51,15 +38,25 @@ def settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], account: 
     return account.keep(rows, is_view & (rows["first"] | account.keeps_repeats), "repeated")
 
 
+def _shares_its_time(times: pd.Series) -> pd.Series:
+    is_tied = times == times.shift(fill_value=times.iloc[-1])
+    return is_tied | is_tied.shift(-1, fill_value=False)
+
+
 def prepare(
-    rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool | Literal["auto"]
+    rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool | Literal["auto"], seed: int
 ) -> pd.DataFrame:
-    """The filters count first events only, so users and items are the same with and without repeats."""
-    if settings.min_rating is not None:
-        rows = account.keep(rows, rows["rating"] >= settings.min_rating, "min_rating")
-    if settings.min_watch is not None:
-        rows = account.keep(rows, rows["duration"] >= settings.min_watch, "min_watch")
-    rows = settle_repeats(in_order(rows), keep_repeats, account)
+    """Filter the rows and put them in order.
+
+    The filters by count go by first events only, so users and items are the same with and without repeats.
+    """
+    for key, column in ROW_MINIMUMS.items():
+        if column in rows:
+            # A rating is missing only in a part of a split that has no such column.
+            rows = account.keep(rows, ~(rows[column] < getattr(settings, key)), key)
+    rows = _settle_repeats(in_order(rows, seed if settings.order == "random" else None), keep_repeats, account)
+    if "part" in rows:
+        return rows
     if settings.top_items:
         rows = account.keep(rows, _of_top_items(rows, settings.top_items), "top_items")
     if settings.drop_top_items:

@@ -1,9 +1,9 @@
 """The `data` part of a scenario."""
 
 import codecs
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from simrec.base.settings import Count, NonNegative, Settings, Several, Share, mistake
 
@@ -14,10 +14,17 @@ NO_LOG = "(supplied audience)"
 FILE_KEYS = ("source", "items", "users", "friends")
 NOBODY = ""
 """The user of every anonymous row."""
+MISSING_VALUES = (
+    *("NULL", "null", "Null", "(null)", "\\N", "(not set)", "undefined"),  # databases and web analytics
+    *("None", "NaN", "nan", "NaT", "<NA>", "N/A", "#N/A"),  # pandas and spreadsheets
+)
+"""What exports write in the place of an empty cell. `NA` is not among them, as it is also a code and a name."""
+
+_Value = Annotated[str | None, BeforeValidator(lambda given: str(given) if isinstance(given, bool) else given)]
 
 
 class Columns(Settings):
-    """Header names, for the roles that are not recognised. `none` says that the log lacks one."""
+    """Header names or positions, for the roles that are not recognised. `none` says that the log lacks one."""
 
     user: str | None = None
     item: str | None = None
@@ -26,6 +33,14 @@ class Columns(Settings):
     duration: str | None = None
     title: str | None = None
     from_list: str | None = None
+    event: str | None = None
+    label: str | None = None
+    count: str | None = None
+
+    @property
+    def positions(self) -> list[str]:
+        """Those of its names that are numbers, and so may count columns from 1."""
+        return [name for role in Columns.model_fields for name in self.names(role) if name.isdecimal()]
 
     def names(self, role: str) -> tuple[str, ...]:
         given = getattr(self, role) or ()
@@ -41,7 +56,12 @@ class GroupSettings(Settings):
 class DataSettings(Settings):
     source: str = Field(min_length=1)
     columns: Columns = Columns()
+    header: Annotated[bool, Field(strict=True)] | None = None
     encoding: str | None = None
+    quotes: Literal["auto", "doubled", "backslash", "bare"] = "auto"
+    missing_values: Several[str] = MISSING_VALUES
+    order: Literal["random", "rows"] = "random"
+    where: dict[str, Annotated[Several[_Value], Field(min_length=1)]] = Field(default_factory=dict)
     time_format: str | None = None
     sheet: str | None = None
     list_values: Several[str] = ()
@@ -50,6 +70,7 @@ class DataSettings(Settings):
     friends: str | None = None
     providers: str | None = None
     categories: Several[str] = ()
+    separator: Annotated[str, Field(min_length=1)] | None = None
     groups: GroupSettings | None = None
     merge_items_by: str | None = None
     min_rating: float | None = None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Literal
 
 import pandas as pd
@@ -11,10 +11,13 @@ import pandas as pd
 from simrec.base.errors import InputError, suggestion
 from simrec.data import headers
 from simrec.data.account import Account
-from simrec.data.cells import Header, Table
-from simrec.data.delimited import Layout, TextFile, find_header, parse
+from simrec.data.cells import Header, OpenTable, Table
+from simrec.data.delimited import Layout, open_delimited
+from simrec.data.header_row import NoHeaderError, is_counting
+from simrec.data.opening import Wanted, open_table
 from simrec.data.settings import Columns, DataSettings
-from simrec.data.typed import File, NoHeaderError, is_typed, read_typed
+from simrec.data.text_file import TextFile
+from simrec.data.typed import File
 from simrec.data.windows import one_row_each
 
 Role = Literal["user", "item"]
@@ -25,8 +28,8 @@ _ML_100K_GENRES = (
     *("War", "Western"),
 )
 _BY_FILE_NAME = {
-    "u.item": Layout("|", ("item", "title", "release", "video_release", "address", *_ML_100K_GENRES), quote=""),
-    "u.user": Layout("|", ("user", "age", "gender", "occupation", "zip"), quote=""),
+    "u.item": Layout("|", ("item", "title", "release", "video_release", "address", *_ML_100K_GENRES)),
+    "u.user": Layout("|", ("user", "age", "gender", "occupation", "zip")),
 }
 _MOVIELENS_COLUMNS = {"item": ("item", "title", "genres"), "user": ("user", "gender", "age", "occupation", "zip")}
 
@@ -84,20 +87,13 @@ def column(table: pd.DataFrame | None, role: Role, name: str, setting: str) -> p
     return table[found[0]]
 
 
-def tags(labels: pd.Series, spelled_as: Sequence[str] = ()) -> pd.Series:
-    """Each label's parts between `|`, indexed by the label's position. Letter case makes no difference."""
-    parts = labels.reset_index(drop=True).str.normalize("NFKC").str.split("|").explode().dropna()
-    parts = parts.astype("str").str.strip()
-    parts = parts[parts != ""]
-    spellings = {name.casefold(): name for name in (*parts.unique()[::-1], *spelled_as)}
-    return parts.map(lambda name: spellings[name.casefold()])
-
-
 def _id_columns(header: list[str], role: Role, settings: DataSettings) -> list[str]:
     """Named as in the log, or in a usual way, or plainly `id`. A table of programmes is keyed by programme."""
     programmes = headers.called(settings.merge_items_by, header) if role == "item" else []
     others = [name for name in header if name not in programmes]
-    namings = (settings.columns, Columns(), Columns.model_validate({role: "id"}))
+    # A position counts the log's columns, and says nothing about a table's.
+    is_position = getattr(settings.columns, role) in settings.columns.positions and not is_counting(header)
+    namings = (Columns() if is_position else settings.columns, Columns(), Columns.model_validate({role: "id"}))
     series = programmes or [
         name for name in header if role == "item" and re.fullmatch(headers.SERIES, headers.plain(name))
     ]
@@ -121,15 +117,21 @@ def read_headed(
 ) -> Table | None:
     """All columns of a table in any form, or None if it has no such header. MovieLens's of that role need none."""
     try:
-        if not isinstance(file, Path) or is_typed(file):
-            return read_typed(file, is_header, select=list)
-        text = TextFile(file, settings.encoding)
-        if role and (layout := _movielens_layout(text, role)):
-            table = parse(text, layout, select=list)
-            return replace(table, cells=_movielens_meanings(table.cells))
-        return parse(text, layout, select=list) if (layout := find_header(text, is_header)) else None
+        opened = open_table(file, Wanted(is_header, partial(_open_movielens, role=role)), settings)
     except NoHeaderError:
         return None
+    return opened.read(opened.header)
+
+
+def _open_movielens(text: TextFile, role: Role | None) -> OpenTable | None:
+    if not role or not (layout := _movielens_layout(text, role)):
+        return None
+
+    def read(needed: Sequence[str]) -> Table:
+        table = open_delimited(text, layout).read(needed)
+        return replace(table, cells=_movielens_meanings(table.cells))
+
+    return OpenTable(layout.names, read)
 
 
 def _movielens_layout(text: TextFile, role: Role) -> Layout | None:
@@ -137,7 +139,7 @@ def _movielens_layout(text: TextFile, role: Role) -> Layout | None:
         return layout
     names = _MOVIELENS_COLUMNS[role]
     fits = re.match(r"\d", text.first_line) and text.first_line.count("::") == len(names) - 1
-    return Layout("::", names, quote="") if fits else None
+    return Layout("::", names) if fits else None
 
 
 def _movielens_meanings(cells: pd.DataFrame) -> pd.DataFrame:

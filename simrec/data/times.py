@@ -1,5 +1,7 @@
 """Times from their text, and the period that they cover."""
 
+import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -9,18 +11,23 @@ import pandas as pd
 
 from simrec.base.arrays import Floats
 from simrec.base.errors import InputError
-from simrec.data.cells import CHUNK_ROWS
+from simrec.data.cells import CHUNK_ROWS, all_match
 from simrec.data.values import refuse
 
+DAY = 86_400
 _COMPACT = r"(199|20\d)\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}"
 _YEAR_LAST = r"\d{3,4}(199|20\d)\d"
 _LIKE_A_DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?(\D.*)?",
     r"\d\d?[-/.]\d\d?[-/.]\d{2,4}(\D.*)?",
     r"([A-Za-z]+,? )?(\d\d?[- ][A-Za-z]{3,10}\.?|[A-Za-z]{3,10} \d\d?,?)[- ]\d{2,4}(\D.*)?",
-    r"[12]\d{9}(\d{3}|\d{6}|[.,]\d+)?",
+    r"(?i:[a-z]+,? )?(?i:\d\d?[-/ ]?[a-z]{3,9}[-/ ]?\d{4}|[a-z]{3} +\d\d? [\d:]+ .*\d{4})(\D.*)?",
+    r"[12]\d{9}(\d{3}|\d{6}|\d{9}|[.,]\d+)?",
     _COMPACT,
 )
+_MONTH = r"(?i)(?:^|[^a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_CLOCK_IN_TEXT = r"(?i)\b\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[ap]\.?m\.?)?(?: ?(?:Z|UTC|GMT)\b)?(?: ?[+-]\d\d:?\d\d\b)?"
+_MIDNIGHT = r"[ T]00:00:00(\.0+)?$"
 _ISO = "ISO8601"
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _UNIX_SECONDS = (10**8, 42 * 10**8)  # 1973 to 2103; smaller numbers only give an order
@@ -69,6 +76,8 @@ def look_like_dates(text: pd.Series) -> bool:
 def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
     """Numbers stay numbers. Dates become times in UTC."""
     if time_format:
+        if not re.search("%[HIXTc]", time_format):  # a typed date comes as its midnight
+            text = text.str.replace(_MIDNIGHT, "", regex=True)
         try:
             times = _in_format(text, time_format)
         except ValueError as error:
@@ -76,13 +85,13 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
         refuse(text[times.isna()], f"does not fit data.time_format, '{time_format}'.")
         return times
     advice = "Give the format in data.time_format, such as '%d/%m/%Y %H:%M'."
-    if text.str.fullmatch(_COMPACT).all():
+    if all_match(text, _COMPACT):
         compact = _in_format(text.str.ljust(14, "0"), "%Y%m%d%H%M%S")
         if compact.notna().all():
             return compact
-    if text.str.fullmatch(_YEAR_LAST).all():
+    if all_match(text, _YEAR_LAST):
         refuse(text, f"could be a date without separators. {advice}")
-    if text.str.fullmatch(r"-?\d{1,18}|[1-8]\d{18}").all():
+    if all_match(text, r"-?\d{1,18}|[1-8]\d{18}"):
         return _in_one_unit(text.astype("int64[pyarrow]").astype("int64"))
     is_number = text.str.fullmatch(r"-?\d+([.,]\d+)?")
     if is_number.all():
@@ -91,7 +100,9 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
     unreadable = "cannot be read as a time like the others."
     if is_number.mean() > 0.5:
         refuse(text[~is_number], unreadable)
-    if text.head(1000).str.match(r"\d{4}").mean() > 0.5:
+    if text.head(1000).str.contains(_MONTH).mean() > 0.5:
+        readings = [_with_month_names(text)]
+    elif text.head(1000).str.match(r"\d{4}").mean() > 0.5:
         readings = [_in_format(text, _ISO)]
     else:
         *readings, year_first = _in_each_order(text)
@@ -102,6 +113,28 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
     if readings[-1].notna().all():
         refuse(text[readings[0] != readings[-1]], f"could be day-first or month-first. {advice}")
     return readings[0]
+
+
+def joined_with_clock(dates: pd.Series, clocks: pd.Series) -> pd.Series:
+    """Return the text of a date and a time of day. That may be an hour, or an hour and minutes as in 2015."""
+    if all_match(clocks, r"\d{1,4}"):
+        digits = clocks.str.zfill(2) + "00" if clocks.str.len().max() <= 2 else clocks.str.zfill(4)
+        clocks = digits.str[:2] + ":" + digits.str[2:]
+    return dates.str.replace(_MIDNIGHT, "", regex=True) + " " + clocks
+
+
+def _with_month_names(text: pd.Series) -> pd.Series:
+    """Read dates such as `15 Nov 2023`. pandas reads these one by one, so dates and clocks are read apart."""
+    date_codes, dates = pd.factorize(text.str.replace(_CLOCK_IN_TEXT, "", regex=True))
+    clock_codes, clocks = pd.factorize(text.str.replace(rf"(?i)^.*?({_CLOCK_IN_TEXT[4:]}).*$|^.*$", r"\1", regex=True))
+    dates = pd.Series(dates).str.replace(r"(?i)\bat\b|[:,]", " ", regex=True)
+    # Without a month's name, a day and a year, pandas would guess what is missing.
+    dates = dates.where(dates.str.contains(_MONTH) & dates.str.fullmatch(r"\D*\d+\D+\d+\W*"))
+    clocks = pd.Series("1970-01-01 " + clocks.str.replace(r"(?i)(?:UTC|GMT)([+-])", r"\1", regex=True))
+    with warnings.catch_warnings(action="ignore"):  # of a zone that pandas does not know, and that fails the row
+        days = _in_format(dates, "mixed").dt.tz_localize(None).to_numpy()
+        since_midnight = (_in_format(clocks, "mixed").dt.tz_localize(None) - np.datetime64(0, "s")).to_numpy()
+    return pd.Series(days[date_codes] + since_midnight[clock_codes], text.index).dt.tz_localize("UTC")
 
 
 def _in_format(text: pd.Series, time_format: str) -> pd.Series:

@@ -1,23 +1,22 @@
-"""Tables whose cells have types: data frames, Parquet files and Excel workbooks."""
+"""Tables whose columns have types: data frames and Parquet files."""
 
-import warnings
-import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset
+import pyarrow.parquet as pq
 
-from simrec.base.errors import InputError, suggestion
-from simrec.data.cells import CHUNK_ROWS, HEADER_SEARCH_LINES, Header, Selection, Table, cell_text, collect, listing
+from simrec.base.errors import InputError
+from simrec.data.cells import CHUNK_ROWS, OpenTable, Table, cell_text, collect, listing
 
 MOST_ROWS = 200_000_000
-MOST_WORKBOOK_BYTES = 2 * 10**9
-_PARQUET, _EXCEL = (".parquet", ".pq"), (".xlsx", ".xlsm")
-_EXCEL_ROUNDS_FROM = 10**15
+_PARQUET = (".parquet", ".pq")
+# Without nullable types, a column of 19-digit ids with one gap would pass through floats.
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
 @dataclass(frozen=True)
@@ -34,86 +33,62 @@ class Frame:
 File = Path | Frame
 
 
-class NoHeaderError(Exception):
-    """Its argument holds the rows among which one was looked for."""
+def open_frame(frame: Frame) -> OpenTable:
+    in_index = [name for name in frame.rows.index.names if name is not None and name not in frame.rows]
+    rows = frame.rows.reset_index(in_index) if in_index else frame.rows
+    return open_rows(rows.columns, lambda: [rows])
 
 
-def is_typed(file: File) -> bool:
-    return isinstance(file, Frame) or file.suffix.lower() in (*_PARQUET, *_EXCEL)
-
-
-def read_typed(file: File, is_header: Callable[[Header], bool], select: Selection, sheet: str | None = None) -> Table:
-    if isinstance(file, Frame):
-        in_index = [name for name in file.rows.index.names if name is not None and name not in file.rows]
-        rows = file.rows.reset_index(in_index) if in_index else file.rows
-        return _with_header([rows], rows.columns, is_header, select)
-    if file.suffix.lower() in _EXCEL:
-        return _read_workbook(file, is_header, select, sheet)
-    try:
-        parts = pyarrow.dataset.dataset(file, partitioning="hive")
-        if (n_rows := parts.count_rows()) > MOST_ROWS:
-            raise InputError(f"{file} has {n_rows:,} rows, and the limit is {MOST_ROWS:,}.")
-        # Without nullable types, a column of 19-digit ids with one gap would pass through floats.
-        types = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-        batches = parts.to_batches(batch_size=CHUNK_ROWS, batch_readahead=1, fragment_readahead=1)
-        chunks = (batch.to_pandas(ignore_metadata=True, types_mapper=types.get) for batch in batches)
-        return _with_header(chunks, parts.schema.names, is_header, select)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"Cannot read {file} as Parquet: {str(error).splitlines()[0].split(': ')[-1]}") from None
-
-
-def _with_header(
-    chunks: Iterable[pd.DataFrame],
-    names: Iterable[Any],
-    is_header: Callable[[Header], bool],
-    select: Selection,
-    first_row: int = 1,
-) -> Table:
+def open_rows(names: Iterable[Any], chunks: Callable[[], Iterable[pd.DataFrame]], first_row: int = 1) -> OpenTable:
+    """Make a table of typed rows. `first_row` is the number under which a person finds the first of them."""
     header = [cell_text(name).strip() for name in names]
-    if not is_header(header):
-        raise NoHeaderError([header])
 
     def places(rows: Sequence[int]) -> str:
         return listing("row", (row + first_row for row in rows))
 
-    return Table(*collect(chunks, header, select), places)
+    return OpenTable(header, lambda needed: Table(*collect(chunks(), header, needed), places))
 
 
-def _read_workbook(path: Path, is_header: Callable[[Header], bool], select: Selection, sheet: str | None) -> Table:
-    sheets = _sheets(path)
-    if sheet is not None:
-        if sheet not in sheets:
-            raise InputError(f"data.sheet: {path} has no sheet '{sheet}'. {suggestion(sheet, sheets)}")
-        sheets = {sheet: sheets[sheet]}
-    heads = {name: rows.head(HEADER_SEARCH_LINES).to_numpy().tolist() for name, rows in sheets.items()}
-    if not any(heads.values()):
-        raise InputError(f"{path} is empty.")
-    found = {name: rows for name, head in heads.items() if (rows := [n for n, r in enumerate(head) if is_header(r)])}
-    if not found:
-        raise NoHeaderError([row for head in heads.values() for row in head])
-    if len(found) > 1:
-        raise InputError(
-            f"{path}: the sheets {' and '.join(map(repr, found))} could each be meant. "
-            "Name a log's sheet in data.sheet, and give an item or user table a file of its own."
-        )
-    ((name, (number, *_)),) = found.items()
-    return _with_header([sheets[name][number + 1 :]], heads[name][number], is_header, select, first_row=number + 2)
+def is_parquet(path: Path) -> bool:
+    """Go by the name, or by the first bytes, as Hive and Athena give their files no suffix."""
+    if path.suffix.lower() in _PARQUET:
+        return True
+    if path.suffix or not path.is_file():
+        return False
+    with _parquet_errors(path), path.open("rb") as stream:
+        return stream.read(4) == b"PAR1"
 
 
-def _sheets(path: Path) -> dict[str, pd.DataFrame]:
+def check_parquet_size(source: Path, files: Iterable[Path]) -> None:
+    """Refuse a source whose Parquet files together have too many rows."""
+    n_rows = 0
+    for file in filter(is_parquet, files):
+        with _parquet_errors(file):
+            n_rows += pq.read_metadata(file).num_rows
+    if n_rows > MOST_ROWS:
+        raise InputError(f"{source} has {n_rows:,} rows, and the limit is {MOST_ROWS:,}.")
+
+
+def open_parquet(path: Path) -> OpenTable:
+    def chunks() -> Iterator[pd.DataFrame]:
+        # In nanoseconds, Spark's timestamps wrap around after the year 2262.
+        with _parquet_errors(path), pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            for batch in file.iter_batches(CHUNK_ROWS):
+                yield _with_plain_types(batch).to_pandas(ignore_metadata=True, types_mapper=_NULLABLE.get)
+
+    with _parquet_errors(path):
+        return open_rows(pq.read_schema(path).names, chunks)
+
+
+def _with_plain_types(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Arrow writes dates as text much faster than Python does."""
+    columns = [column.cast(pa.string()) if pa.types.is_date(column.type) else column for column in batch.columns]
+    return pa.RecordBatch.from_arrays(columns, batch.schema.names)
+
+
+@contextmanager
+def _parquet_errors(path: Path) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            n_bytes = sum(member.file_size for member in archive.infolist())
-        if n_bytes <= MOST_WORKBOOK_BYTES:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles
-                sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
-    except Exception as error:  # a damaged workbook can raise nearly anything
-        raise InputError(f"Cannot read {path} as an Excel workbook: {error}. Has it a password?") from None
-    if n_bytes > MOST_WORKBOOK_BYTES:
-        raise InputError(f"{path} unpacks to over {MOST_WORKBOOK_BYTES / 1e9:g} GB. Save it as CSV.")
-    return {name: rows.map(_excel_text) for name, rows in sheets.items()}
-
-
-def _excel_text(value: Any) -> str:
-    rounded = isinstance(value, int) and abs(value) >= _EXCEL_ROUNDS_FROM
-    return f"{value:.14E}" if rounded else cell_text(value).strip()
+        yield
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"Cannot read {path} as Parquet: {str(error).splitlines()[0].split(': ')[-1]}") from None

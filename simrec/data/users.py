@@ -6,7 +6,7 @@ import pandas as pd
 from simrec.base.arrays import Ints
 from simrec.base.errors import InputError
 from simrec.data.account import Account
-from simrec.data.prepare import index_ids
+from simrec.data.ids import index_ids
 from simrec.data.settings import NOBODY
 
 _PLACEHOLDERS = r"(?i)0|-1|anon(ymous|imo)?|guest|unknown|null|none|n/?a|undefined"

@@ -8,9 +8,8 @@ from simrec.base.errors import InputError
 from simrec.data.cells import Table
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_ROUNDED = r"\d[.,]\d+E\+\d\d"
-_YES = ("1", "1.0", "true", "t", "yes", "y", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr")
-_NO = ("0", "0.0", "false", "f", "no", "n", "falso", "non", "faux", "nein", "falsch")
+YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr")
+NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "falso", "non", "faux", "nein", "falsch")
 
 
 class CellError(Exception):
@@ -42,14 +41,6 @@ def maybe_thousands(numbers: pd.Series) -> pd.Series:
     return numbers[grouped & numbers.str.contains("." if decimal_commas else ",", regex=False)]
 
 
-def check_ids(text: pd.Series) -> pd.Series:
-    refuse(
-        text[text.str.fullmatch(_ROUNDED)],
-        "is an id that a spreadsheet or a float has rounded, so different ids may have become one. Export ids as text.",
-    )
-    return text
-
-
 def parse_ratings(text: pd.Series) -> pd.Series:
     numbers = as_numbers(text)
     refuse(text[numbers.isna()], "is not a number.")
@@ -71,15 +62,15 @@ def parse_durations(text: pd.Series) -> pd.Series:
 
 
 def are_yes_or_no(text: pd.Series) -> bool:
-    return bool(text.dropna().str.lower().isin([*_YES, *_NO, str(text.name).lower()]).all())
+    return bool(text.dropna().str.lower().isin([*YES, *NO, str(text.name).lower()]).all())
 
 
 def parse_from_list(text: pd.Series, list_values: Sequence[str]) -> pd.Series:
     """1, 0, or NaN for unknown. An empty cell is unknown where other cells say no, and otherwise a no."""
     words = text.str.lower()
-    yes = words.isin([value.lower() for value in list_values] or _YES)
+    yes = words.isin([value.lower() for value in list_values] or YES)
     if not list_values:
         advice = "Name the values that mean the list in data.list_values."
-        refuse(text[text.notna() & ~yes & ~words.isin(_NO)], f"is neither yes nor no. {advice}")
+        refuse(text[text.notna() & ~yes & ~words.isin(NO)], f"is neither yes nor no. {advice}")
     says_no = (text.notna() & ~yes).any()
     return yes.astype("float32").where(text.notna() | (not says_no))

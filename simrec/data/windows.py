@@ -9,7 +9,8 @@ import pandas as pd
 from simrec.base.errors import InputError
 from simrec.data import headers
 from simrec.data.offer import Offer
-from simrec.data.times import moments_of, parse_times
+from simrec.data.tags import as_bars
+from simrec.data.times import DAY, moments_of, parse_times
 from simrec.data.values import CellError
 
 WINDOWS = " windows"
@@ -20,7 +21,15 @@ _NAMES = {
     "available_until": r"(available|availability)(until|till|to|end|ends)|expires(at|on)?|expiry(date)?",
 }
 _ALWAYS = [(-np.inf, np.inf)]
-_DAY = 86_400
+# Where there is no limit, databases write their last or first possible time.
+_NO_LIMIT = (
+    r"9999[-/.]\d.*",
+    r".*\w[-/., ]+9999( .*)?",
+    r"9999123\d+",
+    r"25340[12]\d{6}(\d{3}){0,2}",  # the year 9999 as a Unix time
+    r"000[01]-0[01]-0[01].*",
+    r"[-+]?(?i:inf|infinity)",
+)
 _SEAMLESS = 1  # seconds between two windows
 
 
@@ -47,8 +56,11 @@ def one_row_each(table: pd.DataFrame) -> pd.DataFrame:
 def with_windows(table: pd.DataFrame, log_times: pd.Series | None, time_format: str | None) -> pd.DataFrame:
     """Adds WINDOWS, on the scale of the log's times."""
     names = window_columns(list(table.columns))
-    text = pd.DataFrame({key: table[name].fillna("").str.split("|") for key, name in names.items()})
-    if not names or (text := text.explode(list(names)).astype("str").replace("", None)).isna().all(axis=None):
+    text = pd.DataFrame({key: table[name].fillna("").map(as_bars).str.split("|") for key, name in names.items()})
+    if not names:
+        return table
+    text = text.explode(list(names)).astype("str").replace("", None).apply(_without_open_ends)
+    if text.isna().all(axis=None):
         return table
     if log_times is None:
         raise InputError("The item table says when items are available, but the log has no time column.")
@@ -65,9 +77,9 @@ def with_windows(table: pd.DataFrame, log_times: pd.Series | None, time_format: 
         )
     is_end = cells.index.get_level_values(1) == "available_until"
     if times.dtype.kind == "M":  # a date alone means the whole of that day
-        moments = moments + (_DAY - 1e-3) * (is_end & ~cells.str.contains(":").to_numpy())
-    if is_dated and not (logged % _DAY).any():  # and so it does in the log
-        moments = np.where(is_end, moments, moments // _DAY * _DAY)
+        moments = moments + (DAY - 1e-3) * (is_end & ~cells.str.contains(":").to_numpy())
+    if is_dated and not (logged % DAY).any():  # and so it does in the log
+        moments = np.where(is_end, moments, moments // DAY * DAY)
 
     ends = pd.Series(moments, cells.index).unstack().reindex(index=range(len(ids)), columns=list(_NAMES))
     opens, closes = ends["available_from"].fillna(-np.inf), ends["available_until"].fillna(np.inf)
@@ -75,6 +87,12 @@ def with_windows(table: pd.DataFrame, log_times: pd.Series | None, time_format: 
         raise InputError(f"The item table: item '{backward[0]}' has available_until before available_from.")
     windows = pd.Series(list(zip(opens, closes, strict=True)), ids).groupby(level=0).agg(list)
     return table.assign(**{WINDOWS: windows})
+
+
+def _without_open_ends(text: pd.Series) -> pd.Series:
+    """Empty the cells that mean no limit. A fraction is cut to microseconds, as nanoseconds end in the year 2262."""
+    text = text.str.replace(r"(:\d\d\.\d{6})\d+", r"\1", regex=True)
+    return text.mask(text.str.fullmatch("|".join(f"(?:{each})" for each in _NO_LIMIT)))
 
 
 def offer_of(table: pd.DataFrame | None, ids: pd.Index, dated: bool) -> Offer | None:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
-from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
@@ -17,6 +16,7 @@ from simrec.base.shipped import locate
 from simrec.data import BUILT_IN, FILE_KEYS, FRAME, NO_LOG
 from simrec.scenario.schema import Scenario
 from simrec.scenario.sweeps import family_of
+from simrec.scenario.yaml_text import load_yaml
 
 _MOST_BYTES = 10**6
 _MOST_VALUES = 100_000
@@ -63,9 +63,9 @@ def _read(path: Path) -> CommentedMap:
     return document
 
 
-def _parse(text: str | bytes, origin: str) -> Any:
+def _parse(text: str | bytes, origin: str, keys: Sequence[str] = ()) -> Any:
     try:
-        return YAML().load(text)
+        return load_yaml(text, keys)
     except RecursionError:
         raise InputError(f"{origin} is nested too deeply.") from None
     except (YAMLError, ValueError) as error:
@@ -110,7 +110,7 @@ def _override(document: dict[str, Any], override: str) -> list[str]:
         raise InputError(f"--set {override}: write it as KEY=VALUE, such as simulation.rounds=6.")
     keys = key.strip().split(".")
     # To YAML, a time format's leading % would begin a directive.
-    _assign(document, keys, value if value.startswith("%") else _plain(_parse(value, f"--set {key}")))
+    _assign(document, keys, value if value.startswith("%") else _plain(_parse(value, f"--set {key}", keys)))
     return keys
 
 

@@ -10,11 +10,11 @@ from simrec.audience import PARTS, WorldSettings
 from simrec.base.errors import suggestion
 from simrec.base.plugins import PluginSettings
 from simrec.base.settings import Count, Settings, Several, by_name, mistake
-from simrec.base.streams import Streams
+from simrec.base.streams import DEFAULT_SEED, Streams
 from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.metrics import METRICS, SIMULATED, Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
-from simrec.scenario.simulation import Division, Name, Plan, SimulationSettings
+from simrec.scenario.simulation import Division, Name, Plan, Replicates, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
 _FOR_ANY_AUDIENCE = ("audience", "choice", "position_discount", "repeats", "turnover", *PARTS["satisfaction"])
@@ -35,7 +35,7 @@ class OfflineSettings(Settings):
     k: Annotated[Several[Count], Field(min_length=1)] = (10,)
     split: Literal["leave_one_out", "random", "time"] = "leave_one_out"
     exclude: Several[Literal["train", "valid"]] = ("train", "valid")
-    replicates: Count = 1
+    replicates: Replicates = 1
 
     @field_validator("k")
     @classmethod
@@ -53,7 +53,7 @@ class OfflineSettings(Settings):
 
 
 class Scenario(Settings):
-    seed: Annotated[int, Field(ge=0, strict=True)] = 1
+    seed: Annotated[int, Field(ge=0, strict=True)] = DEFAULT_SEED
     data: DataSettings
     policies: dict[Name, PolicySettings] = Field(min_length=1)
     metrics: dict[Annotated[str, AfterValidator(_metric_name)], OwnMetric] = Field(default_factory=dict)

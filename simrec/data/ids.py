@@ -1,0 +1,77 @@
+"""The ids of users and items, which are text."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from simrec.base.arrays import Ints
+from simrec.data.cells import all_match
+from simrec.data.values import refuse
+
+_ROUNDED = r"\d[.,]\d+[Ee]\+\d\d"
+_ZERO_DECIMALS = r"(-?\d+)[.,]0+"
+_IN_BRACKETS = r"\[(.*\S.*[,\s].*|\s*(\d+|'.*'|\".*\"))\s*\]|\{.*,.*\}"
+_JOINED = r"[^\s|,;]+([|,;] ?[^\s|,;]+)+|\S*\d( \S*\d)+"
+_LEAST_USERS = 5
+
+
+def index_ids(ids: pd.Series) -> tuple[Ints, list[str]]:
+    """Return each row's index, and the distinct ids in order. Whole numbers go by value: 2 comes before 10."""
+    codes, distinct = pd.factorize(ids)
+    names: list[str] = distinct.tolist()
+    order = sorted(range(len(names)), key=lambda index: _id_order(names[index]))
+    return np.argsort(order)[codes], [names[index] for index in order]
+
+
+def _id_order(name: str) -> tuple[float, str, str]:
+    digits = name.lstrip("0")
+    return (len(digits), digits, name) if name.isdigit() else (np.inf, name, name)
+
+
+def natural_order(name: str) -> list[tuple[float, str, str]]:
+    """Return a key by which `part-2` sorts before `part-10`."""
+    return [_id_order(piece) for piece in re.split(r"(\d+)", name)]
+
+
+def without_zero_decimals(text: pd.Series) -> pd.Series:
+    """Turn `104.0` into `104` where the whole column is written so, as pandas writes whole numbers with a gap."""
+    return text.str.replace(r"[.,]0+$", "", regex=True) if all_match(text, _ZERO_DECIMALS) else text
+
+
+def spellings(values: list[str]) -> list[str]:
+    """Return the values that a scenario names, and what `without_zero_decimals` may have made of them."""
+    return values + [number[1] for value in values if (number := re.fullmatch(_ZERO_DECIMALS, value))]
+
+
+def check_ids(text: pd.Series) -> pd.Series:
+    """Return a column of ids, unless it has been damaged."""
+    distinct = pd.Series(text.unique())
+    rounded = distinct[distinct.str.fullmatch(_ROUNDED)]
+    if len(rounded):
+        refuse(
+            text[text.isin(rounded)],
+            "is an id that a spreadsheet or a float has rounded, so different ids may have become one. "
+            "Export ids as text.",
+        )
+    with_decimals = distinct[distinct.str.fullmatch(_ZERO_DECIMALS)]
+    twins = with_decimals[without_zero_decimals(with_decimals).isin(distinct)]
+    # Beside ids such as 1.1, the id 1.0 need not be a misspelling of 1.
+    if len(twins) and all_match(distinct[distinct != ""], r"-?\d+([.,]0+)?"):
+        refuse(text[text.isin(twins)], "is also there without its decimals. Write each id in one way.")
+    return text
+
+
+def refuse_lists(items: pd.Series, users: pd.Series) -> None:
+    """Refuse a log with a row for each user, whose item cells hold several items."""
+    first = items.head(1000)
+    is_list = first.str.fullmatch(_IN_BRACKETS)
+    if is_list.mean() <= 0.5:
+        is_list = first.str.fullmatch(_JOINED)
+        if is_list.mean() <= 0.5 or len(users) < _LEAST_USERS or not users.is_unique:
+            return
+    refuse(
+        first[is_list],
+        "is a list of items, and a log has a row for each event. Give each item a row of its own, "
+        "as pandas' DataFrame.explode does.",
+    )
