@@ -325,7 +325,8 @@ def test_evaluate_applies_min_rating_to_the_split():
         return simrec.evaluate(lists, split, k=1, **settings).query("users == 'all' and metric == 'hr'")["value"].item()
 
     assert hit_rate({"train": train, "test": test}) == 0.5
-    assert hit_rate({"train": train, "test": test}, min_rating=4) == 1
+    with pytest.warns(UserWarning, match="Dropped 1 row"):
+        assert hit_rate({"train": train, "test": test}, min_rating=4) == 1
     with pytest.warns(UserWarning, match="min_rating had no effect on test"):
         hit_rate({"train": train, "test": test[["user", "item"]]}, min_rating=4)
 

@@ -1,6 +1,7 @@
 """The ids of users and items, which are text."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,13 @@ _JOINED = r"[^\s|,;]+([|,;] ?[^\s|,;]+)+|\S*\d( \S*\d)+"
 _LEAST_USERS = 5
 
 
-def index_ids(ids: pd.Series) -> tuple[Ints, list[str]]:
-    """Return each row's index, and the distinct ids in order. Whole numbers go by value: 2 comes before 10."""
+def index_ids(ids: pd.Series, further: Sequence[str] = ()) -> tuple[Ints, list[str]]:
+    """Return each row's index, and the distinct ids in order, with any `further` ones.
+
+    Whole numbers go by value, so 2 comes before 10.
+    """
     codes, distinct = pd.factorize(ids)
-    names: list[str] = distinct.tolist()
+    names: list[str] = list(dict.fromkeys([*distinct.astype("str").tolist(), *further]))
     order = sorted(range(len(names)), key=lambda index: _id_order(names[index]))
     return np.argsort(order)[codes], [names[index] for index in order]
 
@@ -27,6 +31,10 @@ def index_ids(ids: pd.Series) -> tuple[Ints, list[str]]:
 def _id_order(name: str) -> tuple[float, str, str]:
     digits = name.lstrip("0")
     return (len(digits), digits, name) if name.isdigit() else (np.inf, name, name)
+
+
+def distinct_ids(ids: pd.Series) -> pd.Index:
+    return pd.Index(ids.unique()).astype("str")
 
 
 def natural_order(name: str) -> list[tuple[float, str, str]]:
@@ -44,9 +52,10 @@ def spellings(values: list[str]) -> list[str]:
     return values + [number[1] for value in values if (number := re.fullmatch(_ZERO_DECIMALS, value))]
 
 
-def check_ids(text: pd.Series) -> pd.Series:
-    """Return a column of ids, unless it has been damaged."""
-    distinct = pd.Series(text.unique())
+def parse_ids(text: pd.Series) -> pd.Series:
+    """Return a column of ids as categories, which are much faster to sort and count. Damaged ids are refused."""
+    codes, names = pd.factorize(text)
+    distinct = pd.Series(names)
     rounded = distinct[distinct.str.fullmatch(_ROUNDED)]
     if len(rounded):
         refuse(
@@ -55,11 +64,11 @@ def check_ids(text: pd.Series) -> pd.Series:
             "Export ids as text.",
         )
     with_decimals = distinct[distinct.str.fullmatch(_ZERO_DECIMALS)]
-    twins = with_decimals[without_zero_decimals(with_decimals).isin(distinct)]
     # Beside ids such as 1.1, the id 1.0 need not be a misspelling of 1.
-    if len(twins) and all_match(distinct[distinct != ""], r"-?\d+([.,]0+)?"):
+    if len(with_decimals) and all_match(distinct[distinct != ""], r"-?\d+([.,]0+)?"):
+        twins = with_decimals[without_zero_decimals(with_decimals).isin(distinct)]
         refuse(text[text.isin(twins)], "is also there without its decimals. Write each id in one way.")
-    return text
+    return pd.Series(pd.Categorical.from_codes(codes, names, validate=False), text.index)
 
 
 def refuse_lists(items: pd.Series, users: pd.Series) -> None:

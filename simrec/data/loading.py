@@ -16,7 +16,7 @@ from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.features import Features, encode_columns, holds_labels
 from simrec.data.friends import read_friends
-from simrec.data.ids import index_ids
+from simrec.data.ids import distinct_ids, index_ids
 from simrec.data.layouts import SPLIT_PARTS
 from simrec.data.merging import merge_items
 from simrec.data.prepare import prepare
@@ -72,16 +72,16 @@ def load_dataset(
         titles = titles.drop(rows.loc[rows["episode"] != rows["item"], "episode"].unique(), errors="ignore")
     rows = _while_on_offer(rows, item_table, account)
     if settings.groups and settings.groups.drop_others:
-        ids = rows["item"].unique()
+        ids = distinct_ids(rows["item"])
         members = _groups(item_table if item_table is None else item_table.reindex(ids), settings.groups).members
         rows = account.keep(rows, rows["item"].isin(ids[members.any(axis=1)]), "in_no_group")
     rows = _ordered_and_filtered(rows, settings, account, keep_repeats, seed)
 
     users, user_ids, anonymous = index_users(rows["user"])
-    items, item_ids = index_ids(pd.concat([rows["item"], pd.Series(map(cell_text, further_items), dtype="str")]))
+    items, item_ids = index_ids(rows["item"], [cell_text(item) for item in further_items])
     times, dated = moments_of(rows["time"]) if "time" in rows else (np.arange(len(rows), dtype=float), False)
     offer = offer_of(item_table, pd.Index(item_ids), dated)
-    events = Events(users, items[: len(rows)], len(user_ids), len(item_ids), times, offer, anonymous)
+    events = Events(users, items, len(user_ids), len(item_ids), times, offer, anonymous)
     split = _given_split(events, rows, needs_validation, account) if "part" in rows else split_rule(events)
     if "time" in rows and settings.order == "random":
         _note_ties(split, account)
@@ -123,7 +123,7 @@ def _while_on_offer(rows: pd.DataFrame, item_table: pd.DataFrame | None, account
     if item_table is None or WINDOWS not in item_table:
         return rows
     (items, ids), (moments, dated) = pd.factorize(rows["item"]), moments_of(rows["time"])
-    offer = offer_of(item_table, ids, dated)
+    offer = offer_of(item_table, ids.astype("str"), dated)
     return account.keep(rows, pd.Series(offer.holds(items, moments), rows.index), "unavailable") if offer else rows
 
 

@@ -14,7 +14,7 @@ from simrec.data.account import Account
 from simrec.data.cells import OpenTable, Table
 from simrec.data.delimited import Layout, open_delimited
 from simrec.data.header_row import NoHeaderError, advice_on_naming, header_by_position, names_user_and_item
-from simrec.data.ids import check_ids, refuse_lists, spellings
+from simrec.data.ids import parse_ids, refuse_lists, spellings
 from simrec.data.opening import Wanted, open_table
 from simrec.data.roles import Roles, roles_in
 from simrec.data.settings import NOBODY, Columns, DataSettings
@@ -158,8 +158,8 @@ def _complete_rows(
 
 def _reader(role: str, settings: DataSettings) -> Callable[[pd.Series], pd.Series]:
     readers: dict[str, Callable[[pd.Series], pd.Series]] = {
-        "user": check_ids,
-        "item": check_ids,
+        "user": parse_ids,
+        "item": parse_ids,
         "time": partial(parse_times, time_format=settings.time_format),
         "rating": parse_ratings,
         "duration": parse_durations,

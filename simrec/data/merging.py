@@ -15,6 +15,7 @@ def merge_items(
     rows: pd.DataFrame, table: pd.DataFrame | None, name: str, account: Account
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The log and the item table with programmes as their items. An item in no programme stays itself."""
+    rows = rows.astype({"item": "str"})
     lists_programmes = table is not None and bool(headers.called(name, [table.index.name]))
     if "programme" in rows:
         # A programme that only some of an episode's rows name holds for the others too.

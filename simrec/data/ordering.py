@@ -17,9 +17,9 @@ def in_order(rows: pd.DataFrame, seed: int | None) -> pd.DataFrame:
     Events with the same time, or all of them if there are no times, are shuffled by the seed. With None for the seed
     they keep the order of the rows. The parts of a given split stay apart. Every anonymous event is a first one.
     """
-    users, user_ids = pd.factorize(rows["user"])
-    items, item_ids = pd.factorize(rows["item"])
-    pairs = users * len(item_ids) + items
+    users, user_ids = _codes(rows["user"])
+    items, item_ids = _codes(rows["item"])
+    pairs = users.astype(np.int64) * len(item_ids) + items
     sort_keys = [_sortable(rows[name]) for name in ("time", "part") if name in rows]
     order = np.lexsort(sort_keys) if sort_keys else np.arange(len(rows))
 
@@ -34,7 +34,7 @@ def in_order(rows: pd.DataFrame, seed: int | None) -> pd.DataFrame:
                 identities = _mixed(identities) + pd.util.hash_pandas_object(rows[name], index=False).to_numpy()
         order = order[_shuffle_ties(identities[order], is_tied, seed)]
 
-    is_first = ~pd.Index(pairs[order]).duplicated() | (user_ids == NOBODY)[users[order]]
+    is_first = ~pd.Series(pairs[order]).duplicated().to_numpy() | (user_ids == NOBODY)[users[order]]
     return rows.take(order).assign(first=is_first)
 
 
@@ -54,7 +54,7 @@ def _shuffle_ties(identities: _Keys, is_tied: NDArray[np.bool_], seed: int) -> I
     return order
 
 
-def _occurrences(keys: _Keys) -> _Keys:
+def _occurrences(keys: Ints) -> _Keys:
     """Count, for each key, how often it has come before."""
     ordered = np.sort(keys)
     repeated = pd.Series(keys)
@@ -62,6 +62,11 @@ def _occurrences(keys: _Keys) -> _Keys:
     counts = np.zeros(len(keys), np.uint64)
     counts[repeated.index] = repeated.groupby(repeated, sort=False).cumcount()
     return counts
+
+
+def _codes(ids: pd.Series) -> tuple[Ints, pd.Index]:
+    categories = ids.astype("category").cat
+    return categories.codes.to_numpy(), categories.categories
 
 
 def _sortable(column: pd.Series) -> NDArray[np.int64 | np.float64]:

@@ -14,6 +14,7 @@ from simrec.data.account import Account
 from simrec.data.cells import Header, OpenTable, Table
 from simrec.data.delimited import Layout, open_delimited
 from simrec.data.header_row import NoHeaderError, is_counting
+from simrec.data.ids import distinct_ids
 from simrec.data.opening import Wanted, open_table
 from simrec.data.settings import Columns, DataSettings
 from simrec.data.text_file import TextFile
@@ -54,7 +55,7 @@ def read_table(path: File, role: Role, settings: DataSettings, account: Account)
 
 def spelled_as_in_log(table: pd.DataFrame, logged: pd.Series) -> pd.DataFrame:
     """An accent can be saved as part of its letter or after it, and two programs need not agree."""
-    ids = pd.Index(logged.unique())
+    ids = distinct_ids(logged)
     unmatched = ids.difference(table.index)
     spellings = dict(zip(unmatched.str.normalize("NFC"), unmatched, strict=True))
     others = table.index.difference(ids)

@@ -11,7 +11,8 @@ def known_titles(rows: pd.DataFrame, table: pd.DataFrame | None, columns: Column
     """By item id: from the item table, or else from the item's last row in the log."""
     titles = pd.Series(dtype="str")
     if "title" in rows:
-        titles = rows[["item", "title"]].dropna().drop_duplicates("item", keep="last").set_index("item")["title"]
+        titles = rows[["item", "title"]].dropna().drop_duplicates("item", keep="last")
+        titles = titles.astype("str").set_index("item")["title"]
     if table is not None and columns.title != headers.ABSENT:
         header = list(table.columns)
         if found := headers.candidates("title", header, columns) or headers.called("name", header):

@@ -38,7 +38,8 @@ def invented_ids(prefix: str, how_many: int, taken: list[str]) -> list[str]:
 
 def note_outsized(ids: pd.Series, account: Account) -> None:
     """An id that all signed-out visitors share would become one giant agent."""
-    counts = ids.value_counts().drop(NOBODY, errors="ignore")
+    counts = ids.value_counts()
+    counts = counts.set_axis(counts.index.astype("str")).drop(NOBODY, errors="ignore")
     suspects, busy = counts[:_SUSPECTS], counts[_SUSPECTS:].quantile(0.99)
     least = np.where(suspects.index.str.fullmatch(_PLACEHOLDERS), 2 * busy, 10 * busy)
     account.outsized_users = suspects[(suspects > least) & (suspects > len(ids) / 200)].to_dict()

@@ -60,7 +60,9 @@ def _sheets(path: Path) -> dict[str, pd.DataFrame]:
 
 def _cells(sheet: Any) -> pd.DataFrame:
     sheet.reset_dimensions()  # some programs store a wrong size, which would cut the sheet short
-    return pd.DataFrame([[_text(cell) for cell in row] for row in sheet.rows], dtype="str").fillna("")
+    rows = [[_text(cell) for cell in row] for row in sheet.rows]
+    width = max(map(len, rows), default=0)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype="str")
 
 
 def _text(cell: Any) -> str:
