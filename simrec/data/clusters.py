@@ -13,6 +13,8 @@ from simrec.data.events import Events
 
 ITEM_CLUSTERS = ("blockbuster", "diverse", "niche")
 USER_CLUSTERS = ("short_head", "medium_tail", "long_tail")
+NO_CLUSTER = len(USER_CLUSTERS)
+"""The cluster number of anonymous visitors, and of users without a training event."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,15 @@ def cluster_items(counts: Ints) -> Ints:
 
 
 def cluster_users(train: Events, item_clusters: Ints, head_from: float, tail_below: float) -> Ints:
-    """By the Blockbuster share of their events. A user with none is Medium Tail, and an anonymous one in none."""
+    """Return each user's cluster, which follows from the Blockbusters' share of their training events.
+
+    Anonymous visitors and users without a training event have no such share, and get `NO_CLUSTER`.
+    """
     counts = train.user_counts()
     share = train[item_clusters[train.items] == 0].user_counts() / np.maximum(counts, 1)
-    cases = [train.is_anonymous(np.arange(train.n_users)), counts == 0, share >= head_from, share < tail_below]
-    return np.select(cases, [len(USER_CLUSTERS), 1, 0, 2], 1).astype(np.int8)
+    has_no_history = train.is_anonymous(np.arange(train.n_users)) | (counts == 0)
+    cases = [has_no_history, share >= head_from, share < tail_below]
+    return np.select(cases, [NO_CLUSTER, 0, 2], 1).astype(np.int8)
 
 
 def populations(clusters: Ints) -> Iterator[tuple[str, Bools]]:

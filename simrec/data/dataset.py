@@ -55,7 +55,7 @@ class Dataset:
         return cls(
             *(events, Split(events, events, events, nobody), list(map(str, range(n_users))), item_ids, item_ids),
             item_clusters=niche,
-            user_clusters=np.full(n_users, len(clusters.USER_CLUSTERS), np.int8),
+            user_clusters=np.full(n_users, clusters.NO_CLUSTER, np.int8),
             groups=clusters.groups_from_clusters(niche),
             features=Features(item_ids=tuple(item_ids)),
             synthetic=True,

@@ -6,6 +6,7 @@ import numpy as np
 
 from simrec.base.arrays import NO_ITEM, Floats, Ints
 from simrec.data import ITEM_CLUSTERS, USER_CLUSTERS, Groups, Split, cluster_items
+from simrec.data.clusters import NO_CLUSTER
 from simrec.models.baselines import popularity_scores
 from simrec.policy import Policy
 from simrec.ranking import Candidates, Scorer
@@ -21,6 +22,9 @@ def ranking_rows(
 ) -> list[dict[str, Any]]:
     """The top of the ranking of a random user from each cluster. `candidates` follows `split.listed_users`."""
     shuffled = rng.permutation(len(split.listed_users))
+    shuffled = shuffled[user_clusters[split.listed_users[shuffled]] != NO_CLUSTER]
+    if not len(shuffled):
+        return []
     clusters, firsts = np.unique(user_clusters[split.listed_users[shuffled]], return_index=True)
     users, theirs = split.listed_users[shuffled[firsts]], candidates[shuffled[firsts]]
     depth = int(min(_RANKING_DEPTH, policy.settings.ranker.longest_list))

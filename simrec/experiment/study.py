@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from simrec.base.digests import versions
 from simrec.base.errors import InputError
 from simrec.data import Dataset
+from simrec.data.clusters import NO_CLUSTER
 from simrec.experiment import tables
 from simrec.experiment.arms import ArmRunner, Outcomes
 from simrec.experiment.effects import item_effects, paired_effects, tested_effects
@@ -134,11 +136,11 @@ class Study:
         logs, pieces = {}, {}
         for (_, arm, _), outcome in outcomes.items():
             if service := outcome.ending.service:
-                features, clusters = (
-                    setting.features.of_users(service.user_seats),
-                    setting.seat_clusters[service.user_seats],
-                )
-                logs[arm] = OfflineStudy(self._scenario.split(service.log), setting.groups, features, clusters, 1, True)
+                split = self._scenario.split(service.log)
+                features = setting.features.of_users(service.user_seats)
+                has_history = split.train.user_counts() > 0
+                clusters = np.where(has_history, setting.seat_clusters[service.user_seats], NO_CLUSTER)
+                logs[arm] = OfflineStudy(split, setting.groups, features, clusters, 1, True)
                 pieces[arm] = outcome.piece
         after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, pieces, {}), "arm")
         self._tables["offline_after"] = [{"world": BASE_WORLD, **row} for row in after["offline"]]

@@ -31,13 +31,21 @@ def dataset_table(data: dict[str, Any], repeats: bool) -> pd.DataFrame:
 
 
 def cluster_table(data: dict[str, Any], role: str) -> pd.DataFrame:
-    """For the role `user` or `item`."""
-    labels = (CLUSTER_LABELS if role == "user" else ITEM_CLUSTER_LABELS).values()
+    """Return the size and the training events of each cluster, for the role `user` or `item`."""
+    labels = list((CLUSTER_LABELS if role == "user" else ITEM_CLUSTER_LABELS).values())
     columns = {f"{role.capitalize()}s": data[f"{role}_clusters"]}
     if events := data.get("training_events"):
         columns["Training events"] = events[f"{role}_clusters"]
-    text = {name: [f"{n:,} ({n / sum(counts):.0%})" for n in counts] for name, counts in columns.items()}
-    return pd.DataFrame(text, index=list(labels))
+    counts = pd.DataFrame(columns, index=labels)
+    if role == "user" and users_without_history(data):
+        counts.loc["No history"] = 0
+        counts.loc["No history", "Users"] = users_without_history(data)
+    return counts.apply(lambda column: [f"{n:,} ({n / max(column.sum(), 1):.0%})" for n in column])
+
+
+def users_without_history(data: dict[str, Any]) -> int:
+    """Return the number of users who have no training event, and so belong to no cluster."""
+    return data["users"] - sum(data["user_clusters"])
 
 
 def popular_table(catalogue: pd.DataFrame) -> pd.DataFrame:
