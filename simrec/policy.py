@@ -53,6 +53,13 @@ class PolicySettings(Settings):
         return self.ranker.lists == "fixed" or (self.ranker.lists == "drawn" and not self.rules)
 
 
+def training_for(model: Model, training: Training) -> Training:
+    """Return what the model is fitted to. Too few validation users are left out, so that they stop no fit early."""
+    if training.validation and not training.validation.can_tune:
+        training = replace(training, validation=None)
+    return training.as_seen_by(model)
+
+
 class Policy:
     """Serves lists from a model that has just been trained. Policies may share one model."""
 
@@ -79,6 +86,8 @@ class Policy:
             "epoch_kept": model.epoch_kept,
             **self._ranker.tune(self._scorer, validation, training.rng),
         }
+        if settings.ranker.needs_validation and validation and not validation.can_tune:
+            self.tuning["untuned_temperature"] = True
 
     def remember_rankings(self, users: Ints) -> None:
         """From now on only these users are served, all at one moment, and their candidates only grow fewer."""

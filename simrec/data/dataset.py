@@ -81,6 +81,7 @@ class Dataset:
     def summary(self) -> dict[str, Any]:
         counts, names, members = self.split.train.item_counts(), self.groups.names, self.groups.members
         period, offer = self.period, self.events.offer
+        tested = np.unique(self.split.test.users)
         return {
             "users": self.events.n_users - len(self.events.anonymous),
             "items": self.events.n_items,
@@ -100,6 +101,11 @@ class Dataset:
                 "groups": (counts @ members).tolist(),
             },
             "split": {name: len(getattr(self.split, name)) for name in SPLIT_PARTS},
+            "tested_users": {
+                "all": len(tested),
+                **{name: int((self.user_clusters[tested] == n).sum()) for n, name in enumerate(clusters.USER_CLUSTERS)},
+            },
+            "validation_users": len(np.unique(self.split.valid.users)),
             "untrained_test_share": float((counts[self.split.test.items] == 0).sum() / max(len(self.split.test), 1)),
             "period": [period.in_words(period.start), period.in_words(period.end)] if period.dated else None,
             "list_share": self.list_share,

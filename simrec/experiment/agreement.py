@@ -22,6 +22,8 @@ class Agreement:
     checks: Checks
     recalls: dict[str, dict[str, float]]
     """By policy: what `agents` expect, and what was `held_out`."""
+    n_users: int
+    """The number of users whose held-out events were compared."""
 
 
 def held_out_agreement(
@@ -64,6 +66,7 @@ def held_out_agreement(
     return Agreement(
         {name: (float(value), float(baseline)) for name, (value, baseline) in pairs.items()},
         {name: {"agents": agents, "held_out": held_out} for name, agents, held_out in recalls},
+        len(users),
     )
 
 

@@ -13,6 +13,7 @@ from simrec.experiment.machines import on_one_thread
 from simrec.experiment.resemblance import distance
 from simrec.experiment.workers import Workers
 from simrec.experiment.worlds import WorldBuilder
+from simrec.ranking import LEAST_TESTED_USERS
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import advance
 
@@ -65,7 +66,7 @@ def backtest(
         ),
     }
     known = np.flatnonzero(earlier.signed_in().user_counts() * later.user_counts())
-    if len(known):
+    if len(known) >= LEAST_TESTED_USERS:
         candidates = world.setting.candidates(earlier).at(later.first_times())[known]
         tastes, rng = world.audience.tastes, streams.get("backtest agents")
         judge = partial(held_out_agreement, tastes, earlier, later, known, candidates, {}, world.setting.k, rng)

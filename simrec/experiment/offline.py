@@ -17,7 +17,7 @@ from simrec.base.streams import Streams
 from simrec.data import Dataset, Features, Groups, Split, cluster_items, populations
 from simrec.experiment import examples
 from simrec.models import Model, ModelSettings, Training
-from simrec.policy import Policy
+from simrec.policy import Policy, training_for
 from simrec.ranking import Candidates, Holdout
 from simrec.scenario import Scenario
 
@@ -50,7 +50,7 @@ def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) 
     names = [name for name, policy in scenario.policies.items() if policy.model == settings]
     with during("The offline study" + " after the last round" * study.test_only):
         trial, model = Trial(scenario, study), settings.build()
-        model.fit(trial.training("offline training", scenario.offline.main_k).as_seen_by(model))
+        model.fit(training_for(model, trial.training("offline training", scenario.offline.main_k)))
         evaluations = {name: trial.evaluate(name, model) for name in names}
         if trial.gives_examples and scenario.compares_groups and model.personal:
             evaluations[names[0]]["scores"] = examples.score_rows(
@@ -101,7 +101,8 @@ class Trial:
                 evaluation["offline"] += _metric_rows(k, population, values)
             if study.test_only:
                 continue
-            evaluation["tuning"].append({"k": k, **policy.tuning})
+            untuned_epochs = k == self.validation.k and model.stops_early and not self.validation.can_tune
+            evaluation["tuning"].append({"k": k, "untuned_epochs": untuned_epochs, **policy.tuning})
             if self.gives_examples and k == self.scenario.offline.main_k:
                 evaluation["lists"].append({"items": lists})
             evaluation["groups"] += self._group_rows(lists)

@@ -1,6 +1,7 @@
 """A scenario's whole study, in the order that finds a mistake soonest."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from simrec.base.digests import versions
 from simrec.base.errors import InputError
 from simrec.data import Dataset
 from simrec.data.clusters import NO_CLUSTER
-from simrec.experiment import tables
+from simrec.experiment import evidence, tables
 from simrec.experiment.arms import ArmRunner, Outcomes
 from simrec.experiment.effects import item_effects, paired_effects, tested_effects
 from simrec.experiment.feasibility import check_rules, offer_by_round
@@ -23,6 +24,7 @@ from simrec.living import co_consumption
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import Setting
 from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Parts, Results, table, verdicts_of
+from simrec.store.verdicts import stated_verdicts
 
 
 class Findings(NamedTuple):
@@ -43,6 +45,7 @@ class Study:
             "versions": dict(versions()),
             "data_checksum": dataset.checksum,
             "calibration": {},
+            "whole_lists": {},
         }
 
     def run(self, with_repeats: Callable[[bool], Dataset], with_backtest: bool) -> Findings:
@@ -52,11 +55,15 @@ class Study:
             variants = self._worlds(simulation, with_repeats) if simulation else {}
             lists = self._offline() if is_logged else {}
         outcomes, failures = self._arms(simulation, variants) if simulation else ({}, {})
-        if simulation and is_logged:
-            self._offline_after(simulation, variants[BASE_WORLD].starts[1].world.setting, outcomes)
+        if simulation:
+            setting = variants[BASE_WORLD].starts[1].world.setting
+            self._manifest["whole_lists"]["loop"] = evidence.whole_lists_in_loop(setting, outcomes)
+            if is_logged:
+                self._offline_after(simulation, setting, outcomes)
         if simulation and is_logged and simulation.baseline not in failures:
             self._validate(variants[BASE_WORLD], lists, outcomes, with_backtest)
 
+        self._notes += evidence.untuned_notes(list(self._tables.get("tuning", ())))
         frames = {name: table(name, self._tables.get(name, [])) for name in COLUMNS}
         self._manifest["empty_values"] = {
             metric: scenario.glossary[metric].empty_when
@@ -64,6 +71,7 @@ class Study:
             for metric in frame.loc[frame["value"].isna(), "metric"]
         }
         results = Results(scenario, self._dataset.summary(), self._manifest | {"notes": self._notes}, **frames)
+        results = replace(results, verdicts=stated_verdicts(results))
         parts = log_tables(outcomes, list(simulation.arms), variants, bool(simulation.tests)) if simulation else ()
         return Findings(results, parts, failures)
 
@@ -84,6 +92,7 @@ class Study:
             row.update(user=dataset.user_ids[row["user"]], item=dataset.item_ids[row["item"]])
         lists = {row["policy"]: row["items"] for row in rows.pop("lists")}
         self._tables |= {**rows, "activity": tables.activity_rows(dataset), "catalogue": dataset.catalogue()}
+        self._manifest["whole_lists"] |= evidence.whole_lists_offline(self._scenario, dataset)
         return lists
 
     def _arms(
@@ -144,11 +153,13 @@ class Study:
                 pieces[arm] = outcome.piece
         after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, pieces, {}), "arm")
         self._tables["offline_after"] = [{"world": BASE_WORLD, **row} for row in after["offline"]]
+        self._manifest["tested_after"] = {arm: len(np.unique(study.split.test.users)) for arm, study in logs.items()}
 
     def _validate(self, base: Variant, lists: Mapping[str, Any], outcomes: Outcomes, with_backtest: bool) -> None:
         agreement, notes = validate(base, self._dataset, lists, outcomes, self._workers, with_backtest)
         self._tables["validation"] = [{"check": n, "value": v, "baseline": b} for n, (v, b) in agreement.checks.items()]
         self._manifest["recalls"] = agreement.recalls
+        self._manifest["checked_users"] = agreement.n_users
         self._notes += notes
 
     def _evaluate(

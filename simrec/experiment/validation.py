@@ -1,6 +1,7 @@
 """All checks of the agents against the log."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -44,7 +45,7 @@ def validate(
             notes.append(f"There is no backtest. On the earlier part of the log: {error}")
         if not notes and "backtest_item_shares" not in checks:
             notes.append("There is no backtest, as the log has no earlier and later times.")
-    return Agreement(checks, agreement.recalls), notes
+    return replace(agreement, checks=checks), notes
 
 
 def _on_held_out_events(scenario: Scenario, study: OfflineStudy, lists: Mapping[str, Ints]) -> Agreement:

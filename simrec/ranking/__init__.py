@@ -2,10 +2,11 @@
 
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates
-from simrec.ranking.holdout import MOST_VALIDATION_USERS, Holdout, hits
+from simrec.ranking.holdout import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout, hits
 from simrec.ranking.top import Scorer, TimedScorer, candidate_scores, rank_discounts, remembering, top_items, widened
 
 __all__ = [
+    "LEAST_TESTED_USERS",
     "MOST_VALIDATION_USERS",
     "Candidates",
     "Holdout",

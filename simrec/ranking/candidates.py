@@ -62,6 +62,8 @@ class Candidates:
 
     def sizes(self) -> Ints:
         """How many candidates each row has."""
+        if self.offer is None and self.barred is None:
+            return self.n_items - np.diff(self.hidden.indptr).astype(np.int64)
         sizes = np.empty(len(self), np.int64)
         for rows in blocks(len(self), self.n_items):
             block = np.ones((rows.stop - rows.start, self.n_items), np.float32)

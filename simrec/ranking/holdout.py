@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,8 @@ from simrec.ranking.candidates import Candidates
 from simrec.ranking.top import Scorer, candidate_scores
 
 MOST_VALIDATION_USERS = 10_000  # a hit rate is then known to half a point, and costs less than an epoch
+LEAST_TESTED_USERS = 30
+"""With fewer, nothing is tuned or claimed. The 95% interval of a hit rate over 30 users is still up to ±18 points."""
 
 
 def hits(lists: Ints, wanted: sparse.csr_array) -> Bools:
@@ -49,6 +52,11 @@ class Holdout:
         if len(users) > MOST_VALIDATION_USERS:
             users = users[np.linspace(0, len(users) - 1, MOST_VALIDATION_USERS).astype(int)]
         return cls(users, candidates.at(held_out.first_times())[users], held_out.pairs()[users], k)
+
+    @cached_property
+    def can_tune(self) -> bool:
+        """Whether there are enough users to choose by. One whose list takes every candidate tells nothing."""
+        return int((self.candidates.sizes() > self.k).sum()) >= LEAST_TESTED_USERS
 
     def hit_rate(self, scorer: Scorer) -> float:
         starts, wanted = self.wanted.indptr, self.wanted.indices

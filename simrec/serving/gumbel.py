@@ -11,6 +11,8 @@ from simrec.serving.interface import Ranker, RankerSettings, Tuning
 from simrec.serving.temperature import gumbel_noise, solve_temperature, tempered
 
 _MOST_POOLS = 20_000  # held at once
+UNTUNED_TEMPERATURE = 1.0
+"""What `auto` gives where it has too few validation users. It leaves the model's scores as they are."""
 
 
 class GumbelSettings(RankerSettings):
@@ -49,6 +51,9 @@ class Gumbel(Ranker):
                     "temperature: auto needs validation events, but no sampled user has one to spare. "
                     "Give the ranker a temperature, or widen simulation.training.window."
                 )
+            if not validation.can_tune:
+                self.temperature = UNTUNED_TEMPERATURE
+                return {"temperature": self.temperature, "bound_reached": None}
             pool = self._pool(scorer, validation.users, validation.candidates, validation.k)
             wanted = hits(pool.items, validation.wanted)
             budget = self.settings.accuracy_budget

@@ -10,8 +10,8 @@ from simrec.base.arrays import Ints
 from simrec.data import Impressions
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT
 from simrec.models import Training
-from simrec.policy import Policy, PolicySettings
-from simrec.ranking import MOST_VALIDATION_USERS, Holdout, TimedScorer
+from simrec.policy import Policy, PolicySettings, training_for
+from simrec.ranking import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout, TimedScorer
 from simrec.simulation.state import Learner, Service, Setting
 
 
@@ -52,7 +52,8 @@ def train(
         last = _last_events(service, setting, n_sampled)
         last = last[service.event_rounds[last] >= learner.trained_on_all_before]
         # Users who left before the window would otherwise pile up, and say nothing of today's model.
-        held_out[last[last >= first] if (last >= first).any() else last] = True
+        recent = last[last >= first]
+        held_out[recent if len(recent) >= LEAST_TESTED_USERS else last] = True
     else:
         learner.trained_on_all_before = max(number, 1)
 
@@ -74,14 +75,17 @@ def train(
     if setting.keeps_impressions:
         shown = [each for each in service.impressions if len(each) and each.rounds[0] >= since]
         training = replace(training, impressions=Impressions.joined(shown, setting.k))
-    known = training.as_seen_by(model)
+    known = training_for(model, training)
     if setting.catalogue and not isinstance(model, TimedScorer):  # which only counts, and scores every item itself
         known = known.of_first_items(int((setting.catalogue.first_rounds <= number).sum()))
     if fresh:
         model.fit(known)
     else:
         model.update(known, options.epochs)
-    return Policy(settings, model, replace(training, rng=setting.streams.get("tuning", number)), seen)
+    policy = Policy(settings, model, replace(training, rng=setting.streams.get("tuning", number)), seen)
+    if fresh and model.stops_early and validation and not validation.can_tune:
+        policy.tuning["untuned_epochs"] = True
+    return policy
 
 
 def _last_events(service: Service, setting: Setting, n_sampled: int) -> Ints:

@@ -1,4 +1,4 @@
-"""Whether an effect holds in every world, depends on an assumption, or is unclear."""
+"""The verdict on each effect, and whether a run has the evidence to give verdicts at all."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simrec.store.results import BASE_WORLD, table
+from simrec.ranking import LEAST_TESTED_USERS
+from simrec.store.results import BASE_WORLD, Results, table
+
+MOST_WHOLE_LISTS = 0.5
+"""Where more than this share of the lists leave no candidate out, nothing is claimed from the lists."""
 
 
 class _Effect(NamedTuple):
@@ -26,7 +30,12 @@ class _Effect(NamedTuple):
 
 
 def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
-    """A row for each effect, or for each assumption that it depends on. `worlds` is the manifest's calibration."""
+    """Return a row for each effect, or for each assumption that it depends on.
+
+    An effect `holds`, `depends` or is `unclear`. A single world cannot show that one holds, only that it is `clear`.
+    `worlds` is the manifest's calibration.
+    """
+    if_clear = "holds" if len(worlds) > 1 else "clear"
     rows = []
     for (arm, users, metric), found in effects.groupby(["arm", "users", "metric"], sort=False):
         by_world = {row.world: _Effect(row.difference, row.low, row.high) for row in found.itertuples()}
@@ -34,8 +43,46 @@ def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, Mapping[str, Any]]) 
         row |= {"lowest": found["difference"].min(), "highest": found["difference"].max()}
         depends = [row | {"verdict": "depends"} | each for each in _dependences(by_world, worlds)]
         signs = {effect.sign for effect in by_world.values()}
-        rows += depends or [row | {"verdict": "holds" if signs in ({1}, {-1}) else "unclear"}]
+        rows += depends or [row | {"verdict": if_clear if signs in ({1}, {-1}) else "unclear"}]
     return table("verdicts", rows)
+
+
+def stated_verdicts(results: Results) -> pd.DataFrame:
+    """Return the verdicts that the run's evidence supports. Without enough, each is `withheld`."""
+    verdicts = results.verdicts
+    if not supports_verdicts(results):
+        withheld = verdicts.drop_duplicates(["arm", "users", "metric"], ignore_index=True)
+        return table("verdicts", withheld.assign(verdict="withheld", assumption=None, break_even=np.nan))
+    if len(results.manifest["calibration"]) == 1:
+        # A stored table may say `holds` of a single world.
+        return verdicts.replace({"verdict": {"holds": "clear"}})
+    return verdicts
+
+
+def supports_verdicts(results: Results) -> bool:
+    """Whether the agents could be checked against enough users, and the loop's lists left something out."""
+    return not has_too_few_users(results) and whole_list_share(results) <= MOST_WHOLE_LISTS
+
+
+def has_too_few_users(results: Results, validation: bool = False) -> bool:
+    """Whether too few users have a test event, or a validation event, for anything to be claimed from them."""
+    if results.scenario.world.audience:
+        return False
+    data = results.dataset
+    count = data.get("validation_users") if validation else data.get("tested_users", {}).get("all")
+    if count is None:
+        # Where a folder does not count the users, they are at most as many as their events.
+        count = data.get("split", {}).get("valid" if validation else "test", np.inf)
+    return bool(count < LEAST_TESTED_USERS)
+
+
+def whole_list_share(results: Results, offline_k: int | None = None) -> float:
+    """Return the share of the lists that have room for every candidate: offline at that k, or else in the loop."""
+    recorded = results.manifest.get("whole_lists", {}).get(str(offline_k or "loop"))
+    if recorded is not None:
+        return recorded
+    k = offline_k or results.scenario.served_k
+    return float(k >= results.dataset.get("items", np.inf))
 
 
 def _dependences(effects: Mapping[str, _Effect], worlds: Mapping[str, Mapping[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -1,0 +1,72 @@
+"""Where a study had little to go on: fits that could not be tuned, and lists that left nothing out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simrec.data import Dataset
+from simrec.experiment.arms import Outcomes
+from simrec.experiment.offline import OfflineStudy, Row, Trial
+from simrec.ranking import LEAST_TESTED_USERS
+from simrec.scenario import Scenario
+from simrec.serving.gumbel import UNTUNED_TEMPERATURE
+from simrec.simulation import Setting
+
+_UNTUNED = {
+    "untuned_epochs": "Early stopping was off, and all epochs were trained,",
+    "untuned_temperature": f"temperature: auto was not tuned, and {UNTUNED_TEMPERATURE:g} was used,",
+}
+
+
+def untuned_notes(fits: Sequence[Row]) -> list[str]:
+    """Return a note for each kind of tuning that was skipped in some of the rows of the tuning table."""
+    notes = []
+    for flag, consequence in _UNTUNED.items():
+        if places := _places([fit for fit in fits if fit.get(flag)]):
+            notes.append(
+                f"{consequence} for {places}. Tuning needs {LEAST_TESTED_USERS} users who have a validation event "
+                "and more items to choose from than a list has slots."
+            )
+    return notes
+
+
+def _places(fits: Sequence[Row]) -> str:
+    """Name the policies of these fits, as in `fm (offline at k = 10, and in 2 of the loop's rounds)`."""
+    named = []
+    for policy in dict.fromkeys(fit["policy"] for fit in fits):
+        own = [fit for fit in fits if fit["policy"] == policy]
+        lengths = sorted({fit["k"] for fit in own if "round" not in fit})
+        rounds = {fit["round"] for fit in own if "round" in fit}
+        where = []
+        if lengths:
+            where.append(f"offline at k = {', '.join(map(str, lengths))}")
+        if rounds:
+            where.append(f"in {len(rounds)} of the loop's rounds")
+        named.append(f"{policy} ({', and '.join(where)})")
+    return ", ".join(named)
+
+
+def whole_lists_offline(scenario: Scenario, dataset: Dataset) -> dict[str, float]:
+    """Return, for each k, the share of the tested users whose list has room for all of their candidates."""
+    split = dataset.split
+    is_tested = split.test.user_counts()[split.listed_users] > 0
+    sizes = Trial(scenario, OfflineStudy.of(dataset, 1)).candidates[is_tested].sizes()
+    return {str(k): float((sizes <= k).mean()) for k in scenario.offline.k}
+
+
+def whole_lists_in_loop(setting: Setting, outcomes: Outcomes) -> float:
+    """Return the same share of the agents in the last round, for the arm in which it is highest.
+
+    Only the base world's first replicate keeps its log, and it stands for the others.
+    """
+    last_round = setting.simulation.rounds
+    shares = [0.0]
+    for outcome in outcomes.values():
+        if service := outcome.ending.service:
+            # Users are numbered as they arrive, so the highest number in a seat is its present agent.
+            agents = np.zeros(len(setting.seat_clusters), np.int64)
+            np.maximum.at(agents, service.user_seats, np.arange(len(service.user_seats)))
+            histories = service.log[service.event_rounds < last_round].of_users(agents)
+            sizes = setting.candidates(histories).at(setting.moment(last_round)).sizes()
+            shares.append(float((sizes <= setting.k).mean()))
+    return max(shares)
