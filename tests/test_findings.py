@@ -1,13 +1,17 @@
 """Verdicts, the goal and the opening sentences, on effects that are written by hand."""
 
+import re
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from helpers import small_scenario
 
-from simrec.report import findings
+from simrec.metrics import METRICS, SIMULATED
+from simrec.report import experiments, findings, tables
 from simrec.report.caveats import caveats
 from simrec.report.goal import goal_finding
-from simrec.scenario import load_scenario
+from simrec.scenario import ABTest, load_scenario
 from simrec.store import COLUMNS, Results, table, verdicts_of
 
 WORLDS = {
@@ -24,28 +28,31 @@ EFFECTS = {
     "top10_share": (0.47, 0.01, -0.08, -0.08, -0.08, -0.001),
     "eoe": (1.0, 0.05, 0.25, 0.2, 0.3, 0.25),
     "eoe_taste": (1.5, 0.01, -0.5, -0.5, -0.5, -0.5),
+    "consumed_coverage": (0.4, 0.01, 0.1, 0.1, 0.1, 0.1),
 }
 CAUTIOUS = EFFECTS | {"consumption": (0.5, 0.001, 0, 0.01, -0.005, 0), "eoe_taste": (1.5, 0.01, *[-0.3] * 4)}
 
 
 def results(arms=None, n_worlds=4, synthetic=False, fallback_share=0.2, overrides=(), **changes):
-    worlds, rounds, effects = dict(list(WORLDS.items())[:n_worlds]), [], []
+    arms = arms or {"to-fm": EFFECTS}
+    worlds = dict(list(WORLDS.items())[:n_worlds])
+    rounds = []
+    effects = []
     for number, world in enumerate(worlds):
-        rounds += [
-            (world, "stay", 1, n, "all", m, e[0] if n == 4 else 99.0) for m, e in EFFECTS.items() for n in (3, 4)
-        ]
-        for arm, of_arm in (arms or {"to-fm": EFFECTS}).items():
+        for metric, (level, *_) in arms["to-fm"].items():
+            rounds += [(world, "stay", 1, n, "all", metric, level if n == 4 else 99.0) for n in (3, 4)]
+        for arm, of_arm in arms.items():
             for metric, (_, margin, *differences) in of_arm.items():
                 change = differences[number]
                 effects.append((world, arm, "stay", "all", metric, change, change - margin, change + margin))
     rounds.append(("base", "to-fm", 1, 4, "all", "fallback_share", fallback_share))
-    tables = {name: table(name, []) for name in COLUMNS}
-    tables |= {
+    frames = {name: table(name, []) for name in COLUMNS}
+    frames |= {
         name: pd.DataFrame(rows, columns=COLUMNS[name]) for name, rows in (("rounds", rounds), ("effects", effects))
     }
-    tables["verdicts"] = verdicts_of(tables["effects"], worlds)
+    frames["verdicts"] = verdicts_of(frames["effects"], worlds)
     scenario = load_scenario(small_scenario("views.csv", **changes), overrides=overrides)
-    return Results(scenario, {"synthetic": synthetic}, {"calibration": worlds}, **tables)
+    return Results(scenario, {"synthetic": synthetic}, {"calibration": worlds}, **frames)
 
 
 def test_each_effect_holds_depends_or_is_unclear():
@@ -77,7 +84,7 @@ def test_an_effect_that_only_chance_sets_apart_is_unclear_and_one_world_shows_it
     assert finding.sentences["Unclear"] == [
         "The lists' match to taste changes by +2.5% [-2.5 to +7.5%], which may be chance."
     ]
-    assert finding.sentences["Holds: costs"][0] == "Consumption falls by 1.0% [-1.2 to -0.8%]."
+    assert finding.sentences["Clear: costs"][0] == "Consumption falls by 1.0% [-1.2 to -0.8%]."
 
 
 @pytest.mark.parametrize(
@@ -106,3 +113,109 @@ def test_caveats_appear_when_they_apply():
     sound = " ".join(caveats(results(world={"list_share": 0.25})))
     assert [word in doubtful for word in words] == [True] * 4
     assert [word in sound for word in words] == [False] * 4
+
+
+def everywhere(level, difference, margin=0.001):
+    return (level, margin, *[difference] * 4)
+
+
+def sentences_of(effects, **options):
+    (finding,) = findings.arm_findings(results({"to-fm": effects}, **options))
+    return finding.sentences
+
+
+@pytest.mark.parametrize("stored", ["clear", "holds"])
+def test_nothing_holds_in_one_world_whatever_the_stored_table_says(stored):
+    one = results(n_worlds=1, overrides=["simulation.goal={lowest: eoe_taste}"])
+    assert set(one.verdicts["verdict"]) == {"clear", "unclear"}
+    one = replace(one, verdicts=one.verdicts.replace({"verdict": {"clear": stored}}))
+    assert tables.verdict_table(one).loc["eoe", "to-fm"] == "clear"
+    assert list(findings.arm_findings(one)[0].sentences) == ["Clear: gains", "Clear: costs", "Unclear"]
+    for said in (findings.worlds_tried(one), goal_finding(one)):
+        assert "no assumption was varied" in said
+        assert not re.search("holds|every world", said)
+    assert stored in set(one.verdicts["verdict"])
+
+
+def test_every_clear_cost_is_told_and_the_lesser_ones_share_a_sentence():
+    steps = {"higher": -0.1, "lower": 0.1, "neither": 0.1}
+    said = sentences_of({metric: everywhere(0.5, steps[METRICS[metric].better]) for metric in SIMULATED})
+    assert list(said) == ["Holds: costs"]
+    *main, others = said["Holds: costs"]
+    assert len(main) == len(findings.SUBJECTS)
+    assert "Niche share falls from 50.0% to 40.0%" in others
+    for metric in set(SIMULATED) - set(findings.SUBJECTS):
+        assert (METRICS[metric].label in others) == (METRICS[metric].better != "neither"), metric
+
+
+def test_a_loss_in_a_metric_of_the_goal_or_of_a_plugin_is_a_cost():
+    effects = {
+        "blockbuster_share": everywhere(0.4, 0.05),
+        "novelty": everywhere(0.9, -0.004),
+        "mine": everywhere(-2.0, -1.0),
+    }
+    goal = "simulation.goal={lowest: blockbuster_share, max_loss: {novelty: 0.5}}"
+    own = {"mine": {"name": "some.module.metric", "better": "higher"}}
+    assert sentences_of(effects, n_worlds=1, overrides=[goal], metrics=own) == {
+        "Clear: costs": [
+            "Blockbuster share rises from 40.0% to 45.0% [+4.9 to +5.1 points].",
+            "Novelty falls from 0.900 to 0.896 [-0.005 to -0.003].",
+            "mine falls from -2.00 to -3.00.",
+        ]
+    }
+
+
+def test_a_cost_of_some_worlds_is_told_with_its_worst():
+    said = sentences_of({"niche_share": (0.2, 0.001, -0.01, -0.03, 0.02, -0.01)})
+    assert said == {
+        "Depends": ["Clear costs in some worlds only: Niche share -3.0 points with popularity_as_taste=0.25."]
+    }
+
+
+@pytest.mark.parametrize(
+    ("consumed", "gini", "is_gain"),
+    [
+        (everywhere(0.4, 0.1), everywhere(0.8, -0.1), True),
+        (everywhere(1.0, 0.0), everywhere(0.8, -0.1), True),
+        (everywhere(1.0, 0.0), everywhere(0.8, 0.0), False),
+        (everywhere(0.4, 0.01, margin=0.02), everywhere(0.8, 0.0), False),
+        (everywhere(0.4, -0.1), everywhere(0.8, -0.1), False),
+        (everywhere(0.4, 0.1), everywhere(0.8, 0.1), False),
+        ((0.4, 0.001, 0.1, 0.1, -0.1, 0.1), everywhere(0.8, -0.1), False),
+    ],
+)
+def test_wider_lists_are_a_gain_only_if_consumption_broadens(consumed, gini, is_gain):
+    effects = {"agg_div": everywhere(0.1, 0.5), "consumed_coverage": consumed, "consumed_gini": gini}
+    said = sentences_of(effects)
+    assert ("Holds: gains" in said) == is_gain
+    assert ("but consumption did not broaden" in str(said)) != is_gain
+    goal = goal_finding(results({"to-fm": effects}, overrides=["simulation.goal={highest: agg_div}"]))
+    assert ("but consumption did not broaden" in goal) != is_gain
+
+
+def test_no_interval_goes_beyond_what_is_possible():
+    effects = {
+        "agg_div": everywhere(0.07, 0.47, margin=5.97),
+        "top10_share": everywhere(0.1, 0.05, margin=0.25),
+        "consumption": everywhere(0.5, 0.1, margin=3.0),
+    }
+    wide = results({"to-fm": effects}, n_worlds=1)
+    assert "too few replicates" in findings.introduction(wide)
+    assert "too few replicates" not in findings.introduction(results(overrides=["simulation.replicates=4"]))
+    assert tables.effects_table(wide)["to-fm"].dropna().to_dict() == {
+        "agg_div": "+0.4700 (too few replicates)",
+        "consumption": "+0.1000 (too few replicates)",
+        "top10_share": "+0.0500 [-0.1000 to +0.3000]",
+    }
+    assert re.findall(r"\[(.*?)\]", " ".join(findings.arm_findings(wide)[0].sentences["Unclear"])) == [
+        "too few replicates for an interval",
+        "too few replicates for an interval",
+        "-10.0 to +30.0 points",
+    ]
+
+
+def test_an_ab_test_shows_no_impossible_interval_either():
+    values = pd.Series({"level": 0.9, "measured": 0.01, "true": 0.02, "bias": -0.01})
+    rows = pd.DataFrame({"quantity": values.index, "value": values, "low": values - 3, "high": values + 3})
+    said = experiments._sentence(rows.assign(world="base", metric="retention"), ABTest(control="a", treatment="b"))
+    assert said.count("too few replicates") == 2

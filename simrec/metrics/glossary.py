@@ -20,7 +20,7 @@ LEAST_SUPPORT = 0.95
 _NO_TEST = "none of these users has a test item"
 _NO_FIRST = "none of these users has a first view to be tested on"
 _NO_REPEAT = "none of these users has a repeat view to be tested on"
-_NO_HITS = "no list of these users holds a hit"
+_NO_HITS = "no list of these users has a hit"
 _NO_LISTS = "these users got no list"
 _NO_LOG = f"{_NO_LISTS}, or there were no training events"
 _NOTHING_CONSUMED = "these agents consumed nothing"
@@ -30,8 +30,8 @@ _NO_LINKS = "no two items go together"
 _NO_VISITS = "these agents made no visit"
 
 METRICS = {
-    "hr": Metric("Hit rate", "higher", "Share of users whose list holds a held-out item of theirs.", _NO_TEST),
-    "precision": Metric("Precision", "higher", "Share of a list's k slots that hold a held-out item.", _NO_TEST),
+    "hr": Metric("Hit rate", "higher", "Share of users whose list has a held-out item of theirs.", _NO_TEST),
+    "precision": Metric("Precision", "higher", "Share of a list's k slots that have a held-out item.", _NO_TEST),
     "recall": Metric("Recall", "higher", "Share of a user's held-out items that are in their list.", _NO_TEST),
     "f1": Metric("F1", "higher", "Harmonic mean of precision and recall.", _NO_TEST),
     "ndcg": Metric("nDCG", "higher", "Like recall, but a hit counts for more near the top of the list.", _NO_TEST),
@@ -40,7 +40,12 @@ METRICS = {
     "hr_repeat": Metric("Hit rate, repeat views", "higher", "For held-out items that the user had before.", _NO_REPEAT),
     "ndcg_repeat": Metric("nDCG, repeat views", "higher", "For held-out items that the user had before.", _NO_REPEAT),
     "arp": Metric("Popularity bias (ARP)", "lower", "The average listed item's share of all training events.", _NO_LOG),
-    "agg_div": Metric("Coverage", "higher", "Share of the catalogue that is in at least one list.", _NO_LISTS),
+    "agg_div": Metric(
+        "Coverage",
+        "higher",
+        "Share of the catalogue that is in at least one list. It is a gain only if consumption broadens too.",
+        _NO_LISTS,
+    ),
     "eoe": Metric(
         "Error of Exposure (EoE)",
         "lower",
@@ -138,9 +143,7 @@ METRICS = {
     "diverse_share": Metric(
         "Diverse share", "neither", "Share of consumption that went to Diverse items.", _NOTHING_CONSUMED
     ),
-    "niche_share": Metric(
-        "Niche share", "neither", "Share of consumption that went to Niche items.", _NOTHING_CONSUMED
-    ),
+    "niche_share": Metric("Niche share", "higher", "Share of consumption that went to Niche items.", _NOTHING_CONSUMED),
     "data_quality": Metric(
         "Log as training data",
         "higher",

@@ -1,6 +1,7 @@
 """What a reader must know before acting on the findings."""
 
 from simrec.audience import PARTS
+from simrec.report import fonts
 from simrec.store import BASE_WORLD, Results
 
 _SHRUNK = 0.95
@@ -10,8 +11,10 @@ _MUCH_FALLBACK = 1 / 3
 
 def caveats(results: Results) -> list[str]:
     said = [f"The arm {arm} failed, and has no results. {cause}" for arm, cause in results.failed_arms.items()]
+    said += fonts.notes(results)
     if results.scenario.world.audience:
-        return [*said, "The audience is a plug-in, and was neither fitted to a log nor checked against one."]
+        notes = results.manifest.get("notes", [])
+        return [*said, *notes, "The audience is a plug-in, and was neither fitted to a log nor checked against one."]
     if results.dataset["synthetic"]:
         said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
     said += results.manifest.get("notes", [])
@@ -20,6 +23,8 @@ def caveats(results: Results) -> list[str]:
             f"{cold:.0%} of the offline test events are of items without a training event. Lists that are refreshed "
             "daily would find many of them, so the offline hit rates understate those, MostPop's most of all."
         )
+    if results.scenario.offline.replicates == 2:
+        said.append("Two offline fits are too few replicates for useful intervals. Raise offline.replicates.")
     if results.effects.empty:
         return said
     world, simulation, worlds = results.scenario.world, results.simulation, results.manifest["calibration"]

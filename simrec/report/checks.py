@@ -1,14 +1,20 @@
 """The checks of the agents against the log, in words."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
 
+from simrec.ranking import LEAST_TESTED_USERS
+from simrec.report import evidence
 from simrec.report.tables import EMPTY
 from simrec.store import Results
+from simrec.store.verdicts import has_too_few_users
 
 _LEAST_GAIN = 0.02  # nats an event
+_OF_LISTS = ("heldout_hr", "policy_rank_tau")
+_OF_TESTED_USERS = ("heldout_loglik", "user_clusters", *_OF_LISTS)
 
 
 @dataclass(frozen=True)
@@ -95,13 +101,29 @@ def warnings(results: Results) -> list[str]:
     return [
         CHECKS[check].warning.format(value=value, baseline=baseline)
         for check, value, baseline in results.validation.itertuples(index=False)
-        if CHECKS[check].is_poor(value, baseline)
+        if _flag(results, check, value, baseline) == "poor"
     ]
+
+
+def tested(results: Results) -> str:
+    """Return the words that say how many users the held-out checks rest on."""
+    count = results.manifest.get("checked_users")
+    return evidence.tested(results) if count is None else evidence.users_in_words(count)
+
+
+def _flag(results: Results, check: str, value: float, baseline: float) -> str:
+    # With world.agents, the checks see only a sample of the log's tested users.
+    too_few = has_too_few_users(results) or results.manifest.get("checked_users", math.inf) < LEAST_TESTED_USERS
+    if check in _OF_TESTED_USERS and too_few:
+        return "not judged"
+    if check in _OF_LISTS and not evidence.can_compare(results, results.scenario.offline.main_k):
+        return "not judged"
+    return "poor" if CHECKS[check].is_poor(value, baseline) else ""
 
 
 def check_table(results: Results) -> pd.DataFrame:
     rows = {
-        name: (_number(value), _number(baseline), CHECKS[name].baseline, "poor" * CHECKS[name].is_poor(value, baseline))
+        name: (_number(value), _number(baseline), CHECKS[name].baseline, _flag(results, name, value, baseline))
         for name, value, baseline in results.validation.itertuples(index=False)
     }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["Agents", "Baseline", "which is", ""])

@@ -1,14 +1,18 @@
 """A/B tests and off-policy estimates beside the truth, in words and tables."""
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
 
 from simrec.base.intervals import mean_intervals
-from simrec.metrics import LEAST_SUPPORT
+from simrec.metrics import LEAST_SUPPORT, bounds_of
+from simrec.report.evidence import why_no_verdicts
+from simrec.report.intervals import Interval, change_bounds
 from simrec.report.tables import EMPTY, grid, with_margin
 from simrec.scenario import ABTest
 from simrec.store import BASE_WORLD, Results
+from simrec.store.verdicts import supports_verdicts
 
 _TOLD = {
     "consumption": "consumption",
@@ -37,15 +41,38 @@ def findings_of_tests(results: Results) -> list[ABFinding]:
         test, rounds = simulation.tests[simulation.test_in(arm) or ""], simulation.test_rounds(arm)
         told = (rows[rows["metric"] == metric] for metric in _TOLD)
         sentences = [_sentence(each, test) for each in told if _has_news(each)]
+        if not supports_verdicts(results):
+            sentences = [f"The test is not judged, as {why_no_verdicts(results)}."]
+        levels = base[base["quantity"] == "level"].set_index("metric")["value"]
         cells = base.rename(columns={"value": "mean"}).assign(
             sign=["-" if q == "level" else "+" for q in base["quantity"]]
         )
-        table = grid(cells.assign(text=[with_margin(row, 4) for row in cells.itertuples()]), "metric", "quantity")
+        text = [
+            with_margin(row, 4, _bounds(row.metric, row.quantity, levels[row.metric])) for row in cells.itertuples()
+        ]
+        table = grid(cells.assign(text=text), "metric", "quantity")
         when = f"rounds {rounds[0]} to {rounds[-1]}" if len(rounds) > 1 else f"round {rounds[0]}"
         findings.append(
             ABFinding(arm, f"{design_of(test)}; read in {when}", sentences, table.rename(columns=_QUANTITIES))
         )
     return findings
+
+
+def change_in_test(rows: pd.DataFrame, metric: str, quantity: str) -> Interval:
+    """Return what a test `measured`, or the `true` effect. `rows` are of one test and metric, indexed by quantity."""
+    value, low, high = rows.loc[quantity, ["value", "low", "high"]]
+    return Interval.within(value, low, high, _bounds(metric, quantity, rows["value"]["level"]))
+
+
+def _bounds(metric: str, quantity: str, level: float) -> tuple[float, float]:
+    if quantity == "level":
+        return bounds_of(metric)
+    fall, rise = change_bounds(metric, level)
+    if quantity == "measured":  # against the test's own control group, which may lie below the level
+        return fall, rise - fall
+    if quantity == "bias":  # the gap between two changes
+        return fall - rise, rise - fall
+    return fall, rise
 
 
 def _has_news(rows: pd.DataFrame) -> bool:
@@ -60,12 +87,13 @@ def design_of(test: ABTest) -> str:
 
 
 def _sentence(rows: pd.DataFrame, test: ABTest) -> str:
+    metric = rows["metric"].iloc[0]
     base = rows[rows["world"] == BASE_WORLD].set_index("quantity")[["value", "low", "high"]]
     scale, unit = (100 / level, "%") if (level := base["value"]["level"]) else (1, "")
 
     def change(quantity: str) -> str:
-        value, low, high = scale * base.loc[quantity]
-        return f"{value:+.1f}{unit}" + ("" if pd.isna(low) else f" [{low:+.1f} to {high:+.1f}]")
+        interval = change_in_test(base, metric, quantity).scaled(scale)
+        return f"{interval.mean:+.1f}{unit}{interval.in_brackets(1)}"
 
     biases, (measured, true) = rows[rows["quantity"] == "bias"], base["value"][["measured", "true"]]
     is_clear = base["low"] * base["high"] > 0
@@ -79,7 +107,7 @@ def _sentence(rows: pd.DataFrame, test: ABTest) -> str:
         verdict = f"The test is biased {'toward' if measured > true else 'against'} {test.treatment}"
     if is_clear["bias"] and not ((biases["low"] > 0).all() or (biases["high"] < 0).all()):
         verdict += ", though not clearly in every world"
-    subject = _TOLD[rows["metric"].iloc[0]]
+    subject = _TOLD[metric]
     return (
         f"In {subject}, the test would measure {change('measured')}, and a roll-out gives {change('true')}. {verdict}."
     )
@@ -89,7 +117,8 @@ def estimate_table(results: Results) -> pd.DataFrame:
     """A row for each arm's log and each policy. An estimate needs support in every replicate."""
     rows = results.estimates.assign(name=results.estimates["policy"] + " from the log of " + results.estimates["arm"])
     summary = mean_intervals(rows.melt(["name", "replicate"], list(_ESTIMATES), "quantity"), ["name", "quantity"])
-    cells = grid(summary.assign(text=[with_margin(row, 4) for row in summary.itertuples()]), "name", "quantity")
+    text = [with_margin(row, 4, (0, math.inf)) for row in summary.itertuples()]
+    cells = grid(summary.assign(text=text), "name", "quantity")
     by_name = rows.groupby("name", sort=False)
     cells["support"] = by_name["support"].mean().map(lambda share: EMPTY if pd.isna(share) else f"{share:.0%}")
     causes = (by_name["support"].min() >= LEAST_SUPPORT).map({True: "too little data", False: "no support"})

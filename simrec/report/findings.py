@@ -6,10 +6,16 @@ from typing import Any
 import pandas as pd
 
 from simrec.metrics import METRICS
-from simrec.report.tables import baseline_levels, policy_means
+from simrec.report import evidence
+from simrec.report.breadth import unbroadened
+from simrec.report.changes import Change, changes_by_arm
+from simrec.report.intervals import signed_range
+from simrec.report.tables import policy_means
 from simrec.scenario import SimulationSettings
 from simrec.store import BASE_WORLD, Results
+from simrec.store.verdicts import supports_verdicts
 
+ONE_WORLD = "Only one world was run, so no assumption was varied."
 SUBJECTS = {
     "consumption": "Consumption",
     "taste_ndcg": "The lists' match to taste",
@@ -23,8 +29,6 @@ SUBJECTS = {
     "good_items_found": "The share of good new items that find an audience",
     "provider_gini": "The Gini of providers' exposure",
 }
-_SHARES = ("agg_div", "top10_share", "retention", "good_items_found")
-_DISTANCES = ("eoe", "eoe_taste", "provider_gini")
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Finding:
     arm: str
     plan: str
     sentences: dict[str, list[str]]
-    """By heading: the gains and the costs that hold, what depends, and what is unclear."""
+    """By heading: the gains, wider lists that are no gain, the costs, what depends, and what is unclear."""
 
 
 def introduction(results: Results, marks: str = "") -> str:
@@ -49,12 +53,14 @@ def introduction(results: Results, marks: str = "") -> str:
     window = f"averaged over rounds {first} to {last}" if first < last else f"in round {last}"
     window += f" (a round is {simulation.round_in_words})" if simulation.round else ""
     chance = (
-        f"{marks or 'Brackets hold'} the 95% interval of each change, over {simulation.replicates} replicates."
+        f"{marks or 'Brackets give'} the 95% interval of each change, over {simulation.replicates} replicates."
         if simulation.replicates > 1
         else "With one replicate there are no intervals, and any change may be chance."
     )
     if not marks and simulation.replicates > 1 and len(results.manifest["calibration"]) > 1:
         chance = f"Each world has {simulation.replicates} replicates."
+    if simulation.replicates == 2:
+        chance += " That is too few replicates to show any but the steadiest effects; run four or more."
     baseline = f"{simulation.baseline} ({describe_arm(simulation, simulation.baseline)})"
     return f"Each arm is compared with the arm {baseline}, {window}. {chance}"
 
@@ -63,6 +69,8 @@ def offline_leaders(results: Results) -> list[str]:
     """Which policy leads on each main metric. Random lists would lead on most, and serve no one."""
     scenario, k = results.scenario, results.scenario.offline.main_k
     choosing = scenario.has_sweep and not results.offline_valid.empty
+    if not evidence.can_compare(results, k) or not evidence.can_compare(results, k, validation=choosing):
+        return []
     means = policy_means(results.offline_valid if choosing else results.offline, k)
     means = means.loc[[name for name, policy in scenario.policies.items() if policy.model.name != "random"]]
     said = []
@@ -74,6 +82,7 @@ def offline_leaders(results: Results) -> list[str]:
             said.append(
                 f"{METRICS[metric].label} at k = {k}{', on validation events,' * choosing} is best with {leaders} "
                 f"({best:.3f}) and worst with {last} ({worst:.3f})."
+                + (" Only a simulation can say whether consumption would broaden too." if metric == "agg_div" else "")
             )
     return said
 
@@ -86,12 +95,19 @@ def describe_arm(simulation: SimulationSettings, arm: str) -> str:
 
 
 def worlds_tried(results: Results) -> str:
+    """Say which assumptions were varied, and what the verdicts mean."""
     values: dict[str, set[Any]] = {}
     for name, world in results.manifest["calibration"].items():
         if name != BASE_WORLD:
             values.setdefault(world["assumption"], {world["base"]}).add(world["value"])
+    if not supports_verdicts(results):
+        one_world = "" if values else f" {ONE_WORLD}"
+        return f"No effect gets a verdict, as {evidence.why_no_verdicts(results)}.{one_world}"
     if not values:
-        return "Only one world was tried, so an effect that holds may still depend on its assumptions."
+        return (
+            f"{ONE_WORLD} An effect is clear if it is more than chance in this world, and may still vanish or turn "
+            "around in another. Name others in simulation.sensitivity."
+        )
     lists = (f"{key} at {', '.join(map(_value, sorted(tried, key=_value_order)))}" for key, tried in values.items())
     return (
         f"The worlds tried have {'; '.join(lists)}. An effect holds if it is clear and has one sign in all of them, "
@@ -100,74 +116,101 @@ def worlds_tried(results: Results) -> str:
 
 
 def arm_findings(results: Results) -> list[Finding]:
-    if results.effects.empty:
+    """Return what each arm gains and costs. The main metrics get a sentence each, and the other costs share one."""
+    if results.effects.empty or not supports_verdicts(results):
         return []
-    levels = {world: baseline_levels(results.in_world(world)) for world in results.manifest["calibration"]}
-    verdicts, findings = results.verdicts[results.verdicts["users"] == "all"], []
-    for arm, effects in results.effects[results.effects["users"] == "all"].groupby("arm", sort=False):
-        if results.simulation.test_in(arm):
-            continue  # its groups are what matters, and have a finding of their own
-        sentences: dict[str, list[str]] = {"Holds: gains": [], "Holds: costs": [], "Depends": [], "Unclear": []}
-        for metric in SUBJECTS:
-            by_world = effects[effects["metric"] == metric].set_index("world")
-            if len(by_world) and by_world["difference"].notna().all():
-                by_world["level"] = [levels[world][metric] for world in by_world.index]
-                verdict = verdicts[(verdicts["arm"] == arm) & (verdicts["metric"] == metric)]
-                heading, sentence = _judged(metric, by_world, verdict, results.manifest["calibration"])
-                sentences[heading].append(sentence)
-        filled = {heading: said for heading, said in sentences.items() if said}
-        findings.append(Finding(arm, describe_arm(results.simulation, arm), filled))
-    return findings
+    return [
+        Finding(arm, describe_arm(results.simulation, arm), _sentences(results, changes))
+        for arm, changes in changes_by_arm(results).items()
+        if not results.simulation.test_in(arm)  # its groups are what matters, and have a finding of their own
+    ]
 
 
-def _judged(metric: str, by_world: pd.DataFrame, verdict: pd.DataFrame, worlds: dict[str, Any]) -> tuple[str, str]:
-    """A heading and a sentence."""
-    subject, base = SUBJECTS[metric], by_world.loc[BASE_WORLD]
-    if metric in _SHARES:
-        scales, decimals, unit = 100.0, 1, " points"
-    elif metric in _DISTANCES or not by_world["level"].all():
-        scales, decimals, unit = 1.0, 2, ""
-    else:
-        scales, decimals, unit = 100 / by_world["level"], 1, "%"
-    changes = by_world[["difference", "low", "high"]].mul(scales, axis=0)
-    is_clear = by_world["low"] * by_world["high"] > 0
+def _sentences(results: Results, changes: dict[str, Change]) -> dict[str, list[str]]:
+    worlds = results.manifest["calibration"]
+    sure = "Holds" if len(worlds) > 1 else "Clear"
+    headings = (f"{sure}: gains", f"{sure}: lists only", f"{sure}: costs", "Depends", "Unclear")
+    sentences: dict[str, list[str]] = {heading: [] for heading in headings}
+    goal = results.simulation.goal
+    main = [
+        metric
+        for metric in dict.fromkeys([*SUBJECTS, *((goal.metric, *goal.max_loss) if goal else ())])
+        if metric in changes and changes[metric].by_world["difference"].notna().all()
+    ]
+    for metric in main:
+        change = changes[metric]
+        subject = SUBJECTS.get(metric, results.scenario.glossary[metric].label)
+        if change.verdict == "depends":
+            sentences["Depends"].append(f"{subject} {_dependence(change, worlds)}.")
+        elif change.verdict == "unclear":
+            sentences["Unclear"].append(f"{subject} {_doubt(change)}.")
+        elif change.signs[BASE_WORLD] != _good_sign(results, metric):
+            sentences[f"{sure}: costs"].append(f"{subject} {_certainty(change)}.")
+        elif metric == "agg_div" and change.signs[BASE_WORLD] > 0 and (objection := unbroadened(changes)):
+            sentences[f"{sure}: lists only"].append(f"{subject} {_certainty(change)}, but {objection}.")
+        else:
+            sentences[f"{sure}: gains"].append(f"{subject} {_certainty(change)}.")
 
-    if verdict["verdict"].iloc[0] == "depends":
-        clauses = []
-        for key, break_even in verdict[["assumption", "break_even"]].itertuples(index=False):
-            own = {name: world for name, world in worlds.items() if world.get("assumption") == key}
-            at = {next(iter(own.values()))["base"]: BASE_WORLD} | {world["value"]: name for name, world in own.items()}
-            values = sorted(at, key=_value_order)
-            steps = ", ".join(f"{changes['difference'][at[v]]:+.{decimals}f}{unit} at {_value(v)}" for v in values)
-            if pd.notna(break_even):
-                steps += f"; break-even near {break_even:.2g}"
-            elif unsure := [_value(value) for value in values if not is_clear[at[value]]]:
-                steps += f"; within chance at {', '.join(unsure)}"
-            clauses.append(f"{key} ({steps})")
-        return "Depends", f"{subject} depends on {', and on '.join(clauses)}."
-
-    low, high = changes.loc[BASE_WORLD, ["low", "high"]]
-    beside = "" if pd.isna(low) else f" [{_span(low, high, decimals, unit)}]"
-    if verdict["verdict"].iloc[0] == "unclear":
-        elsewhere = f" with {', '.join(is_clear.index[~is_clear])}" if is_clear[BASE_WORLD] else ""
-        change = f"{changes['difference'][BASE_WORLD]:+.{decimals}f}{unit}{beside}"
-        return "Unclear", f"{subject} changes by {change}, which may be chance{elsewhere}."
-    if len(by_world) > 1:
-        beside = f" [{_span(changes['difference'].min(), changes['difference'].max(), decimals, unit)} over the worlds]"
-    level, after = base["level"], base["level"] + base["difference"]
-    change = {" points": f"from {level:.1%} to {after:.1%}", "": f"from {level:.2f} to {after:.2f}"}.get(
-        unit, f"by {abs(changes['difference'][BASE_WORLD]):.1f}%"
-    )
-    is_gain = (after > level) == (METRICS[metric].better == "higher")
-    return (
-        f"Holds: {'gains' if is_gain else 'costs'}",
-        f"{subject} {'rises' if after > level else 'falls'} {change}{beside}.",
-    )
+    others = [change for metric, change in changes.items() if metric not in main]
+    for verdict, costs in _other_costs(results, others).items():
+        if verdict in ("holds", "clear"):
+            sentences[f"{sure}: costs"].append(f"{'; '.join(costs)}.")
+        else:
+            sentences[verdict.capitalize()].append(f"Clear costs in some worlds only: {'; '.join(costs)}.")
+    return {heading: said for heading, said in sentences.items() if said}
 
 
-def _span(low: float, high: float, decimals: int, unit: str) -> str:
-    decimals += any(end and not round(end, decimals) for end in (low, high))  # show on which side of 0 an end is
-    return f"{low:+.{decimals}f} to {high:+.{decimals}f}{unit}"
+def _good_sign(results: Results, metric: str) -> int:
+    """Return 1 if a rise is a gain, -1 if a fall is, and 0 if neither. The scenario's goal has the last word."""
+    goal = results.simulation.goal
+    if goal and metric == goal.metric:
+        return -1 if goal.lowest else 1
+    return {"higher": 1, "lower": -1, "neither": 0}[results.scenario.glossary[metric].better]
+
+
+def _other_costs(results: Results, changes: list[Change]) -> dict[str, list[str]]:
+    """Return a clause for each change that is a clear cost in some world, by its verdict."""
+    costs: dict[str, list[str]] = {}
+    for change in changes:
+        is_cost = change.signs * _good_sign(results, change.metric) < 0
+        if not is_cost.any():
+            continue
+        if is_cost.all():
+            size = change.movement()
+        else:
+            worst = change.by_world["difference"][is_cost].abs().idxmax()
+            size = f"{change.size(worst)} {'in the base world' if worst == BASE_WORLD else f'with {worst}'}"
+        costs.setdefault(change.verdict, []).append(f"{results.scenario.glossary[change.metric].label} {size}")
+    return costs
+
+
+def _dependence(change: Change, worlds: dict[str, Any]) -> str:
+    clauses = []
+    for key, break_even in change.verdicts[["assumption", "break_even"]].itertuples(index=False):
+        own = {name: world for name, world in worlds.items() if world.get("assumption") == key}
+        at = {next(iter(own.values()))["base"]: BASE_WORLD} | {world["value"]: name for name, world in own.items()}
+        values = sorted(at, key=_value_order)
+        steps = ", ".join(f"{change.size(at[value])} at {_value(value)}" for value in values)
+        if pd.notna(break_even):
+            steps += f"; break-even near {break_even:.2g}"
+        elif unsure := [_value(value) for value in values if not change.signs[at[value]]]:
+            steps += f"; within chance at {', '.join(unsure)}"
+        clauses.append(f"{key} ({steps})")
+    return f"depends on {', and on '.join(clauses)}"
+
+
+def _doubt(change: Change) -> str:
+    signs = change.signs
+    elsewhere = f" with {', '.join(signs.index[signs == 0])}" if signs[BASE_WORLD] else ""
+    interval = change.interval().in_brackets(change.decimals, change.unit)
+    return f"changes by {change.size()}{interval}, which may be chance{elsewhere}"
+
+
+def _certainty(change: Change) -> str:
+    if len(change.by_world) == 1:
+        return change.movement() + change.interval().in_brackets(change.decimals, change.unit)
+    sizes = [change.interval(world).mean for world in change.by_world.index]
+    return f"{change.movement()} [{signed_range(min(sizes), max(sizes), change.decimals, change.unit)} over the worlds]"
 
 
 def _value_order(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Which figures a run gets, and saving each as PNG and SVG."""
 
 import base64
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from io import BytesIO
@@ -11,8 +12,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from simrec.base.errors import InputError, suggestion
-from simrec.report import group_figures, living_figures, loop_figures, offline_figures
-from simrec.report.style import STYLE
+from simrec.report import evidence, fonts, group_figures, living_figures, loop_figures, offline_figures
+from simrec.report.style import style_for
 from simrec.report.tables import RATE_LABELS
 from simrec.store import Results
 
@@ -39,7 +40,9 @@ def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
     drawers = {name: draw for name, (applies, draw) in _figures(results).items() if applies}
     if unknown := [name for name in names if name not in drawers]:
         raise InputError(f"This run has no figure '{unknown[0]}'. {suggestion(unknown[0], drawers)}")
-    with matplotlib.rc_context(STYLE):
+    for note in fonts.notes(results):
+        logging.getLogger("simrec").warning(note)
+    with matplotlib.rc_context(style_for(fonts.letters_of(results))):
         return {name: drawers[name]() for name in names or drawers}
 
 
@@ -50,7 +53,9 @@ def one_by_one(tasks: Mapping[str, Callable[[], Pictures]]) -> Mapping[str, Pict
 def save_figures(results: Results, folder: Path, run_all: RunAll) -> dict[str, str]:
     """Each figure's SVG as a data address, by name. Figures that an earlier run left are removed."""
     figures = _figures(results)
-    pictures = run_all({name: partial(_pictures, draw) for name, (applies, draw) in figures.items() if applies})
+    letters = fonts.letters_of(results)
+    tasks = {name: partial(_pictures, draw, letters) for name, (applies, draw) in figures.items() if applies}
+    pictures = run_all(tasks)
     folder.mkdir(exist_ok=True)
     for name, kind in product((*figures, "own_metric_*"), ("png", "svg")):
         for earlier in folder.glob(f"{name}.{kind}"):
@@ -61,11 +66,11 @@ def save_figures(results: Results, folder: Path, run_all: RunAll) -> dict[str, s
     return {name: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" for name, (_, svg) in pictures.items()}
 
 
-def _pictures(draw: Callable[[], Figure]) -> Pictures:
+def _pictures(draw: Callable[[], Figure], letters: str) -> Pictures:
     png, svg = BytesIO(), BytesIO()
-    with matplotlib.rc_context():
+    with matplotlib.rc_context(), fonts.quietly():
         matplotlib.rc_file_defaults()  # a notebook's style would reach only the figures that its own process draws
-        matplotlib.rcParams.update(STYLE)
+        matplotlib.rcParams.update(style_for(letters))  # here, since each process has its own list of fonts
         figure = draw()
         figure.set_dpi(_DPI)
         if layout := figure.get_layout_engine():  # while it has one, each saving draws the figure twice
@@ -81,11 +86,13 @@ def _figures(results: Results) -> dict[str, tuple[bool, Callable[[], Figure]]]:
     scenario = results.scenario
     logged, measured = not scenario.world.audience, set(results.rounds.dropna(subset="value")["metric"])
     several, simulated = logged and len(scenario.policies) > 1, results.rounds["round"].nunique() > 1
-    validated = several and not results.offline_valid.empty
+    # The radar and the frontiers call some policies better than others.
+    k = scenario.offline.main_k
+    validated = several and not results.offline_valid.empty and evidence.can_compare(results, k, validation=True)
     grouped = logged and scenario.compares_groups and not results.groups.empty
     figures: dict[str, tuple[bool, Callable[[Results], Figure]]] = {
         "activity": (not results.activity.empty, offline_figures.activity),
-        "radar": (several, offline_figures.radar),
+        "radar": (several and evidence.can_compare(results, k), offline_figures.radar),
         "rankings": (not results.rankings.empty, offline_figures.rankings),
         "frontier": (validated, partial(offline_figures.frontier, accuracy="hr", exposures=("eoe", "agg_div"))),
         "group_frontier": (

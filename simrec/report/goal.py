@@ -1,10 +1,14 @@
-"""Which arm meets the scenario's goal in every world."""
+"""Which arm meets the scenario's goal."""
 
 import pandas as pd
 
+from simrec.report.breadth import unbroadened
+from simrec.report.changes import changes_by_arm
+from simrec.report.evidence import why_no_verdicts
 from simrec.report.tables import baseline_levels
 from simrec.scenario import Goal
 from simrec.store import Results
+from simrec.store.verdicts import supports_verdicts
 
 
 def goal_finding(results: Results) -> str | None:
@@ -16,12 +20,22 @@ def goal_finding(results: Results) -> str | None:
         return "The goal needs a second arm."
     goal, effects = simulation.goal, results.effects[results.effects["users"] == "all"]
     said = [f"The goal is the {'lowest' if goal.lowest else 'highest'} {goal.metric}{_limits(goal)}."]
+    if not supports_verdicts(results):
+        return f"{said[0]} It cannot be judged, as {why_no_verdicts(results)}."
     if len(unknown := effects[effects["metric"].isin([goal.metric, *goal.max_loss]) & effects["difference"].isna()]):
         metric, world = unknown[["metric", "world"]].iloc[0]
         return f"{said[0]} It cannot be judged, as {metric} has no value in the world {world}."
     within, surely_within = _within_limits(results, goal, effects)
+    is_varied = len(within) > 1
+    scope = "in every world" if is_varied else "in the one world that was run"
+    if not is_varied:
+        said[0] = said[0].removesuffix(".") + "; no assumption was varied."
+
+    def worlds_in(is_named: pd.Series) -> str:
+        return f" ({', '.join(is_named.index[is_named])})" if is_varied else ""
+
     if not (everywhere := within.all()).all():
-        broken = (f"{arm} ({', '.join(within.index[~within[arm]])})" for arm in everywhere.index[~everywhere])
+        broken = (f"{arm}{worlds_in(~within[arm])}" for arm in everywhere.index[~everywhere])
         said.append(f"A limit is broken by {'; '.join(broken)}.")
 
     aims = effects[(effects["metric"] == goal.metric) & effects["arm"].isin(everywhere.index[everywhere])]
@@ -35,12 +49,14 @@ def goal_finding(results: Results) -> str | None:
         leaders = "; ".join(f"{arm} ({', '.join(best.index[best == arm])})" for arm in best.unique())
         return " ".join([*said, f"No arm meets it in every world. Within the limits, the best is {leaders}."])
     if (winner := best.iloc[0]) == simulation.baseline:
-        return " ".join([*said, f"No arm meets it in every world, as none within the limits beats {winner}."])
+        return " ".join([*said, f"No arm meets it {scope}, as none within the limits beats {winner}."])
 
     if not (clear := gains[winner] > margins[winner]).all():
-        unsure = f"its gain may be chance ({', '.join(clear.index[~clear])})"
-        return " ".join([*said, f"No arm clearly meets it in every world. The best is {winner}, but {unsure}."])
-    said.append(f"{winner} meets it in every world tried.")
+        unsure = f"its gain may be chance{worlds_in(~clear)}"
+        return " ".join([*said, f"No arm clearly meets it {scope}. The best is {winner}, but {unsure}."])
+    said.append(f"{winner} meets it {scope}{' tried' if is_varied else ''}.")
+    if goal.highest == "agg_div" and (objection := unbroadened(changes_by_arm(results)[winner])):
+        said.append(f"Its lists cover more of the catalogue, but {objection}.")
     rivals = gains.columns[~(gains + margins).lt(gains[winner] - margins[winner], axis=0).all()].drop(winner)
     if len(rivals):
         said.append(f"Its lead over {', '.join(rivals)} may be chance.")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from simrec.base.intervals import mean_intervals
-from simrec.metrics import METRICS
+from simrec.metrics import METRICS, bounds_of
 from simrec.report.group_tables import offline_rates
 from simrec.report.style import Figure, axis_label, compared_policies, finish, group_colours, policy_colours, short
 from simrec.report.tables import RATE_LABELS
@@ -32,7 +32,7 @@ def comparison(results: Results) -> Figure:
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     for panel, metric in zip(figure.subplots(1, 3), ("f1", "rsp", "reo"), strict=True):
         rows = offline[(offline["users"] == "all") & (offline["metric"] == metric)]
-        _draw_bars(panel, rows, "k", list(results.scenario.offline.k), "policy", colours)
+        _draw_bars(panel, rows, "k", list(results.scenario.offline.k), "policy", colours, bounds_of(metric))
         panel.set_title(axis_label(METRICS[metric]), fontsize=9)
         panel.set_xlabel("Items in a list")
     figure.legend(panel.containers[1::2], names, loc="outside lower center", ncols=_columns(names))
@@ -48,7 +48,7 @@ def rates(results: Results) -> Figure:
     )
     figure = Figure(figsize=(10, 5), layout="constrained")
     for panel, (rate, label) in zip(figure.subplots(2, 1), RATE_LABELS.items(), strict=True):
-        _draw_bars(panel, offline_rates(results, rate, k), "policy", names, "group", group_colours(groups))
+        _draw_bars(panel, offline_rates(results, rate, k), "policy", names, "group", group_colours(groups), (0, 1))
         panel.set_title(label, fontsize=9)
         panel.yaxis.set_major_formatter(PercentFormatter(1))
     labels = [short(group) for group in groups]
@@ -84,15 +84,23 @@ def score_distributions(results: Results) -> Figure:
 
 
 def _draw_bars(
-    panel: Axes, rows: pd.DataFrame, along: str, places: list[int] | list[str], within: str, series: dict[str, str]
+    panel: Axes,
+    rows: pd.DataFrame,
+    along: str,
+    places: list[int] | list[str],
+    within: str,
+    series: dict[str, str],
+    bounds: tuple[float, float],
 ) -> None:
     """A cluster of bars at each place, with 95% intervals. The panel's containers are intervals and bars by turns."""
     summary, width = mean_intervals(rows, [within, along]).set_index([within, along]), 0.8 / len(series)
     for index, (name, colour) in enumerate(series.items()):
         bars = summary.loc[name].reindex(places)
         centres = np.arange(len(places)) + (index - (len(series) - 1) / 2) * width
-        margins = bars["high"] - bars["mean"]
-        panel.bar(centres, bars["mean"], width, yerr=margins.fillna(0), color=colour, error_kw={"linewidth": 0.7})
+        margins = bars[["low", "high"]].clip(*bounds).sub(bars["mean"], axis=0).abs()
+        panel.bar(
+            centres, bars["mean"], width, yerr=margins.fillna(0).to_numpy().T, color=colour, error_kw={"linewidth": 0.7}
+        )
     panel.set_xticks(range(len(places)), [textwrap.fill(str(place), 22) for place in places])
     panel.set_ylim(bottom=0)
     panel.set_axisbelow(True)

@@ -25,7 +25,8 @@ def rate_table(results: Results, rate: str, k: int) -> pd.DataFrame:
     """Groups x policies."""
     summary = mean_intervals(offline_rates(results, rate, k), ["group", "policy"])
     decimals = 4 if summary["mean"].max() > 0.01 else 6
-    return grid(summary.assign(text=[with_margin(row, decimals) for row in summary.itertuples()]), "group", "policy")
+    text = [with_margin(row, decimals, (0, 1)) for row in summary.itertuples()]
+    return grid(summary.assign(text=text), "group", "policy")
 
 
 def reference_policy(results: Results) -> str | None:

@@ -1,10 +1,10 @@
 """The items that gain and lose exposure under each arm, as tables of text."""
 
-import math
 from dataclasses import dataclass
 
 import pandas as pd
 
+from simrec.report.intervals import Interval
 from simrec.report.tables import ITEM_CLUSTER_LABELS
 from simrec.store import Results
 
@@ -41,11 +41,14 @@ def movers(results: Results) -> list[Movers]:
 
 
 def _table(items: pd.DataFrame) -> pd.DataFrame:
-    margins = ["" if math.isnan(margin) else f" ±{100 * margin:.1f}" for margin in items["high"] - items["difference"]]
+    changes = [
+        Interval.within(item.difference, item.low, item.high, (-item.before, 1 - item.before))
+        for item in items.itertuples()
+    ]
     columns = [
         items["item_cluster"].map(ITEM_CLUSTER_LABELS),
         items["before"].map("{:.1%}".format),
         items["exposure"].map("{:.1%}".format),
-        (100 * items["difference"]).map("{:+.1f}".format) + margins,
+        pd.Series([change.scaled(100).as_cell(1, "+") for change in changes], items.index),
     ]
     return pd.concat(columns, axis=1, keys=["Cluster", "Baseline", "This arm", "Points"]).rename_axis(None)

@@ -3,8 +3,11 @@
 import pandas as pd
 
 from simrec.living import followed_items, horizon_of
+from simrec.report.evidence import why_no_verdicts
+from simrec.report.findings import ONE_WORLD
 from simrec.report.tables import grid
 from simrec.store import BASE_WORLD, Results
+from simrec.store.verdicts import supports_verdicts
 
 _PROVIDERS_SHOWN = 12
 
@@ -13,6 +16,8 @@ def new_item_answer(results: Results) -> list[str]:
     """An opening, and a sentence for each arm."""
     if results.in_world().new_items.empty:
         return []
+    if not supports_verdicts(results):
+        return [f"Whether good new items find an audience is not judged, as {why_no_verdicts(results)}."]
     n_rounds = results.simulation.rounds
     everywhere, horizon, said = followed_items(results.new_items, n_rounds), horizon_of(n_rounds), []
     items = everywhere[everywhere["world"] == BASE_WORLD]
@@ -29,7 +34,8 @@ def new_item_answer(results: Results) -> list[str]:
     return [
         f"Do good new items find an audience? About {n_good:.0f} in each replicate have more appeal than the average "
         f"item, and were followed for {horizon} rounds. One has found its audience once it is consumed as often as the "
-        "average item. Whether a gap between two arms is more than chance is among each arm's findings.",
+        "average item. Whether a gap between two arms is more than chance is among each arm's findings."
+        + (f" {ONE_WORLD}" if len(results.manifest["calibration"]) == 1 else ""),
         *said,
     ]
 

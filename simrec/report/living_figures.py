@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.living import followed_items, horizon_of
 from simrec.metrics import METRICS
+from simrec.report.experiments import change_in_test
 from simrec.report.style import GREY, INK, Figure, arm_styles, finish, group_colours, legend_below, short
 from simrec.store import Results
 
@@ -66,9 +67,9 @@ def tests(results: Results) -> Figure:
         for row, arm in enumerate(arms):
             level, colour = rows["value"][metric, arm, "level"] or np.nan, styles[arm]["color"]
             for quantity, offset, face in (("measured", -0.15, "white"), ("true", 0.15, colour)):
-                value, low, high = rows.loc[(metric, arm, quantity), ["value", "low", "high"]].astype(float) / level
-                panel.plot([low, high], [row + offset] * 2, color=colour, linewidth=1.2)
-                panel.plot(value, row + offset, "o", color=colour, markerfacecolor=face)
+                change = change_in_test(rows.loc[metric, arm], metric, quantity).scaled(1 / level)
+                panel.plot([change.low, change.high], [row + offset] * 2, color=colour, linewidth=1.2)
+                panel.plot(change.mean, row + offset, "o", color=colour, markerfacecolor=face)
         panel.axvline(0, color=INK, linewidth=0.8)
         panel.set(title=METRICS[metric].label, ylim=(len(arms) - 0.5, -0.5), yticks=range(len(arms)), yticklabels=arms)
         panel.xaxis.set_major_locator(MaxNLocator(5))

@@ -9,22 +9,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.base.intervals import mean_intervals
-from simrec.metrics import METRICS
+from simrec.metrics import METRICS, SHARES, bounds_of
 from simrec.report.group_figures import largest_groups
+from simrec.report.intervals import change_bounds
 from simrec.report.style import INK, MARKERS, Figure, arm_styles, axis_label, finish, legend_below, short
 from simrec.report.tables import CLUSTER_LABELS, RATE_LABELS, baseline_levels, overall_effects
 from simrec.scenario import SimulationSettings
 from simrec.store import Results
+from simrec.store.verdicts import stated_verdicts
 
-_PERCENTAGES = (
-    "agg_div",
-    "top10_share",
-    "list_share",
-    "fallback_share",
-    "new_item_share",
-    "retention",
-    "top_provider_share",
-)
 _BY_WORLD = ("consumption", "taste_ndcg", "agg_div", "top10_share", "eoe", "eoe_taste")
 
 
@@ -37,12 +30,10 @@ def trend(results: Results, metric: str, by_cluster: bool = False) -> Figure:
     rows = results.rounds[results.rounds["metric"] == metric]
     for panel, (users, label) in zip(panels, populations.items(), strict=True):
         summary = mean_intervals(rows[rows["users"] == users], ["arm", "round"])
-        # A t-interval knows no limits, but no built-in metric is negative and no share is above 1.
-        if metric in METRICS:
-            summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1 if metric in _PERCENTAGES else None)
+        summary[["low", "high"]] = summary[["low", "high"]].clip(*bounds_of(metric))
         _draw_arms(panel, summary, results)
         panel.set_title(label)
-        if metric in _PERCENTAGES:
+        if metric in SHARES:
             panel.yaxis.set_major_formatter(PercentFormatter(1))
     legend_below(figure, panels[0], columns=_legend_columns(figure, simulation))
     return finish(figure, results, axis_label(results.scenario.glossary[metric]))
@@ -68,7 +59,10 @@ def group_trends(results: Results, rate: str) -> Figure:
 def data_quality(results: Results) -> Figure:
     """How much better or worse than the baseline's each arm's log trains the reference model."""
     simulation, effects = results.simulation, overall_effects(results, "data_quality")
-    relative = effects.set_index("arm")[["difference", "low", "high"]] / baseline_levels(results)["data_quality"]
+    level = baseline_levels(results)["data_quality"]
+    relative = (
+        effects.set_index("arm")[["difference", "low", "high"]].clip(*change_bounds("data_quality", level)) / level
+    )
     figure = Figure(figsize=(6.5, 1.2 + 0.35 * len(relative)), layout="constrained")
     panel, styles = figure.subplots(), arm_styles(results)
     for row, (arm, (difference, low, high)) in enumerate(relative.iterrows()):
@@ -86,7 +80,8 @@ def effects_by_world(results: Results) -> Figure:
     """A panel for each main metric, a band for each arm with its verdict, and a point for each world."""
     worlds, styles = list(results.manifest["calibration"]), arm_styles(results)
     arms, metrics = results.arms[1:], _BY_WORLD
-    verdicts = results.verdicts.query("users == 'all'").groupby(["metric", "arm"])["verdict"].first()
+    verdicts = stated_verdicts(results).query("users == 'all'").groupby(["metric", "arm"])["verdict"].first()
+    levels = {world: baseline_levels(results.in_world(world)) for world in worlds}
     band = 0.25 + 0.07 * len(worlds)
     figure = Figure(figsize=(10, 1.6 + 2 * band * len(arms) + 0.06 * len(worlds)), layout="constrained")
     offsets, markers = np.linspace(-0.35, 0.35, len(worlds) + 2)[1:-1], dict(zip(worlds, cycle(MARKERS)))
@@ -94,7 +89,8 @@ def effects_by_world(results: Results) -> Figure:
         for effect in overall_effects(results, metric).itertuples():
             row, colour = arms.index(effect.arm) + offsets[worlds.index(effect.world)], styles[effect.arm]["color"]
             face = colour if effect.world == worlds[0] else "white"
-            panel.plot([effect.low, effect.high], [row, row], color=colour, linewidth=1)
+            ends = np.clip([effect.low, effect.high], *change_bounds(metric, levels[effect.world][metric]))
+            panel.plot(ends, [row, row], color=colour, linewidth=1)
             panel.plot(
                 effect.difference, row, markers[effect.world], color=colour, markerfacecolor=face, markersize=4.5
             )

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 
 from simrec.metrics import Metric
+from simrec.report import fonts
 from simrec.scenario import family_of
 from simrec.store import Results
 
@@ -47,10 +48,23 @@ _DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "neithe
 class Figure(matplotlib.figure.Figure):
     """Shows itself in a notebook, which otherwise takes pyplot and its global state."""
 
+    def draw(self, *args: Any, **kwargs: Any) -> None:
+        with fonts.quietly():
+            super().draw(*args, **kwargs)
+
+    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
+        with fonts.quietly():
+            return super().get_tightbbox(*args, **kwargs)
+
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
         self.savefig(picture, format="png")
         return picture.getvalue()
+
+
+def style_for(letters: str) -> dict[Any, Any]:
+    """Return `STYLE`, with the fonts that these letters need."""
+    return STYLE | {"font.family": fonts.families(letters)}
 
 
 def direction(metric: Metric) -> str:

@@ -7,9 +7,12 @@ from typing import Any
 import pandas as pd
 
 from simrec.base.intervals import mean_intervals
-from simrec.metrics import METRICS
+from simrec.metrics import METRICS, bounds_of
 from simrec.models import FMSettings, ModelSettings
+from simrec.report.evidence import users_in_words
+from simrec.report.intervals import Interval, change_bounds
 from simrec.store import Results
+from simrec.store.verdicts import stated_verdicts
 
 EMPTY = "-"
 CLUSTER_LABELS = {"short_head": "Short Head", "medium_tail": "Medium Tail", "long_tail": "Long Tail"}
@@ -31,7 +34,8 @@ _PUBLISHED = {
 def offline_table(results: Results, k: int, users: str = "all", validation: bool = False) -> pd.DataFrame:
     """Metrics x policies."""
     rows = results.offline_valid if validation else results.offline
-    return _by_metric(mean_intervals(rows[(rows["k"] == k) & (rows["users"] == users)], ["metric", "policy"]), "policy")
+    summary = mean_intervals(rows[(rows["k"] == k) & (rows["users"] == users)], ["metric", "policy"])
+    return _by_metric(summary.assign(bounds=summary["metric"].map(bounds_of)), "policy")
 
 
 def policy_means(rows: pd.DataFrame, k: int, users: str = "all") -> pd.DataFrame:
@@ -49,14 +53,18 @@ def is_wide(table: pd.DataFrame) -> bool:
 def effects_table(results: Results, users: str = "all") -> pd.DataFrame:
     """Metrics x arms: the baseline's own level, then each other arm's difference from it."""
     rows = results.effects[results.effects["users"] == users].rename(columns={"difference": "mean"})
-    levels = baseline_levels(results, users).rename("mean").reset_index()
+    level_of = baseline_levels(results, users)
+    rows["bounds"] = [change_bounds(metric, level_of.get(metric, math.nan)) for metric in rows["metric"]]
+    levels = level_of.rename("mean").reset_index()
     levels["arm"] = f"{rows['baseline'].iloc[0]} (level)"
+    levels["bounds"] = levels["metric"].map(bounds_of)
     return _by_metric(pd.concat([levels, rows.assign(sign="+")]).fillna({"sign": "-"}), "arm", least_decimals=4)
 
 
 def verdict_table(results: Results, users: str = "all") -> pd.DataFrame:
     """Metrics x arms."""
-    rows = results.verdicts[results.verdicts["users"] == users]
+    verdicts = stated_verdicts(results)
+    rows = verdicts[verdicts["users"] == users]
     cells = rows.groupby(["metric", "arm"], sort=False).agg(
         verdict=("verdict", "first"), on=("assumption", lambda names: ", ".join(names.dropna()))
     )
@@ -82,7 +90,10 @@ def dashboard_table(results: Results, metric: str) -> pd.DataFrame:
     rows = after[
         (after["users"] == "all") & (after["metric"] == metric) & (after["k"] == results.scenario.offline.main_k)
     ]
-    return grid(rows.assign(text=rows["value"].map(lambda value: _number(value, 3))), "arm", "policy")
+    cells = grid(rows.assign(text=rows["value"].map(lambda value: _number(value, 3))), "arm", "policy")
+    counts = results.manifest.get("tested_after", {})
+    beside = [users_in_words(counts[arm]) if arm in counts else "tested users not counted" for arm in cells.index]
+    return cells.assign(**{"": beside})
 
 
 def published_table(results: Results) -> pd.DataFrame:
@@ -130,7 +141,7 @@ def _by_metric(summary: pd.DataFrame, column: str, least_decimals: int = 3) -> p
     largest = summary["mean"].abs().groupby(summary["metric"]).max()
     needed = {name: 2 - math.floor(math.log10(value)) if value > 0 else 0 for name, value in largest.items()}
     decimals = {name: min(6, max(least_decimals, places)) for name, places in needed.items()}
-    text = [with_margin(row, decimals[row.metric]) for row in summary.itertuples()]
+    text = [with_margin(row, decimals[row.metric], row.bounds) for row in summary.itertuples()]
     return _in_order(grid(summary.assign(text=text), "metric", column))
 
 
@@ -138,14 +149,15 @@ def _in_order(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.loc[[name for name in dict.fromkeys([*METRICS, *cells.index]) if name in cells.index]]
 
 
-def with_margin(row: Any, decimals: int) -> str:
-    """A row of `mean_intervals`."""
-    margin = "" if math.isnan(row.high) else f" ±{row.high - row.mean:.{decimals}f}"
-    return _number(row.mean, decimals, getattr(row, "sign", "-")) + margin
+def with_margin(row: Any, decimals: int, bounds: tuple[float, float]) -> str:
+    """Return a row of `mean_intervals` as a cell. `bounds` are the lowest and the highest value that is possible."""
+    if math.isnan(row.mean):
+        return EMPTY
+    return Interval.within(row.mean, row.low, row.high, bounds).as_cell(decimals, getattr(row, "sign", "-"))
 
 
-def _number(value: float, decimals: int, sign: str = "-") -> str:
-    return EMPTY if math.isnan(value) else f"{value:{sign}.{decimals}f}"
+def _number(value: float, decimals: int) -> str:
+    return EMPTY if math.isnan(value) else f"{value:.{decimals}f}"
 
 
 def grid(rows: pd.DataFrame, index: str, column: str) -> pd.DataFrame:

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from simrec.data import Dataset, Signs
-from simrec.report import checks, data_tables, experiments, findings, living, tables
+from simrec.ranking import LEAST_TESTED_USERS
+from simrec.report import checks, data_tables, evidence, experiments, findings, living, tables
 from simrec.report.caveats import caveats
 from simrec.report.goal import goal_finding
 from simrec.report.style import short
+from simrec.serving.gumbel import UNTUNED_TEMPERATURE
 from simrec.store import Results
 
 _OFFLINE_METRICS = ("hr", "hr_first", "hr_repeat", "ndcg", "f1", "arp", "agg_div", "eoe", "novelty", "rsp", "reo")
@@ -39,9 +41,12 @@ def describe_log(dataset: Dataset, signs: Signs) -> str:
     if not data["dropped"]:
         about.append("No row was dropped.")
     about += _sign_sentences(dataset, signs)
+    n_tested = data["tested_users"]["all"]
+    too_few = f", which is too few: a run needs {LEAST_TESTED_USERS} to tune or claim anything"
+    too_few = too_few if n_tested < LEAST_TESTED_USERS else ""
     about.append(
         f"A user has from {counts.min():,} to {counts.max():,} events, and {np.median(counts):,g} at the median. "
-        f"{len(np.unique(dataset.split.test.users)):,} have enough to be tested on. "
+        f"{n_tested:,} have enough to be tested on{too_few}. "
         f"The top ten items have {data['top10_share']:.1%} of the training events."
     )
     clusters = [data_tables.cluster_table(data, role).to_string() for role in ("item", "user")]
@@ -52,24 +57,29 @@ def describe_log(dataset: Dataset, signs: Signs) -> str:
 def terminal_summary(all_worlds: Results) -> str:
     results, own = all_worlds.in_world(), tuple(all_worlds.scenario.metrics)
     parts = [_paragraphs([_size(results.dataset), *data_tables.reading_notes(results.dataset)])]
+    parts.append(_paragraphs([f"Warning: {warning}" for warning in evidence.warnings(results)]))
     for k in results.scenario.offline.k if len(results.offline) else ():
-        parts.append(f"Offline, k = {k}\n{_text(tables.offline_table(results, k), _OFFLINE_METRICS + own)}")
+        offline = _text(tables.offline_table(results, k), _OFFLINE_METRICS + own)
+        parts.append(f"Offline, k = {k} ({evidence.tested(results, k)})\n{offline}")
     if results.scenario.has_sweep and len(results.offline):
         k = results.scenario.offline.main_k
         on_validation = _text(tables.offline_table(results, k, validation=True), _OFFLINE_METRICS + own)
-        parts.append(f"On validation events, k = {k}. Choose from this table, not from the test's.\n{on_validation}")
+        heading = f"On validation events, k = {k} ({evidence.tested(results, k, validation=True)})."
+        if evidence.can_compare(results, k, validation=True):
+            heading += " Choose from this table, not from the test's."
+        parts.append(f"{heading}\n{on_validation}")
     parts.append(_paragraphs(_temperatures(results)))
     if not results.validation.empty:
-        parts.append(f"The agents against the log\n{checks.check_table(results).to_string()}")
+        parts.append(
+            f"The agents against the log ({checks.tested(results)})\n{checks.check_table(results).to_string()}"
+        )
         parts.append(_paragraphs([f"Poor agreement: {warning}" for warning in checks.warnings(results)]))
     if not results.effects.empty:
         effects = _text(tables.effects_table(results), _EFFECT_METRICS + own)
         about = f"{findings.introduction(results, marks='± gives')} This table is of the base world."
         parts += [f"{_paragraphs([about])}\n{effects}", _paragraphs([findings.worlds_tried(results)])]
     for finding in findings.arm_findings(all_worlds):
-        lines = [
-            f"- {label.split(':')[0].lower()}: {line}" for label, said in finding.sentences.items() for line in said
-        ]
+        lines = [f"- {_label(heading)}: {line}" for heading, said in finding.sentences.items() for line in said]
         parts.append(_paragraphs([f"{finding.arm} ({finding.plan})", *lines]))
     for test in experiments.findings_of_tests(all_worlds):
         parts.append(_paragraphs([f"{test.arm} ({test.design})", *(f"- {line}" for line in test.sentences)]))
@@ -82,6 +92,12 @@ def terminal_summary(all_worlds: Results) -> str:
     if results.folder:
         parts.append(f"Report: {results.folder / 'report.html'}")
     return "\n\n".join(filter(None, parts))
+
+
+def _label(heading: str) -> str:
+    """Turn a heading such as `Holds: costs` into `holds (cost)`."""
+    verdict, _, kind = heading.lower().partition(": ")
+    return f"{verdict} ({kind.removesuffix('s')})" if kind else verdict
 
 
 def _sign_sentences(dataset: Dataset, signs: Signs) -> list[str]:
@@ -106,9 +122,11 @@ def _size(data: dict[str, Any]) -> str:
 
 def _temperatures(results: Results) -> list[str]:
     scenario, fits = results.scenario, results.tuning
+    if not evidence.can_compare(results, scenario.offline.main_k, validation=True):
+        return []
     automatic = [name for name, policy in scenario.policies.items() if policy.ranker.needs_validation]
     offline = fits[fits["arm"].isna() & (fits["k"] == scenario.offline.main_k) & fits["policy"].isin(automatic)]
-    by_policy = offline.groupby("policy", sort=False)["temperature"]
+    by_policy = offline[offline["temperature"] != UNTUNED_TEMPERATURE].groupby("policy", sort=False)["temperature"]
     chosen = [f"{tables.span(values.tolist())} for {name}" for name, values in by_policy]
     return [f"Offline, temperature: auto chose {', '.join(chosen)}. Every choice is in tuning.csv."] if chosen else []
 

@@ -1,0 +1,85 @@
+"""One arm's effect on one metric, over the worlds, and its size in words."""
+
+import math
+from dataclasses import dataclass
+
+import pandas as pd
+
+from simrec.metrics import SHARES
+from simrec.report.intervals import Interval, change_bounds
+from simrec.report.tables import baseline_levels
+from simrec.store import BASE_WORLD, Results
+from simrec.store.verdicts import stated_verdicts
+
+_RELATIVE = ("consumption", "taste_ndcg", "data_quality", "visits")  # their changes are read against their level
+_MOST_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Change:
+    metric: str
+    by_world: pd.DataFrame
+    """A row for each world: the `difference`, its interval from `low` to `high`, and the baseline's `level`."""
+    verdicts: pd.DataFrame
+    """Its rows of the verdicts table."""
+
+    @property
+    def verdict(self) -> str:
+        return self.verdicts["verdict"].iloc[0]
+
+    @property
+    def signs(self) -> pd.Series:
+        """For each world: 1 for a clear rise, -1 for a clear fall, and 0 where it may be chance."""
+        return (self.by_world["low"] > 0).astype(int) - (self.by_world["high"] < 0).astype(int)
+
+    @property
+    def is_relative(self) -> bool:
+        return self.metric in _RELATIVE and bool(self.by_world["level"].all())
+
+    @property
+    def unit(self) -> str:
+        if self.metric in SHARES:
+            return " points"
+        return "%" if self.is_relative else ""
+
+    @property
+    def decimals(self) -> int:
+        """The usual number for its unit, or more where the largest clear change would otherwise read as 0."""
+        usual = 1 if self.unit else 2
+        sizes = [abs(self.interval(world).mean) for world in self.signs.index[self.signs != 0]]
+        if not any(sizes):
+            return usual
+        return min(max(usual, -math.floor(math.log10(max(sizes)))), _MOST_DECIMALS)
+
+    def interval(self, world: str = BASE_WORLD) -> Interval:
+        """Return the change in one world, in its `unit`."""
+        difference, low, high, level = self.by_world.loc[world, ["difference", "low", "high", "level"]]
+        interval = Interval.within(difference, low, high, change_bounds(self.metric, level))
+        if self.metric in SHARES:
+            return interval.scaled(100)
+        return interval.scaled(100 / level) if self.is_relative else interval
+
+    def size(self, world: str = BASE_WORLD) -> str:
+        """Return the change in one world as text, such as `-2.0 points`."""
+        return f"{self.interval(world).mean:+.{self.decimals}f}{self.unit}"
+
+    def movement(self) -> str:
+        """Return the change in the base world as a predicate, such as `falls from 12.0% to 9.0%`."""
+        before, difference = self.by_world.loc[BASE_WORLD, ["level", "difference"]]
+        verb = "rises" if difference > 0 else "falls"
+        if self.is_relative:
+            return f"{verb} by {abs(self.interval().mean):.{self.decimals}f}%"
+        number = f".{self.decimals}{'%' if self.metric in SHARES else 'f'}"
+        return f"{verb} from {before:{number}} to {before + difference:{number}}"
+
+
+def changes_by_arm(results: Results) -> dict[str, dict[str, Change]]:
+    """Return each arm's effects on all agents, by metric."""
+    levels = {world: baseline_levels(results.in_world(world)) for world in results.manifest["calibration"]}
+    verdicts = dict(list(stated_verdicts(results).query("users == 'all'").groupby(["arm", "metric"])))
+    changes: dict[str, dict[str, Change]] = {}
+    for (arm, metric), rows in results.effects.query("users == 'all'").groupby(["arm", "metric"], sort=False):
+        by_world = rows.set_index("world")[["difference", "low", "high"]]
+        by_world["level"] = [levels[world].get(metric, math.nan) for world in by_world.index]
+        changes.setdefault(arm, {})[metric] = Change(metric, by_world, verdicts[arm, metric])
+    return changes

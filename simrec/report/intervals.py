@@ -1,0 +1,70 @@
+"""Intervals as the report shows them: within the values that their metric can take."""
+
+import math
+from dataclasses import dataclass
+
+from simrec.metrics import bounds_of
+
+TOO_FEW = "too few replicates"
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A mean, with the part of its 95% interval that is possible. The ends are NaN with one replicate."""
+
+    mean: float
+    low: float
+    high: float
+    is_cut: bool
+    """Whether an end was moved in to a possible value."""
+    is_too_wide: bool
+    """Whether it was so wide that it says nothing."""
+
+    @classmethod
+    def within(cls, mean: float, low: float, high: float, bounds: tuple[float, float]) -> "Interval":
+        """Cut an interval to `bounds`, the lowest and the highest value that is possible."""
+        if math.isnan(low):
+            return cls(mean, low, high, is_cut=False, is_too_wide=False)
+        floor = min(bounds[0], mean)
+        ceiling = max(bounds[1], mean)
+        # Without a ceiling, an interval is too wide once its margin exceeds the metric's own size.
+        room = ceiling - floor if math.isfinite(ceiling) else 2 * (max(mean, 0.0) - floor)
+        is_cut = low < floor or high > ceiling
+        is_too_wide = is_cut and high - low > room
+        return cls(mean, max(low, floor), min(high, ceiling), is_cut, is_too_wide)
+
+    def as_cell(self, decimals: int, sign: str = "-") -> str:
+        """Return the mean with its margin, or with both ends where the interval is no longer symmetric."""
+        number = f"{sign}.{decimals}f"
+        mean = f"{self.mean:{number}}"
+        if math.isnan(self.low):
+            return mean
+        if self.is_too_wide:
+            return f"{mean} ({TOO_FEW})"
+        if self.is_cut:
+            return f"{mean} [{self.low:{number}} to {self.high:{number}}]"
+        return f"{mean} ±{self.high - self.mean:.{decimals}f}"
+
+    def scaled(self, factor: float) -> "Interval":
+        return Interval(factor * self.mean, factor * self.low, factor * self.high, self.is_cut, self.is_too_wide)
+
+    def in_brackets(self, decimals: int, unit: str = "") -> str:
+        """Return what follows a change in a sentence, with its leading space; nothing with one replicate."""
+        if math.isnan(self.low):
+            return ""
+        if self.is_too_wide:
+            return f" [{TOO_FEW} for an interval]"
+        return f" [{signed_range(self.low, self.high, decimals, unit)}]"
+
+
+def change_bounds(metric: str, level: float) -> tuple[float, float]:
+    """Return how far a metric can fall and rise from this level."""
+    floor, ceiling = bounds_of(metric)
+    if math.isnan(level):
+        return floor - ceiling, ceiling - floor
+    return floor - level, ceiling - level
+
+
+def signed_range(low: float, high: float, decimals: int, unit: str) -> str:
+    decimals += any(end and not round(end, decimals) for end in (low, high))  # show on which side of 0 an end is
+    return f"{low:+.{decimals}f} to {high:+.{decimals}f}{unit}"
