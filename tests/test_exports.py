@@ -156,6 +156,15 @@ def test_rows_that_say_no_are_left_out_unless_they_are_wanted(read, label):
     assert "999" in read(with_label(*label), columns={"label": "none"}).item_ids
 
 
+def test_a_row_of_totals_or_a_stray_word_does_not_hide_a_label(read):
+    assert events(read(with_label("rating", 1, 0) + "Total,,,30\n")) == EVENTS
+    assert "999" not in read(with_label("liked", 1, 0) + "u1,500,1,unknown\n").item_ids
+
+
+def test_an_accent_saved_in_two_ways_is_one_id(read):
+    assert len(read("user,item\n1,Caf\u00e9\n2,Tea\n3,Cafe\u0301\n").item_ids) == 2
+
+
 def test_min_rating_decides_about_ratings_of_0_and_1(read):
     assert "999" in read(with_label("rating", 1, 0), min_rating=0).item_ids
 
@@ -316,6 +325,7 @@ def test_adjacency_lists_are_a_split_and_triples_are_not_mistaken_for_them(read)
         read({"train.txt": "1 100 5\n1 101 4\n2 100 3\n"}, "")
 
 
+@pytest.mark.filterwarnings("ignore:Only . user")
 def test_evaluate_applies_min_rating_to_the_split():
     train = pd.DataFrame({"user": [1, 2, 2], "item": ["a", "b", "c"], "rating": 5})
     test = pd.DataFrame({"user": [1, 2], "item": ["b", "a"], "rating": [5, 1]})

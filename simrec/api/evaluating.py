@@ -14,7 +14,7 @@ from simrec.base.errors import InputError
 from simrec.base.streams import DEFAULT_SEED
 from simrec.data import SPLIT_PARTS, Columns, describe_dropped, load_dataset, read_pairs
 from simrec.experiment.offline import judge_lists
-from simrec.ranking import Candidates, hits
+from simrec.ranking import LEAST_TESTED_USERS, Candidates, hits
 
 
 def split(data: Data, *, seed: int = DEFAULT_SEED, **settings: Any) -> dict[str, pd.DataFrame]:
@@ -81,6 +81,10 @@ def evaluate(
     unseen = Candidates.unconsumed(train[:0] if lists_watched else train).at(dataset.split.test.first_times())[
         listed_users
     ]
+    if (n_tested := len(np.unique(dataset.split.test.users))) < LEAST_TESTED_USERS:
+        warnings.warn(f"Only {n_tested} user(s) have a test item, too few to judge by.", stacklevel=2)
+    if ((grid != NO_ITEM).sum(axis=1) >= unseen.sizes()).all():
+        warnings.warn("Every list is the whole catalogue.", stacklevel=2)
     events = replace(dataset.split, listed_users=listed_users)
     judged = judge_lists(grid, events, unseen, dataset.groups, dataset.user_clusters, item_vectors=None)
     rows = [(k, name, metric, value) for name, values in judged for metric, value in values.items()]

@@ -21,7 +21,7 @@ def read_friends(file: File, user_ids: list[str], settings: DataSettings, accoun
     if table is None:
         raise InputError(
             f"{file}: data.friends needs two columns, or among more a user column and one called 'friend'. They are "
-            "separated by commas, semicolons or tabs."
+            "separated by commas, semicolons, tabs or spaces."
         )
     account.note_short_lines(file.name, table)
     cells = table.cells[names := _ends(list(table.cells.columns), settings)]

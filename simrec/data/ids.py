@@ -68,6 +68,11 @@ def parse_ids(text: pd.Series) -> pd.Series:
     if len(with_decimals) and all_match(distinct[distinct != ""], r"-?\d+([.,]0+)?"):
         twins = with_decimals[without_zero_decimals(with_decimals).isin(distinct)]
         refuse(text[text.isin(twins)], "is also there without its decimals. Write each id in one way.")
+    # An accent can be saved as part of its letter or after it, and two programs need not agree.
+    if not distinct.str.isascii().all():
+        spelling_codes = pd.factorize(distinct.str.normalize("NFC"))[0]
+        codes = spelling_codes[codes]
+        names = names[np.unique(spelling_codes, return_index=True)[1]]
     return pd.Series(pd.Categorical.from_codes(codes, names, validate=False), text.index)
 
 

@@ -56,8 +56,10 @@ def read_log(
     others = table.sample.drop(columns=[*roles.taken, *roles.where])
     _check_from_list(roles, table, settings, account)
     account.columns |= {role: " + ".join(names) for role, names in roles.read.items()}
-    cells = _consumption(table.cells, roles, settings, str(file), account)
+    cells = _without_repeated_headers(table.cells, roles, account)
+    cells = row_filters.keep_where(cells, roles.where, settings.missing_values, account)
     cells = _complete_rows(cells, table, roles, settings, file, account)
+    cells = _consumption(cells, roles, settings, str(file), account)
     account.sampled_items = table.sample[roles.read["item"][0]]
     account.others = others.loc[:, ~others.columns.isin(["", account.columns.get("label")])]
 
@@ -120,15 +122,19 @@ def _check_from_list(roles: Roles, table: Table, settings: DataSettings, account
         )
 
 
+def _without_repeated_headers(cells: pd.DataFrame, roles: Roles, account: Account) -> pd.DataFrame:
+    """Files that were joined end to end repeat their header."""
+    user = roles.read["user"][0]
+    item = roles.read["item"][0]
+    if user.isdigit():  # a position
+        return cells
+    return account.keep(cells, (cells[user] != user) | (cells[item] != item), "repeated_header")
+
+
 def _consumption(
     cells: pd.DataFrame, roles: Roles, settings: DataSettings, file: str, account: Account
 ) -> pd.DataFrame:
     """Keep the rows that say that someone consumed something."""
-    user = roles.read["user"][0]
-    item = roles.read["item"][0]
-    if not user.isdigit():  # files that were joined end to end repeat their header
-        cells = account.keep(cells, (cells[user] != user) | (cells[item] != item), "repeated_header")
-    cells = row_filters.keep_where(cells, roles.where, settings.missing_values, account)
     for name in roles.event_kinds:
         row_filters.refuse_mixed_events(cells[name], file)
     if settings.columns.label and roles.labels:

@@ -1,6 +1,7 @@
 """Which rows of a log are consumption: `data.where`, kinds of event, and yes-or-no labels."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -37,8 +38,12 @@ def keep_where(
 
 
 def _matching(value: str | None, present: Sequence[str], missing_values: Sequence[str]) -> list[str]:
-    names = [""] if value is None or value in missing_values else spellings([value.strip().casefold()])
-    return [each for each in present if each.casefold() in names]
+    names = [""] if value is None or value in missing_values else spellings([_folded(value)])
+    return [each for each in present if _folded(each) in names]
+
+
+def _folded(value: str) -> str:
+    return unicodedata.normalize("NFKC", value).strip().casefold()
 
 
 def event_words(name: str) -> frozenset[str]:
@@ -48,7 +53,7 @@ def event_words(name: str) -> frozenset[str]:
 
 def refuse_mixed_events(column: pd.Series, file: str) -> None:
     """Refuse a log in which this column names several kinds of event, as an impression is not a play."""
-    kinds = {kind.casefold() for kind in column.dropna().unique()}
+    kinds = {_folded(kind) for kind in column.dropna().unique()}
     if headers.plain(str(column.name)) in _ABOUT_ANYTHING and sum(bool(event_words(kind)) for kind in kinds) < 2:
         return
     if 1 < len(kinds) <= _MOST_KINDS:
@@ -63,7 +68,7 @@ def refuse_mixed_events(column: pd.Series, file: str) -> None:
 def drop_negatives(cells: pd.DataFrame, labels: Sequence[str], file: str, account: Account) -> pd.DataFrame:
     """Leave out the rows in which a label says that the item was not taken, or not liked.
 
-    `labels` are the columns that might be labels. One counts if it holds nothing but yes and no, in any spelling.
+    `labels` are the columns that might be labels. One counts if it holds yes and no, in any spelling.
     """
     negatives = {name: values for name in labels if (values := _negative_values(cells[name]))}
     # A row that was clicked and not liked was still consumed, so a column of clicks decides where there is one.
@@ -90,8 +95,12 @@ def require_yes_or_no(column: pd.Series, file: str) -> None:
 
 
 def _is_yes_or_no(column: pd.Series) -> bool:
-    values = [value.casefold() for value in column.dropna().unique()]
-    return bool(values) and all(value in _LIKES or value in _DISLIKES for value in values)
+    """Say whether a column is a label. A stray word does not change that, but a rating of 2 shows a longer scale."""
+    counts = column.value_counts()
+    is_known = counts.index.str.casefold().isin([*_LIKES, *_DISLIKES])
+    has_other_numbers = as_numbers(counts.index[~is_known].to_series()).notna().any()
+    is_a_scale = has_other_numbers and not headers.is_about_clicks(str(column.name))
+    return bool(2 * counts[is_known].sum() > counts.sum()) and not is_a_scale
 
 
 def _negative_values(column: pd.Series) -> list[str]:

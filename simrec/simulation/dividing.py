@@ -30,7 +30,8 @@ class DividedPolicy:
             )
             self._policies.append(train(seen, learner, policy, setting, number, truth))
         self._treated_items = assignment.treated_items if test.catalogue == "separate" else None
-        self.tuning = self._policies[1].tuning
+        untuned = {key: flag for key, flag in self._policies[0].tuning.items() if key.startswith("untuned_")}
+        self.tuning = untuned | self._policies[1].tuning
         self.popularity = self._policies[1].popularity
         if test.logs == "separate":  # one scale for both groups, which is that of the other arms
             since = setting.simulation.training.window_start(number)
