@@ -72,8 +72,8 @@ class Model(ABC):
 
     @property
     def continues(self) -> bool:
-        """Whether `update` keeps what it knew of users who have no events now."""
-        return True
+        """Whether `update` builds on earlier training, and so remembers users who have no events now."""
+        return has_own_update(self)
 
     @property
     def scores_are_fixed(self) -> bool:
@@ -94,7 +94,7 @@ class Model(ABC):
         """Learn from scratch."""
 
     def update(self, training: Training, epochs: int) -> None:
-        """Continue on a log that has grown, perhaps by new users and items."""
+        """Continue on a log that has grown, perhaps by new users and items. By default, learn from scratch."""
         self.fit(training)
 
     @abstractmethod
@@ -108,6 +108,12 @@ class Model(ABC):
 
     def item_vectors(self) -> Floats | None:
         return None
+
+
+def has_own_update(model: object) -> bool:
+    """Return whether a model or plug-in has an `update` other than the default of `Model`, which refits."""
+    update = getattr(model, "update", None)
+    return callable(update) and getattr(update, "__func__", None) is not Model.update
 
 
 class ModelSettings(Settings):

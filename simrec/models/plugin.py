@@ -9,7 +9,7 @@ import numpy as np
 from simrec.base.arrays import Floats, Ints
 from simrec.base.plugins import Adapter, PluginSettings
 from simrec.models.implicit import ImplicitModel
-from simrec.models.interface import Model, ModelSettings, Training
+from simrec.models.interface import Model, ModelSettings, Training, has_own_update
 
 _SCORES_COMPARED = 100
 
@@ -38,7 +38,7 @@ class PluginModel(Adapter, Model):
 
     @property
     def continues(self) -> bool:
-        return hasattr(self.plugin, "update")
+        return has_own_update(self.plugin)
 
     @property
     def personal(self) -> bool:
