@@ -7,6 +7,7 @@ AssertionError, with the rule that was broken.
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,18 +26,26 @@ from simrec.models import Model, Training
 from simrec.ranking import Candidates, Holdout, rank_discounts
 from simrec.scenario import Scenario, load_scenario
 
-_N_USERS, _N_ITEMS, _K = 200, 40, 5
+_N_USERS = 200
+_N_NEW_USERS = 20
+_N_ITEMS = 40
+_K = 5
+_FIRST_TIME = 1_704_067_200  # 1 January 2024
+_WEEK = 7 * 86_400
 _ITEM_IDS = tuple(f"item {number}" for number in range(_N_ITEMS))
 
 
 def check_model(model: Any, **settings: Any) -> None:
-    """Fit it to a small log, with an item that nobody has had, a user who has had all others, and one who has none."""
+    """Fit a model to a small log with dates, and update it on the same log a week later.
+
+    The log has an item that nobody has had, a user who has had all others, and one who has had none.
+    """
     with _contract({"model": _named(model, settings)}) as scenario:
         (policy,), users = scenario.policies.values(), np.arange(_N_USERS)
 
         def fitted() -> Model:
             fresh = policy.model.build()
-            fresh.fit(_training(_N_USERS, scenario))
+            fresh.fit(_training(scenario))
             return fresh
 
         first, second = fitted(), fitted()
@@ -49,9 +58,10 @@ def check_model(model: Any, **settings: Any) -> None:
         first.score(users)[:] = np.nan
         _require(np.isfinite(first.score(users)).all(), "the scores may be overwritten")
 
-        twins, grown = (first, copy.deepcopy(first), cloudpickle.loads(cloudpickle.dumps(first))), _N_USERS + 20
+        twins = (first, copy.deepcopy(first), cloudpickle.loads(cloudpickle.dumps(first)))
+        grown = _N_USERS + _N_NEW_USERS
         for twin in twins:
-            twin.update(_training(grown, scenario), epochs=1)
+            twin.update(_training(scenario, grown=True), epochs=1)
         later = [twin.score(np.arange(grown)) for twin in twins]
         _require(later[0].shape == (grown, _N_ITEMS), "new users get scores")
         _require(all(np.array_equal(later[0], each) for each in later), "a copy continues as the original does")
@@ -60,7 +70,8 @@ def check_model(model: Any, **settings: Any) -> None:
 def check_ranker(ranker: Any, **settings: Any) -> None:
     """Rank tied scores, for users with many, few and no candidates."""
     with _contract({"model": "mostpop", "ranker": _named(ranker, settings)}) as scenario:
-        (policy,), events = scenario.policies.values(), _training(_N_USERS, scenario).events
+        (policy,) = scenario.policies.values()
+        events = _training(scenario).events
         scores = np.random.default_rng(0).integers(20, size=(_N_USERS, _N_ITEMS)).astype(np.float32)
         candidates = Candidates.unconsumed(events).without(np.full(_N_ITEMS - 2, 2), np.arange(2, _N_ITEMS))
 
@@ -80,7 +91,8 @@ def check_ranker(ranker: Any, **settings: Any) -> None:
 def check_metric(metric: Any, **settings: Any) -> None:
     """Measure full lists, short ones and empty ones, of users who may want nothing."""
     with _contract({"model": "mostpop"}, metrics={"checked": {"name": metric, **settings}}) as scenario:
-        events, own = _training(_N_USERS, scenario).events, scenario.metrics["checked"]
+        events = _training(scenario).events
+        own = scenario.metrics["checked"]
         short = _short_lists()
         full = np.tile(short[_K], (_N_USERS, 1))
         for items, wanted in ((full, events.pairs()), (short, events.pairs()), (full, events[:0].pairs())):
@@ -154,14 +166,27 @@ def _require(holds: bool | np.bool_, rule: str) -> None:
         raise AssertionError(f"Broken: {rule}.")
 
 
-def _training(n_users: int, scenario: Scenario) -> Training:
-    consumed = np.random.default_rng(0).random((n_users, _N_ITEMS)) < np.linspace(0.4, 0, _N_ITEMS)
-    consumed[0, :-1], consumed[1] = True, False
+def _training(scenario: Scenario, grown: bool = False) -> Training:
+    """Return what a model gets in round 1, or in round 2, once the log has `grown` by a week and by new users."""
+    rng = np.random.default_rng(0)
+    n_users = _N_USERS + _N_NEW_USERS
+    consumed = rng.random((n_users, _N_ITEMS)) < np.linspace(0.4, 0, _N_ITEMS)
+    consumed[0, :-1] = True
+    consumed[1] = False
+    users, items = rng.permutation(np.argwhere(consumed)).T
+
+    # The first user must have had all of their items before round 1.
+    is_late = (users >= _N_USERS) | ((users > 0) & (rng.random(len(users)) < 0.1))
+    weeks = np.where(is_late, rng.uniform(10, 11, len(users)), rng.uniform(0, 10, len(users)))
+    events = Events(users, items, n_users, _N_ITEMS, times=_FIRST_TIME + _WEEK * weeks)
+    events = events if grown else replace(events[~is_late], n_users=_N_USERS)
+    events = events[np.argsort(np.asarray(events.times))]
+
     groups = Groups(("first", "second"), np.arange(_N_ITEMS)[:, None] % 2 == np.arange(2))
+    traits = consumed[: events.n_users, :2]
     features = Features(
-        {name: sparse.csr_array(consumed[:, :2], dtype=np.float32) for name in scenario.feature_columns("user")},
+        {name: sparse.csr_array(traits, dtype=np.float32) for name in scenario.feature_columns("user")},
         {name: sparse.csr_array(groups.members, dtype=np.float32) for name in scenario.feature_columns("item")},
         _ITEM_IDS,
     )
-    users, items = np.nonzero(consumed)
-    return Training(Events(users, items, n_users, _N_ITEMS), groups, np.random.default_rng(0), features=features)
+    return Training(events, groups, np.random.default_rng(0), features=features, round=2 if grown else 1)

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from scipy import sparse
 
 import simrec
-from simrec.models import PluginModelSettings, Training
+from simrec.models import MODELS, Model, PluginModelSettings, Training
 from simrec.testing import check_metric, check_model, check_ranker
 
 pytestmark = pytest.mark.usefixtures("few_figures")
@@ -44,7 +44,7 @@ TWINS = """
 
 def twins_scenario(folder, log, code=TWINS):
     folder.mkdir(exist_ok=True)
-    (folder / "twins.py").write_text(textwrap.dedent(code))
+    (folder / "twins.py").write_text(textwrap.dedent(code), encoding="utf-8")
     twin = {"model": {"name": "twins.Popular", "signs": [[-1, -1]]}, "ranker": "twins.Best"}
     scenario = small_scenario(
         log,
@@ -63,7 +63,9 @@ def twins_scenario(folder, log, code=TWINS):
 
 def test_plug_ins_that_copy_built_in_parts_give_their_results_in_workers(tmp_path, small_log, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    results = simrec.run(twins_scenario(tmp_path / "a", small_log), jobs=2, progress=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("simrec.api.running.write_report", lambda *_: None)  # it is drawn below
+        results = simrec.run(twins_scenario(tmp_path / "a", small_log), jobs=2, progress=False)
     assert (results.effects["difference"].dropna() == 0).all()
     assert "covered" in set(results.effects["metric"])
     offline = results.offline.pivot(index=["users", "metric"], columns="policy", values="value").dropna()
@@ -71,21 +73,28 @@ def test_plug_ins_that_copy_built_in_parts_give_their_results_in_workers(tmp_pat
     for table in (results.offline, results.offline_valid, results.rounds):
         own, built_in = (table.loc[table["metric"] == name, "value"].to_numpy() for name in ("covered", "agg_div"))
         np.testing.assert_allclose(own, -built_in)
-    assert "covered, lower is better" in (results.folder / "figures" / "own_metric_covered.svg").read_text()
 
     # Another file of the same name, which neither this process nor its workers may confuse with the first.
     reversed_twins = twins_scenario(tmp_path / "b", small_log, TWINS.replace("np.prod", "-np.prod"))
-    other = simrec.run(reversed_twins, overrides=["simulation=null"], save=False, jobs=2, progress=False)
+
+    class FromANotebook(Counting):
+        pass
+
+    second = YAML().load(reversed_twins) | {"simulation": None, "plugin_folder": str(reversed_twins.parent)}
+    second["policies"]["local"] = {"model": FromANotebook}
+    here, other = (simrec.run(second, save=False, jobs=jobs, progress=False) for jobs in (1, 2))
+    pd.testing.assert_frame_equal(here.offline, other.offline)
     assert other.offline.query("users == 'all' and metric == 'hr'")["value"].diff().iloc[1] > 0.2
 
     stored = simrec.run(results.folder / "scenario.yaml", save=False, jobs=1, progress=False)
     assert stored.manifest["contents"] == results.manifest["contents"]
-    (tmp_path / "a" / "twins.py").write_text("raise SystemExit('imported')")
+    (tmp_path / "a" / "twins.py").write_text("raise SystemExit('imported')", encoding="utf-8")
     assert simrec.redraw(results.folder).exists()
+    assert "covered, lower is better" in (results.folder / "figures" / "own_metric_covered.svg").read_text("utf-8")
     assert "twins" not in sys.modules
 
 
-def test_an_edited_plug_in_does_not_replace_the_earlier_results(tmp_path, small_log):
+def test_an_edited_plug_in_does_not_replace_the_earlier_results(tmp_path, small_log, no_report):
     options = {"overrides": ["simulation=null"], "out": tmp_path / "run", "jobs": 1, "progress": False}
     simrec.run(twins_scenario(tmp_path, small_log), **options)
     with pytest.raises(simrec.InputError, match="--overwrite"):
@@ -164,6 +173,44 @@ def test_a_model_that_is_fitted_afresh_has_forgotten_users_outside_its_window(sm
     assert fallback_share(Counting) > fallback_share("ease") + 0.1
 
 
+class Refitting(Counting, Model):
+    """Inherits the `update` that only fits again."""
+
+
+class Updating(Counting):
+    def update(self, training, epochs):
+        self.fit(training)
+
+
+def test_only_a_model_with_its_own_update_continues():
+    assert {name for name, settings in MODELS.items() if not settings().build().continues} == {"random", "mostpop"}
+    assert not MODELS["mostpop"](window="7d").build().continues
+    for plugin, continues in ((Counting, False), (Refitting, False), (IMPLICIT[0], False), (Updating, True)):
+        assert PluginModelSettings(name=plugin).build().continues == continues
+
+
+class Recent(Counting):
+    """Relies on what a run gives: dates, oldest first, and a log that only grows."""
+
+    def fit(self, training):
+        super().fit(training)
+        self.events = training.events
+        assert (np.diff(self.events.times) >= 0).all()
+        assert pd.to_datetime(self.events.times[0], unit="s").year > 2000
+
+    def update(self, training, epochs):
+        earlier = self.events
+        self.fit(training)
+        for name in ("users", "items", "times"):
+            assert getattr(self.events, name)[: len(earlier)].tolist() == getattr(earlier, name).tolist()
+        assert training.round == 2
+
+
+def test_a_model_that_uses_times_passes_the_contract():
+    check_model(Recent)
+    check_model("mostpop", window="7d")
+
+
 def test_the_contract_passes_a_sound_model_and_names_what_others_break():
     check_model(Counting)
     for fault, rule in {
@@ -224,12 +271,3 @@ def test_implicits_models_pass_the_contract_and_score_as_the_library_recommends(
     ours = np.where(matrix.toarray(), -np.inf, model.score(users))
     np.testing.assert_allclose(np.take_along_axis(ours, items, axis=1), theirs, rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(ours.max(axis=1), theirs[:, 0], rtol=1e-4, atol=1e-5)
-
-
-def test_a_class_from_a_notebook_reaches_the_workers(small_log):
-    class Local(Counting):
-        pass
-
-    scenario = small_scenario(small_log, policies={"own": {"model": Local}}, simulation=None)
-    here, there = (simrec.run(scenario, save=False, jobs=jobs, progress=False).offline for jobs in (1, 2))
-    pd.testing.assert_frame_equal(here, there)
