@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import small_scenario
+from scipy import stats
 
 from simrec.audience import WorldSettings, fit_tastes
 from simrec.base.streams import Streams
-from simrec.data import DataSettings, load_dataset
+from simrec.data import DataSettings, Offer, load_dataset
 from simrec.models import FMSettings, Training
 from simrec.models.factors import FactorModel
 from simrec.policy import PolicySettings
@@ -81,6 +82,29 @@ def test_items_are_consumed_again_only_with_repeats(start, repeats):
     world, state, policies = start("world.volume=1", f"world.repeats={repeats}")
     advance(state, world, {1: policies["noisy"]}, until=2)
     assert (state.service.log.pairs().nnz < len(state.service.log)) == repeats
+
+
+@pytest.mark.parametrize("choice", ["logit", "clicks"])
+@pytest.mark.parametrize("has_windows", [False, True])
+def test_an_agents_event_times_follow_its_visits(start, dataset, choice, has_windows):
+    world, state, policies = start("world.volume=1", f"world.choice={choice}")
+    begins, length = dataset.period.end, dataset.period.duration
+    opens, closes = np.full(60, begins), np.full(60, begins + length)
+    if has_windows:
+        # Each item has a window in the log, and another around the middle of the round.
+        rng = np.random.default_rng(0)
+        opens = begins + length * rng.uniform(0.01, 0.5, 60)
+        closes = begins + length * rng.uniform(0.5, 1, 60)
+        both_opens = np.column_stack([np.full(60, -np.inf), opens]).ravel()
+        both_closes = np.column_stack([np.full(60, begins), closes]).ravel()
+        state.service.log = replace(state.service.log, offer=Offer(np.arange(60).repeat(2), both_opens, both_closes))
+    advance(state, world, {1: policies["mostpop"]}, until=1)
+
+    new = state.service.log[len(dataset.events) :]  # in the order in which they were consumed
+    assert ((opens[new.items] <= new.times) & (new.times <= closes[new.items])).all()
+    assert all((np.diff(new.times[new.users == user]) > 0).all() for user in range(400))
+    if not has_windows:
+        assert stats.kstest(new.times, stats.uniform(begins, length).cdf).pvalue > 0.01
 
 
 def test_agents_who_run_out_of_items_do_not_stop_the_run(start):

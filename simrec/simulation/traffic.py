@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from simrec.audience import BROWSED, Consumed, Shown
-from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints
-from simrec.data import Events, Impressions
+from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, kernel
+from simrec.data import Events, Impressions, Offer
 from simrec.living import Mood
 from simrec.policy import Policy
 from simrec.ranking import Candidates, hits
@@ -67,19 +67,26 @@ class Traffic:
 
     def outcome(self) -> tuple[Events, Ints, Impressions | None]:
         """What was consumed, by seat; each event's rank; and what was shown, where that is kept."""
-        (seats, items, ranks), setting, offer = (
-            np.concatenate(self._consumed, axis=1),
-            self._setting,
-            self._histories.offer,
-        )
-        times = setting.moment(self._number, setting.streams.get("times", self._number).random(len(seats)))
-        if offer:
-            times = np.where(offer.holds(items, times), times, setting.moment(self._number))
-        chances, shown = None, Impressions.joined(self._shown, setting.k) if setting.keeps_impressions else None
+        seats, items, ranks = np.concatenate(self._consumed, axis=1)
+        times = self._event_times(seats, items)
+        shown = Impressions.joined(self._shown, self._setting.k) if self._setting.keeps_impressions else None
+        chances = None
         if shown:
             chances = np.full(len(seats), np.nan, np.float32)
             chances[ranks != BROWSED] = shown.chances[shown.taken]
         return replace(self._histories, users=seats, items=items, times=times, chances=chances), ranks, shown
+
+    def _event_times(self, seats: Ints, items: Ints) -> Floats:
+        """Draw each event's time within the round and its item's window, in the order of its agent's visits."""
+        start, middle, end = (self._setting.moment(self._number, progress) for progress in (0.0, 0.5, 1.0))
+        earliest = np.full(len(seats), start)
+        latest = np.full(len(seats), end)
+        if offer := self._histories.offer:
+            opens, closes = _windows_at(offer, middle)
+            earliest = np.maximum(earliest, opens[items])
+            latest = np.minimum(latest, closes[items])
+        uniforms = self._setting.streams.get("times", self._number).random(len(seats))
+        return _rising_times(seats, len(self._users), earliest, latest, uniforms)
 
     def _choose(self, seats: Ints, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
         mood, rule = self._mood, self._rule
@@ -109,3 +116,41 @@ class Traffic:
 def _scaled(visits: Ints, factors: Floats, rng: np.random.Generator) -> Ints:
     """Rounded by chance. A supplied audience's rates are 1 until its satisfaction changes them."""
     return (visits * factors + rng.random(len(visits))).astype(np.int64)
+
+
+def _windows_at(offer: Offer, moment: float) -> tuple[Floats, Floats]:
+    """Return, by item, when the window that holds this moment opens and closes. Without one, both are the moment."""
+    is_open = (offer.opens <= moment) & (moment <= offer.closes)
+    opens, closes = np.full((2, offer.items[-1] + 1), moment)
+    opens[offer.items[is_open]] = offer.opens[is_open]
+    closes[offer.items[is_open]] = offer.closes[is_open]
+    return opens, closes
+
+
+@kernel
+def _rising_times(agents: Ints, n_agents: int, earliest: Floats, latest: Floats, uniforms: Floats) -> Floats:
+    """Return a time between `earliest` and `latest` for each event, such that each agent's times rise with its rows.
+
+    All intervals must share a moment. Where they are equal, an agent's times are sorted uniform draws.
+    """
+    # An event must also come before the deadlines of its agent's later events.
+    deadlines = np.empty(len(agents))
+    next_deadline = np.full(n_agents, np.inf)
+    events_left = np.zeros(n_agents, np.int32)
+    for event in range(len(agents) - 1, -1, -1):
+        agent = agents[event]
+        next_deadline[agent] = min(next_deadline[agent], latest[event])
+        deadlines[event] = next_deadline[agent]
+        events_left[agent] += 1
+
+    times = np.empty(len(agents))
+    last_time = np.full(n_agents, -np.inf)
+    for event, agent in enumerate(agents):
+        start = max(last_time[agent], earliest[event])
+        # This is distributed as the least of so many uniform draws, so nothing needs sorting.
+        progress = 1 - (1 - uniforms[event]) ** (1 / events_left[agent])
+        wait = progress * (deadlines[event] - start)
+        times[event] = min(max(start + wait, start), deadlines[event])  # whatever the rounding
+        last_time[agent] = times[event]
+        events_left[agent] -= 1
+    return times
