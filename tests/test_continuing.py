@@ -9,13 +9,16 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import Future
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from distributed import Client, LocalCluster
+import torch
+from distributed import Client, KilledWorker, LocalCluster
 from helpers import result_files, small_scenario
 from helpers import run as run_quietly
 from ruamel.yaml import YAML
@@ -24,8 +27,8 @@ from typer.testing import CliRunner
 import simrec
 from simrec.base import digests, plugins
 from simrec.cli import app
-from simrec.experiment import arms, machines, worlds
-from simrec.models import PluginModelSettings
+from simrec.experiment import arms, machines, workers, worlds
+from simrec.models import MODELS, PluginModelSettings
 from simrec.report import write_report
 from simrec.store import files, packing, work
 
@@ -85,11 +88,14 @@ def run(scenario, out, *overrides, **options):
 
 
 def with_fragile(folder, log, fault, arms=("stay", "own", "to-fm")):
-    (folder / "fragile.py").write_text(FRAGILE)
+    (folder / "fragile.py").write_text(FRAGILE, encoding="utf-8")
     scenario = small_scenario(log, world={"taste_dim": 4})
     scenario["policies"]["own"] = {"model": {"name": "fragile.Fragile", "fault": fault}}
     every = scenario["simulation"]["arms"] | {"own": {1: "mostpop", 2: "own"}}
     scenario["simulation"]["arms"] = {name: every[name] for name in arms}
+    del scenario["policies"]["noisy"]
+    if "to-fm" not in arms:
+        del scenario["policies"]["fm"]
     YAML().dump(scenario, folder / "s.yaml")
     return folder / "s.yaml"
 
@@ -156,9 +162,10 @@ def test_further_arms_and_replicates_reuse_what_is_done(scenario, unbroken, tmp_
 @pytest.mark.parametrize("change", ["policies.fm.model.l2=3", "world.leave_share=0.4", "log"])
 def test_a_changed_scenario_or_log_is_never_mixed_with_old_work(scenario, unbroken, small_log, tmp_path, change):
     if change == "log":
-        (tmp_path / "log.csv").write_text(small_log.read_text().replace("u7,", "u8,", 1))
+        (tmp_path / "log.csv").write_text(small_log.read_text("utf-8").replace("u7,", "u8,", 1), encoding="utf-8")
         change = f"data.source={tmp_path / 'log.csv'}"
     smaller = ["simulation.replicates=1", "simulation.arms={stay: mostpop, to-fm: {1: mostpop, 2: fm}}", change]
+    scenario = scenario | {"policies": {name: scenario["policies"][name] for name in ("mostpop", "fm")}}
     over_old = run(scenario, shutil.copytree(unbroken, tmp_path / "run"), *smaller, overwrite=True)
     afresh = run(scenario, None, *smaller, save=False)
     for name in ("rounds", "offline", "offline_after", "validation"):
@@ -193,6 +200,58 @@ def test_saved_work_can_name_no_class_that_runs_other_code(named, tmp_path):
             np.lib.format.write_array(stream, array)
     with (tmp_path / "piece").open("rb") as stream, pytest.raises(packing.UnpackableError):
         packing.unpack(stream, {})
+
+
+def test_every_built_in_model_comes_back_from_a_checkpoint(small_log, tmp_path, monkeypatch, capsys):
+    policies = {}
+    for name, settings in MODELS.items():
+        short = {key: 1 for key in ("epochs", "debias_epochs") if key in settings.model_fields}
+        policies[name] = {"model": {"name": name, **short}}
+    scenario = small_scenario(small_log, policies=policies, world={"taste_dim": 4})
+    scenario["simulation"] |= {"rounds": 2, "replicates": 1, "arms": {name: name for name in policies}}
+    restored = set()
+    carry_on = arms.ArmRunner._carry_on
+
+    def check_and_stop(runner, branch, reached, rounds):
+        carry_on(runner, branch, reached, rounds)
+        state, _ = runner._saved.get(runner._piece(branch.place, branch.arms[0], 1))
+        before, after = (each.service.learners[0].model for each in (reached, state))
+        if before:
+            np.testing.assert_array_equal(after.score(np.arange(9)), before.score(np.arange(9)))
+        restored.update(branch.arms)
+        if restored == set(MODELS):
+            raise KeyboardInterrupt
+        return []
+
+    monkeypatch.setattr(arms.ArmRunner, "_carry_on", check_and_stop)
+    monkeypatch.setattr("simrec.experiment.study.Study._offline", lambda _: {})
+    with pytest.raises(KeyboardInterrupt):
+        run(scenario, tmp_path)
+    assert capsys.readouterr().err == ""
+
+
+class WithTensor:
+    def fit(self, training):
+        self.counts = torch.tensor(training.events.item_counts())
+
+    def update(self, training, epochs):
+        self.fit(training)
+
+    def score(self, users):
+        return self.counts.repeat(len(users), 1).numpy()
+
+
+def test_a_checkpoint_that_cannot_be_saved_is_reported_once_and_in_no_file(small_log, tmp_path, capsys):
+    scenario = small_scenario(small_log, policies={"own": {"model": WithTensor}}, world={"taste_dim": 4})
+    scenario["simulation"] |= {"rounds": 3, "replicates": 1, "arms": {"own": "own"}}
+    run(scenario, tmp_path / "run")
+    (note,) = capsys.readouterr().err.splitlines()
+    assert "the model test_continuing.WithTensor" in note
+    assert "restarts" in note
+    assert not any(b"restarts" in content for content in result_files(tmp_path / "run").values())
+
+    assert not work.SavedWork(tmp_path / "work").put("key", [torch.zeros(1)])
+    assert "torch.Tensor" in capsys.readouterr().err
 
 
 def test_two_runs_cannot_write_one_folder(scenario, tmp_path, monkeypatch):
@@ -230,10 +289,10 @@ def test_a_failure_in_a_further_replicate_leaves_the_earlier_results(scenario, u
 
 def test_a_plug_ins_code_includes_what_it_may_import_later(tmp_path):
     (tmp_path / "lib").mkdir()
-    (tmp_path / "fragile.py").write_text(FRAGILE)
+    (tmp_path / "fragile.py").write_text(FRAGILE, encoding="utf-8")
 
     def code(helper):
-        (tmp_path / "lib" / "helper.py").write_text(helper)
+        (tmp_path / "lib" / "helper.py").write_text(helper, encoding="utf-8")
         with plugins.loaded({"model": PluginModelSettings(name="fragile.Fragile")}, [tmp_path]) as loaded:
             return loaded.digest
 
@@ -257,7 +316,7 @@ def test_a_failed_arm_leaves_the_others_and_is_all_that_runs_again(small_log, tm
     assert "The arm own failed" in write_report(simrec.load(tmp_path / "run"), tmp_path).read_text("utf-8")
 
     rounds_run.clear()
-    (tmp_path / "fragile.py").write_text(FRAGILE.replace("MENDED = False", "MENDED = True "))
+    (tmp_path / "fragile.py").write_text(FRAGILE.replace("MENDED = False", "MENDED = True "), encoding="utf-8")
     os.utime(tmp_path / "fragile.py", (0, 0))  # Python tells its compiled copy from the source by size and second
     assert CliRunner().invoke(app, arguments).exit_code == 0
     assert sorted(rounds_run) == [(replicate, number) for replicate in (1, 2) for number in (2, 3, 4)]
@@ -277,6 +336,15 @@ def test_an_arm_that_ends_its_process_fails_alone(small_log, tmp_path):
             save=False,
         )
     assert set(raised.value.results.rounds["arm"]) == {"stay"}
+
+
+def test_a_task_that_kills_dasks_workers_gets_the_message_of_a_dead_worker():
+    killed = Future()
+    killed.set_exception(KilledWorker("task", Mock(address="a worker"), allowed_failures=3))
+    client = Mock(nthreads=lambda: {"a worker": 1})
+    client.get_executor().submit.return_value = killed
+    with pytest.raises(simrec.InputError, match="A worker process died"):
+        workers.Workers(machines.Cluster(client), progress=False).run("Fits", {0: int}, str)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_files(scenario, unbroken, small_log, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -50,6 +50,10 @@ class Machine:
     def abandon(self) -> None:
         """Stop whatever is running."""
 
+    def lost_its_worker(self, outcome: Any) -> bool:
+        """Return whether a task's outcome says that the process which ran it died."""
+        return isinstance(outcome, BrokenExecutor)
+
 
 class Processes(Machine):
     def __init__(self, jobs: int, plugins: PluginCode) -> None:
@@ -86,6 +90,11 @@ class Cluster(Machine):
     def submit(self, task: Task) -> Future[Any]:
         with scheduler_needed():
             return self._executor.submit(_on_cluster, cloudpickle.dumps(task), own_code(), versions())
+
+    def lost_its_worker(self, outcome: Any) -> bool:
+        from distributed import KilledWorker  # Dask is optional
+
+        return isinstance(outcome, KilledWorker)
 
 
 @contextmanager

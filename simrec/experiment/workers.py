@@ -1,7 +1,7 @@
 """Running independent tasks side by side, with progress, and never the same one twice."""
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -72,7 +72,7 @@ class Workers:
                     running[self.machine.submit(entry[1])] = entry
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     entry, outcome = running.pop(future), _outcome(future)
-                    if not isinstance(outcome, BrokenExecutor):
+                    if not self.machine.lost_its_worker(outcome):
                         yield entry[0], outcome
                     elif is_alone:
                         yield (

@@ -19,7 +19,7 @@ _PACKAGES = ("audience", "data", "experiment", "living", "models", "simulation")
 
 
 class UnpackableError(ValueError):
-    """Something other than simrec's own data, such as a plug-in's instance."""
+    """A value holds something other than simrec's own data, such as a tensor. The message names that."""
 
 
 def pack(value: Any, file: BinaryIO) -> None:
@@ -44,6 +44,8 @@ def pack(value: Any, file: BinaryIO) -> None:
                 return ["sparse", flat((node.data, node.indices, node.indptr)), flat(node.shape)]
             case np.random.Generator():
                 return ["generator", flat(node.bit_generator.state)]
+            case Adapter():
+                raise UnpackableError(f"the {node.settings.kind} {node.settings.name}")
             case _ if type(node) in (list, tuple):
                 return [type(node).__name__, *map(flat, node)]
         kind = _own_class(type(node).__module__, type(node).__name__)
@@ -105,5 +107,5 @@ def _own_class(module: str, name: str) -> type[Any]:
     kind = getattr(sys.modules.get(module), name, None)
     is_own = isinstance(kind, type) and kind.__module__.startswith(tuple(f"simrec.{each}." for each in _PACKAGES))
     if kind is None or not is_own or issubclass(kind, Adapter | Settings | tuple):
-        raise UnpackableError(f"{module}.{name}")
+        raise UnpackableError(f"a {module}.{name}")
     return kind

@@ -1,10 +1,13 @@
 """The work that a run has done so far, from which it continues or grows."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from tqdm import tqdm
 
 from simrec.base.digests import digest, own_code
 from simrec.base.errors import InputError, StoppedError
@@ -28,6 +31,7 @@ class SavedWork:
         self._basis = digest(own_code(), basis, plugin_code=plugin_code)
         self._settings = {digest(each): each for each in settings}
         self._wanted: set[str] = set()
+        self._reported: set[str] = set()
 
     def key(self, *things: Any) -> str:
         return digest(self._basis, *things, plugin_code=self._plugin_code)
@@ -45,7 +49,7 @@ class SavedWork:
         return None
 
     def put(self, key: str, value: Any) -> bool:
-        """Whether it was saved, whole. What holds a plug-in's own state cannot be."""
+        """Save a value, and return whether it was saved. One that holds a plug-in's own state cannot be."""
         if not (file := self._file(key)):
             return False
         self.keep(key)
@@ -57,7 +61,8 @@ class SavedWork:
                 pack(value, stream)
             flush(partial)
             partial.replace(file)
-        except UnpackableError:
+        except UnpackableError as error:
+            self._report_unsaved(str(error))
             return False
         finally:
             partial.unlink(missing_ok=True)
@@ -81,6 +86,16 @@ class SavedWork:
             if not isinstance(error, StoppedError):
                 self._remove(self._pieces() - earlier)
             raise
+
+    def _report_unsaved(self, cause: str) -> None:
+        """Tell the user once for each cause, and only on the terminal: when a checkpoint is due depends on timing."""
+        if cause not in self._reported:
+            self._reported.add(cause)
+            tqdm.write(
+                f"Note: simrec cannot save the state of {cause}. If the run stops, an arm that uses it restarts from "
+                "its last checkpoint before it began to do so. The results stay the same.",
+                file=sys.stderr,
+            )
 
     def _file(self, key: str) -> Path | None:
         return self._folder and self._folder / f"{key}.piece"
