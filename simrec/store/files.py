@@ -1,7 +1,10 @@
 """A run's result files."""
 
+import csv
+import io
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,8 @@ from ruamel.yaml import YAML
 
 from simrec.base.errors import InputError
 from simrec.scenario import load_scenario
+from simrec.store.checksums import checksums_of, damaged, read_result_file, require_unchanged
+from simrec.store.completeness import require_complete, require_whole_lines
 from simrec.store.results import ADDED_IN_FORMAT, COLUMNS, FORMAT_VERSION, Results, table
 from simrec.store.verdicts import verdicts_of
 
@@ -34,43 +39,97 @@ def manifest_of(folder: Path) -> dict[str, Any] | None:
 
 
 def write_results(results: Results, parts: Parts, folder: Path) -> None:
-    for name, content in (("manifest", results.manifest), ("dataset", results.dataset)):
-        (folder / f"{name}.json").write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")
-    YAML().dump(results.scenario.model_dump(), folder / "scenario.yaml")
+    """Write every result file, and last the manifest, which records the others' checksums."""
+    _write_json(results.dataset, folder / "dataset.json")
+    with (folder / "scenario.yaml").open("w", encoding="utf-8") as stream:
+        YAML().dump(results.scenario.model_dump(), stream)
     for name in COLUMNS:
-        rows = _replace_in_text(getattr(results, name), _LIKE_A_FORMULA, r"'\1")
-        rows.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
+        _write_table(getattr(results, name), folder / f"{name}.csv")
     for name, part in parts:
         (folder / name).parent.mkdir(exist_ok=True)
-        pq.write_table(part, folder / f"{name}.parquet")
+        with (folder / f"{name}.parquet").open("wb") as file:  # pyarrow takes only paths that are valid UTF-8
+            pq.write_table(part, file)
+    checksums = checksums_of(folder, _file_names(FORMAT_VERSION))
+    _write_json(results.manifest | {"checksums": checksums}, folder / "manifest.json")
 
 
 def load_results(folder: Path) -> Results:
+    """Read a run's folder, or refuse it with the name of a file that is not as the run wrote it."""
+    manifest = _read_manifest(folder)
+    version = manifest["format_version"]
+    names = _file_names(version)
+    checksums = manifest.pop("checksums", None)
+    if checksums:
+        require_unchanged(folder, names, checksums)
+    else:
+        require_whole_lines(folder, names)
+
+    dataset = _read_json(folder / "dataset.json")
+    tables = {name: _read_table(folder, name) if f"{name}.csv" in names else table(name, []) for name in COLUMNS}
+    results = Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
+    if not checksums:
+        require_complete(results, folder, names)
+    if version < ADDED_IN_FORMAT["verdicts"]:
+        return replace(results, verdicts=verdicts_of(results.effects, manifest["calibration"]))
+    return results
+
+
+def _file_names(format_version: int) -> list[str]:
+    """Return the files, besides the manifest, from which results of that format are read."""
+    tables = [f"{name}.csv" for name in COLUMNS if ADDED_IN_FORMAT.get(name, 1) <= format_version]
+    return ["dataset.json", "scenario.yaml", *tables]
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    file = folder / "manifest.json"
     manifest = manifest_of(folder)
-    if manifest is None and (folder / UNFINISHED).exists():
-        raise InputError(f"The run in {folder} has not finished. The command that began it continues it.")
     if manifest is None:
+        if file.exists():
+            _read_json(file)  # says so if it is damaged, rather than another program's
+        if (folder / UNFINISHED).exists():
+            raise InputError(f"The run in {folder} has not finished. The command that began it continues it.")
         raise InputError(f"{folder} is not a run's folder: it has no manifest.json written by simrec.")
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a later simrec ({manifest['versions']['simrec']}). Upgrade.")
+    return manifest
+
+
+def _write_json(content: dict[str, Any], file: Path) -> None:
+    file.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _read_json(file: Path) -> Any:
     try:
-        dataset = json.loads((folder / "dataset.json").read_bytes())
-        tables = {name: _read_table(folder, name, manifest["format_version"]) for name in COLUMNS}
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder} is incomplete or has been changed: {error}") from None
-    if manifest["format_version"] < ADDED_IN_FORMAT["verdicts"]:
-        tables["verdicts"] = verdicts_of(tables["effects"], manifest["calibration"])
-    return Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
+        return json.loads(read_result_file(file))
+    except ValueError:
+        raise damaged(file, "was cut short or changed: it is not valid JSON") from None
 
 
-def _read_table(folder: Path, name: str, format_version: int) -> pd.DataFrame:
+def _write_table(rows: pd.DataFrame, file: Path) -> None:
+    rows = _replace_in_text(rows, _LIKE_A_FORMULA, r"'\1")
+    # Before Python 3.13, the csv module leaves a lone carriage return unquoted, and a reader ends the row there.
+    has_return = any(column.str.contains("\r", regex=False).any() for _, column in rows.select_dtypes("str").items())
+    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+    rows.to_csv(file, index=False, lineterminator="\n", quoting=quoting, encoding="utf-8")
+
+
+def _read_table(folder: Path, name: str) -> pd.DataFrame:
     """Read as text first, so that a name such as NA or 007 stays as it is, and numbers come back exactly."""
-    if format_version < ADDED_IN_FORMAT.get(name, 1):
-        return table(name, [])
-    text = pd.read_csv(
-        folder / f"{name}.csv", usecols=COLUMNS[name], dtype="str", keep_default_na=False, na_values=[""]
-    )
-    return table(name, _replace_in_text(text, "^'", ""))
+    file = folder / f"{name}.csv"
+    content = read_result_file(file)
+    try:
+        text = pd.read_csv(
+            io.BytesIO(content),
+            engine="python" if b"\0" in content else "c",  # the faster one ends a text at a null character
+            encoding="utf-8",
+            usecols=COLUMNS[name],
+            dtype="str",
+            keep_default_na=False,
+            na_values=[""],
+        )
+        return table(name, _replace_in_text(text, "^'", ""))
+    except ValueError as error:
+        raise damaged(file, f"was cut short or changed ({str(error).strip()})") from None
 
 
 def _replace_in_text(rows: pd.DataFrame, pattern: str, new: str) -> pd.DataFrame:

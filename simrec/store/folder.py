@@ -119,7 +119,7 @@ class RunFolder:
             (self.path / UNFINISHED).unlink(missing_ok=True)
         elif contents != self._unfinished():
             partial = self.path / f"{UNFINISHED}.partial"
-            partial.write_text(json.dumps(contents))
+            partial.write_text(json.dumps(contents), encoding="utf-8")
             flush(partial)
             partial.replace(self.path / UNFINISHED)
 
