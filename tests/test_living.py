@@ -19,11 +19,15 @@ from simrec.data import DataSettings, Offer, Providers, load_dataset, with_users
 from simrec.experiment import arms
 from simrec.metrics import by_provider
 
-RNG = np.random.default_rng(0)
 CHOICE = ChoiceRule(DotProduct(np.float32([[2, 0], [0, 2], [-2, 0], [0, -2]])), np.zeros(4, np.float32), 0.5)
 EVERYONE = np.ones(2, bool)
 ALL_PARTS = {"new_items": 0.1, "retirement": 0.05, "drift": 0.1, "boredom": 1, "visit_response": 1}
 ALL_PARTS |= {"leaving_response": 3, "buzz": 0.5, "word_of_mouth": 2}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
 
 
 def experience(consumed, tastes=None, number=1, visits=(1, 1), match=(0, 0), choice=CHOICE):
@@ -39,10 +43,10 @@ def swayed(part, tastes=((1, 0), (1, 0)), choice=CHOICE):
     return mood
 
 
-def test_a_taste_turns_toward_what_is_consumed_and_keeps_its_strength():
+def test_a_taste_turns_toward_what_is_consumed_and_keeps_its_strength(rng):
     tastes = np.float32([[3, 0], [3, 0]])
     drift, had = living.Drift(0.5, tastes), experience([[1, 1], []], tastes)
-    drift.remember(had, RNG)
+    drift.remember(had, rng)
     # Two items leave a quarter of the old direction: (1/4, 3/4), whose cosine with it is 1 / sqrt(10).
     np.testing.assert_allclose(tastes, [[3 / sqrt(10), 9 / sqrt(10)], [3, 0]], rtol=1e-6)
     assert drift.measure(had, EVERYONE)["taste_shift"] == pytest.approx((1 - 1 / sqrt(10)) / 2)
@@ -50,16 +54,16 @@ def test_a_taste_turns_toward_what_is_consumed_and_keeps_its_strength():
     assert drift.measure(had, EVERYONE)["taste_shift"] == 0
 
 
-def test_favourites_give_way_to_consumed_items():
+def test_favourites_give_way_to_consumed_items(rng):
     agents, consumed = np.tile(np.int32([0, 1, -1]), (4000, 1)), events_of([[2]] * 4000, 4).matrix()
-    drifted = Kinship(np.eye(4, dtype="f4"), 1, 1).drifted(agents, consumed, np.full(4000, 0.7), RNG)
+    drifted = Kinship(np.eye(4, dtype="f4"), 1, 1).drifted(agents, consumed, np.full(4000, 0.7), rng)
     assert (drifted == 2).mean(axis=0).tolist() == pytest.approx([0.3, 0.3, 0], abs=0.02)
 
 
-def test_the_last_five_items_bore():
+def test_the_last_five_items_bore(rng):
     boredom = living.Boredom(2.0, n_seats=2)
-    boredom.remember(experience([[1, 0, 0, 0], [1]]), RNG)
-    boredom.remember(experience([[0, 0], []]), RNG)
+    boredom.remember(experience([[1, 0, 0, 0], [1]]), rng)
+    boredom.remember(experience([[0, 0], []]), rng)
     mood = swayed(boredom)
     np.testing.assert_allclose(mood.choice.affinity.of(mood.tastes), [[0, 0, 0, 0], [2, -0.4, -2, 0.4]], atol=1e-6)
     boredom.welcome(np.array([0]), None)
@@ -73,10 +77,10 @@ def test_kindred_items_bore_too():
     assert affinity.of(tired).tolist() == affinity.of_lists(tired, np.array([[0, 1, 2]])).tolist() == [[-1, -0.5, 2]]
 
 
-def test_satisfaction_moves_visits_and_leaving():
+def test_satisfaction_moves_visits_and_leaving(rng):
     part = living.Satisfaction(visit_response=2, leaving_response=5, usual_match=0.4, n_seats=2)
     had = experience([[], []], visits=(3, 0), match=(0.8, 0.8))
-    part.remember(had, RNG)  # the visitor is half way to +0.4
+    part.remember(had, rng)  # the visitor is half way to +0.4
     assert swayed(part).visit_rates.tolist() == pytest.approx([exp(0.4), 1])
     assert part.leaving(np.array([0.5, 0.5])).tolist() == pytest.approx([1 / (1 + exp(1)), 0.5])
     part.welcome(np.array([0]), None)
@@ -84,17 +88,17 @@ def test_satisfaction_moves_visits_and_leaving():
     assert swayed(part).visit_rates.tolist() == [1, 1]
 
 
-def test_buzz_moves_awareness_and_never_appeal():
+def test_buzz_moves_awareness_and_never_appeal(rng):
     buzz = living.Buzz(0.5, np.full(4, 0.25))
-    buzz.remember(experience([[0, 0, 0], [1]]), RNG)  # one each is usual
+    buzz.remember(experience([[0, 0, 0], [1]]), rng)  # one each is usual
     choice = swayed(buzz).choice
     np.testing.assert_allclose(np.exp(choice.item_biases), np.sqrt([4 / 2, 1, 1 / 2, 1 / 2]), rtol=1e-6)
     assert not choice.appeal_biases.any()
 
 
-def test_word_of_mouth_raises_browsing_and_not_the_lists_pull():
+def test_word_of_mouth_raises_browsing_and_not_the_lists_pull(rng):
     part = living.WordOfMouth(3.0, sparse.csr_array(np.float32([[0, 1], [1, 0]])))
-    part.remember(experience([[], [2]]), RNG)
+    part.remember(experience([[], [2]]), rng)
     mood = swayed(part, tastes=np.zeros((2, 2)))
     ((_, slots, browsing),) = mood.choice.pulls(mood.tastes, np.array([[2], [2]]), hiding([[], []], 4), mood.heard)
     np.testing.assert_allclose(browsing, [[1 / 7, 1 / 7, 4 / 7, 1 / 7], [1 / 4] * 4], rtol=1e-5)
@@ -102,21 +106,21 @@ def test_word_of_mouth_raises_browsing_and_not_the_lists_pull():
 
 
 @pytest.mark.parametrize("homophily", [0, 0.6])
-def test_a_generated_graph_has_its_degree_and_homophily(homophily):
-    camps = RNG.integers(10, size=2000)
-    ties = living.generated_friends(camps, 8, homophily, RNG).tocoo()
+def test_a_generated_graph_has_its_degree_and_homophily(homophily, rng):
+    camps = rng.integers(10, size=2000)
+    ties = living.generated_friends(camps, 8, homophily, rng).tocoo()
     assert ties.nnz / 2000 == pytest.approx(8, rel=0.05)
     assert (camps[ties.row] == camps[ties.col]).mean() == pytest.approx(homophily + (1 - homophily) / 10, abs=0.02)
 
 
-def test_friends_are_read_from_a_table(small_log, tmp_path):
-    (tmp_path / "f.csv").write_text("User;Friend\nu1;u2\nu2;u1\nu1;u1\nu3;u1\nu1;stranger\nu4;\n")
+def test_friends_are_read_from_a_table(small_log, tmp_path, rng):
+    (tmp_path / "f.csv").write_text("User;Friend\nu1;u2\nu2;u1\nu1;u1\nu3;u1\nu1;stranger\nu4;\n", encoding="utf-8")
     dataset = load_dataset(DataSettings(source=str(small_log), friends=str(tmp_path / "f.csv")))
     ties = {(dataset.user_ids[a], dataset.user_ids[b]) for a, b in zip(*dataset.friends.nonzero(), strict=True)}
     assert ties == {("u1", "u2"), ("u2", "u1"), ("u1", "u3"), ("u3", "u1")}
     assert "left out 2 row(s)" in dataset.account.notes[-1]
-    assert with_users(dataset, 800, RNG).friends.sum(axis=1).max() == 2
-    (tmp_path / "f.csv").write_text("user,friend\n1,2\n")
+    assert with_users(dataset, 800, rng).friends.sum(axis=1).max() == 2
+    (tmp_path / "f.csv").write_text("user,friend\n1,2\n", encoding="utf-8")
     with pytest.raises(simrec.InputError, match="no row joins two users"):
         load_dataset(DataSettings(source=str(small_log), friends=str(tmp_path / "f.csv")))
 
@@ -125,14 +129,14 @@ def test_friends_are_read_from_a_table(small_log, tmp_path):
     "text", ["u1,u2\nu2,u3\n", "user1,user2\nu1,u2\nu2,u3\n", "n,target,source\n1,u1,u2\n2,u2,u3\n"]
 )
 def test_edge_lists_come_in_several_forms(small_log, tmp_path, text):
-    (tmp_path / "f.csv").write_text(text)
+    (tmp_path / "f.csv").write_text(text, encoding="utf-8")
     dataset = load_dataset(DataSettings(source=str(small_log), friends=str(tmp_path / "f.csv")))
     assert dataset.friends.nnz == 2 * dataset.friends[[dataset.user_ids.index("u2")]].nnz == 4
 
 
-def test_overlap_pairs_each_agent_with_the_nearest_taste():
-    part = living.Overlap(np.array([[1, 0], [0, 1], [0.9, 0.1], [0.1, 0.9]]), RNG)
-    part.remember(had := experience([[0, 1], [3], [1, 2], [3]]), RNG)
+def test_overlap_pairs_each_agent_with_the_nearest_taste(rng):
+    part = living.Overlap(np.array([[1, 0], [0, 1], [0.9, 0.1], [0.1, 0.9]]), rng)
+    part.remember(had := experience([[0, 1], [3], [1, 2], [3]]), rng)
     assert part.measure(had, np.ones(4, bool))["overlap"] == pytest.approx((1 / 3 + 1) / 2)
 
 
@@ -166,11 +170,11 @@ def test_a_new_item_has_its_models_appeal_and_less_awareness():
     assert choice.item_biases[4] - choice.item_biases[1] == pytest.approx(log(0.1))
 
 
-def test_the_wait_of_good_new_items():
+def test_the_wait_of_good_new_items(rng):
     catalogue = living.Catalogue(np.zeros(4, int), np.array([0, 2, 2, 2]), np.full(4, np.inf))
     part = living.NewItems(catalogue, appeal=np.array([1, 2, 1.5, 0.1]))
     for number, consumed in ((2, [0] * 7 + [1]), (3, [0, 1, 1, 3]), (4, [0]), (5, [2])):
-        part.remember(had := experience([consumed, []], number=number), RNG)
+        part.remember(had := experience([consumed, []], number=number), rng)
     found, tables = part.conclude(n_rounds=6)
     assert found == {"good_items_found": 0.5, "new_item_wait": 2}
     assert tables["new_items"]["found"].tolist() == [3, 5, 3]
