@@ -11,7 +11,7 @@ import jinja2
 
 from simrec.api.inputs import read_data_settings
 from simrec.api.writing import write_unless_different
-from simrec.audience import WorldSettings
+from simrec.audience import TimedTurnover, WorldSettings
 from simrec.base.errors import InputError
 from simrec.data import BUILT_IN, FILE_KEYS, Dataset, DataSettings, load_dataset, read_signs
 from simrec.experiment import offer_by_round
@@ -77,7 +77,7 @@ def init(
         frozen=_runs_dry(scenario, dataset, volume),
         rounds=_ROUNDS,
         agents=_affordable_agents(dataset),
-        turnover=read_signs(dataset, scenario.data).turnover(volume),
+        turnover=_measured_turnover(dataset, scenario.data),
         sparse=len(dataset.events) < _SPARSE_BELOW * dataset.events.n_users,
     )
     refusal = f"{path} already exists. Name another file with -o, or replace it with --overwrite."
@@ -121,9 +121,25 @@ def _relative(file: Path, folder: Path) -> str:
 
 
 def _usual_round(dataset: Dataset) -> tuple[str, float] | None:
-    """The period in which the log grows by nearest to a tenth, with that share."""
+    """Return the period in which the log grows by about a tenth, and that share, if there is one."""
+    nearest = _nearest_period(dataset)
+    return nearest if nearest and _USUAL_VOLUME / 2 <= nearest[1] <= _USUAL_VOLUME * 2 else None
+
+
+def _measured_turnover(dataset: Dataset, settings: DataSettings) -> TimedTurnover | None:
+    """Return how fast the log's users stop coming back, or None if the log cannot tell."""
+    nearest = _nearest_period(dataset)
+    if nearest is None:
+        return None
+    period, volume = nearest
+    share = read_signs(dataset, settings).turnover(volume)
+    is_too_short = volume > 1  # the log covers less than an hour
+    return None if share is None or is_too_short else TimedTurnover(share=share, per=period)
+
+
+def _nearest_period(dataset: Dataset) -> tuple[str, float] | None:
+    """Return the period in which the log grows by nearest to a tenth, and that share. It takes a log with dates."""
     if not dataset.period.dated or not dataset.period.duration:
         return None
     volumes = ((period, volume_of(period, dataset)) for period in _PERIODS)
-    period, volume = min(volumes, key=lambda pair: abs(math.log(pair[1] / _USUAL_VOLUME)))
-    return (period, volume) if _USUAL_VOLUME / 2 <= volume <= _USUAL_VOLUME * 2 else None
+    return min(volumes, key=lambda pair: abs(math.log(pair[1] / _USUAL_VOLUME)))

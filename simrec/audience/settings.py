@@ -1,13 +1,25 @@
 """The `world` part of a scenario: the assumptions that a log cannot settle."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, field_validator
 
 from simrec.audience.clicking import RULES, PluginChoiceSettings, Rule
 from simrec.base.errors import suggestion
 from simrec.base.plugins import PluginSettings
-from simrec.base.settings import Count, OpenShare, OrAuto, Positive, Settings, Share, by_name, mistake
+from simrec.base.settings import (
+    Count,
+    Duration,
+    OpenShare,
+    OrAuto,
+    Positive,
+    Settings,
+    Share,
+    by_name,
+    mistake,
+    seconds_in,
+)
 
 Strength = Annotated[float, Field(ge=0, le=10, strict=True)]
 PARTS = {
@@ -35,6 +47,24 @@ def _choice(given: Any) -> Any:
     return PluginChoiceSettings.model_validate(given if isinstance(given, dict) else {"name": given})
 
 
+class TimedTurnover(Settings):
+    """A `share` of the audience leaves `per` length of time, however long a round is."""
+
+    share: Share
+    per: Duration
+
+
+def _turnover(given: Any, validate: Callable[[Any], Any]) -> Any:
+    """Validate a turnover with one message, where pydantic would give one for each of its forms."""
+    if isinstance(given, Mapping):
+        return TimedTurnover.model_validate(given)
+    try:
+        return validate(given)
+    except ValidationError:
+        forms = "a share from 0 to 1, 'auto', or a share in a length of time, such as {share: 0.1, per: 7d}"
+        raise mistake(f"should be {forms}; found {given!r}.") from None
+
+
 class WorldSettings(Settings):
     audience: Annotated[PluginAudienceSettings, by_name("audience", {}, PluginAudienceSettings.for_name)] | None = None
     choice: Annotated[Literal["logit", "cascade", "clicks"] | PluginChoiceSettings, BeforeValidator(_choice)] = "logit"
@@ -44,7 +74,7 @@ class WorldSettings(Settings):
     leave_share: OpenShare = 0.5
     popularity_as_taste: Share = 0.5
     volume: Positive = 0.1
-    turnover: OrAuto[Share] = "auto"
+    turnover: Annotated[Share | Literal["auto"] | TimedTurnover, WrapValidator(_turnover)] = "auto"
     repeats: OrAuto[bool] = "auto"
     catalogue: Literal["windows", "frozen"] = "windows"
     position_discount: Strength = 1.0
@@ -80,7 +110,16 @@ class WorldSettings(Settings):
         """`auto` is settled once the log has been read."""
         return self.repeats is True
 
+    def with_turnover_per_round(self, log_seconds: float) -> Self:
+        """Return these settings with a timed turnover converted to a share per round, for a log of that duration."""
+        if not isinstance(self.turnover, TimedTurnover):
+            return self
+        periods_per_round = self.volume * log_seconds / seconds_in(self.turnover.per)
+        staying = (1 - self.turnover.share) ** periods_per_round
+        return self.model_copy(update={"turnover": 1 - staying})
+
     @property
     def turnover_rate(self) -> float:
-        """By default the rate at which histories keep their mean length."""
+        """The share of agents who leave after a round. By default, histories keep their mean length."""
+        assert not isinstance(self.turnover, TimedTurnover), "call with_turnover_per_round first"
         return self.volume / (1 + self.volume) if self.turnover == "auto" else self.turnover

@@ -14,7 +14,7 @@ from simrec.experiment.feasibility import check_offer
 from simrec.experiment.workers import Workers
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import Setting, State, World, begin, begin_supplied, list_share_limit, with_catalogue
-from simrec.store import BASE_WORLD
+from simrec.store import BASE_WORLD, SavedWork
 
 _LIST_SHARE_GUESS = 0.3
 _STEPS_BACK = (0.15, 0.3, 0.5, 0.75)  # of the way to the base world, for a value that the log rules out
@@ -58,11 +58,18 @@ class WorldBuilder:
         """By name, the base world first. `with_repeats` prepares the log again."""
         base = self.build(self._scenario.world, dataset)
         variants = {BASE_WORLD: base}
+        if self._simulation.round and self._scenario.world.volume > 1:
+            self.notes.append(
+                f"{self._round_against_log(dataset)}. Each round adds {self._scenario.world.volume:.3g} times the "
+                "log's events, so the simulation goes far beyond what the log shows."
+            )
         # A guess would be made anew in each world, and two assumptions would change at once.
         assumed = self._scenario.world.model_copy(update={"list_share": base.calibration["list_share"]})
+        settled = {"turnover": base.calibration["turnover"], "agents": assumed.agents or dataset.events.n_users}
         for key, values in self._simulation.sensitivity.items():
-            settled = {"turnover": assumed.turnover_rate, "agents": assumed.agents or dataset.events.n_users}
             own = settled.get(key, getattr(assumed, key))
+            if key == "turnover":
+                values = tuple(_per_round(value, assumed, dataset) for value in values)
             for value in (value for value in values if value not in (own, "auto")):
                 if _changes_nothing(assumed, dataset, key, own, value):
                     self.notes.append(f"world.{key} {_text(value)} would be the base world again, and was not tried.")
@@ -93,8 +100,12 @@ class WorldBuilder:
         return None
 
     def build(self, world: WorldSettings, whole: Dataset) -> Variant:
+        world = world.with_turnover_per_round(whole.period.duration)
         scenario = self._scenario.model_copy(update={"world": world})
-        check_offer(scenario, whole)
+        try:
+            check_offer(scenario, whole)
+        except NoAudienceError as error:
+            raise NoAudienceError(self._overlong_round(world, whole) or str(error)) from None
         dataset = with_users(whole, world.agents, Streams(scenario.seed).get("users"))
         fitted_to = whole if dataset.events.n_users > whole.events.n_users else dataset
         starting, checksum = scenario.policies[self._simulation.starting_policy], fitted_to.checksum
@@ -120,9 +131,11 @@ class WorldBuilder:
         def decided_by(number: int) -> Any:
             return [checksum, world, starting, number]
 
-        begun = self._workers.run("Calibration", tasks, decided_by)
+        # A supplied audience cannot be saved, and is begun anew from the seed. Its arms are saved as usual.
+        workers = replace(self._workers, saved=SavedWork()) if world.audience else self._workers
+        begun = workers.run("Calibration", tasks, decided_by)
         if refusals := [result for result in begun.values() if isinstance(result, str)]:
-            raise NoAudienceError(refusals[0])
+            raise NoAudienceError(self._overlong_round(world, whole) or refusals[0])
         calibration["replicates"] = [{"replicate": number, **values} for number, (_, _, values) in begun.items()]
         starts = {
             n: Start(
@@ -133,6 +146,23 @@ class WorldBuilder:
             for n, (audience, state, _) in begun.items()
         }
         return Variant(scenario, dataset, fitted_to, starts, calibration)
+
+    def _overlong_round(self, world: WorldSettings, dataset: Dataset) -> str | None:
+        """Return the refusal for a round that is longer than the log, which is the first thing to mend, or None."""
+        if world.volume <= 1:
+            return None
+        if self._simulation.round and world.volume == self._scenario.world.volume:
+            cause = self._round_against_log(dataset)
+            advice = "Choose a shorter simulation.round, or a longer log."
+        else:
+            cause = f"With world.volume {world.volume:g}, a round is longer than the log"
+            advice = "Lower world.volume."
+        return f"{cause}, and no audience could be simulated for it. {advice}"
+
+    def _round_against_log(self, dataset: Dataset) -> str:
+        hours = dataset.period.duration / 3600
+        span = f"{hours / 24:,.1f} days" if hours >= 48 else f"{hours:.2g} hours"
+        return f"A round of {self._simulation.round} is longer than the log, which covers {span}"
 
     def _fitted(self, world: WorldSettings, dataset: Dataset, checksum: str) -> Mapping[int, Tastes]:
         """Anew in each replicate, so that the intervals cover the fit's own chance."""
@@ -150,6 +180,11 @@ def _begin_or_refuse(*arguments: Any) -> Any:
         return begin(*arguments)
     except NoAudienceError as error:
         return str(error)
+
+
+def _per_round(turnover: Any, world: WorldSettings, dataset: Dataset) -> Any:
+    """Convert a timed turnover to a share per round, so that it can be compared with the other worlds'."""
+    return world.model_copy(update={"turnover": turnover}).with_turnover_per_round(dataset.period.duration).turnover
 
 
 def _changes_nothing(world: WorldSettings, dataset: Dataset, key: str, own: Any, value: Any) -> bool:

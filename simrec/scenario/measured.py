@@ -2,7 +2,7 @@
 
 import math
 
-from simrec.audience import WorldSettings
+from simrec.audience import TimedTurnover, WorldSettings
 from simrec.base.errors import InputError
 from simrec.base.settings import seconds_in
 from simrec.data import Dataset
@@ -17,6 +17,9 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     for name, policy in scenario.policies.items():
         if policy.window and not dataset.period.dated:
             raise InputError(f"policies.{name}: a window of {policy.window} needs {_DATED}.")
+    for each in scenario.worlds:
+        if isinstance(each.turnover, TimedTurnover) and not (dataset.period.dated and dataset.period.duration):
+            raise InputError(f"world.turnover: a share per {each.turnover.per} needs {_DATED}. Or give a plain share.")
     if dataset.account.keeps_repeats and dataset.account.repeat_share and scenario.offline.exclude == ("train",):
         dataset.account.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
     measured = _of_the_loop(scenario.simulation, scenario.world, dataset) if scenario.simulation else {}
@@ -25,7 +28,7 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     if "catalogue" in scenario.parts and scenario.simulation and not dataset.period.duration:
         raise InputError("world.new_items and world.retirement need a log whose events are not all of one time.")
     world = scenario.world.model_copy(update=measured | {"repeats": dataset.account.keeps_repeats})
-    if world.leaving_response and not world.turnover_rate:
+    if world.leaving_response and not world.with_turnover_per_round(dataset.period.duration).turnover_rate:
         raise InputError("world.leaving_response changes the odds of leaving, and nobody leaves. Set world.turnover.")
     if scenario.simulation and (n_rounds := scenario.simulation.training.window):
         for name, policy in scenario.policies.items():
