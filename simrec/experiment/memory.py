@@ -1,5 +1,10 @@
 """Refusing at once a study that cannot fit in memory."""
 
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
 import psutil
 
 from simrec.base.errors import InputError
@@ -8,16 +13,46 @@ from simrec.scenario import Scenario
 
 _BYTES_A_RESULT = 30_000  # a policy's or a round's hundred rows, while they are dictionaries
 _BYTES_AN_EVENT = 12  # in its round's result
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 def check_memory(scenario: Scenario, dataset: Dataset, jobs: int) -> None:
-    needs, available = _least_bytes(scenario, dataset, jobs), psutil.virtual_memory().total
-    if (total := sum(needs.values())) > available:
+    needs = _least_bytes(scenario, dataset, jobs)
+    total = sum(needs.values())
+    installed = psutil.virtual_memory().total
+    available = min([installed, *_container_limits()])
+    if total > available:
+        limit = "the machine has" if available == installed else "its container is limited to"
         raise InputError(
-            f"This run needs at least {total / 1e9:,.1f} GB of memory, and the machine has {available / 1e9:,.1f} GB. "
+            f"This run needs at least {total / 1e9:,.1f} GB of memory, and {limit} {available / 1e9:,.1f} GB. "
             f"Most of it is for {max(needs, key=lambda use: needs[use])}, or shrink the log with data.top_items or "
             "data.min_user_events."
         )
+
+
+def _container_limits() -> Iterator[int]:
+    """Yield the hard memory limits, in bytes, of this process's Linux control group and of the groups above it.
+
+    psutil does not read them. Dask's `memory_limit` is optional, misses nested groups, and counts soft limits too.
+    """
+    try:
+        memberships = os.fsdecode(_OWN_CGROUPS.read_bytes()).splitlines()
+    except OSError:  # not Linux
+        return
+    for membership in memberships:
+        _, controllers, path = membership.split(":", 2)
+        if not controllers:  # cgroup v2
+            top, name = _CGROUPS, "memory.max"
+        elif "memory" in controllers.split(","):  # cgroup v1
+            top, name = _CGROUPS / "memory", "memory.limit_in_bytes"
+        else:
+            continue
+        group = PurePosixPath(path.lstrip("/"))
+        for each in (group, *group.parents):
+            # A container may see its own group as the top one, and a group without a limit says "max".
+            with suppress(OSError, ValueError):
+                yield int((top / each / name).read_bytes())
 
 
 def _least_bytes(scenario: Scenario, dataset: Dataset, jobs: int) -> dict[str, float]:
