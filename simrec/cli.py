@@ -1,7 +1,10 @@
 """The command line. Results go to standard output; progress and errors to standard error."""
 
+import codecs
+import io
 import json
 import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -74,6 +77,17 @@ def _carry_out(action: "Callable[..., simrec.Results]", scenario: Path, **option
     typer.echo(simrec.summary(results))
 
 
+def _print_any_text() -> None:
+    """Keep a name that the terminal's encoding lacks from ending a command whose work is done."""
+    for stream in (sys.stdout, sys.stderr):
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        if codecs.lookup(stream.encoding).name == "ascii":  # no locale is set, and file names keep their own bytes
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+        elif stream.errors == "strict":
+            stream.reconfigure(errors="backslashreplace")
+
+
 def _show_version(wanted: bool) -> None:
     if wanted:
         typer.echo(f"simrec {simrec.__version__}")
@@ -86,7 +100,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    pass
+    _print_any_text()
 
 
 @app.command()
@@ -167,7 +181,8 @@ def scenarios(
         if name:
             typer.echo(locate(Path(name).name).read_bytes(), nl=False)
         else:
-            typer.echo("\n".join(f"{each:24}{purpose(path)}" for each, path in shipped().items()))
+            width = max(map(len, shipped()))
+            typer.echo("\n".join(f"{each:{width}}  {purpose(path)}" for each, path in shipped().items()))
 
 
 @app.command()

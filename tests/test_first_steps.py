@@ -2,13 +2,18 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import small_scenario
+from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import simrec
+from simrec.base.errors import suggestion
+from simrec.base.shipped import shipped
 from simrec.cli import app
+from simrec.experiment import memory
 
 pytestmark = pytest.mark.usefixtures("few_figures")
 
@@ -35,7 +40,9 @@ def hourly_log(**columns):
 
 def test_inspect_says_what_was_read(command, tmp_path):
     rows = ["ana;1;=News;31/12/2021;9", "ana;2;Film;30/12/2021;9", "bo;1;=News;01/12/2021;9", "bo;1;;01/12/2021;9"]
-    (tmp_path / "views.csv").write_text("\n".join(["Viewer;Film;Title;Date;Minutes", *rows, ";2;;02/12/2021;9"]))
+    (tmp_path / "views.csv").write_text(
+        "\n".join(["Viewer;Film;Title;Date;Minutes", *rows, ";2;;02/12/2021;9"]), encoding="utf-8"
+    )
     done = command("inspect", "views.csv", "--out", "looked")
     said = " ".join(done.stdout.split())
     for part in (
@@ -48,7 +55,10 @@ def test_inspect_says_what_was_read(command, tmp_path):
         "=News 2 66.7% Blockbuster",
     ):
         assert part in said
-    assert json.loads((tmp_path / "looked" / "dataset.json").read_text())["dropped"] == {"no_user": 1, "repeated": 1}
+    assert json.loads((tmp_path / "looked" / "dataset.json").read_text("utf-8"))["dropped"] == {
+        "no_user": 1,
+        "repeated": 1,
+    }
     assert command("inspect", "views.csv", "--out", "looked", "--set", "data.top_items=1").exit_code == 2
 
 
@@ -66,7 +76,7 @@ def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path)
         == results.dataset["list_share"]
         == pytest.approx(0.25, abs=0.01)
     )
-    assert "Round (14 days each)" in (results.folder / "figures" / "eoe.svg").read_text()
+    assert "Round (14 days each)" in (results.folder / "figures" / "eoe.svg").read_text("utf-8")
     assert "(measured in the log)" in (results.folder / "report.html").read_text("utf-8")
     again = simrec.run(results.folder / "scenario.yaml", save=False, jobs=1, progress=False)
     assert again.manifest["contents"] == results.manifest["contents"]
@@ -75,10 +85,10 @@ def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path)
 def test_init_never_replaces_an_edited_scenario_or_the_log(command, tmp_path):
     hourly_log().drop(columns="time").to_csv("views.csv", index=False)
     assert command("init", "views.csv").exit_code == 0
-    assert "  round:" not in (tmp_path / "views.yaml").read_text()
-    (tmp_path / "views.yaml").write_text("mine")
+    assert "  round:" not in (tmp_path / "views.yaml").read_text("utf-8")
+    (tmp_path / "views.yaml").write_text("mine", encoding="utf-8")
     assert "already exists" in command("init", "views.csv").stderr
-    assert (tmp_path / "views.yaml").read_text() == "mine"
+    assert (tmp_path / "views.yaml").read_text("utf-8") == "mine"
     assert "is the data itself" in command("init", "views.csv", "-o", "views.csv", "--overwrite").stderr
 
 
@@ -95,11 +105,44 @@ def test_a_period_sets_the_volume_whatever_a_stray_date_says(unit):
     assert simulate(log, round="2w").scenario.world.volume == pytest.approx(14 / 200, rel=0.01)
 
 
+def test_the_turnover_that_init_measures_follows_the_length_of_a_round(tmp_path):
+    """Everyone stays for 100 of the log's 200 days."""
+    log = hourly_log()
+    log["user"] += 1000 * ((log.index + 8 * log["user"]) // 2400)
+    log.to_csv(tmp_path / "views.csv", index=False)
+    written = YAML().load(simrec.init(tmp_path / "views.csv", tmp_path / "s.yaml"))
+    turnover = written["world"]["turnover"]
+    assert turnover["per"] == written["simulation"]["round"] == "14d"
+    assert turnover["share"] > 0.1
+
+    others = {"volume": [0.14], "turnover": [0.4, {"share": 0.75, "per": "2w"}]}
+    results = simulate(log, {"turnover": turnover, "taste_dim": 2}, round="7d", sensitivity=others)
+    per_round = [world["turnover"] for world in results.manifest["calibration"].values()]
+    staying = 1 - turnover["share"]
+    assert per_round == pytest.approx([1 - staying**0.5, 1 - staying**2, 0.4, 0.5], rel=0.01)  # 0.14 is four weeks
+
+
+def test_a_round_that_is_longer_than_the_log_is_named_as_the_cause():
+    rng = np.random.default_rng(0)
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.linspace(0, 3, 1500), unit="D")
+    items = (60 * rng.random(1500) ** 2).astype(int)
+    log = pd.DataFrame({"user": rng.integers(60, size=1500), "item": items, "time": times})
+    cause = r"A round of 7d is longer than the log, which covers 3\.0 days"
+    with pytest.raises(simrec.InputError, match=cause) as refusal:
+        simulate(log, {"repeats": False, "taste_dim": 2}, round="7d", sensitivity={})
+    assert "repeats" not in str(refusal.value)
+    results = simulate(log, {"repeats": True, "taste_dim": 2}, round="7d", sensitivity={})
+    assert "A round of 7d is longer than the log" in simrec.summary(results)
+
+
 @pytest.mark.parametrize(
     ("log", "world", "period", "message"),
     [
         (hourly_log().assign(time=range(4800)), {}, "7d", "needs a log whose times are dates"),
         (hourly_log(), {}, "a week", "such as 12h, 7d or 2w"),
+        (hourly_log().assign(time=range(4800)), {"turnover": {"share": 0.1, "per": "7d"}}, None, "per 7d needs a log"),
+        (hourly_log(), {"turnover": {"share": 0.1}}, None, "world.turnover.per: is required"),
+        (hourly_log(), {"turnover": 2}, None, "world.turnover: should be a share from 0 to 1"),
         (hourly_log(from_list=False), {}, None, "no event came from the list"),
     ],
 )
@@ -120,4 +163,45 @@ def test_a_measurement_that_cannot_be_made_is_explained(log, world, period, mess
 )
 def test_a_run_that_cannot_fit_in_memory_is_refused_at_once(small_log, override, advice):
     with pytest.raises(simrec.InputError, match=f"needs at least [0-9,.]+ GB.*{advice}"):
-        simrec.run(small_scenario(small_log), overrides=[override], save=False)
+        simrec.run(small_scenario(small_log), overrides=[override], save=False, jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits"),
+    [
+        ("0::/", {"memory.max": "1000000000"}),
+        ("0::/jobs/mine", {"jobs/mine/memory.max": "max", "jobs/memory.max": "1000000000", "memory.low": "1"}),
+        ("5:cpu:/\n4:memory:/docker/1f", {"memory/memory.limit_in_bytes": "1000000000"}),
+        ("4:memory:/mine\n0::/", {"memory/mine/memory.limit_in_bytes": "1000000000"}),
+    ],
+)
+def test_a_containers_memory_limit_counts(small_log, tmp_path, monkeypatch, membership, limits):
+    for name, text in {"own": membership, **limits}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n", encoding="utf-8")
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    with pytest.raises(simrec.InputError, match=r"its container is limited to 1\.0 GB"):
+        simrec.run(small_scenario(small_log), overrides=["world.taste_dim=1000000000"], save=False, jobs=1)
+
+
+def test_only_a_name_that_is_like_the_typo_is_suggested():
+    names = ["rounds", "arms", "replicates", "repeats", "seed", "fm", "k", "list_share", "new_items", "items", "dim"]
+    typos = {"ronds": "rounds", "ROUNDS": "rounds", "ruonds": "rounds", "sede": "seed", "mf": "fm", "K": "k"}
+    typos |= {"listShare": "list_share", "list": "list_share", "replications": "replicates", "dom": "dim"}
+    for typo, meant in typos.items():
+        assert suggestion(typo, names) == f"Did you mean '{meant}'?"
+    for unlike in ("warmup", "repetitions", "min_items", "itemknn", "lr", ""):
+        assert suggestion(unlike, names).startswith("Choose from: rounds, arms")
+
+
+def test_the_list_of_scenarios_has_two_columns(command):
+    lines = command("scenarios").stdout.splitlines()
+    assert [line.split("  ")[0] for line in lines] == list(shipped())
+
+
+def test_a_title_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    hourly_log(title="番組").to_csv(tmp_path / "views.csv", index=False)
+    done = CliRunner(charset="cp1252").invoke(app, ["inspect", str(tmp_path / "views.csv")])
+    assert done.exit_code == 0
+    assert r"\u756a" in done.stdout

@@ -1,6 +1,7 @@
 """Whole runs, as a user makes them."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -27,7 +28,7 @@ def scenario(small_log):
     scenario = small_scenario(small_log)
     dpr = {"name": "dpr-reo", "epochs": 2, "debias_epochs": 1}
     scenario["policies"] |= {"dpr <i>$5 & $10": {"model": dpr}, "random": {"model": "random"}}
-    scenario["simulation"]["arms"] |= {"dpr <i>$5 & $x^$": {1: "random", 4: "dpr <i>$5 & $10"}}
+    scenario["simulation"]["arms"] |= {"dpr <i>$5 & $x^$ café": {1: "random", 4: "dpr <i>$5 & $10"}}
     return scenario
 
 
@@ -51,12 +52,15 @@ def without_figures(page):
     return re.sub(r"(?s)<figure.*?</figure>|<nav>.*</nav>|\s", "", page)
 
 
-def test_the_stored_scenario_gives_the_same_files_with_other_workers(results, tmp_path):
-    arguments = ["run", results.folder / "scenario.yaml", "--out", tmp_path, "--jobs", "2"]
-    done = subprocess.run([sys.executable, "-m", "simrec", *arguments], capture_output=True, text=True, check=True)
-    first, second = result_files(results.folder), result_files(tmp_path)
+def test_the_stored_scenario_gives_the_same_files_with_other_workers_in_an_ascii_locale(results, tmp_path):
+    out = tmp_path / "été"
+    command = [sys.executable, "-m", "simrec", "run", results.folder / "scenario.yaml", "--out", out, "--jobs", "2"]
+    ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=ascii_locale, check=True)
+    first, second = result_files(results.folder), result_files(out)
     assert [name for name in first | second if first.get(name) != second.get(name)] == []
-    assert done.stdout.endswith(f"Report: {tmp_path / 'report.html'}\n")
+    assert done.stdout.endswith(f"Report: {out / 'report.html'}\n")
+    assert "café" in done.stdout
     assert "100%" in done.stderr
     assert "|" not in done.stdout
 
@@ -90,7 +94,7 @@ def test_further_list_lengths_change_no_other_row(small_log):
 @pytest.mark.parametrize(("exclude", "hit_rate"), [(["train", "valid"], 1), (["train"], 0), ([], 0)])
 def test_excluded_items_leave_their_slots_to_others(tmp_path, exclude, hit_rate):
     """By popularity the items go a, b, c, d. The one user with a test item has had a, then b, then c."""
-    (tmp_path / "log.csv").write_text("user,item\n1,a\n1,b\n1,c\n2,a\n2,b\n3,a\n3,c\n4,b\n5,d\n")
+    (tmp_path / "log.csv").write_text("user,item\n1,a\n1,b\n1,c\n2,a\n2,b\n3,a\n3,c\n4,b\n5,d\n", encoding="utf-8")
     scenario = small_scenario(tmp_path / "log.csv", **OFFLINE, offline={"k": 1, "exclude": exclude})
     offline = simrec.run(scenario, save=False, jobs=1, progress=False).offline
     assert offline.query("users == 'all' and metric == 'hr'")["value"].item() == hit_rate
@@ -109,9 +113,9 @@ def test_the_folder_has_the_documented_files(results):
         "rounds.csv": "world,arm,replicate,round,users,metric,value",
         "effects.csv": "world,arm,baseline,users,metric,difference,low,high",
     }
-    assert {name: (results.folder / name).read_text().split("\n")[0] for name in headers} == headers
+    assert {name: (results.folder / name).read_text("utf-8").split("\n")[0] for name in headers} == headers
     assert set(results.rounds.query("metric == 'data_quality'")["round"]) == {4}
-    assert json.loads((results.folder / "dataset.json").read_text())["users"] == 400
+    assert json.loads((results.folder / "dataset.json").read_text("utf-8"))["users"] == 400
     assert "no item vectors" in results.manifest["empty_values"]["list_similarity"]
     calibration = results.manifest["calibration"]["base"]
     assert calibration["list_share"] == calibration["list_share_limit"] / 2
@@ -199,7 +203,7 @@ def test_other_results_are_never_replaced_unasked(command, tmp_path):
 
 def test_overwriting_leaves_nothing_stale_and_keeps_the_users_own_files(command, results, tmp_path):
     folder = shutil.copytree(results.folder, tmp_path / "old")
-    (folder / "figures" / "mine.png").write_text("mine")
+    (folder / "figures" / "mine.png").write_text("mine", encoding="utf-8")
     assert command("--out", "old", "--overwrite", **OFFLINE).exit_code == 0
     assert {name.stem for name in result_files(folder) if name.parent.name} == {"activity", "rankings", "mine"}
     assert simrec.load(folder).rounds.empty
