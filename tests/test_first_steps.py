@@ -124,13 +124,14 @@ def test_the_turnover_that_init_measures_follows_the_length_of_a_round(tmp_path)
 
 def test_a_round_that_is_longer_than_the_log_is_named_as_the_cause():
     rng = np.random.default_rng(0)
-    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.linspace(0, 3, 1500), unit="D")
-    items = (60 * rng.random(1500) ** 2).astype(int)
-    log = pd.DataFrame({"user": rng.integers(60, size=1500), "item": items, "time": times})
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.linspace(0, 3, 900), unit="D")
+    items = (60 * rng.random(900) ** 2).astype(int)
+    log = pd.DataFrame({"user": rng.integers(60, size=900), "item": items, "time": times})
     cause = r"A round of 7d is longer than the log, which covers 3\.0 days"
     with pytest.raises(simrec.InputError, match=cause) as refusal:
         simulate(log, {"repeats": False, "taste_dim": 2}, round="7d", sensitivity={})
     assert "repeats" not in str(refusal.value)
+    assert not simulate(log, {"repeats": False, "taste_dim": 2}, round="6h", sensitivity={}).manifest["notes"]
     results = simulate(log, {"repeats": True, "taste_dim": 2}, round="7d", sensitivity={})
     assert "A round of 7d is longer than the log" in simrec.summary(results)
 
