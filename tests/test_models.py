@@ -123,16 +123,46 @@ def test_fatr_keeps_the_groups_out_of_its_scores():
     np.testing.assert_array_equal(fitted("fatr").items.weights[:, 8:], GROUPS.members)
 
 
-def test_early_stopping_keeps_the_best_epoch():
+@pytest.mark.parametrize(
+    ("name", "changes", "kept"),
+    [
+        ("fm", {"min_epochs": 1}, 2),
+        ("fm", {"min_epochs": 3}, 4),
+        ("fm", {"epochs": 30}, 16),
+        ("bpr", {"epochs": 30}, 16),
+        ("fm-pr", {"epochs": 30}, 2),
+        ("fm", {"epochs": 4}, 4),  # fewer than min_epochs
+    ],
+)
+def test_early_stopping_keeps_the_best_epoch_from_min_epochs_on(name, changes, kept):
     class Scripted:
+        """The second epoch that is judged is the best, until the patience has run out."""
+
         rates = iter([0.1, 0.3, 0.2, 0.3, 0.25, 0.9])
 
         def hit_rate(self, scorer):
             return next(self.rates)
 
-    model = fitted("fm", validation=Scripted(), patience=3)
-    assert model.epoch_kept == 2
-    np.testing.assert_array_equal(model.score(USERS), fitted("fm", epochs=2).score(USERS))
+    model = fitted(name, validation=Scripted(), patience=3, **changes)
+    assert model.epoch_kept == kept
+    np.testing.assert_array_equal(model.score(USERS), fitted(name, epochs=kept).score(USERS))
+
+
+def test_on_a_sparse_log_every_fit_learns_the_tastes():
+    # Each user has four events, and popularity counts for more than their camp.
+    rng = np.random.default_rng(0)
+    users = np.arange(1000)
+    items = np.arange(60)
+    liking = 1.5 * (items % 2 == users[:, None] % 2) - 1.5 * np.log(items + 2) + rng.gumbel(size=(1000, 60))
+    histories = rng.permuted(np.argsort(-liking)[:, :4], axis=1)
+    events = events_of(histories[:, 1:], 60)
+    validation = Holdout.of(events_of(histories[:, :1], 60), hiding(histories[:, 1:], 60), 10)
+
+    assert own_camp_share(fitted("mostpop", events), users) == 0.5
+    for seed in range(5):
+        model = MODELS["fm"](dim=8).build()
+        model.fit(training(events, seed, validation))
+        assert own_camp_share(model, users) > 0.6
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

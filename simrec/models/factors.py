@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
@@ -24,6 +24,16 @@ _BATCH_LIMITS = (64, 8192)
 Power = Annotated[float, Field(ge=0, le=2, strict=True)]
 
 
+def _default_min_epochs(settings: Mapping[str, Any]) -> int:
+    """Return the first epoch that early stopping may keep, unless the user says otherwise.
+
+    A model learns the items' popularity first, and the users' tastes later.
+    On a sparse log its hit rate stays at MostPop's in between, and random noise would pick one of those epochs.
+    Negatives drawn in proportion to popularity cancel it, so such a model has no plateau, and may peak sooner.
+    """
+    return 15 if settings.get("negative_power", 0) < 1 else 1
+
+
 class FactorSettings(ModelSettings):
     dim: Count = 64
     negatives: Count = 4
@@ -32,6 +42,7 @@ class FactorSettings(ModelSettings):
     l2: NonNegative
     batch_size: OrAuto[Count] = "auto"
     epochs: Count = 100
+    min_epochs: Count = Field(default_factory=_default_min_epochs)
     patience: Count | None = 10
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
@@ -57,16 +68,21 @@ class FactorModel(Model, Generic[_Settings]):
         """The loss's derivative in each score. Column 0 is the consumed item, the rest are negatives."""
 
     def fit(self, training: Training) -> None:
+        """Train from scratch. Early stopping keeps the epoch, from `min_epochs` on, with the best hit rate."""
         self.reset(training)
         self.grow(training)
-        best_rate, best_state = -1.0, dict[str, Any]()
+        first_judged = min(self.settings.min_epochs, self.settings.epochs)
+        best_rate = -1.0
+        best_state: dict[str, Any] = {}
         for epoch in self.run_epochs(training, self.settings.epochs):
-            if training.validation is None or self.settings.patience is None:
+            if training.validation is None or self.settings.patience is None or epoch < first_judged:
                 continue
-            if (rate := training.validation.hit_rate(self.score)) > best_rate:
+            rate = training.validation.hit_rate(self.score)
+            if rate > best_rate:
                 self.epoch_kept = epoch
+                best_rate = rate
                 best_state.clear()  # so that two copies are never held
-                best_rate, best_state = rate, copy.deepcopy(vars(self))
+                best_state = copy.deepcopy(vars(self))
             elif epoch - (self.epoch_kept or 0) >= self.settings.patience:
                 break
         vars(self).update(best_state)
