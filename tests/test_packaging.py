@@ -37,7 +37,7 @@ def test_a_shipped_scenario_is_found_by_name_unless_a_file_has_it(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     assert load_scenario("psm_mostpop_to_sr") == load_scenario(ROOT / "scenarios" / "psm_mostpop_to_sr.yaml")
     printed = CliRunner().invoke(app, ["scenarios", "psm_mostpop_to_sr"]).stdout
-    Path("psm_mostpop_to_sr.yaml").write_text(printed.replace("seed: 1", "seed: 2"))
+    Path("psm_mostpop_to_sr.yaml").write_text(printed.replace("seed: 1", "seed: 2"), "utf-8")
     assert load_scenario("psm_mostpop_to_sr.yaml").seed == 2
     assert "Did you mean 'ml1m_loop'" in CliRunner().invoke(app, ["run", "ml1m_lop"]).stderr
 
