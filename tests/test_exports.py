@@ -225,6 +225,15 @@ def test_the_order_of_rows_decides_nothing(columns):
     assert len(test.merge(simrec.split(log, seed=2)["test"])) == pytest.approx(500, abs=70)
 
 
+def test_a_run_breaks_ties_by_its_own_seed_and_has_no_split_by_time_without_times():
+    scenario = {"policies": {"mostpop": {"model": "mostpop"}}}
+    options = {"data": LOG[["user", "item"]], "save": False, "jobs": 1, "progress": False}
+    checksums = {simrec.run(scenario | {"seed": seed}, **options).manifest["data_checksum"] for seed in (1, 1, 2)}
+    assert len(checksums) == 2
+    with pytest.raises(InputError, match=r"needs a time column.*data\.order"):
+        simrec.run(scenario | {"offline": {"split": "time"}}, **options)
+
+
 def test_ties_are_broken_within_their_time_and_repeats_do_not_stand_together():
     log = pd.DataFrame({"user": np.arange(6000) // 4, "item": [1, 1, 2, 2] * 1500})
     parts = simrec.split(log)

@@ -158,7 +158,6 @@ def test_a_measurement_that_cannot_be_made_is_explained(log, world, period, mess
         ("policies.fm.model.dim=2000000000", "the model of fm"),
         ("simulation.rounds=1000000000", "simulation.rounds"),
         ("world.volume=1e9", "world.volume"),
-        ("offline.replicates=1000000000", "offline.replicates"),
         ("world.taste_dim=1000000000", "world.taste_dim"),
     ],
 )

@@ -220,14 +220,14 @@ def test_init_measures_turnover_however_sparse_the_log(daily_rate, n_seats, tmp_
     turning_over(daily_rate, n_seats).to_parquet(tmp_path / "log.parquet")
     written = YAML().load(simrec.init(tmp_path / "log.parquet", tmp_path / "s.yaml"))
     days = int(written["simulation"]["round"][:-1])
-    assert written["world"]["turnover"] == pytest.approx(1 - (1 - daily_rate) ** days, abs=0.02)
+    assert written["world"]["turnover"]["share"] == pytest.approx(1 - (1 - daily_rate) ** days, abs=0.02)
 
 
 def test_a_quiet_season_is_no_turnover_and_a_programmes_length_no_watch_time(tmp_path):
     log = turning_over(0, 10_000).assign(duration=lambda log: 600 + log["item"])
     log[(log["time"] < on(50)) | (log.index % 5 < 2)].to_parquet(tmp_path / "log.parquet")
     written = YAML().load(simrec.init(tmp_path / "log.parquet", tmp_path / "s.yaml"))
-    assert written["world"]["turnover"] < 0.025
+    assert written["world"]["turnover"]["share"] < 0.025
     assert "min_watch" not in written["data"]
 
 

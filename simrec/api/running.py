@@ -130,7 +130,7 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
     def with_repeats(repeats: bool | Literal["auto"]) -> Dataset:
         if settings.world.audience:
             return dataset_of_audience(settings.world, repeats is True)
-        return load_dataset(settings.data, repeats, settings.split, *columns, frames)
+        return load_dataset(settings.data, repeats, settings.split, *columns, frames, settings.seed)
 
     jobs = options.jobs or cpu_count()
     with ExitStack() as stack:

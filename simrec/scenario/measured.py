@@ -17,6 +17,9 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     for name, policy in scenario.policies.items():
         if policy.window and not dataset.period.dated:
             raise InputError(f"policies.{name}: a window of {policy.window} needs {_DATED}.")
+    is_ordered = dataset.timed or dataset.account.is_split or scenario.data.order == "rows"
+    if scenario.offline.split == "time" and not is_ordered and len(dataset.events):
+        raise InputError("offline.split: time needs a time column. If the rows are oldest first, set data.order: rows.")
     for each in scenario.worlds:
         if isinstance(each.turnover, TimedTurnover) and not (dataset.period.dated and dataset.period.duration):
             raise InputError(f"world.turnover: a share per {each.turnover.per} needs {_DATED}. Or give a plain share.")
