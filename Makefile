@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint
+.PHONY: run test lint baseline
 
 run: $(INSTALLED)
 	$(BIN)/python -m simrec run scenarios/psm_mostpop_to_sr.yaml
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+baseline: $(INSTALLED)
+	$(BIN)/python tests/baseline/baseline_runs.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

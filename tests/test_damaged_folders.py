@@ -3,7 +3,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -68,15 +67,6 @@ def test_a_folder_opens_with_the_line_ends_of_windows(folder, results):
     loaded = simrec.load(folder)
     assert loaded.scenario == results.scenario
     pd.testing.assert_frame_equal(loaded.rounds, results.rounds)
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_cut_is_found_in_an_earlier_format(version, tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / f"run_format_{version}", tmp_path / "run")
-    lines = (folder / "effects.csv").read_bytes().splitlines(keepends=True)
-    (folder / "effects.csv").write_bytes(b"".join(lines[:-1]))
-    with pytest.raises(simrec.InputError, match=r"effects\.csv was cut short"):
-        simrec.load(folder)
 
 
 @pytest.mark.parametrize(

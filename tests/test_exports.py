@@ -456,4 +456,4 @@ def test_init_keeps_the_settings_that_read_the_log(tmp_path):
 def test_replicates_have_a_limit(part):
     scenario = {"data": {"source": "x"}, "policies": {"p": {"model": "mostpop"}}, "simulation": {"arms": {"a": "p"}}}
     with pytest.raises(InputError, match=rf"{part}\.replicates: the limit is 1,000"):
-        load_scenario(scenario, overrides=[f"{part}.replicates=100000"])
+        simrec.run(scenario, overrides=[f"{part}.replicates=100000"])

@@ -1,7 +1,5 @@
 """The offline study's further tables, on a split small enough to work by hand, and their way through a run's folder."""
 
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -77,29 +75,6 @@ def test_the_users_text_stays_text_and_comes_back_as_it_was(results):
     page = (results.folder / "report.html").read_text("utf-8")
     assert "=1+1 &lt;b&gt;$x^$" in page
     assert "=1+1 &lt;b&gt;$x^$" in (results.folder / "figures" / "group_rates.svg").read_text("utf-8")
-
-
-def test_a_folder_of_format_1_opens_whole_and_draws_its_report(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "run_format_1", tmp_path / "run")
-    results = simrec.load(folder)
-    for name in ("offline", "rounds", "effects", "offline_after", "tuning"):
-        stored = pd.read_csv(folder / f"{name}.csv")
-        assert getattr(results, name).shape == stored.shape
-    np.testing.assert_allclose(results.rounds["value"], pd.read_csv(folder / "rounds.csv")["value"])
-    assert results.scenario.policies["fm-pr"].model.negative_power == 1
-    assert results.groups.empty
-    assert "to-fm-pr" in simrec.redraw(folder).read_text("utf-8")
-
-
-def test_a_folder_of_format_2_opens_whole_and_draws_its_report(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "run_format_2", tmp_path / "run")
-    results = simrec.load(folder)
-    for file in folder.glob("*.csv"):
-        stored, opened = pd.read_csv(file), getattr(results, file.stem)
-        assert opened.shape == stored.shape
-        for column in stored.dropna(axis=1, how="all").select_dtypes("float"):
-            np.testing.assert_allclose(opened[column].astype(float), stored[column])
-    assert "popularity_as_taste=1" in simrec.redraw(folder).read_text("utf-8")
 
 
 def test_the_random_split_holds_out_a_tenth_twice_and_loses_nothing():

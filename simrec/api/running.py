@@ -125,6 +125,7 @@ def _stem(scenario: str | Path | Mapping[str, Any]) -> str:
 
 
 def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backtest: bool) -> Results:
+    settings.check_limits()
     columns = settings.feature_columns("user"), settings.feature_columns("item")
 
     def with_repeats(repeats: bool | Literal["auto"]) -> Dataset:

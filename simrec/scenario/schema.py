@@ -7,17 +7,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from simrec.audience import PARTS, WorldSettings
-from simrec.base.errors import suggestion
+from simrec.base.errors import InputError, suggestion
 from simrec.base.plugins import PluginSettings
 from simrec.base.settings import Count, Settings, Several, by_name, mistake
 from simrec.base.streams import DEFAULT_SEED, Streams
 from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.metrics import METRICS, SIMULATED, Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
-from simrec.scenario.simulation import Division, Name, Plan, Replicates, SimulationSettings
+from simrec.scenario.simulation import Division, Name, Plan, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
 _FOR_ANY_AUDIENCE = ("audience", "choice", "position_discount", "repeats", "turnover", *PARTS["satisfaction"])
+_MOST_REPLICATES = 1000
 METRIC_NAME = r"[a-z][a-z0-9_]{0,39}"
 
 
@@ -35,7 +36,7 @@ class OfflineSettings(Settings):
     k: Annotated[Several[Count], Field(min_length=1)] = (10,)
     split: Literal["leave_one_out", "random", "time"] = "leave_one_out"
     exclude: Several[Literal["train", "valid"]] = ("train", "valid")
-    replicates: Replicates = 1
+    replicates: Count = 1
 
     @field_validator("k")
     @classmethod
@@ -136,6 +137,15 @@ class Scenario(Settings):
     def compares_groups(self) -> bool:
         """Whether it declares item groups, or has a model that sets out to treat them alike."""
         return self.data.groups is not None or any(policy.model.debiases for policy in self.policies.values())
+
+    def check_limits(self) -> None:
+        """Refuse a scenario that would run for days. A stored run opens whatever its size."""
+        for part, settings in (("offline", self.offline), ("simulation", self.simulation)):
+            if settings and settings.replicates > _MOST_REPLICATES:
+                raise InputError(
+                    f"{part}.replicates: the limit is {_MOST_REPLICATES:,}; found {settings.replicates:,}. "
+                    "Ten are usually plenty."
+                )
 
     def split(self, events: Events) -> Split:
         """The same in every replicate, as the clusters depend on it."""

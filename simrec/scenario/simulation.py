@@ -12,8 +12,6 @@ from simrec.base.settings import Count, Duration, OpenShare, Settings, Several, 
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import family_of
 
-MOST_REPLICATES = 1000
-
 
 def _plain_name(name: str) -> str:
     """Names go into CSV files, where a leading = + - or @ would be a formula."""
@@ -26,13 +24,6 @@ def _as_switches(given: Any) -> Any:
     return given if isinstance(given, Mapping) else {1: given}
 
 
-def _few_enough(replicates: int) -> int:
-    if replicates > MOST_REPLICATES:
-        raise mistake(f"the limit is {MOST_REPLICATES:,} replicates; found {replicates:,}. Ten are usually plenty.")
-    return replicates
-
-
-Replicates = Annotated[Count, AfterValidator(_few_enough), Field(json_schema_extra={"maximum": MOST_REPLICATES})]
 Name = Annotated[str, AfterValidator(_plain_name)]
 Switches = Annotated[dict[Annotated[int, Field(ge=1)], str], BeforeValidator(_as_switches)]
 """From which round on which policy serves."""
@@ -88,7 +79,7 @@ Plan = PolicySettings | Division
 class SimulationSettings(Settings):
     rounds: Count = 24
     round: Duration | None = None
-    replicates: Replicates = 4
+    replicates: Count = 4
     k: Count | None = None
     arms: dict[Name, Switches] = Field(min_length=1)
     tests: dict[Name, ABTest] = Field(default_factory=dict)

@@ -3,7 +3,7 @@
 Each check asks only that something is present. A cut in one file therefore never gets another one blamed.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,12 @@ def require_whole_lines(folder: Path, names: Iterable[str]) -> None:
             raise damaged(folder / name, "was cut short: its last line is not whole")
 
 
-def require_complete(results: Results, folder: Path, names: Sequence[str]) -> None:
-    """Refuse one of the named files if it lacks its last keys or rows."""
+def require_complete(results: Results, folder: Path) -> None:
+    """Refuse a file that lacks its last keys or rows."""
     if not _has_last_key(results):
         raise damaged(folder / "scenario.yaml", "was cut short: its last settings are missing")
     for table, is_complete in (*_offline_checks(results), *_loop_checks(results)):
-        if not is_complete and f"{table}.csv" in names:
+        if not is_complete:
             raise damaged(folder / f"{table}.csv", "was cut short: it lacks rows that this run must have written")
 
 
@@ -42,8 +42,7 @@ def _has_last_key(results: Results) -> bool:
         return "simulation" in results.scenario.model_fields_set and not results.manifest["calibration"]
     if simulation.goal:
         return "max_loss" in simulation.goal.model_fields_set
-    last_key = "sensitivity" if results.manifest["format_version"] == 1 else "goal"
-    return last_key in simulation.model_fields_set
+    return "goal" in simulation.model_fields_set
 
 
 def _offline_checks(results: Results) -> Iterator[tuple[str, bool]]:

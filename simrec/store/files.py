@@ -4,7 +4,6 @@ import csv
 import io
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,7 @@ from simrec.base.errors import InputError
 from simrec.scenario import load_scenario
 from simrec.store.checksums import checksums_of, damaged, read_result_file, require_unchanged
 from simrec.store.completeness import require_complete, require_whole_lines
-from simrec.store.results import ADDED_IN_FORMAT, COLUMNS, FORMAT_VERSION, Results, table
-from simrec.store.verdicts import verdicts_of
+from simrec.store.results import COLUMNS, FORMAT_VERSION, Results, table
 
 UNFINISHED = ".simrec-unfinished.json"
 """Marks a folder whose run has saved some work, and says what that run contains."""
@@ -26,6 +24,7 @@ UNFINISHED = ".simrec-unfinished.json"
 Parts = Iterable[tuple[str, pa.Table]]
 """Parquet tables, by their path in the folder."""
 
+_FILE_NAMES = ("dataset.json", "scenario.yaml", *(f"{name}.csv" for name in COLUMNS))
 _USERS_TEXT = ("group", "name", "user", "item", "title", "like", "other", "provider")
 _LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
@@ -49,35 +48,25 @@ def write_results(results: Results, parts: Parts, folder: Path) -> None:
         (folder / name).parent.mkdir(exist_ok=True)
         with (folder / f"{name}.parquet").open("wb") as file:  # pyarrow takes only paths that are valid UTF-8
             pq.write_table(part, file)
-    checksums = checksums_of(folder, _file_names(FORMAT_VERSION))
+    checksums = checksums_of(folder, _FILE_NAMES)
     _write_json(results.manifest | {"checksums": checksums}, folder / "manifest.json")
 
 
 def load_results(folder: Path) -> Results:
     """Read a run's folder, or refuse it with the name of a file that is not as the run wrote it."""
     manifest = _read_manifest(folder)
-    version = manifest["format_version"]
-    names = _file_names(version)
     checksums = manifest.pop("checksums", None)
     if checksums:
-        require_unchanged(folder, names, checksums)
+        require_unchanged(folder, _FILE_NAMES, checksums)
     else:
-        require_whole_lines(folder, names)
+        require_whole_lines(folder, _FILE_NAMES)
 
     dataset = _read_json(folder / "dataset.json")
-    tables = {name: _read_table(folder, name) if f"{name}.csv" in names else table(name, []) for name in COLUMNS}
+    tables = {name: _read_table(folder, name) for name in COLUMNS}
     results = Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
     if not checksums:
-        require_complete(results, folder, names)
-    if version < ADDED_IN_FORMAT["verdicts"]:
-        return replace(results, verdicts=verdicts_of(results.effects, manifest["calibration"]))
+        require_complete(results, folder)
     return results
-
-
-def _file_names(format_version: int) -> list[str]:
-    """Return the files, besides the manifest, from which results of that format are read."""
-    tables = [f"{name}.csv" for name in COLUMNS if ADDED_IN_FORMAT.get(name, 1) <= format_version]
-    return ["dataset.json", "scenario.yaml", *tables]
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
@@ -91,6 +80,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a run's folder: it has no manifest.json written by simrec.")
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a later simrec ({manifest['versions']['simrec']}). Upgrade.")
+    if manifest["format_version"] < FORMAT_VERSION:
+        raise InputError(f"{folder} is in a format from before simrec's first release. Run its scenario.yaml again.")
     return manifest
 
 

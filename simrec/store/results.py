@@ -32,10 +32,6 @@ COLUMNS = {
     "new_items": ["world", "arm", "replicate", "item", "like", "appeal", "arrived", "last_round", "found", "events"],
     "network": ["arm", "item", "other", "weight", "community"],
 }
-ADDED_IN_FORMAT = dict.fromkeys(
-    ("offline_valid", "groups", "activity", "rankings", "scores", "catalogue", "exposure", "validation", "verdicts"), 2
-) | dict.fromkeys(("tests", "estimates", "providers", "new_items", "network"), 3)
-"""In a folder of an earlier format these tables have no file, and open empty."""
 
 _NUMBERS = {
     **dict.fromkeys(("replicate", "k", "round", "epoch_kept", "events", "count", "rank", "mostpop_rank"), "Int64"),
