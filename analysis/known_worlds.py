@@ -8,13 +8,13 @@ import pandas as pd
 
 from simrec.audience import Audience, ChoiceRule, Visits, calibrate
 from simrec.audience.tastes import Affinity, Tastes
-from simrec.base.streams import Streams
+from simrec.core.streams import Streams
 from simrec.data import FRAME, load_dataset
 from simrec.experiment.effects import paired_effects
 from simrec.ranking import top_items
 from simrec.scenario import load_scenario
-from simrec.simulation import Setting, State, World, advance
-from simrec.simulation.state import Service
+from simrec.simulation import ArmState, Replicate, ReplicateContext, advance
+from simrec.simulation.state import RecommenderState
 
 N_SEATS, N_ITEMS, EVENTS_A_ROUND, LOGGED_ROUNDS, LIST_SHARE = 2000, 200, 2400, 10, 0.2
 FAMILIES = ("factors", "camps", "map")
@@ -61,37 +61,39 @@ class Truth:
 
 def truth_of(family: str, popularity_as_taste: float, plan: dict, seed: int, replicates: int) -> Truth:
     """Collect a log under MostPop, then carry the same people on under each arm of `plan`."""
-    rng, seats = np.random.default_rng(seed), np.arange(N_SEATS)
+    rng, agent_indices = np.random.default_rng(seed), np.arange(N_SEATS)
     tastes = TrueTastes(family, rng)
-    agents = tastes.draw(seats, rng)
+    agents = tastes.draw(agent_indices, rng)
     firsts = (agents + tastes.item_biases + rng.gumbel(size=agents.shape)).argmax(axis=1)
     scenario = load_scenario(plan | {"data": {"source": FRAME}, "world": {"popularity_as_taste": popularity_as_taste}})
-    frames = {"source": pd.DataFrame({"user": seats, "item": firsts})}
+    frames = {"source": pd.DataFrame({"user": agent_indices, "item": firsts})}
     dataset = load_dataset(scenario.data, frames=frames, further_items=range(N_ITEMS))
-    log, setting = dataset.events, replace(Setting.of(scenario, dataset, 0), streams=Streams(seed + 1000))
+    log, context = dataset.events, replace(ReplicateContext.of(scenario, dataset, 0), streams=Streams(seed + 1000))
 
-    candidates = setting.candidates(log)
-    lists = top_items(lambda users: np.tile(log.item_counts(), (len(users), 1)), seats, candidates, setting.k).items
+    candidates = context.candidates(log)
+    lists = top_items(
+        lambda users: np.tile(log.item_counts(), (len(users), 1)), agent_indices, candidates, context.k
+    ).items
     visits = Visits(agents, lists[None], candidates, log.user_counts() / len(log))
     choice, _ = calibrate(
         ChoiceRule.of(tastes, scenario.world), visits, log.item_counts(), scenario.world, LIST_SHARE, True
     )
     activity = rng.lognormal(0, 0.8, N_SEATS)
     audience = Audience(tastes, choice, 2 * EVENTS_A_ROUND * activity / activity.sum())
-    state = State(Service(log, np.zeros(len(log)), seats), seats.copy(), agents)
-    logged = advance(state, World(setting, audience), {1: scenario.policies["mostpop"]}, LOGGED_ROUNDS)
+    state = ArmState(RecommenderState(log, np.zeros(len(log)), agent_indices), agent_indices.copy(), agents)
+    logged = advance(state, Replicate(context, audience), {1: scenario.policies["mostpop"]}, LOGGED_ROUNDS)
     shares = pd.DataFrame([result.measurements["all"] for result in logged]).mean()
 
     rows, simulation = [], scenario.simulation
     for replicate in range(1, replicates + 1):
-        world = World(replace(setting, streams=Streams(seed + 1000, replicate)), audience)
+        world = Replicate(replace(context, streams=Streams(seed + 1000, replicate)), audience)
         for arm, switches in simulation.arms.items():
             schedule = {LOGGED_ROUNDS + start: scenario.policies[name] for start, name in switches.items()}
             for result in advance(copy.deepcopy(state), world, schedule, LOGGED_ROUNDS + simulation.rounds):
                 where = ("base", arm, replicate, result.number - LOGGED_ROUNDS, "all")
                 rows += [(*where, metric, value) for metric, value in result.measurements["all"].items()]
     rounds = pd.DataFrame(rows, columns=["world", "arm", "replicate", "round", "users", "metric", "value"])
-    events = state.service.log
+    events = state.recommender.log
     return Truth(
         pd.DataFrame({"user": events.users, "item": events.items, "time": np.arange(len(events))}),
         float(shares["list_share"]),

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from simrec.data import Dataset, DataSettings, load_dataset
 from simrec.experiment.offline import judge_lists
-from simrec.models.negatives import NegativeSampler
+from simrec.models.factor.negatives import NegativeSampler
 from simrec.ranking import Candidates, top_items
 
 EPOCHS = 20  # both have levelled off by then

@@ -54,7 +54,7 @@ def main() -> None:
 
     tastes = fit_tastes(log, WorldSettings(), rng)
     affinities = tastes.affinity.of(tastes.draw(np.tile(np.arange(log.n_users), 10), rng))
-    demands = (softmax(affinities + setting * tastes.item_biases, axis=1).sum(axis=0) for setting in SETTINGS)
+    demands = (softmax(affinities + context * tastes.item_biases, axis=1).sum(axis=0) for context in SETTINGS)
     of_agents = [elasticity(log_counts, demand, np.ones(log.n_items)) for demand in demands]
 
     items = pd.Index(dataset.item_ids).get_indexer(at_random["item"])

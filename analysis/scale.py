@@ -22,8 +22,9 @@ import torch
 from synthetic_worlds import started, synthetic_dataset, synthetic_log
 from threadpoolctl import threadpool_limits
 
-from simrec.base.exponentials import softmax
-from simrec.models import FMSettings, Training, rows
+from simrec.core.exponentials import softmax
+from simrec.models import FMSettings, Training
+from simrec.models.factor import kernels as rows
 from simrec.ranking import best_columns
 from simrec.simulation import advance
 
@@ -86,7 +87,7 @@ def growth() -> None:
 def million() -> None:
     with measured("tastes and calibration"):
         world, state, policy = started(synthetic_dataset(20_000, 10_000, 200_000), FM_SR, agents=1_000_000)
-    print(f"{len(state.service.log):,} events, {world.audience.visit_rates.sum():,.0f} visits a round")
+    print(f"{len(state.recommender.log):,} events, {world.audience.visit_rates.sum():,.0f} visits a round")
     for number in (1, 2, 3):
         with measured(f"round {number}{', with the first fit' * (number == 1)}"):
             advance(state, world, {1: policy}, until=number)
@@ -142,11 +143,13 @@ def limits() -> None:
         np.sort(rng.integers(n_users, size=size, dtype="i4")),
         rng.integers(n_items, size=(size, 5), dtype="i4"),
     )
-    pairs, slopes, both = (by_user, by_item, users, items), normal(size, 5), normal(n_users + n_items, width)
+    pairs, gradients, both = (by_user, by_item, users, items), normal(size, 5), normal(n_users + n_items, width)
     gradients = np.zeros_like(by_user), np.zeros_like(by_item)
     show("a batch's scores", lambda: rows.pair_scores(*pairs), streaming(both, 6 * size * width))
     show(
-        "its gradients", lambda: rows.add_pair_gradients(*pairs, slopes, *gradients), streaming(both, 18 * size * width)
+        "its gradients",
+        lambda: rows.add_pair_gradients(*pairs, gradients, *gradients),
+        streaming(both, 18 * size * width),
     )
     model = FMSettings().build()
     model.reset(None)

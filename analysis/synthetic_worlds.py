@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from simrec.data import FRAME, Dataset, load_dataset
-from simrec.experiment.machines import Machine
-from simrec.experiment.workers import Workers
+from simrec.execution.executors import Executor
+from simrec.execution.tasks import TaskRunner
 from simrec.experiment.worlds import WorldBuilder
 from simrec.policy import PolicySettings
 from simrec.scenario import load_scenario
-from simrec.simulation import State, World
+from simrec.simulation import ArmState, Replicate
 
 CAMPS = 50
 
@@ -33,7 +33,7 @@ def synthetic_dataset(n_users: int, n_items: int, n_events: int) -> Dataset:
 
 def started(
     dataset: Dataset, policy: dict, window: int | None = None, **assumptions: object
-) -> tuple[World, State, PolicySettings]:
+) -> tuple[Replicate, ArmState, PolicySettings]:
     """Calibrated under MostPop."""
     scenario = load_scenario(
         {
@@ -43,6 +43,6 @@ def started(
             "simulation": {"replicates": 1, "arms": {"stay": "mostpop"}, "training": {"window": window}},
         }
     )
-    builder = WorldBuilder(scenario, scenario.simulation, Workers(Machine(), progress=False))
+    builder = WorldBuilder(scenario, scenario.simulation, TaskRunner(Executor(), progress=False))
     start = builder.build(scenario.world, dataset).starts[1]
     return start.world, start.state, scenario.policies["timed"]

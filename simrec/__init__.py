@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from simrec.base.errors import InputError
+from simrec.core.errors import InputError
 
 if TYPE_CHECKING:
     from simrec.api.deploying import auto_temperature, gumbel_top_k
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from simrec.api.starting import init
     from simrec.audience import Shown
     from simrec.data import Events
-    from simrec.data.example import example_log
+    from simrec.data.sources.example import example_log
     from simrec.metrics import Lists
     from simrec.models import Training
     from simrec.store import Results

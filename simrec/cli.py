@@ -175,7 +175,7 @@ def scenarios(
     name: Annotated[str | None, typer.Argument(help="One to print, as a start for your own.")] = None,
 ) -> None:
     """List the shipped scenarios, or print one."""
-    from simrec.base.shipped import locate, purpose, shipped
+    from simrec.core.shipped import locate, purpose, shipped
 
     with _mistakes_as_messages():
         if name:

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
 
-from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, blocks
-from simrec.base.settings import Settings, by_name, mistake
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks
+from simrec.core.settings import Settings, by_name, mistake
 from simrec.metrics import Popularity
 from simrec.models import MODELS, Model, ModelSettings, MostPopSettings, PluginModelSettings, Training
-from simrec.ranking import Candidates, Scorer, remembering, widened
-from simrec.serving import (
+from simrec.rankers import (
     RANKERS,
     PluginRankerSettings,
     Ranker,
@@ -21,6 +20,7 @@ from simrec.serving import (
     TopKSettings,
     Tuning,
 )
+from simrec.ranking import Candidates, Scorer, remembering, widened
 
 
 def _fallback(given: Any) -> Any:
@@ -46,7 +46,7 @@ class PolicySettings(Settings):
         return next(filter(None, windows), None)
 
     @property
-    def knows_chances(self) -> bool:
+    def knows_propensities(self) -> bool:
         """Whether the probability of each item in each slot can be computed."""
         if self.model.name == "random":
             return not self.rules and self.ranker.name in ("topk", "gumbel", "epsilon")
@@ -110,7 +110,7 @@ class Policy:
     def chances(self, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
         """For each slot of `lists`, the probability that this policy shows that item there."""
         settings, is_filled = self.settings, lists != NO_ITEM
-        if not settings.knows_chances:
+        if not settings.knows_propensities:
             return np.full(lists.shape, np.nan)
         if settings.model.name == "random":
             return is_filled / np.maximum(candidates.sizes(), 1)[:, None]

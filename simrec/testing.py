@@ -17,9 +17,9 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from simrec.audience import Shown, SuppliedAudience, WorldSettings
-from simrec.base import plugins
-from simrec.base.arrays import NO_ITEM, Bools, Ints
-from simrec.base.errors import InputError
+from simrec.core import plugins
+from simrec.core.arrays import NO_ITEM, Bools, Ints
+from simrec.core.errors import InputError
 from simrec.data import Events, Features, Groups
 from simrec.metrics import Lists
 from simrec.models import Model, Training

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import simrec
-from simrec.base.streams import Streams
+from simrec.core.streams import Streams
 
 N_USERS, N_ITEMS, NEW_EACH = 100, 1000, 10
 

@@ -29,7 +29,7 @@ ATTRIBUTES = 20
 PUBLISHED = {"popularity": 0.22, "content": 0.15, "social": 0.09, "mf": 0.085, "random": 0.015}  # repeated training
 
 
-class World(ArrivingItems):
+class Replicate(ArrivingItems):
     def begin(self, rng):
         self.users = rng.dirichlet(10 * rng.dirichlet(np.ones(ATTRIBUTES)), N_USERS)
         self.items = rng.dirichlet(0.1 * rng.dirichlet(np.full(ATTRIBUTES, 100)), N_ITEMS)
@@ -121,7 +121,7 @@ def main():
     results, events = run("homogenisation")
     rows = []
     for replicate, of_world in events.groupby("replicate"):
-        world, rng = audience_of(World(), results, replicate), np.random.default_rng(replicate)
+        world, rng = audience_of(Replicate(), results, replicate), np.random.default_rng(replicate)
         had = {arm: np.zeros((N_USERS, N_ITEMS), np.float32) for arm in results.arms}
         for arm, own in of_world.groupby("arm"):
             had[arm][own["user"], own["item"]] = own["round"]

@@ -16,7 +16,7 @@ from common import Scores, audience_of, judge, run
 from scipy.special import expit
 
 from simrec.data import DataSettings, load_dataset
-from simrec.models.rows import add_pair_gradients, pair_scores
+from simrec.models.factor.kernels import add_pair_gradients, pair_scores
 from simrec.ranking import rank_discounts
 
 N_USERS, K, FACTORS, ALL_VISITS = 1000, 20, 100, 40_000
@@ -35,9 +35,9 @@ def factorised(examples, n_items, n_epochs, n_batches, l2, rng):
         for batch in np.array_split(rng.permutation(len(users)), n_batches):
             pairs = (*tables, users[batch].astype("i4"), items[batch, None].astype("i4"))
             chances = expit(pair_scores(*pairs))
-            slopes = (chances - targets[batch, None]) * (np.abs(chances - 0.5) < 0.499) / max(len(batch), 1)
+            gradients = (chances - targets[batch, None]) * (np.abs(chances - 0.5) < 0.499) / max(len(batch), 1)
             optimiser.zero_grad(set_to_none=False)
-            add_pair_gradients(*pairs, slopes.astype("f4"), *gradients)
+            add_pair_gradients(*pairs, gradients.astype("f4"), *gradients)
             optimiser.step()
     return np.clip(expit(tables[0] @ tables[1].T), 0.001, 0.999)
 
@@ -49,7 +49,7 @@ def ratings_of_a_thousand():
     return rated[:, rated.any(axis=0)]
 
 
-class World:
+class Replicate:
     def __init__(self, visits_a_round):
         self.n_users, self.n_items, self.visits_a_round = 2 * N_USERS, ratings_of_a_thousand().shape[1], visits_a_round
 
@@ -129,7 +129,7 @@ def main():
     results, events = run("popularity_bias")
     options, rows = results.scenario.world.audience.options, []
     for replicate, of_world in events[events["user"] < N_USERS].groupby("replicate"):
-        audiences = audience_of(World(**options), results, replicate).likes.sum(axis=0)
+        audiences = audience_of(Replicate(**options), results, replicate).likes.sum(axis=0)
         for arm, own in of_world.groupby("arm", sort=False):
             visits = (own["round"] - 1) * options["visits_a_round"]
             left = audiences - np.bincount(own["item"][visits == 0], minlength=len(audiences))

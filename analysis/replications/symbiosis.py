@@ -21,7 +21,7 @@ PUBLISHED = {
 }
 
 
-class World(ArrivingItems):
+class Replicate(ArrivingItems):
     def begin(self, rng):
         users = rng.dirichlet(np.ones(ATTRIBUTES), N_USERS)
         self.utility = almost(users @ rng.dirichlet(np.full(ATTRIBUTES, 0.01), N_ITEMS).T, rng)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simrec.base.arrays import Floats, Ints
-from simrec.base.errors import InputError
+from simrec.core.arrays import Floats, Ints
+from simrec.core.errors import InputError
+from simrec.rankers.gumbel import draw_from_pool
+from simrec.rankers.temperature import solve_temperature
 from simrec.ranking import best_columns
-from simrec.serving.gumbel import draw_from_pool
-from simrec.serving.temperature import solve_temperature
 
 
 def gumbel_top_k(

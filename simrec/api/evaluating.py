@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from simrec.api.inputs import Data, read_data_settings
-from simrec.base.arrays import NO_ITEM, Ints
-from simrec.base.errors import InputError
-from simrec.base.streams import DEFAULT_SEED
+from simrec.core.arrays import NO_ITEM, Ints
+from simrec.core.errors import InputError
+from simrec.core.streams import DEFAULT_SEED
 from simrec.data import SPLIT_PARTS, Columns, describe_dropped, load_dataset, read_pairs
 from simrec.experiment.offline import judge_lists
 from simrec.ranking import LEAST_TESTED_USERS, Candidates, hits
@@ -60,9 +60,9 @@ def evaluate(
         further_items=[catalogue] if isinstance(catalogue, str) else catalogue,
         needs_validation=False,
     )
-    for reason, count in dataset.account.dropped.items():
+    for reason, count in dataset.load_report.dropped.items():
         warnings.warn(f"The split: {describe_dropped(reason, count)}", stacklevel=2)
-    for note in dataset.account.unused_settings:
+    for note in dataset.load_report.unused_settings:
         warnings.warn(note, stacklevel=2)
 
     pairs = _pairs(lists, scenario.data.columns)

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from simrec.audience import SuppliedAudience, WorldSettings
-from simrec.base.errors import InputError
-from simrec.base.plugins import during
-from simrec.data import FILE_KEYS, FRAME, SPLIT_PARTS, Dataset, Frames, Offer, Period
+from simrec.core.errors import InputError
+from simrec.core.plugins import during
+from simrec.data import FILE_KEYS, FRAME, SPLIT_PARTS, Availability, Dataset, Frames, Period
 from simrec.scenario import Scenario, load_scenario
 
 Data: TypeAlias = str | Path | pd.DataFrame | Mapping[str, pd.DataFrame]
@@ -46,11 +46,11 @@ def dataset_of_audience(world: WorldSettings, repeats: bool) -> Dataset:
     """With an empty log, on whose scale of time round r runs from r - 1 to r."""
     assert world.audience
     with during("world.audience"):
-        supplied, offer = SuppliedAudience(world.audience), None
+        supplied, availability = SuppliedAudience(world.audience), None
         if (arrivals := supplied.arrivals) is not None:
-            offer = Offer(np.arange(len(arrivals)), arrivals - 1.0, np.full(len(arrivals), np.inf))
+            availability = Availability(np.arange(len(arrivals)), arrivals - 1.0, np.full(len(arrivals), np.inf))
     return Dataset.without_log(
-        supplied.n_users, supplied.n_items, offer, Period(0, 0, 1 / world.volume, False), repeats
+        supplied.n_users, supplied.n_items, availability, Period(0, 0, 1 / world.volume, False), repeats
     )
 
 

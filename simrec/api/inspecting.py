@@ -10,7 +10,7 @@ import pandas as pd
 
 from simrec.api.inputs import Data, read_data_settings
 from simrec.api.writing import write_unless_different
-from simrec.data import load_dataset, read_signs
+from simrec.data import diagnose, load_dataset
 from simrec.report import describe_log
 
 
@@ -51,5 +51,8 @@ def inspect(data: Data, *, overrides: Sequence[str] = (), **settings: Any) -> In
     dataset = load_dataset(scenario.data, "auto", frames=frames)
     catalogue = dataset.catalogue().sort_values("events", ascending=False, kind="stable", ignore_index=True)
     return Inspection(
-        dataset.summary(), dataset.account.columns, catalogue, describe_log(dataset, read_signs(dataset, scenario.data))
+        dataset.summary(),
+        dataset.load_report.columns,
+        catalogue,
+        describe_log(dataset, diagnose(dataset, scenario.data)),
     )

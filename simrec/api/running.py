@@ -11,13 +11,14 @@ from loky import cpu_count
 from matplotlib.figure import Figure
 
 from simrec.api.inputs import Data, dataset_of_audience, read_scenario
-from simrec.base import plugins
-from simrec.base.errors import InputError
+from simrec.core import plugins
+from simrec.core.errors import InputError
 from simrec.data import Dataset, Frames, load_dataset
-from simrec.experiment import Machine, Study, Workers, basis_of, check_memory, contents_of, machine_for
+from simrec.execution import Executor, TaskRunner, check_memory, executor_for
+from simrec.experiment import Study, basis_of, contents_of
 from simrec.report import draw_figures, terminal_summary, write_report
 from simrec.scenario import Scenario, SimulationSettings, with_measurements
-from simrec.store import Results, RunFolder, SavedWork, load_results
+from simrec.store import CheckpointStore, Results, RunFolder, load_results
 
 
 class ArmsFailedError(InputError):
@@ -136,21 +137,21 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
     jobs = options.jobs or cpu_count()
     with ExitStack() as stack:
         code = stack.enter_context(plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]))
-        machine = stack.enter_context(machine_for(jobs, options.scheduler, code))
+        executor = stack.enter_context(executor_for(jobs, options.scheduler, code))
         dataset = with_repeats(settings.world.repeats)
         if not settings.world.audience:
             dataset.require_holdout()
         settings = with_measurements(settings, dataset)
         check_memory(settings, dataset, 0 if options.scheduler else jobs)
-        basis, saved, folder = basis_of(settings, dataset), SavedWork(), None
+        basis, saved, folder = basis_of(settings, dataset), CheckpointStore(), None
         contents = contents_of(settings, dataset, basis, with_backtest)
         if options.save:
             out = options.out
             folder = RunFolder.by_default(options.name, contents) if out is None else RunFolder(Path(out), contents)
             stack.enter_context(folder.claimed(options.overwrite))
             models = [policy.model for policy in settings.policies.values()]
-            saved = SavedWork(folder.work, basis, models, code.digest, folder.mark_unfinished)
-        study = Study(settings, dataset, Workers(machine, options.progress, saved))
+            saved = CheckpointStore(folder.work, basis, models, code.digest, folder.mark_unfinished)
+        study = Study(settings, dataset, TaskRunner(executor, options.progress, saved))
         results, parts, failures = study.run(with_repeats, with_backtest)
         results.manifest.update(contents=contents, has_plugins=bool(settings.plugins))
         # An arm that fails in a further replicate must not take its earlier results with it.
@@ -158,7 +159,7 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
             folder.publish(results, parts)
             results = replace(results, folder=folder.path)
             # matplotlib's settings are global, and a Dask worker may have several threads.
-            drawers = Workers(Machine() if options.scheduler else machine, options.progress)
+            drawers = TaskRunner(Executor() if options.scheduler else executor, options.progress)
             write_report(results, folder.path, lambda figures: drawers.run("Figures", figures, str))
             if not failures:
                 saved.tidy(keep=not settings.plugins)

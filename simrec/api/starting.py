@@ -12,9 +12,9 @@ import jinja2
 from simrec.api.inputs import read_data_settings
 from simrec.api.writing import write_unless_different
 from simrec.audience import TimedTurnover, WorldSettings
-from simrec.base.errors import InputError
-from simrec.data import BUILT_IN, FILE_KEYS, Dataset, DataSettings, load_dataset, read_signs
-from simrec.experiment import offer_by_round
+from simrec.core.errors import InputError
+from simrec.data import BUILT_IN, FILE_KEYS, Dataset, DataSettings, diagnose, load_dataset
+from simrec.experiment import availability_by_round
 from simrec.scenario import Scenario, SimulationSettings, volume_of
 
 _PERIODS = ("1h", "3h", "6h", "12h", "1d", "3d", "7d", "14d", "30d", "90d", "180d", "365d")
@@ -69,10 +69,10 @@ def init(
     text = templates.get_template("starter.yaml.jinja").render(
         data=data | {key: _relative(file, path.resolve().parent) for key, file in files.items()},
         summary=dataset.summary(),
-        columns=dataset.account.columns,
+        columns=dataset.load_report.columns,
         noticed=noticed,
         untried=untried,
-        repeats=dataset.account.keeps_repeats,
+        repeats=dataset.load_report.keeps_repeats,
         round=period,
         frozen=_runs_dry(scenario, dataset, volume),
         rounds=_ROUNDS,
@@ -87,8 +87,8 @@ def init(
 
 def _noticed(dataset: Dataset, given: DataSettings) -> dict[str, tuple[Any, str]]:
     """Keys of `data` that the log calls for, each with its value and the reason."""
-    signs, account, noticed = read_signs(dataset, given), dataset.account, dict[str, tuple[Any, str]]()
-    if not given.anonymous and (ids := [""] * bool(account.dropped["no_user"]) + list(account.outsized_users)):
+    signs, load_report, noticed = diagnose(dataset, given), dataset.load_report, dict[str, tuple[Any, str]]()
+    if not given.anonymous and (ids := [""] * bool(load_report.dropped["no_user"]) + list(load_report.outsized_users)):
         noticed["anonymous"] = ids, "blank, or far busier than any person: taken to stand for nobody in particular"
     if signs.brief_play and given.min_watch is None:
         reason = f"briefer plays are dropped; a guess, of about a twentieth of the median {signs.duration_column!r}"
@@ -109,7 +109,7 @@ def _affordable_agents(dataset: Dataset) -> int | None:
 def _runs_dry(scenario: Scenario, dataset: Dataset, volume: float) -> bool:
     simulation = SimulationSettings(rounds=_ROUNDS, arms={"stay": {1: "mostpop"}})
     planned = scenario.model_copy(update={"simulation": simulation, "world": WorldSettings(volume=volume)})
-    return min(offer_by_round(planned, dataset).get("demand_on_offer", [1])) < _LEAST_DEMAND_LEFT
+    return min(availability_by_round(planned, dataset).get("demand_on_offer", [1])) < _LEAST_DEMAND_LEFT
 
 
 def _relative(file: Path, folder: Path) -> str:
@@ -132,7 +132,7 @@ def _measured_turnover(dataset: Dataset, settings: DataSettings) -> TimedTurnove
     if nearest is None:
         return None
     period, volume = nearest
-    share = read_signs(dataset, settings).turnover(volume)
+    share = diagnose(dataset, settings).turnover(volume)
     is_too_short = volume > 1  # the log covers less than an hour
     return None if share is None or is_too_short else TimedTurnover(share=share, per=period)
 

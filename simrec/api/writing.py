@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from simrec.base.errors import InputError
+from simrec.core.errors import InputError
 
 
 def write_unless_different(path: Path, text: str, refusal: str | None) -> None:

@@ -9,8 +9,8 @@ from scipy import sparse
 
 from simrec.audience.settings import WorldSettings
 from simrec.audience.tastes import Affinity, Agents, Tastes
-from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
-from simrec.base.exponentials import softmax
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
+from simrec.core.exponentials import softmax
 from simrec.ranking import Candidates, rank_discounts
 
 _STRIDE = 128
@@ -106,11 +106,11 @@ class ChoiceRule:
 
         With `take`, that decides from their attraction which slots are taken, and only a visit without any browses.
         """
-        luck, weights = rng.random((len(tastes), 2)), np.empty(lists.shape)
+        uniforms, weights = rng.random((len(tastes), 2)), np.empty(lists.shape)
         items, ranks = np.empty(len(tastes), np.int32), np.empty(len(tastes), np.int32)
         for rows, slots, browsing in self.pulls(tastes, lists, candidates, heard):
             weights[rows], boost = slots, 0.0 if take else self.boost
-            items[rows], ranks[rows] = _choose(lists[rows], boost * slots, browsing, self.leave, luck[rows])
+            items[rows], ranks[rows] = _choose(lists[rows], boost * slots, browsing, self.leave, uniforms[rows])
         if take is None:
             visits = np.flatnonzero(items != NO_ITEM)
             return Consumed(visits, items[visits], ranks[visits])
@@ -120,16 +120,16 @@ class ChoiceRule:
 
 
 @kernel
-def _choose(lists: Ints, slots: Floats, browsing: Floats, leave: float, luck: Floats) -> tuple[Ints, Ints]:
+def _choose(lists: Ints, slots: Floats, browsing: Floats, leave: float, uniforms: Floats) -> tuple[Ints, Ints]:
     items = np.full(len(lists), NO_ITEM, np.int32)
     ranks = np.full(len(lists), BROWSED, np.int32)
     for visit in range(len(lists)):
         from_list, from_browsing = _total(slots[visit]), _total(browsing[visit])
-        point = luck[visit, 0] * (from_browsing + from_list + leave)
+        point = uniforms[visit, 0] * (from_browsing + from_list + leave)
         if point < from_browsing:
-            items[visit] = _pick(browsing[visit], luck[visit, 1] * from_browsing)
+            items[visit] = _pick(browsing[visit], uniforms[visit, 1] * from_browsing)
         elif point < from_browsing + from_list:
-            slot = _pick(slots[visit], luck[visit, 1] * from_list)
+            slot = _pick(slots[visit], uniforms[visit, 1] * from_list)
             items[visit], ranks[visit] = lists[visit, slot], slot + 1
     return items, ranks
 

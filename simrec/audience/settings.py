@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, field_validator
 
-from simrec.audience.clicking import RULES, PluginChoiceSettings, Rule
-from simrec.base.errors import suggestion
-from simrec.base.plugins import PluginSettings
-from simrec.base.settings import (
+from simrec.audience.click_models import RULES, PluginChoiceSettings, Rule
+from simrec.core.errors import suggestion
+from simrec.core.plugins import PluginSettings
+from simrec.core.settings import (
     Count,
     Duration,
     OpenShare,

@@ -11,8 +11,8 @@ from scipy import sparse
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.settings import PluginAudienceSettings
 from simrec.audience.tastes import Affinity, Agents, Tastes
-from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
-from simrec.base.plugins import Adapter
+from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.core.plugins import Adapter
 from simrec.ranking import Candidates
 
 _LEAST_APPEAL = 1e-30

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from simrec.base.arrays import Floats, Ints, blocks
-from simrec.base.exponentials import softmax
+from simrec.core.arrays import Floats, Ints, blocks
+from simrec.core.exponentials import softmax
 from simrec.ranking import Candidates
 
 Agents = NDArray[Any]

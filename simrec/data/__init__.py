@@ -1,6 +1,6 @@
 """Reading, preparing, splitting and clustering interaction logs."""
 
-from simrec.data.account import describe_dropped
+from simrec.data.availability import Availability
 from simrec.data.clusters import (
     ITEM_CLUSTERS,
     USER_CLUSTERS,
@@ -11,18 +11,18 @@ from simrec.data.clusters import (
     top10_share,
 )
 from simrec.data.dataset import Dataset
+from simrec.data.diagnostics import Diagnostics, diagnose
 from simrec.data.events import Events
 from simrec.data.features import Features
-from simrec.data.friends import ties_of
 from simrec.data.impressions import Impressions
-from simrec.data.layouts import SPLIT_PARTS
+from simrec.data.io.friends import ties_of
+from simrec.data.io.layouts import SPLIT_PARTS
+from simrec.data.io.logs import read_pairs
+from simrec.data.load_report import describe_dropped
 from simrec.data.loading import load_dataset
-from simrec.data.logs import read_pairs
-from simrec.data.offer import Offer
 from simrec.data.sampling import with_users
 from simrec.data.settings import FILE_KEYS, FRAME, NO_LOG, Columns, DataSettings
-from simrec.data.signs import Signs, read_signs
-from simrec.data.sources import BUILT_IN, Frames
+from simrec.data.sources.reading import BUILT_IN, Frames
 from simrec.data.split import Split, at_random, by_time, leave_one_out
 from simrec.data.times import Period
 from simrec.data.users import invented_ids
@@ -35,29 +35,29 @@ __all__ = [
     "NO_LOG",
     "SPLIT_PARTS",
     "USER_CLUSTERS",
+    "Availability",
     "Columns",
     "DataSettings",
     "Dataset",
+    "Diagnostics",
     "Events",
     "Features",
     "Frames",
     "Groups",
     "Impressions",
-    "Offer",
     "Period",
     "Providers",
-    "Signs",
     "Split",
     "at_random",
     "by_time",
     "cluster_items",
     "describe_dropped",
+    "diagnose",
     "invented_ids",
     "leave_one_out",
     "load_dataset",
     "populations",
     "read_pairs",
-    "read_signs",
     "ties_of",
     "top10_share",
     "with_users",

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simrec.base.arrays import Bools, Floats, Ints
-from simrec.base.errors import InputError, suggestion
+from simrec.core.arrays import Bools, Floats, Ints
+from simrec.core.errors import InputError, suggestion
 from simrec.data.events import Events
-from simrec.data.tags import tags
+from simrec.data.io.tags import tags
 
 ITEM_CLUSTERS = ("blockbuster", "diverse", "niche")
 USER_CLUSTERS = ("short_head", "medium_tail", "long_tail")

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from simrec.base.arrays import Ints
-from simrec.base.errors import InputError
+from simrec.core.arrays import Ints
+from simrec.core.errors import InputError
 from simrec.data import clusters
-from simrec.data.account import Account
+from simrec.data.availability import Availability
 from simrec.data.events import Events
 from simrec.data.features import Features
-from simrec.data.layouts import SPLIT_PARTS
-from simrec.data.offer import Offer
+from simrec.data.io.layouts import SPLIT_PARTS
+from simrec.data.load_report import LoadReport
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT, Split
 from simrec.data.times import Period
 
@@ -35,7 +35,7 @@ class Dataset:
     groups: clusters.Groups
     features: Features
     synthetic: bool
-    account: Account
+    load_report: LoadReport
     period: Period
     timed: bool
     """Whether the log has times, and not just an order of rows."""
@@ -47,10 +47,15 @@ class Dataset:
     """Where its users were sampled from another log: the one that each is a copy of."""
 
     @classmethod
-    def without_log(cls, n_users: int, n_items: int, offer: Offer | None, period: Period, repeats: bool) -> "Dataset":
+    def without_log(
+        cls, n_users: int, n_items: int, availability: Availability | None, period: Period, repeats: bool
+    ) -> "Dataset":
         """For an audience that is supplied. Its users and items are called by their numbers."""
         nobody = np.zeros(0, np.int32)
-        events, item_ids = Events(nobody, nobody, n_users, n_items, np.zeros(0), offer), list(map(str, range(n_items)))
+        events, item_ids = (
+            Events(nobody, nobody, n_users, n_items, np.zeros(0), availability),
+            list(map(str, range(n_items))),
+        )
         niche = np.full(n_items, clusters.ITEM_CLUSTERS.index("niche"), np.int8)
         return cls(
             *(events, Split(events, events, events, nobody), list(map(str, range(n_users))), item_ids, item_ids),
@@ -59,7 +64,7 @@ class Dataset:
             groups=clusters.groups_from_clusters(niche),
             features=Features(item_ids=tuple(item_ids)),
             synthetic=True,
-            account=Account(keeps_repeats=repeats),
+            load_report=LoadReport(keeps_repeats=repeats),
             period=period,
             timed=False,
             list_share=None,
@@ -80,16 +85,18 @@ class Dataset:
 
     def summary(self) -> dict[str, Any]:
         counts, names, members = self.split.train.item_counts(), self.groups.names, self.groups.members
-        period, offer = self.period, self.events.offer
+        period, availability = self.period, self.events.availability
         tested = np.unique(self.split.test.users)
         return {
             "users": self.events.n_users - len(self.events.anonymous),
             "items": self.events.n_items,
             "interactions": len(self.events),
             "anonymous_events": len(self.events) - len(self.events.signed_in()),
-            "repeat_share": self.account.repeat_share,
-            "items_with_windows": len(set(offer.items[np.isfinite([offer.opens, offer.closes]).any(axis=0)]))
-            if offer
+            "repeat_share": self.load_report.repeat_share,
+            "items_with_windows": len(
+                set(availability.items[np.isfinite([availability.opens, availability.closes]).any(axis=0)])
+            )
+            if availability
             else 0,
             "top10_share": clusters.top10_share(counts) if counts.any() else None,
             "item_clusters": np.bincount(self.item_clusters, minlength=3).tolist(),
@@ -110,8 +117,8 @@ class Dataset:
             "period": [period.in_words(period.start), period.in_words(period.end)] if period.dated else None,
             "list_share": self.list_share,
             "synthetic": self.synthetic,
-            "dropped": dict(self.account.dropped),
-            "notes": self.account.notes,
+            "dropped": dict(self.load_report.dropped),
+            "notes": self.load_report.notes,
         }
 
     @cached_property
@@ -120,11 +127,11 @@ class Dataset:
         digest = hashlib.sha256(json.dumps([self.user_ids, self.item_ids, self.groups.names]).encode())
         for events in (self.events, self.split.valid, self.split.test):
             digest.update(np.stack([events.users, events.items]).astype("<i4").tobytes())
-        offer = self.events.offer
+        availability = self.events.availability
         for array in (
             self.groups.members,
             self.events.times,
-            *([offer.items, offer.opens, offer.closes] if offer else []),
+            *([availability.items, availability.opens, availability.closes] if availability else []),
         ):
             digest.update(np.asarray(array).tobytes())
         if self.providers:

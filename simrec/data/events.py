@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Bools, Floats, Ints, kernel
-from simrec.data.offer import Offer
+from simrec.core.arrays import Bools, Floats, Ints, kernel
+from simrec.data.availability import Availability
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Events:
     n_items: int
     times: Floats | None = None
     """In seconds since 1970, if the log has dates."""
-    offer: Offer | None = None
+    availability: Availability | None = None
     """None where every item is always on offer."""
     anonymous: range = range(0)
     """The users who stand for nobody in particular, and among whom anonymous events are dealt."""
@@ -54,7 +54,7 @@ class Events:
             max(self.n_users, later.n_users),
             max(self.n_items, later.n_items),
             None if self.times is None or later.times is None else np.concatenate([self.times, later.times]),
-            self.offer,
+            self.availability,
             self.anonymous,
             chances,
         )
@@ -73,15 +73,15 @@ class Events:
         together = range(anonymous[0], anonymous[-1] + 1) if len(anonymous) else range(len(users), len(users))
         return replace(theirs, users=places[theirs.users], n_users=len(users), anonymous=together)
 
-    def offered_shares(self) -> Floats:
+    def available_shares(self) -> Floats:
         """For each item, the share of these events at whose time it was on offer."""
-        if self.offer is None or self.times is None:
+        if self.availability is None or self.times is None:
             return np.ones(self.n_items)
-        return self.offer.counts(self.times) / max(len(self), 1)
+        return self.availability.counts(self.times) / max(len(self), 1)
 
     def item_rates(self) -> Floats:
         """The count that each item would have if it had always been on offer."""
-        return self.item_counts() / np.maximum(self.offered_shares(), 1e-12)
+        return self.item_counts() / np.maximum(self.available_shares(), 1e-12)
 
     def first_times(self) -> Floats:
         """The time of each user's first event; for a user without any, that of the first event of all."""

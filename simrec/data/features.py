@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from simrec.base.arrays import Ints
-from simrec.base.errors import InputError
-from simrec.data import headers, tables
-from simrec.data.account import Account
-from simrec.data.tags import tags
-from simrec.data.values import as_numbers, maybe_thousands
+from simrec.core.arrays import Ints
+from simrec.core.errors import InputError
+from simrec.data.io import headers, tables
+from simrec.data.io.tags import tags
+from simrec.data.io.values import as_numbers, maybe_thousands
+from simrec.data.load_report import LoadReport
 
 _WITH_SEPARATORS = "[0-9]{1,3}([.,' \xa0\u202f][0-9]{3})+([.,][0-9]+)?"  # refused, and not taken for categories
 
@@ -34,7 +34,11 @@ class Features:
 
 
 def encode_columns(
-    table: pd.DataFrame | None, role: tables.Role, names: Sequence[str], categories: Sequence[str], account: Account
+    table: pd.DataFrame | None,
+    role: tables.Role,
+    names: Sequence[str],
+    categories: Sequence[str],
+    load_report: LoadReport,
 ) -> Encoded:
     """A column of numbers gives one feature, and any other a feature for each of its categories."""
     encoded = {}
@@ -62,7 +66,7 @@ def encode_columns(
                 f"{role}_features: the column '{name}' says nothing about the logged {role}s. "
                 f"Do the log and the {role} table spell their ids alike?"
             )
-        account.notes.append(f"The {role} feature '{name}' was read as {kind}.")
+        load_report.notes.append(f"The {role} feature '{name}' was read as {kind}.")
     return encoded
 
 

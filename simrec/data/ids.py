@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from simrec.base.arrays import Ints
-from simrec.data.cells import all_match
-from simrec.data.values import refuse
+from simrec.core.arrays import Ints
+from simrec.data.io.cells import all_match
+from simrec.data.io.values import refuse
 
 _ROUNDED = r"\d[.,]\d+[Ee]\+\d\d"
 _ZERO_DECIMALS = r"(-?\d+)[.,]0+"

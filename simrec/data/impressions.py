@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simrec.base.arrays import Bools, Floats, Ints
+from simrec.core.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

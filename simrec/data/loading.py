@@ -7,28 +7,29 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from simrec.base.errors import InputError
-from simrec.base.streams import DEFAULT_SEED
-from simrec.data import clusters, tables
-from simrec.data.account import Account
-from simrec.data.cells import cell_text
+from simrec.core.errors import InputError
+from simrec.core.streams import DEFAULT_SEED
+from simrec.data import clusters
 from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.features import Features, encode_columns, holds_labels
-from simrec.data.friends import read_friends
 from simrec.data.ids import distinct_ids, index_ids
-from simrec.data.layouts import SPLIT_PARTS
+from simrec.data.io import tables
+from simrec.data.io.cells import cell_text
+from simrec.data.io.friends import read_friends
+from simrec.data.io.layouts import SPLIT_PARTS
+from simrec.data.io.tags import with_bars
+from simrec.data.io.typed import Frame
+from simrec.data.load_report import LoadReport
 from simrec.data.merging import merge_items
 from simrec.data.prepare import prepare
 from simrec.data.settings import DataSettings, GroupSettings
-from simrec.data.sources import SYNTHETIC, Frames, file_or_frame, read_source
+from simrec.data.sources.reading import SYNTHETIC, Frames, file_or_frame, read_source
 from simrec.data.split import Split, as_given, leave_one_out
-from simrec.data.tags import with_bars
 from simrec.data.times import Period, moments_of
 from simrec.data.titles import known_titles, labels
-from simrec.data.typed import Frame
 from simrec.data.users import index_users, note_outsized
-from simrec.data.windows import WINDOWS, offer_of, with_windows
+from simrec.data.windows import WINDOWS, availability_of, with_windows
 
 _MANY_TIES = 0.1
 
@@ -49,54 +50,54 @@ def load_dataset(
     `split_rule` applies unless the source is already split. The features are columns of the two tables. The seed puts
     events with the same time in order.
     """
-    account, frames = Account(), frames or {}
-    rows, item_path, user_path = read_source(settings, frames, account)
-    note_outsized(rows["user"], account)
+    load_report, frames = LoadReport(), frames or {}
+    rows, item_path, user_path = read_source(settings, frames, load_report)
+    note_outsized(rows["user"], load_report)
 
     def read_table(path: str | Path | Frame | None, role: tables.Role, features: Sequence[str]) -> pd.DataFrame | None:
         if not path:
             return None
         file = path if isinstance(path, Frame) else file_or_frame(path, f"{role}s", frames)
-        table = tables.spelled_as_in_log(tables.read_table(file, role, settings, account), rows[role])
-        return _with_labels_apart(table, role, features, settings, account)
+        table = tables.spelled_as_in_log(tables.read_table(file, role, settings, load_report), rows[role])
+        return _with_labels_apart(table, role, features, settings, load_report)
 
     item_table = read_table(settings.items or item_path, "item", item_features)
     user_table = read_table(settings.users or user_path, "user", user_features) if user_features else None
     titles = known_titles(rows, item_table, settings.columns)
     rows = rows.drop(columns="title", errors="ignore")
     if item_table is not None:
-        account.item_columns = list(item_table.columns)
+        load_report.item_columns = list(item_table.columns)
         item_table = with_windows(item_table, rows.get("time"), settings.time_format)
     if settings.merge_items_by:
-        rows, item_table = merge_items(rows, item_table, settings.merge_items_by, account)
+        rows, item_table = merge_items(rows, item_table, settings.merge_items_by, load_report)
         titles = titles.drop(rows.loc[rows["episode"] != rows["item"], "episode"].unique(), errors="ignore")
-    rows = _while_on_offer(rows, item_table, account)
+    rows = _while_available(rows, item_table, load_report)
     if settings.groups and settings.groups.drop_others:
         ids = distinct_ids(rows["item"])
         members = _groups(item_table if item_table is None else item_table.reindex(ids), settings.groups).members
-        rows = account.keep(rows, rows["item"].isin(ids[members.any(axis=1)]), "in_no_group")
-    rows = _ordered_and_filtered(rows, settings, account, keep_repeats, seed)
+        rows = load_report.keep(rows, rows["item"].isin(ids[members.any(axis=1)]), "in_no_group")
+    rows = _ordered_and_filtered(rows, settings, load_report, keep_repeats, seed)
 
     users, user_ids, anonymous = index_users(rows["user"])
     items, item_ids = index_ids(rows["item"], [cell_text(item) for item in further_items])
     times, dated = moments_of(rows["time"]) if "time" in rows else (np.arange(len(rows), dtype=float), False)
-    offer = offer_of(item_table, pd.Index(item_ids), dated)
-    events = Events(users, items, len(user_ids), len(item_ids), times, offer, anonymous)
-    split = _given_split(events, rows, needs_validation, account) if "part" in rows else split_rule(events)
+    availability = availability_of(item_table, pd.Index(item_ids), dated)
+    events = Events(users, items, len(user_ids), len(item_ids), times, availability, anonymous)
+    split = _given_split(events, rows, needs_validation, load_report) if "part" in rows else split_rule(events)
     if "time" in rows and settings.order == "random":
-        _note_ties(split, account)
+        _note_ties(split, load_report)
 
     item_clusters = clusters.cluster_items(split.train.item_counts())
     user_clusters = clusters.cluster_users(
         split.train, item_clusters, settings.short_head_from, settings.long_tail_below
     )
-    item_table = item_table if item_table is None else tables.match(item_table, "item", item_ids, account)
+    item_table = item_table if item_table is None else tables.match(item_table, "item", item_ids, load_report)
     if user_table is not None:
-        user_table = tables.match(user_table, "user", user_ids[: anonymous.start], account).reindex(user_ids)
+        user_table = tables.match(user_table, "user", user_ids[: anonymous.start], load_report).reindex(user_ids)
     groups = _groups(item_table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
     features = Features(
-        encode_columns(user_table, "user", user_features, settings.categories, account),
-        encode_columns(item_table, "item", item_features, settings.categories, account),
+        encode_columns(user_table, "user", user_features, settings.categories, load_report),
+        encode_columns(item_table, "item", item_features, settings.categories, load_report),
         tuple(item_ids),
     )
     providers, friends = None, None
@@ -104,85 +105,93 @@ def load_dataset(
         named = tables.column(item_table, "item", settings.providers, "data.providers")
         providers = clusters.Providers.from_labels(named)
         if n_unnamed := int((providers.of_items < 0).sum()):
-            account.notes.append(f"{n_unnamed:,} item(s) have no provider, and count for none.")
+            load_report.notes.append(f"{n_unnamed:,} item(s) have no provider, and count for none.")
     if settings.friends:
-        friends = read_friends(file_or_frame(settings.friends, "friends", frames), user_ids, settings, account)
+        friends = read_friends(file_or_frame(settings.friends, "friends", frames), user_ids, settings, load_report)
     return Dataset(
         *(events, split, user_ids, item_ids, labels(titles, item_ids), item_clusters, user_clusters, groups, features),
         synthetic=settings.source in SYNTHETIC,
-        account=account,
+        load_report=load_report,
         period=Period.of(times, dated),
         timed="time" in rows,
-        list_share=_list_share(rows["from_list"], account) if "from_list" in rows else None,
+        list_share=_list_share(rows["from_list"], load_report) if "from_list" in rows else None,
         providers=providers,
         friends=friends,
     )
 
 
-def _while_on_offer(rows: pd.DataFrame, item_table: pd.DataFrame | None, account: Account) -> pd.DataFrame:
+def _while_available(rows: pd.DataFrame, item_table: pd.DataFrame | None, load_report: LoadReport) -> pd.DataFrame:
     if item_table is None or WINDOWS not in item_table:
         return rows
     (items, ids), (moments, dated) = pd.factorize(rows["item"]), moments_of(rows["time"])
-    offer = offer_of(item_table, ids.astype("str"), dated)
-    return account.keep(rows, pd.Series(offer.holds(items, moments), rows.index), "unavailable") if offer else rows
+    availability = availability_of(item_table, ids.astype("str"), dated)
+    return (
+        load_report.keep(rows, pd.Series(availability.holds(items, moments), rows.index), "unavailable")
+        if availability
+        else rows
+    )
 
 
-def _list_share(from_list: pd.Series, account: Account) -> float | None:
+def _list_share(from_list: pd.Series, load_report: LoadReport) -> float | None:
     if unknown := int(from_list.isna().sum()):
-        account.notes.append(f"{unknown:,} event(s) do not say whether they came from the list, and count as neither.")
+        load_report.notes.append(
+            f"{unknown:,} event(s) do not say whether they came from the list, and count as neither."
+        )
     return float(from_list.astype("float64").mean()) if unknown < len(from_list) else None
 
 
 def _with_labels_apart(
-    table: pd.DataFrame, role: tables.Role, features: Sequence[str], settings: DataSettings, account: Account
+    table: pd.DataFrame, role: tables.Role, features: Sequence[str], settings: DataSettings, load_report: LoadReport
 ) -> pd.DataFrame:
     """Put `|` between the labels in the columns of groups and of categorical features."""
     columns = {}
     if role == "item" and settings.groups:
         cells = tables.column(table, role, settings.groups.column, "data.groups.column")
-        columns[cells.name] = with_bars(cells, settings.separator, account, settings.groups.values or ())
+        columns[cells.name] = with_bars(cells, settings.separator, load_report, settings.groups.values or ())
     for name in features:
         cells = tables.column(table, role, name, f"{role}_features")
         if cells.name not in columns and holds_labels(cells, settings.categories):
-            columns[cells.name] = with_bars(cells, settings.separator, account)
+            columns[cells.name] = with_bars(cells, settings.separator, load_report)
     return table.assign(**columns)
 
 
 def _ordered_and_filtered(
-    rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool | Literal["auto"], seed: int
+    rows: pd.DataFrame, settings: DataSettings, load_report: LoadReport, keep_repeats: bool | Literal["auto"], seed: int
 ) -> pd.DataFrame:
-    account.is_split = "part" in rows
-    prepared = prepare(rows, settings, account, keep_repeats, seed)
-    if account.is_split:
+    load_report.is_split = "part" in rows
+    prepared = prepare(rows, settings, load_report, keep_repeats, seed)
+    if load_report.is_split:
         if lost := set(rows["part"].unique()) - set(prepared["part"].unique()):
             raise InputError(
                 f"Every event of the split's {SPLIT_PARTS[min(lost)]} file is in an earlier one, or filtered out."
             )
     elif "time" not in rows and settings.order == "rows":
-        account.notes.append("The log has no time column, so its rows are taken to be oldest first.")
+        load_report.notes.append("The log has no time column, so its rows are taken to be oldest first.")
     elif "time" not in rows:
-        account.notes.append(
+        load_report.notes.append(
             "The log has no time column, so the held-out events are drawn at random. "
             "If its rows are oldest first, set data.order to rows."
         )
     return prepared
 
 
-def _given_split(events: Events, rows: pd.DataFrame, needs_validation: bool, account: Account) -> Split:
+def _given_split(events: Events, rows: pd.DataFrame, needs_validation: bool, load_report: LoadReport) -> Split:
     train, valid, test = (events[(rows["part"] == n).to_numpy()] for n in range(len(SPLIT_PARTS)))
     if needs_validation and not len(valid):
-        account.notes.append("The split has no validation file, so one training event of each user is for validation.")
+        load_report.notes.append(
+            "The split has no validation file, so one training event of each user is for validation."
+        )
     return as_given(train, valid, test, needs_validation)
 
 
-def _note_ties(split: Split, account: Account) -> None:
+def _note_ties(split: Split, load_report: LoadReport) -> None:
     """Say so if the times often leave open which event is a user's last."""
     users = np.intersect1d(split.valid.users, split.test.users)
-    if account.is_split or not len(users):
+    if load_report.is_split or not len(users):
         return
     share = np.mean(split.valid.first_times()[users] == split.test.first_times()[users])
     if share > _MANY_TIES:
-        account.notes.append(
+        load_report.notes.append(
             f"For {share:.0%} of the tested users, the held-out events have the same time, so their order was drawn "
             "at random. If the rows are oldest first, set data.order to rows."
         )

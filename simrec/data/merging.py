@@ -2,17 +2,17 @@
 
 import pandas as pd
 
-from simrec.base.errors import InputError
-from simrec.data import headers, tables
-from simrec.data.account import Account
-from simrec.data.values import as_numbers
+from simrec.core.errors import InputError
+from simrec.data.io import headers, tables
+from simrec.data.io.values import as_numbers
+from simrec.data.load_report import LoadReport
 from simrec.data.windows import WINDOWS
 
 _SETTING = "data.merge_items_by"
 
 
 def merge_items(
-    rows: pd.DataFrame, table: pd.DataFrame | None, name: str, account: Account
+    rows: pd.DataFrame, table: pd.DataFrame | None, name: str, load_report: LoadReport
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The log and the item table with programmes as their items. An item in no programme stays itself."""
     rows = rows.astype({"item": "str"})
@@ -41,7 +41,7 @@ def merge_items(
     note = f"Merged {rows['item'].nunique():,} items into {merged.nunique():,} by '{name}'."
     if alone := rows.loc[programmes.isna(), "item"].nunique():
         note += f" {alone:,} of them had no value there, and stay as they are."
-    account.notes.append(note)
+    load_report.notes.append(note)
 
     if table is not None and not lists_programmes:
         episodes = table.index.to_series()

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simrec.base.arrays import Ints
-from simrec.base.streams import Streams
+from simrec.core.arrays import Ints
+from simrec.core.streams import Streams
 from simrec.data.settings import NOBODY
 
 _Keys = NDArray[np.uint64]

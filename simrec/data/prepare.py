@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from simrec.data.account import Account
 from simrec.data.ids import index_ids
+from simrec.data.load_report import LoadReport
 from simrec.data.ordering import in_order
 from simrec.data.settings import NOBODY, DataSettings
 
@@ -15,7 +15,7 @@ ROW_MINIMUMS = {"min_rating": "rating", "min_watch": "duration"}
 _MANY_REPEATS = 0.1
 
 
-def _settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], account: Account) -> pd.DataFrame:
+def _settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], load_report: LoadReport) -> pd.DataFrame:
     """Keep the repeat views or drop them. A row that was logged twice is never a repeat view."""
     is_view = pd.Series(True, rows.index)
     if "time" in rows and not rows["first"].all():
@@ -28,14 +28,14 @@ def _settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], account:
         # Two anonymous rows may be two people, unless the users' rows show that the export holds copies.
         is_view = ~is_copy | (is_anonymous & (is_copy[~is_anonymous].mean() < _MANY_REPEATS))
     n_signed_in = (is_view & (rows["user"] != NOBODY)).sum()
-    share = account.repeat_share = float((is_view & ~rows["first"]).sum() / max(n_signed_in, 1))
-    account.keeps_repeats = share > _MANY_REPEATS if wanted == "auto" else wanted
-    if wanted == "auto" and account.keeps_repeats:
-        account.notes.append(
+    share = load_report.repeat_share = float((is_view & ~rows["first"]).sum() / max(n_signed_in, 1))
+    load_report.keeps_repeats = share > _MANY_REPEATS if wanted == "auto" else wanted
+    if wanted == "auto" and load_report.keeps_repeats:
+        load_report.notes.append(
             f"{share:.0%} of the views are repeats, so world.repeats is on: every view counts, and lists may hold "
             "watched items. Set it to false to count first views alone."
         )
-    return account.keep(rows, is_view & (rows["first"] | account.keeps_repeats), "repeated")
+    return load_report.keep(rows, is_view & (rows["first"] | load_report.keeps_repeats), "repeated")
 
 
 def _shares_its_time(times: pd.Series) -> pd.Series:
@@ -44,7 +44,7 @@ def _shares_its_time(times: pd.Series) -> pd.Series:
 
 
 def prepare(
-    rows: pd.DataFrame, settings: DataSettings, account: Account, keep_repeats: bool | Literal["auto"], seed: int
+    rows: pd.DataFrame, settings: DataSettings, load_report: LoadReport, keep_repeats: bool | Literal["auto"], seed: int
 ) -> pd.DataFrame:
     """Filter the rows and put them in order.
 
@@ -53,18 +53,18 @@ def prepare(
     for key, column in ROW_MINIMUMS.items():
         if column in rows:
             # A rating is missing only in a part of a split that has no such column.
-            rows = account.keep(rows, ~(rows[column] < getattr(settings, key)), key)
-    rows = _settle_repeats(in_order(rows, seed if settings.order == "random" else None), keep_repeats, account)
+            rows = load_report.keep(rows, ~(rows[column] < getattr(settings, key)), key)
+    rows = _settle_repeats(in_order(rows, seed if settings.order == "random" else None), keep_repeats, load_report)
     if "part" in rows:
         return rows
     if settings.top_items:
-        rows = account.keep(rows, _of_top_items(rows, settings.top_items), "top_items")
+        rows = load_report.keep(rows, _of_top_items(rows, settings.top_items), "top_items")
     if settings.drop_top_items:
-        rows = account.keep(rows, ~_of_top_items(rows, settings.drop_top_items), "drop_top_items")
+        rows = load_report.keep(rows, ~_of_top_items(rows, settings.drop_top_items), "drop_top_items")
     for role, least in (("item", settings.min_item_events), ("user", settings.min_user_events)):
         if least:
             enough = rows.groupby(role)["first"].transform("sum") >= least
-            rows = account.keep(rows, enough | (rows[role] == NOBODY), f"min_{role}_events")
+            rows = load_report.keep(rows, enough | (rows[role] == NOBODY), f"min_{role}_events")
     return rows
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Ints
-from simrec.base.errors import InputError
+from simrec.core.arrays import Ints
+from simrec.core.errors import InputError
 from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.split import Split

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from simrec.base.settings import Count, NonNegative, Settings, Several, Share, mistake
+from simrec.core.settings import Count, NonNegative, Settings, Several, Share, mistake
 
 FRAME = "(data frame)"
 """Stands in a scenario where Python gave a data frame in place of a file."""

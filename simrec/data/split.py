@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from simrec.base.arrays import Ints
-from simrec.base.errors import InputError
+from simrec.core.arrays import Ints
+from simrec.core.errors import InputError
 from simrec.data.events import Events
 
 MIN_EVENTS_TO_HOLD_OUT = 3

@@ -9,10 +9,10 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from simrec.base.arrays import Floats
-from simrec.base.errors import InputError
-from simrec.data.cells import CHUNK_ROWS, all_match
-from simrec.data.values import refuse
+from simrec.core.arrays import Floats
+from simrec.core.errors import InputError
+from simrec.data.io.cells import CHUNK_ROWS, all_match
+from simrec.data.io.values import refuse
 
 DAY = 86_400
 _COMPACT = r"(199|20\d)\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}"

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from simrec.base.errors import InputError
-from simrec.data import headers
+from simrec.core.errors import InputError
+from simrec.data.io import headers
 from simrec.data.settings import Columns
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from simrec.base.arrays import Ints
-from simrec.base.errors import InputError
-from simrec.data.account import Account
+from simrec.core.arrays import Ints
+from simrec.core.errors import InputError
 from simrec.data.ids import index_ids
+from simrec.data.load_report import LoadReport
 from simrec.data.settings import NOBODY
 
 _PLACEHOLDERS = r"(?i)0|-1|anon(ymous|imo)?|guest|unknown|null|none|n/?a|undefined"
@@ -36,15 +36,15 @@ def invented_ids(prefix: str, how_many: int, taken: list[str]) -> list[str]:
     return [f"{own}{number + 1}" for number in range(how_many)]
 
 
-def note_outsized(ids: pd.Series, account: Account) -> None:
+def note_outsized(ids: pd.Series, load_report: LoadReport) -> None:
     """An id that all signed-out visitors share would become one giant agent."""
     counts = ids.value_counts()
     counts = counts.set_axis(counts.index.astype("str")).drop(NOBODY, errors="ignore")
     suspects, busy = counts[:_SUSPECTS], counts[_SUSPECTS:].quantile(0.99)
     least = np.where(suspects.index.str.fullmatch(_PLACEHOLDERS), 2 * busy, 10 * busy)
-    account.outsized_users = suspects[(suspects > least) & (suspects > len(ids) / 200)].to_dict()
-    for name, count in account.outsized_users.items():
-        account.notes.append(
+    load_report.outsized_users = suspects[(suspects > least) & (suspects > len(ids) / 200)].to_dict()
+    for name, count in load_report.outsized_users.items():
+        load_report.notes.append(
             f"The id '{name}' has {count / len(ids):.1%} of the rows, far more than other users. If it stands for "
             "nobody in particular, name it in data.anonymous."
         )

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from simrec.base.errors import InputError
-from simrec.data import headers
-from simrec.data.offer import Offer
-from simrec.data.tags import as_bars
+from simrec.core.errors import InputError
+from simrec.data.availability import Availability
+from simrec.data.io import headers
+from simrec.data.io.tags import as_bars
+from simrec.data.io.values import CellError
 from simrec.data.times import DAY, moments_of, parse_times
-from simrec.data.values import CellError
 
 WINDOWS = " windows"
 """The column that `with_windows` adds: a list of (opens, closes) for each item. No header starts with a space."""
@@ -95,7 +95,7 @@ def _without_open_ends(text: pd.Series) -> pd.Series:
     return text.mask(text.str.fullmatch("|".join(f"(?:{each})" for each in _NO_LIMIT)))
 
 
-def offer_of(table: pd.DataFrame | None, ids: pd.Index, dated: bool) -> Offer | None:
+def availability_of(table: pd.DataFrame | None, ids: pd.Index, dated: bool) -> Availability | None:
     """An item without a row is always on offer."""
     if table is None or WINDOWS not in table:
         return None
@@ -108,7 +108,9 @@ def offer_of(table: pd.DataFrame | None, ids: pd.Index, dated: bool) -> Offer | 
                 items.append(item)
                 opens.append(start)
                 closes.append(end)
-    return Offer(np.array(items), np.array(opens), np.array(closes)) if np.isfinite([opens, closes]).any() else None
+    return (
+        Availability(np.array(items), np.array(opens), np.array(closes)) if np.isfinite([opens, closes]).any() else None
+    )
 
 
 def _parsed(text: pd.Series, time_format: str | None) -> pd.Series:

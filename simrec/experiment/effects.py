@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from simrec.base.intervals import mean_intervals
+from simrec.core.intervals import mean_intervals
 from simrec.scenario import SimulationSettings
 from simrec.store import COLUMNS, table
 

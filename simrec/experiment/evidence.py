@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from simrec.data import Dataset
-from simrec.experiment.arms import Outcomes
-from simrec.experiment.offline import OfflineStudy, Row, Trial
+from simrec.experiment.arms import ArmResults
+from simrec.experiment.offline import OfflineStudy, OfflineTrial, Row
+from simrec.rankers.gumbel import UNTUNED_TEMPERATURE
 from simrec.ranking import LEAST_TESTED_USERS
 from simrec.scenario import Scenario
-from simrec.serving.gumbel import UNTUNED_TEMPERATURE
-from simrec.simulation import Setting
+from simrec.simulation import ReplicateContext
 
 _UNTUNED = {
     "untuned_epochs": "Early stopping was off, and all epochs were trained,",
@@ -50,23 +50,23 @@ def whole_lists_offline(scenario: Scenario, dataset: Dataset) -> dict[str, float
     """Return, for each k, the share of the tested users whose list has room for all of their candidates."""
     split = dataset.split
     is_tested = split.test.user_counts()[split.listed_users] > 0
-    sizes = Trial(scenario, OfflineStudy.of(dataset, 1)).candidates[is_tested].sizes()
+    sizes = OfflineTrial(scenario, OfflineStudy.of(dataset, 1)).candidates[is_tested].sizes()
     return {str(k): float((sizes <= k).mean()) for k in scenario.offline.k}
 
 
-def whole_lists_in_loop(setting: Setting, outcomes: Outcomes) -> float:
+def whole_lists_in_loop(context: ReplicateContext, outcomes: ArmResults) -> float:
     """Return the same share of the agents in the last round, for the arm in which it is highest.
 
     Only the base world's first replicate keeps its log, and it stands for the others.
     """
-    last_round = setting.simulation.rounds
+    last_round = context.simulation.rounds
     shares = [0.0]
     for outcome in outcomes.values():
-        if service := outcome.ending.service:
+        if recommender := outcome.final.recommender:
             # Users are numbered as they arrive, so the highest number in a seat is its present agent.
-            agents = np.zeros(len(setting.seat_clusters), np.int64)
-            np.maximum.at(agents, service.user_seats, np.arange(len(service.user_seats)))
-            histories = service.log[service.event_rounds < last_round].of_users(agents)
-            sizes = setting.candidates(histories).at(setting.moment(last_round)).sizes()
-            shares.append(float((sizes <= setting.k).mean()))
+            agents = np.zeros(len(context.agent_clusters), np.int64)
+            np.maximum.at(agents, recommender.agent_of_user, np.arange(len(recommender.agent_of_user)))
+            histories = recommender.log[recommender.event_rounds < last_round].of_users(agents)
+            sizes = context.candidates(histories).at(context.moment(last_round)).sizes()
+            shares.append(float((sizes <= context.k).mean()))
     return max(shares)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from simrec.base.arrays import NO_ITEM, Floats, Ints
+from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.data import ITEM_CLUSTERS, USER_CLUSTERS, Groups, Split, cluster_items
 from simrec.data.clusters import NO_CLUSTER
 from simrec.models.baselines import popularity_scores

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from simrec.base.digests import digest, versions
+from simrec.core.digests import digest, versions
 from simrec.data import FILE_KEYS, Dataset
 from simrec.scenario import Scenario
 
@@ -34,6 +34,6 @@ def contents_of(scenario: Scenario, dataset: Dataset, basis: dict[str, Any], wit
         contents += simulation.tests.items()
         contents += [("replicate", number) for number in range(simulation.replicates)]
         contents += [("world", key, value) for key, values in simulation.sensitivity.items() for value in values]
-        contents += [("repeats", dataset.account.repeat_share)] * ("repeats" in simulation.sensitivity)
+        contents += [("repeats", dataset.load_report.repeat_share)] * ("repeats" in simulation.sensitivity)
         contents += [simulation.goal] if simulation.goal else []
     return [digest(each) for each in contents]

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from simrec import metrics
-from simrec.base.arrays import Floats, Ints
-from simrec.base.plugins import during
-from simrec.base.streams import Streams
+from simrec.core.arrays import Floats, Ints
+from simrec.core.plugins import during
+from simrec.core.streams import Streams
 from simrec.data import Dataset, Features, Groups, Split, cluster_items, populations
 from simrec.experiment import examples
 from simrec.models import Model, ModelSettings, Training
@@ -49,7 +49,7 @@ def offline_tasks(scenario: Scenario, study: OfflineStudy) -> dict[ModelSettings
 def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) -> dict[str, Evaluation]:
     names = [name for name, policy in scenario.policies.items() if policy.model == settings]
     with during("The offline study" + " after the last round" * study.test_only):
-        trial, model = Trial(scenario, study), settings.build()
+        trial, model = OfflineTrial(scenario, study), settings.build()
         model.fit(training_for(model, trial.training("offline training", scenario.offline.main_k)))
         evaluations = {name: trial.evaluate(name, model) for name in names}
         if trial.gives_examples and scenario.compares_groups and model.personal:
@@ -59,7 +59,7 @@ def _evaluate(settings: ModelSettings, scenario: Scenario, study: OfflineStudy) 
     return evaluations
 
 
-class Trial:
+class OfflineTrial:
     """What all policies of a study are given, and judged against."""
 
     def __init__(self, scenario: Scenario, study: OfflineStudy) -> None:

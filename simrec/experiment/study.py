@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simrec.base.digests import versions
-from simrec.base.errors import InputError
+from simrec.core.digests import versions
+from simrec.core.errors import InputError
 from simrec.data import Dataset
 from simrec.data.clusters import NO_CLUSTER
+from simrec.dynamics import co_consumption
+from simrec.execution.tasks import TaskRunner
 from simrec.experiment import evidence, tables
-from simrec.experiment.arms import ArmRunner, Outcomes
+from simrec.experiment.arms import ArmResults, ArmRunner
 from simrec.experiment.effects import item_effects, paired_effects, tested_effects
-from simrec.experiment.feasibility import check_rules, offer_by_round
+from simrec.experiment.feasibility import availability_by_round, check_rules
 from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
-from simrec.experiment.validation import validate
-from simrec.experiment.workers import Workers
+from simrec.experiment.validation.checks import validate
 from simrec.experiment.worlds import Starts, Variant, WorldBuilder
-from simrec.living import co_consumption
 from simrec.scenario import Scenario, SimulationSettings
-from simrec.simulation import Setting
+from simrec.simulation import ReplicateContext
 from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Parts, Results, table, verdicts_of
 from simrec.store.verdicts import stated_verdicts
 
@@ -35,8 +35,8 @@ class Findings(NamedTuple):
 
 
 class Study:
-    def __init__(self, scenario: Scenario, dataset: Dataset, workers: Workers) -> None:
-        self._scenario, self._dataset, self._workers = scenario, dataset, workers
+    def __init__(self, scenario: Scenario, dataset: Dataset, task_runner: TaskRunner) -> None:
+        self._scenario, self._dataset, self._task_runner = scenario, dataset, task_runner
         self._tables: dict[str, list[Row] | pd.DataFrame] = {}
         self._notes = check_rules(scenario, dataset)
         self._manifest: dict[str, Any] = {
@@ -51,15 +51,15 @@ class Study:
     def run(self, with_repeats: Callable[[bool], Dataset], with_backtest: bool) -> Findings:
         """`with_repeats` prepares the log for another world."""
         scenario, simulation, is_logged = self._scenario, self._scenario.simulation, not self._scenario.world.audience
-        with self._workers.saved.unless_refused():
+        with self._task_runner.saved.unless_refused():
             variants = self._worlds(simulation, with_repeats) if simulation else {}
             lists = self._offline() if is_logged else {}
         outcomes, failures = self._arms(simulation, variants) if simulation else ({}, {})
         if simulation:
-            setting = variants[BASE_WORLD].starts[1].world.setting
-            self._manifest["whole_lists"]["loop"] = evidence.whole_lists_in_loop(setting, outcomes)
+            context = variants[BASE_WORLD].starts[1].world.context
+            self._manifest["whole_lists"]["loop"] = evidence.whole_lists_in_loop(context, outcomes)
             if is_logged:
-                self._offline_after(simulation, setting, outcomes)
+                self._offline_after(simulation, context, outcomes)
         if simulation and is_logged and simulation.baseline not in failures:
             self._validate(variants[BASE_WORLD], lists, outcomes, with_backtest)
 
@@ -76,11 +76,11 @@ class Study:
         return Findings(results, parts, failures)
 
     def _worlds(self, simulation: SimulationSettings, with_repeats: Callable[[bool], Dataset]) -> dict[str, Variant]:
-        builder = WorldBuilder(self._scenario, simulation, self._workers)
+        builder = WorldBuilder(self._scenario, simulation, self._task_runner)
         variants = builder.build_all(self._dataset, with_repeats)
         self._notes += builder.notes
         for name, each in variants.items():
-            self._manifest["calibration"][name] = each.calibration | offer_by_round(each.scenario, each.dataset)
+            self._manifest["calibration"][name] = each.calibration | availability_by_round(each.scenario, each.dataset)
         return variants
 
     def _offline(self) -> dict[str, Any]:
@@ -97,10 +97,10 @@ class Study:
 
     def _arms(
         self, simulation: SimulationSettings, variants: Mapping[str, Variant]
-    ) -> tuple[Outcomes, dict[str, BaseException]]:
+    ) -> tuple[ArmResults, dict[str, BaseException]]:
         scenario, dataset, k = self._scenario, self._dataset, self._scenario.served_k
         starts = {(name, n): start for name, variant in variants.items() for n, start in variant.starts.items()}
-        runner = ArmRunner(scenario, simulation, starts, self._workers)
+        runner = ArmRunner(scenario, simulation, starts, self._task_runner)
         outcomes = runner.run()
         failures = {arm: runner.failures[arm] for arm in simulation.arms if arm in runner.failures}
         self._manifest["arms"] = [arm for arm in simulation.arms if arm not in failures]
@@ -114,7 +114,7 @@ class Study:
             "tests": tested_effects(rounds, simulation, self._manifest["arms"]),
             "estimates": tables.estimate_rows(outcomes),
             "providers": tables.provider_rows(outcomes, simulation, starts),
-            "new_items": tables.ending_table("new_items", outcomes, starts),
+            "new_items": tables.final_table("new_items", outcomes, starts),
         }
         if simulation.networks:
             self._networks(outcomes, starts)
@@ -128,35 +128,35 @@ class Study:
             }
         return outcomes, failures
 
-    def _networks(self, outcomes: Outcomes, starts: Starts) -> None:
+    def _networks(self, outcomes: ArmResults, starts: Starts) -> None:
         """Of the base world's first replicate, before the first round and after each arm's last."""
         start, drawn = (
             starts[BASE_WORLD, 1],
             {key: each for key, each in outcomes.items() if key[::2] == (BASE_WORLD, 1)},
         )
-        before, links = co_consumption(start.state.service.log)
-        after = tables.ending_table("network", drawn, starts)
+        before, links = co_consumption(start.state.recommender.log)
+        after = tables.final_table("network", drawn, starts)
         self._tables["network"] = pd.concat([tables.with_item_ids(links, start), after], ignore_index=True)
         self._manifest["network_before"] = before if links else {}
 
-    def _offline_after(self, simulation: SimulationSettings, setting: Setting, outcomes: Outcomes) -> None:
+    def _offline_after(self, simulation: SimulationSettings, context: ReplicateContext, outcomes: ArmResults) -> None:
         if len(simulation.arms) == simulation.rounds == 1:
             return
-        logs, pieces = {}, {}
+        logs, checkpoint_keys = {}, {}
         for (_, arm, _), outcome in outcomes.items():
-            if service := outcome.ending.service:
-                split = self._scenario.split(service.log)
-                features = setting.features.of_users(service.user_seats)
+            if recommender := outcome.final.recommender:
+                split = self._scenario.split(recommender.log)
+                features = context.features.of_users(recommender.agent_of_user)
                 has_history = split.train.user_counts() > 0
-                clusters = np.where(has_history, setting.seat_clusters[service.user_seats], NO_CLUSTER)
-                logs[arm] = OfflineStudy(split, setting.groups, features, clusters, 1, True)
-                pieces[arm] = outcome.piece
-        after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, pieces, {}), "arm")
+                clusters = np.where(has_history, context.agent_clusters[recommender.agent_of_user], NO_CLUSTER)
+                logs[arm] = OfflineStudy(split, context.groups, features, clusters, 1, True)
+                checkpoint_keys[arm] = outcome.checkpoint_key
+        after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, checkpoint_keys, {}), "arm")
         self._tables["offline_after"] = [{"world": BASE_WORLD, **row} for row in after["offline"]]
         self._manifest["tested_after"] = {arm: len(np.unique(study.split.test.users)) for arm, study in logs.items()}
 
-    def _validate(self, base: Variant, lists: Mapping[str, Any], outcomes: Outcomes, with_backtest: bool) -> None:
-        agreement, notes = validate(base, self._dataset, lists, outcomes, self._workers, with_backtest)
+    def _validate(self, base: Variant, lists: Mapping[str, Any], outcomes: ArmResults, with_backtest: bool) -> None:
+        agreement, notes = validate(base, self._dataset, lists, outcomes, self._task_runner, with_backtest)
         self._tables["validation"] = [{"check": n, "value": v, "baseline": b} for n, (v, b) in agreement.checks.items()]
         self._manifest["recalls"] = agreement.recalls
         self._manifest["checked_users"] = agreement.n_users
@@ -179,7 +179,7 @@ class Study:
             own = {name: policy for name, policy in policies.items() if policy.model == task[1]}
             return [decided_by[task[0]], own, scenario.compares_groups]
 
-        done = self._workers.run(label, tasks, of_task, failures)
+        done = self._task_runner.run(label, tasks, of_task, failures)
         failed = {model: failures[key, model] for key, model in tasks if failures and (key, model) in failures}
         self._notes += [f"{label} lacks {model.name}. {in_words(error)}" for model, error in failed.items()]
         sound = {name: policy.model for name, policy in policies.items() if policy.model not in failed}

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from simrec.data import Dataset
-from simrec.experiment.arms import Outcomes
+from simrec.experiment.arms import ArmResults
 from simrec.experiment.offline import Evaluation, Row
-from simrec.experiment.worlds import Start, Starts
+from simrec.experiment.worlds import ReplicateStart, Starts
 from simrec.scenario import SimulationSettings
 from simrec.simulation import RoundResult
 
@@ -34,22 +34,22 @@ def activity_rows(dataset: Dataset) -> list[Row]:
     ]
 
 
-def round_rows(outcomes: Outcomes) -> list[Row]:
+def round_rows(outcomes: ArmResults) -> list[Row]:
     rows = []
     for (world, arm, replicate), outcome in outcomes.items():
         measured = [(result.number, result.measurements) for result in outcome.rounds]
-        for number, measurements in (*measured, (len(measured), outcome.ending.measurements)):
+        for number, measurements in (*measured, (len(measured), outcome.final.measurements)):
             where = {"world": world, "arm": arm, "replicate": replicate, "round": number}
             for users, values in measurements.items():
                 rows += [{**where, "users": users, "metric": name, "value": value} for name, value in values.items()]
     return rows
 
 
-def tuning_rows(outcomes: Outcomes, simulation: SimulationSettings, k: int) -> list[Row]:
+def tuning_rows(outcomes: ArmResults, simulation: SimulationSettings, k: int) -> list[Row]:
     return [where | result.tuning for where, result in _rounds(outcomes, simulation, k)]
 
 
-def group_rows(outcomes: Outcomes, simulation: SimulationSettings, k: int, names: Sequence[str]) -> list[Row]:
+def group_rows(outcomes: ArmResults, simulation: SimulationSettings, k: int, names: Sequence[str]) -> list[Row]:
     return [
         where | {"group": name, "listing_rate": listed, "true_positive_rate": found}
         for where, result in _rounds(outcomes, simulation, k)
@@ -57,7 +57,7 @@ def group_rows(outcomes: Outcomes, simulation: SimulationSettings, k: int, names
     ]
 
 
-def late_exposures(outcomes: Outcomes, simulation: SimulationSettings, item_ids: Sequence[str]) -> pd.DataFrame:
+def late_exposures(outcomes: ArmResults, simulation: SimulationSettings, item_ids: Sequence[str]) -> pd.DataFrame:
     """Each logged item's mean exposure in each arm and replicate, over the rounds on which effects are measured."""
     frames = []
     for (world, arm, replicate), outcome in outcomes.items():
@@ -69,23 +69,25 @@ def late_exposures(outcomes: Outcomes, simulation: SimulationSettings, item_ids:
     return pd.concat(frames)
 
 
-def _rounds(outcomes: Outcomes, simulation: SimulationSettings, k: int) -> Iterator[tuple[Row, RoundResult]]:
+def _rounds(outcomes: ArmResults, simulation: SimulationSettings, k: int) -> Iterator[tuple[Row, RoundResult]]:
     for (world, arm, replicate), outcome in outcomes.items():
         for result in outcome.rounds:
             where = {"world": world, "arm": arm, "replicate": replicate, "round": result.number}
             yield where | {"policy": simulation.policy_in(arm, result.number), "k": k}, result
 
 
-def provider_rows(outcomes: Outcomes, simulation: SimulationSettings, starts: Starts) -> list[Row]:
+def provider_rows(outcomes: ArmResults, simulation: SimulationSettings, starts: Starts) -> list[Row]:
     """Each provider's shares of the offer, of list slots and of consumption, over the rounds of the effects."""
     rows = []
     for (world, arm, replicate), outcome in outcomes.items():
-        if providers := starts[world, replicate].world.setting.providers:
+        if providers := starts[world, replicate].world.context.providers:
             late, n_items = outcome.rounds[simulation.first_effect_round - 1 :], len(providers.of_items)
             slots = np.array([result.exposure for result in late], float).sum(axis=0)
             events = np.bincount(np.concatenate([result.items for result in late]), minlength=n_items)
             start = starts[world, replicate]
-            offered = np.sum([start.world.setting.on_offer(start.state.service.log, r.number) for r in late], axis=0)
+            offered = np.sum(
+                [start.world.context.available(start.state.recommender.log, r.number) for r in late], axis=0
+            )
             shares = [providers.totals(each) / (each.sum() or np.nan) for each in (np.asarray(offered), slots, events)]
             where = {"world": world, "arm": arm, "replicate": replicate}
             rows += [
@@ -95,7 +97,7 @@ def provider_rows(outcomes: Outcomes, simulation: SimulationSettings, starts: St
     return rows
 
 
-def estimate_rows(outcomes: Outcomes) -> list[Row]:
+def estimate_rows(outcomes: ArmResults) -> list[Row]:
     return [
         {"world": world, "arm": arm, "replicate": replicate, "policy": policy, **estimate}
         for (world, arm, replicate), outcome in outcomes.items()
@@ -103,18 +105,18 @@ def estimate_rows(outcomes: Outcomes) -> list[Row]:
     ]
 
 
-def ending_table(name: str, outcomes: Outcomes, starts: Starts) -> pd.DataFrame:
+def final_table(name: str, outcomes: ArmResults, starts: Starts) -> pd.DataFrame:
     """One of the tables that arms leave, under the items' ids."""
     frames = [
         with_item_ids(columns, starts[world, replicate]).assign(world=world, arm=arm, replicate=replicate)
         for (world, arm, replicate), outcome in outcomes.items()
-        if (columns := outcome.ending.tables.get(name))
+        if (columns := outcome.final.tables.get(name))
     ]
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
 
-def with_item_ids(columns: Mapping[str, Any], start: Start) -> pd.DataFrame:
-    ids = np.array(start.world.setting.features.item_ids, object)
+def with_item_ids(columns: Mapping[str, Any], start: ReplicateStart) -> pd.DataFrame:
+    ids = np.array(start.world.context.features.item_ids, object)
     return pd.DataFrame(
         {name: ids[each] if name in ("item", "like", "other") else each for name, each in columns.items()}
     )

@@ -7,30 +7,38 @@ from functools import partial
 from typing import Any
 
 from simrec.audience import CopiedTastes, NoAudienceError, Tastes, WorldSettings, fit_tastes
-from simrec.base.plugins import PluginSettings
-from simrec.base.streams import Streams
+from simrec.core.plugins import PluginSettings
+from simrec.core.streams import Streams
 from simrec.data import Dataset, with_users
-from simrec.experiment.feasibility import check_offer
-from simrec.experiment.workers import Workers
+from simrec.execution.tasks import TaskRunner
+from simrec.experiment.feasibility import check_availability
 from simrec.scenario import Scenario, SimulationSettings
-from simrec.simulation import Setting, State, World, begin, begin_supplied, list_share_limit, with_catalogue
-from simrec.store import BASE_WORLD, SavedWork
+from simrec.simulation import (
+    ArmState,
+    Replicate,
+    ReplicateContext,
+    begin,
+    begin_supplied,
+    list_share_limit,
+    with_catalogue,
+)
+from simrec.store import BASE_WORLD, CheckpointStore
 
 _LIST_SHARE_GUESS = 0.3
 _STEPS_BACK = (0.15, 0.3, 0.5, 0.75)  # of the way to the base world, for a value that the log rules out
 
 
 @dataclass(frozen=True)
-class Start:
+class ReplicateStart:
     """One replicate of a world, before its first round."""
 
-    world: World
-    state: State
-    piece: str
+    world: Replicate
+    state: ArmState
+    checkpoint_key: str
     """Names it among the saved work."""
 
 
-Starts = Mapping[tuple[str, int], Start]
+Starts = Mapping[tuple[str, int], ReplicateStart]
 """By world and replicate."""
 
 
@@ -43,13 +51,13 @@ class Variant:
     """With a user for each agent."""
     fitted_to: Dataset
     """The same, but with no user twice."""
-    starts: dict[int, Start]
+    starts: dict[int, ReplicateStart]
     calibration: dict[str, Any]
 
 
 class WorldBuilder:
-    def __init__(self, scenario: Scenario, simulation: SimulationSettings, workers: Workers) -> None:
-        self._scenario, self._simulation, self._workers = scenario, simulation, workers
+    def __init__(self, scenario: Scenario, simulation: SimulationSettings, task_runner: TaskRunner) -> None:
+        self._scenario, self._simulation, self._task_runner = scenario, simulation, task_runner
         self._replicates = range(1, simulation.replicates + 1)
         self._tastes: dict[Any, dict[int, Tastes]] = {}
         self.notes: list[str] = []
@@ -103,21 +111,25 @@ class WorldBuilder:
         world = world.with_turnover_per_round(whole.period.duration)
         scenario = self._scenario.model_copy(update={"world": world})
         try:
-            check_offer(scenario, whole)
+            check_availability(scenario, whole)
         except NoAudienceError as error:
             raise NoAudienceError(self._overlong_round(world, whole) or str(error)) from None
         dataset = with_users(whole, world.agents, Streams(scenario.seed).get("users"))
         fitted_to = whole if dataset.events.n_users > whole.events.n_users else dataset
         starting, checksum = scenario.policies[self._simulation.starting_policy], fitted_to.checksum
-        settings = {number: Setting.of(self._scenario, dataset, number, world) for number in self._replicates}
+        settings = {number: ReplicateContext.of(self._scenario, dataset, number, world) for number in self._replicates}
         calibration: dict[str, Any] = {"list_share": 1.0, "list_share_limit": None, "turnover": world.turnover_rate}
         if world.audience:
             tasks = {n: partial(begin_supplied, dataset.events, starting, each) for n, each in settings.items()}
         else:
             limit = None
             if world.logged_under:
-                task = partial(list_share_limit, fitted_to.events, starting, Setting.of(scenario, fitted_to, 1))
-                limit = self._workers.run("", {0: task}, lambda _: ["list share limit", checksum, world, starting])[0]
+                task = partial(
+                    list_share_limit, fitted_to.events, starting, ReplicateContext.of(scenario, fitted_to, 1)
+                )
+                limit = self._task_runner.run("", {0: task}, lambda _: ["list share limit", checksum, world, starting])[
+                    0
+                ]
             list_share, tastes = _list_share(world, limit), self._fitted(world, fitted_to, checksum)
             calibration |= {"list_share": list_share, "list_share_limit": limit}
             if fitted_to is not dataset and dataset.origins is not None:
@@ -132,16 +144,16 @@ class WorldBuilder:
             return [checksum, world, starting, number]
 
         # A supplied audience cannot be saved, and is begun anew from the seed. Its arms are saved as usual.
-        workers = replace(self._workers, saved=SavedWork()) if world.audience else self._workers
-        begun = workers.run("Calibration", tasks, decided_by)
+        task_runner = replace(self._task_runner, saved=CheckpointStore()) if world.audience else self._task_runner
+        begun = task_runner.run("Calibration", tasks, decided_by)
         if refusals := [result for result in begun.values() if isinstance(result, str)]:
             raise NoAudienceError(self._overlong_round(world, whole) or refusals[0])
         calibration["replicates"] = [{"replicate": number, **values} for number, (_, _, values) in begun.items()]
         starts = {
-            n: Start(
-                World(with_catalogue(settings[n], dataset.events), audience),
+            n: ReplicateStart(
+                Replicate(with_catalogue(settings[n], dataset.events), audience),
                 state,
-                self._workers.saved.key(decided_by(n)),
+                self._task_runner.saved.key(decided_by(n)),
             )
             for n, (audience, state, _) in begun.items()
         }
@@ -170,7 +182,7 @@ class WorldBuilder:
         if key not in self._tastes:
             streams = {number: Streams(self._scenario.seed, number).get("tastes") for number in self._replicates}
             tasks = {number: partial(fit_tastes, dataset.events, world, rng) for number, rng in streams.items()}
-            self._tastes[key] = self._workers.run("Tastes", tasks, lambda number: [key, number])
+            self._tastes[key] = self._task_runner.run("Tastes", tasks, lambda number: [key, number])
         return self._tastes[key]
 
 
@@ -189,7 +201,7 @@ def _per_round(turnover: Any, world: WorldSettings, dataset: Dataset) -> Any:
 
 def _changes_nothing(world: WorldSettings, dataset: Dataset, key: str, own: Any, value: Any) -> bool:
     has_own_friends = not world.word_of_mouth or dataset.friends is not None
-    unused = {"taste_dim": world.tastes != "low_rank", "catalogue": dataset.events.offer is None}
+    unused = {"taste_dim": world.tastes != "low_rank", "catalogue": dataset.events.availability is None}
     unused |= {"new_item_awareness": not world.new_items, "friends": has_own_friends, "homophily": has_own_friends}
     return unused.get(
         key, isinstance(value, float) and isinstance(own, float) and math.isclose(value, own, rel_tol=0.01)

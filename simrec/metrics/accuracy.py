@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Floats, Ints
+from simrec.core.arrays import Floats, Ints
 from simrec.data import ITEM_CLUSTERS, Groups
 from simrec.metrics.summaries import disparity, group_rates, mean
 from simrec.ranking import hits, rank_discounts

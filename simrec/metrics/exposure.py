@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simrec.base.arrays import NO_ITEM, Floats, Ints
+from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.data import Events, Groups
 from simrec.metrics.summaries import disparity, gini, group_rates, mean, ratio
 from simrec.ranking import Candidates
@@ -34,7 +34,7 @@ def error_of_exposure(slots: Floats | Ints, merit: Floats | Ints) -> float:
 
 def exposure(lists: Ints, popularity: Popularity, candidates: Candidates, groups: Groups) -> dict[str, float]:
     """`candidates` are what each list could have held. The catalogue is what was on offer for any of them."""
-    training_counts, open_to, offered = popularity.counts, candidates.users_per_item(), candidates.offered_shares()
+    training_counts, open_to, offered = popularity.counts, candidates.users_per_item(), candidates.available_shares()
     slots = slot_counts(lists, len(training_counts))
     listed = slots > 0
     ones = np.ones(lists.shape[1])  # a product is far quicker than a sum over short rows

@@ -10,8 +10,8 @@ from typing import Literal
 
 from scipy import sparse
 
-from simrec.base.arrays import Ints
-from simrec.base.plugins import PluginSettings
+from simrec.core.arrays import Ints
+from simrec.core.plugins import PluginSettings
 from simrec.metrics.glossary import Metric
 
 

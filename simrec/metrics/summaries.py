@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simrec.base.arrays import Bools, Floats, Ints
+from simrec.core.arrays import Bools, Floats, Ints
 from simrec.data import Groups
 
 

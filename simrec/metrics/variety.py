@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks
 from simrec.data import Events
 
 

@@ -1,14 +1,14 @@
 """Recommendation models. A new one is a file with its class and settings, and a line in MODELS."""
 
+from simrec.models.adapters.plugin import PluginModelSettings
 from simrec.models.baselines import MostPopSettings, RandomSettings
-from simrec.models.bpr import BPRSettings
-from simrec.models.dpr import DPRREOSettings, DPRRSPSettings
 from simrec.models.ease import EASESettings
-from simrec.models.fatr import FATRSettings
-from simrec.models.fm import FMPRSettings, FMSettings
+from simrec.models.factor.bpr import BPRSettings
+from simrec.models.factor.fm import FMPRSettings, FMSettings
+from simrec.models.fair.dpr import DPRREOSettings, DPRRSPSettings
+from simrec.models.fair.fatr import FATRSettings
+from simrec.models.fair.regularised import RegREOSettings, RegRSPSettings
 from simrec.models.interface import Model, ModelSettings, Training
-from simrec.models.plugin import PluginModelSettings
-from simrec.models.regularised import RegREOSettings, RegRSPSettings
 
 MODELS: dict[str, type[ModelSettings]] = {
     "random": RandomSettings,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from simrec.base.arrays import Floats, Ints
-from simrec.base.settings import Duration, seconds_in
+from simrec.core.arrays import Floats, Ints
+from simrec.core.settings import Duration, seconds_in
 from simrec.data import Events, Period
 from simrec.models.interface import Model, ModelSettings, Training
 from simrec.ranking import Scorer, TimedScorer

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from simrec.base.arrays import Floats, Ints, blocks
-from simrec.base.errors import InputError
-from simrec.base.settings import Positive
+from simrec.core.arrays import Floats, Ints, blocks
+from simrec.core.errors import InputError
+from simrec.core.settings import Positive
 from simrec.models.interface import Model, ModelSettings, Training
 
 _MOST_ITEMS = 20_000

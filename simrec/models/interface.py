@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Floats, Ints
-from simrec.base.settings import Settings
-from simrec.data import Events, Features, Groups, Impressions, Offer
+from simrec.core.arrays import Floats, Ints
+from simrec.core.settings import Settings
+from simrec.data import Availability, Events, Features, Groups, Impressions
 from simrec.ranking import Holdout, Scorer
 
 
@@ -43,14 +43,14 @@ class Training:
 
     def of_first_items(self, n_items: int) -> Training:
         """Without the items from that index on, which have no events."""
-        events, features, offer = self.events, self.features, self.events.offer
-        if offer:
-            kept = offer.items < n_items
-            offer = Offer(offer.items[kept], offer.opens[kept], offer.closes[kept])
+        events, features, availability = self.events, self.features, self.events.availability
+        if availability:
+            kept = availability.items < n_items
+            availability = Availability(availability.items[kept], availability.opens[kept], availability.closes[kept])
         columns = {name: matrix[:n_items] for name, matrix in features.items.items()}
         return replace(
             self,
-            events=replace(events, n_items=n_items, offer=offer),
+            events=replace(events, n_items=n_items, availability=availability),
             groups=Groups(self.groups.names, self.groups.members[:n_items]),
             features=replace(features, items=columns, item_ids=features.item_ids[:n_items]),
         )
@@ -127,7 +127,7 @@ class ModelSettings(Settings):
         return ()
 
     @property
-    def needs_chances(self) -> bool:
+    def needs_propensities(self) -> bool:
         """Whether it weighs events by their chance of having been shown."""
         return False
 

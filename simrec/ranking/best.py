@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simrec.base.arrays import NO_ITEM, Floats, Ints, kernel
+from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 
 _LONGEST_COUNTED = 256  # counting each entry's rank takes time in the square of the length
 _PADDING = 32  # so that the compiled loop has no remainder

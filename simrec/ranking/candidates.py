@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import Bools, Floats, Ints, blocks, kernel
-from simrec.data import Events, Offer
+from simrec.core.arrays import Bools, Floats, Ints, blocks, kernel
+from simrec.data import Availability, Events
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Candidates:
     """A row for each user: the items on offer at that row's moment, but for the few that are hidden from it."""
 
     hidden: sparse.csr_array
-    offer: Offer | None = None
+    availability: Availability | None = None
     moments: Floats | None = None
     """Needed where there is an offer."""
     barred: Bools | None = None
@@ -25,7 +25,7 @@ class Candidates:
     @classmethod
     def unconsumed(cls, events: Events) -> Candidates:
         """Anonymous visitors have no history."""
-        return cls(events.signed_in().pairs(), events.offer)
+        return cls(events.signed_in().pairs(), events.availability)
 
     def __len__(self) -> int:
         return self.hidden.shape[0]
@@ -46,23 +46,23 @@ class Candidates:
     def without(self, rows: Ints, items: Ints) -> Candidates:
         return replace(self, hidden=self.hidden + Events(rows, items, len(self), self.n_items).pairs())
 
-    def offered_shares(self) -> Floats:
+    def available_shares(self) -> Floats:
         """For each item, the share of the rows at whose moment it is on offer."""
-        if self.offer is None:
+        if self.availability is None:
             return np.ones(self.n_items)
-        return self.offer.counts(self._moments()) / max(len(self), 1)
+        return self.availability.counts(self._moments()) / max(len(self), 1)
 
     def users_per_item(self) -> Ints:
         """For how many rows each item is a candidate."""
         items = self.hidden.indices
-        if self.offer is None:
+        if self.availability is None:
             return len(self) - np.bincount(items, minlength=self.n_items)
-        on_offer = self.offer.holds(items, np.repeat(self._moments(), np.diff(self.hidden.indptr)))
-        return self.offer.counts(self._moments()) - np.bincount(items[on_offer], minlength=self.n_items)
+        available = self.availability.holds(items, np.repeat(self._moments(), np.diff(self.hidden.indptr)))
+        return self.availability.counts(self._moments()) - np.bincount(items[available], minlength=self.n_items)
 
     def sizes(self) -> Ints:
         """How many candidates each row has."""
-        if self.offer is None and self.barred is None:
+        if self.availability is None and self.barred is None:
             return self.n_items - np.diff(self.hidden.indptr).astype(np.int64)
         sizes = np.empty(len(self), np.int64)
         for rows in blocks(len(self), self.n_items):
@@ -82,9 +82,11 @@ class Candidates:
             block[:, self.barred] = fill
 
     def mask_unavailable(self, block: Floats, rows: slice, fill: float) -> None:
-        if self.offer is not None:
-            offer = self.offer
-            _fill_outside(block, self._moments()[rows], offer.starts, offer.opens, offer.closes, fill)
+        if self.availability is not None:
+            availability = self.availability
+            _fill_outside(
+                block, self._moments()[rows], availability.starts, availability.opens, availability.closes, fill
+            )
 
     def _moments(self) -> Floats:
         assert self.moments is not None
@@ -113,12 +115,12 @@ def _fill(block: Floats, starts: Ints, columns: Ints, fill: float) -> None:
 
 @kernel
 def _fill_outside(block: Floats, moments: Floats, starts: Ints, opens: Floats, closes: Floats, fill: float) -> None:
-    on_offer = np.zeros(block.shape[1], np.bool_)
+    available = np.zeros(block.shape[1], np.bool_)
     for row in range(len(block)):
         if row == 0 or moments[row] != moments[row - 1]:
             for item in range(block.shape[1]):
-                on_offer[item] = False
+                available[item] = False
                 for window in range(starts[item], starts[item + 1]):
-                    on_offer[item] |= (opens[window] <= moments[row]) & (moments[row] <= closes[window])
+                    available[item] |= (opens[window] <= moments[row]) & (moments[row] <= closes[window])
         for item in range(block.shape[1]):
-            block[row, item] = block[row, item] if on_offer[item] else np.float32(fill)
+            block[row, item] = block[row, item] if available[item] else np.float32(fill)

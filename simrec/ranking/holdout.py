@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from simrec.base.arrays import NO_ITEM, Bools, Floats, Ints, kernel
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, kernel
 from simrec.data import Events
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.top import Scorer, candidate_scores

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from simrec.base.arrays import Floats, Ints, blocks, kernel
-from simrec.base.errors import InputError
+from simrec.core.arrays import Floats, Ints, blocks, kernel
+from simrec.core.errors import InputError
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates
 

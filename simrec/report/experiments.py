@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from simrec.base.intervals import mean_intervals
+from simrec.core.intervals import mean_intervals
 from simrec.metrics import LEAST_SUPPORT, bounds_of
 from simrec.report.evidence import why_no_verdicts
 from simrec.report.intervals import Interval, change_bounds

@@ -11,7 +11,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from simrec.base.errors import InputError, suggestion
+from simrec.core.errors import InputError, suggestion
 from simrec.report import evidence, fonts, group_figures, living_figures, loop_figures, offline_figures
 from simrec.report.style import style_for
 from simrec.report.tables import RATE_LABELS

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from simrec.base.intervals import mean_intervals
+from simrec.core.intervals import mean_intervals
 from simrec.metrics import METRICS, bounds_of
 from simrec.report.group_tables import offline_rates
 from simrec.report.style import Figure, axis_label, compared_policies, finish, group_colours, policy_colours, short

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from simrec.base.intervals import mean_intervals
+from simrec.core.intervals import mean_intervals
 from simrec.report.tables import EMPTY, grid, policy_means, with_margin
 from simrec.store import Results
 

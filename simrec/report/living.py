@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from simrec.living import followed_items, horizon_of
+from simrec.dynamics import followed_items, horizon_of
 from simrec.report.evidence import why_no_verdicts
 from simrec.report.findings import ONE_WORLD
 from simrec.report.tables import grid

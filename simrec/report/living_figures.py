@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from simrec.living import followed_items, horizon_of
+from simrec.dynamics import followed_items, horizon_of
 from simrec.metrics import METRICS
 from simrec.report.experiments import change_in_test
 from simrec.report.style import GREY, INK, Figure, arm_styles, finish, group_colours, legend_below, short

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from simrec.base.intervals import mean_intervals
+from simrec.core.intervals import mean_intervals
 from simrec.metrics import METRICS, SHARES, bounds_of
 from simrec.report.group_figures import largest_groups
 from simrec.report.intervals import change_bounds

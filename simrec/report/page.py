@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from simrec.base.errors import InputError
+from simrec.core.errors import InputError
 from simrec.data import FRAME
 from simrec.report import (
     assumptions,

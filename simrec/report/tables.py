@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from simrec.base.intervals import mean_intervals
+from simrec.core.intervals import mean_intervals
 from simrec.metrics import METRICS, bounds_of
 from simrec.models import FMSettings, ModelSettings
 from simrec.report.evidence import users_in_words

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simrec.data import Dataset, Signs
+from simrec.data import Dataset, Diagnostics
+from simrec.rankers.gumbel import UNTUNED_TEMPERATURE
 from simrec.ranking import LEAST_TESTED_USERS
 from simrec.report import checks, data_tables, evidence, experiments, findings, living, tables
 from simrec.report.caveats import caveats
 from simrec.report.goal import goal_finding
 from simrec.report.style import short
-from simrec.serving.gumbel import UNTUNED_TEMPERATURE
 from simrec.store import Results
 
 _OFFLINE_METRICS = ("hr", "hr_first", "hr_repeat", "ndcg", "f1", "arp", "agg_div", "eoe", "novelty", "rsp", "reo")
@@ -24,18 +24,18 @@ _EFFECT_METRICS = (
 _WIDTH = 110
 
 
-def describe_log(dataset: Dataset, signs: Signs) -> str:
-    data, account, counts = (
+def describe_log(dataset: Dataset, signs: Diagnostics) -> str:
+    data, load_report, counts = (
         dataset.summary(),
-        dataset.account,
+        dataset.load_report,
         dataset.events.user_counts()[: dataset.events.anonymous.start],
     )
     about = [_size(data)]
-    if account.columns:
-        about.append(f"Columns: {', '.join(f'{name!r} as {role}' for role, name in account.columns.items())}.")
-    if len(account.others.columns):
-        about.append(f"Not used: {', '.join(map(repr, account.others.columns))}.")
-    if "time" in account.columns and not data["period"]:
+    if load_report.columns:
+        about.append(f"Columns: {', '.join(f'{name!r} as {role}' for role, name in load_report.columns.items())}.")
+    if len(load_report.others.columns):
+        about.append(f"Not used: {', '.join(map(repr, load_report.others.columns))}.")
+    if "time" in load_report.columns and not data["period"]:
         about.append("The times are neither dates nor Unix times, so only their order is known.")
     about += data_tables.reading_notes(data)
     if not data["dropped"]:
@@ -100,9 +100,13 @@ def _label(heading: str) -> str:
     return f"{verdict} ({kind.removesuffix('s')})" if kind else verdict
 
 
-def _sign_sentences(dataset: Dataset, signs: Signs) -> list[str]:
-    said = [] if dataset.account.keeps_repeats else [f"{dataset.account.repeat_share:.1%} of the views are repeats."]
-    if dataset.account.dropped["no_user"]:
+def _sign_sentences(dataset: Dataset, signs: Diagnostics) -> list[str]:
+    said = (
+        []
+        if dataset.load_report.keeps_repeats
+        else [f"{dataset.load_report.repeat_share:.1%} of the views are repeats."]
+    )
+    if dataset.load_report.dropped["no_user"]:
         said.append("""Rows without a user count as anonymous visits with --set 'data.anonymous=[""]'.""")
     if signs.duration_column:
         said.append(f"If {signs.duration_column!r} is the time watched, data.min_watch can drop brief plays.")

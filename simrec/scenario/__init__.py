@@ -3,10 +3,20 @@
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.measured import volume_of, with_measurements
 from simrec.scenario.schema import OfflineSettings, Scenario
-from simrec.scenario.simulation import ABTest, Division, Goal, Plan, SimulationSettings, TrainingSettings
+from simrec.scenario.simulation import ABTest, ABTestPlan, Goal, Plan, SimulationSettings, TrainingSettings
 from simrec.scenario.sweeps import family_of
 
 __all__ = [
-    "ABTest", "Division", "Goal", "OfflineSettings", "Plan", "Scenario", "SimulationSettings", "TrainingSettings",
-    "family_of", "load_scenario", "volume_of", "with_measurements",
-]  # fmt: skip
+    "ABTest",
+    "ABTestPlan",
+    "Goal",
+    "OfflineSettings",
+    "Plan",
+    "Scenario",
+    "SimulationSettings",
+    "TrainingSettings",
+    "family_of",
+    "load_scenario",
+    "volume_of",
+    "with_measurements",
+]

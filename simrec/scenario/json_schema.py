@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from simrec.base.plugins import DOTTED_PATH
-from simrec.base.settings import Settings
+from simrec.core.plugins import DOTTED_PATH
+from simrec.core.settings import Settings
 from simrec.metrics import PluginMetricSettings
 from simrec.models import MODELS
+from simrec.rankers import RANKERS
 from simrec.scenario.schema import METRIC_NAME, Scenario
-from simrec.serving import RANKERS
 
 Schema = dict[str, Any]
 

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
-from simrec.base.errors import InputError
-from simrec.base.shipped import locate
+from simrec.core.errors import InputError
+from simrec.core.shipped import locate
 from simrec.data import BUILT_IN, FILE_KEYS, FRAME, NO_LOG
 from simrec.scenario.schema import Scenario
 from simrec.scenario.sweeps import family_of

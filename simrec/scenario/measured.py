@@ -3,8 +3,8 @@
 import math
 
 from simrec.audience import TimedTurnover, WorldSettings
-from simrec.base.errors import InputError
-from simrec.base.settings import seconds_in
+from simrec.core.errors import InputError
+from simrec.core.settings import seconds_in
 from simrec.data import Dataset
 from simrec.scenario.schema import Scenario
 from simrec.scenario.simulation import SimulationSettings
@@ -17,20 +17,26 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     for name, policy in scenario.policies.items():
         if policy.window and not dataset.period.dated:
             raise InputError(f"policies.{name}: a window of {policy.window} needs {_DATED}.")
-    is_ordered = dataset.timed or dataset.account.is_split or scenario.data.order == "rows"
+    is_ordered = dataset.timed or dataset.load_report.is_split or scenario.data.order == "rows"
     if scenario.offline.split == "time" and not is_ordered and len(dataset.events):
         raise InputError("offline.split: time needs a time column. If the rows are oldest first, set data.order: rows.")
     for each in scenario.worlds:
         if isinstance(each.turnover, TimedTurnover) and not (dataset.period.dated and dataset.period.duration):
             raise InputError(f"world.turnover: a share per {each.turnover.per} needs {_DATED}. Or give a plain share.")
-    if dataset.account.keeps_repeats and dataset.account.repeat_share and scenario.offline.exclude == ("train",):
-        dataset.account.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
+    if (
+        dataset.load_report.keeps_repeats
+        and dataset.load_report.repeat_share
+        and scenario.offline.exclude == ("train",)
+    ):
+        dataset.load_report.notes.append(
+            "With world.repeats, lists may hold watched items whatever offline.exclude says."
+        )
     measured = _of_the_loop(scenario.simulation, scenario.world, dataset) if scenario.simulation else {}
     if scenario.world.audience and scenario.world.turnover == "auto":
         measured["turnover"] = 0.0
     if "catalogue" in scenario.parts and scenario.simulation and not dataset.period.duration:
         raise InputError("world.new_items and world.retirement need a log whose events are not all of one time.")
-    world = scenario.world.model_copy(update=measured | {"repeats": dataset.account.keeps_repeats})
+    world = scenario.world.model_copy(update=measured | {"repeats": dataset.load_report.keeps_repeats})
     if world.leaving_response and not world.with_turnover_per_round(dataset.period.duration).turnover_rate:
         raise InputError("world.leaving_response changes the odds of leaving, and nobody leaves. Set world.turnover.")
     if scenario.simulation and (n_rounds := scenario.simulation.training.window):
@@ -47,14 +53,15 @@ def _of_the_loop(simulation: SimulationSettings, world: WorldSettings, dataset: 
     if period := simulation.round:
         measured["volume"] = volume = volume_of(period, dataset)
         if "volume" in world.model_fields_set and not math.isclose(world.volume, volume):
-            dataset.account.notes.append(
+            dataset.load_report.notes.append(
                 f"A round of {period} sets world.volume to {volume:.3g}, not {world.volume:g}."
             )
     if world.list_share == "auto" and dataset.list_share is not None:
         if dataset.list_share in (0, 1):
             raise InputError(
-                f"By the column '{dataset.account.columns['from_list']}', {'every' if dataset.list_share else 'no'} "
-                "event came from the list, and a simulation needs some of each kind. Check data.list_values, or set "
+                f"By the column '{dataset.load_report.columns['from_list']}', "
+                f"{'every' if dataset.list_share else 'no'} event came from the list, and a simulation needs some of "
+                "each kind. Check data.list_values, or set "
                 "world.list_share."
             )
         measured["list_share"] = dataset.list_share

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from simrec.audience import PARTS, WorldSettings
-from simrec.base.errors import InputError, suggestion
-from simrec.base.plugins import PluginSettings
-from simrec.base.settings import Count, Settings, Several, by_name, mistake
-from simrec.base.streams import DEFAULT_SEED, Streams
+from simrec.core.errors import InputError, suggestion
+from simrec.core.plugins import PluginSettings
+from simrec.core.settings import Count, Settings, Several, by_name, mistake
+from simrec.core.streams import DEFAULT_SEED, Streams
 from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.metrics import METRICS, SIMULATED, Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
-from simrec.scenario.simulation import Division, Name, Plan, SimulationSettings
+from simrec.scenario.simulation import ABTestPlan, Name, Plan, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
 _FOR_ANY_AUDIENCE = ("audience", "choice", "position_discount", "repeats", "turnover", *PARTS["satisfaction"])
@@ -96,7 +96,7 @@ class Scenario(Settings):
 
     @property
     def keeps_impressions(self) -> bool:
-        weighs = any(policy.model.needs_chances for policy in self.policies.values())
+        weighs = any(policy.model.needs_propensities for policy in self.policies.values())
         return bool(self.simulation and (self.simulation.impressions or weighs))
 
     @property
@@ -107,7 +107,7 @@ class Scenario(Settings):
         """Of a policy or a test."""
         if not self.simulation or not (test := self.simulation.tests.get(name)):
             return self.policies[name]
-        return Division(test=test, policies=(self.policies[test.control], self.policies[test.treatment]))
+        return ABTestPlan(test=test, policies=(self.policies[test.control], self.policies[test.treatment]))
 
     @property
     def plugins(self) -> dict[str, PluginSettings]:
@@ -220,10 +220,10 @@ class Scenario(Settings):
             served = {*switches.values(), *(name for t in tests for name in (t.control, t.treatment))} & {
                 *self.policies
             }
-            if simulation.estimate or any(self.policies[name].model.needs_chances for name in served):
+            if simulation.estimate or any(self.policies[name].model.needs_propensities for name in served):
                 needed |= served
         for name in sorted(needed):
-            if not self.policies[name].knows_chances:
+            if not self.policies[name].knows_propensities:
                 raise mistake(
                     "estimates and inverse_propensity need each item's probability of being shown, which is not known "
                     "for a plug-in ranker, or for stochastic lists under rules.",

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from simrec.audience import WorldSettings
-from simrec.base.settings import Count, Duration, OpenShare, Settings, Several, Share, mistake
+from simrec.core.settings import Count, Duration, OpenShare, Settings, Several, Share, mistake
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import family_of
 
@@ -65,14 +65,14 @@ class ABTest(Settings):
     assign: Literal["agents", "clusters"] = "agents"
 
 
-class Division(Settings):
+class ABTestPlan(Settings):
     """A test with its two policies themselves."""
 
     test: ABTest
     policies: tuple[PolicySettings, PolicySettings]
 
 
-Plan = PolicySettings | Division
+Plan = PolicySettings | ABTestPlan
 """What serves an arm in a round."""
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, product
 from typing import Any, get_origin
 
-from simrec.base.settings import Settings, mistake
+from simrec.core.settings import Settings, mistake
 from simrec.models import MODELS
-from simrec.serving import RANKERS, RuleSettings
+from simrec.rankers import RANKERS, RuleSettings
 
 _MOST_VARIANTS = 500
 _PARTS: list[type[Settings]] = [*MODELS.values(), *RANKERS.values(), RuleSettings]

@@ -6,30 +6,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from simrec.base.arrays import Ints
+from simrec.core.arrays import Ints
 from simrec.data import Impressions
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT
 from simrec.models import Training
 from simrec.policy import Policy, PolicySettings, training_for
 from simrec.ranking import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout, TimedScorer
-from simrec.simulation.state import Learner, Service, Setting
+from simrec.simulation.state import Learner, RecommenderState, ReplicateContext
 
 
-def retrain(service: Service, settings: PolicySettings, setting: Setting, number: int, truth: object = None) -> Policy:
+def retrain(
+    recommender: RecommenderState,
+    settings: PolicySettings,
+    context: ReplicateContext,
+    number: int,
+    truth: object = None,
+) -> Policy:
     """Fit afresh when the model changes or a refit is due. Otherwise continue, also under a new ranker.
 
     `truth` is a supplied audience, which only an oracle is given.
     """
-    (learner,) = service.learners = learners_for(service, [settings], setting, number)
-    return train(service, learner, settings, setting, number, truth)
+    (learner,) = recommender.learners = learners_for(recommender, [settings], context, number)
+    return train(recommender, learner, settings, context, number, truth)
 
 
-def learners_for(service: Service, policies: Sequence[PolicySettings], setting: Setting, number: int) -> list[Learner]:
+def learners_for(
+    recommender: RecommenderState, policies: Sequence[PolicySettings], context: ReplicateContext, number: int
+) -> list[Learner]:
     """For each policy its own learner of the last round, or else another's with the same model, or else a new one."""
-    period = setting.simulation.training.refit_every or np.inf
+    period = context.simulation.training.refit_every or np.inf
     learners: list[Learner] = []
     for place, policy in enumerate(policies):
-        earlier = service.learners[place:] + service.learners[:place]
+        earlier = recommender.learners[place:] + recommender.learners[:place]
         fitting = (each for each in earlier if each.settings == policy.model and number - each.fitted_in < period)
         learner = next(fitting, Learner(policy.model, None, number))
         learners.append(copy.deepcopy(learner) if any(learner is each for each in learners) else learner)
@@ -37,20 +45,29 @@ def learners_for(service: Service, policies: Sequence[PolicySettings], setting: 
 
 
 def train(
-    service: Service, learner: Learner, settings: PolicySettings, setting: Setting, number: int, truth: object = None
+    recommender: RecommenderState,
+    learner: Learner,
+    settings: PolicySettings,
+    context: ReplicateContext,
+    number: int,
+    truth: object = None,
 ) -> Policy:
-    options, log = setting.simulation.training, service.log
+    options, log = context.simulation.training, recommender.log
     model = learner.model = learner.model or settings.model.build()
     fresh, since = learner.fitted_in == number, options.window_start(number)
 
-    first, held_out, n_sampled = int(np.searchsorted(service.event_rounds, since)), np.zeros(len(log), dtype=bool), 0
+    first, held_out, n_sampled = (
+        int(np.searchsorted(recommender.event_rounds, since)),
+        np.zeros(len(log), dtype=bool),
+        0,
+    )
     if fresh and model.stops_early:
         n_sampled = max(MOST_VALIDATION_USERS, options.validation_users)
     elif settings.ranker.needs_validation:
-        n_sampled = min(options.validation_users, -(-len(setting.seat_clusters) // 2))
+        n_sampled = min(options.validation_users, -(-len(context.agent_clusters) // 2))
     if n_sampled:
-        last = _last_events(service, setting, n_sampled)
-        last = last[service.event_rounds[last] >= learner.trained_on_all_before]
+        last = _last_events(recommender, context, n_sampled)
+        last = last[recommender.event_rounds[last] >= learner.trained_on_all_before]
         # Users who left before the window would otherwise pile up, and say nothing of today's model.
         recent = last[last >= first]
         held_out[recent if len(recent) >= LEAST_TESTED_USERS else last] = True
@@ -64,37 +81,37 @@ def train(
     judged, validation = judged[seen[judged.users] | (not model.personal)], None
     if len(judged):
         histories = log[(judged.user_counts() > 0).take(log.users) & ~held_out]
-        validation = Holdout.of(judged, setting.candidates(histories), setting.k)
+        validation = Holdout.of(judged, context.candidates(histories), context.k)
 
     training = Training(
-        *(events, setting.groups, setting.streams.get("training", number), validation),
-        features=setting.features.of_users(service.user_seats),
+        *(events, context.groups, context.streams.get("training", number), validation),
+        features=context.features.of_users(recommender.agent_of_user),
         round=number,
         audience=truth if model.is_oracle else None,
     )
-    if setting.keeps_impressions:
-        shown = [each for each in service.impressions if len(each) and each.rounds[0] >= since]
-        training = replace(training, impressions=Impressions.joined(shown, setting.k))
+    if context.keeps_impressions:
+        shown = [each for each in recommender.impressions if len(each) and each.rounds[0] >= since]
+        training = replace(training, impressions=Impressions.joined(shown, context.k))
     known = training_for(model, training)
-    if setting.catalogue and not isinstance(model, TimedScorer):  # which only counts, and scores every item itself
-        known = known.of_first_items(int((setting.catalogue.first_rounds <= number).sum()))
+    if context.catalogue and not isinstance(model, TimedScorer):  # which only counts, and scores every item itself
+        known = known.of_first_items(int((context.catalogue.first_rounds <= number).sum()))
     if fresh:
         model.fit(known)
     else:
         model.update(known, options.epochs)
-    policy = Policy(settings, model, replace(training, rng=setting.streams.get("tuning", number)), seen)
+    policy = Policy(settings, model, replace(training, rng=context.streams.get("tuning", number)), seen)
     if fresh and model.stops_early and validation and not validation.can_tune:
         policy.tuning["untuned_epochs"] = True
     return policy
 
 
-def _last_events(service: Service, setting: Setting, n_sampled: int) -> Ints:
+def _last_events(recommender: RecommenderState, context: ReplicateContext, n_sampled: int) -> Ints:
     """The sample is a fixed set of seats, so an event stays held out until its user has a later one."""
-    log = service.log
+    log = recommender.log
     # Copies of a user are sampled together, or one would train on the event that another holds out.
-    users, origins = np.unique(setting.seat_origins, return_inverse=True)
-    places = setting.streams.get("validation users").permutation(len(users))
+    users, origins = np.unique(context.agent_origins, return_inverse=True)
+    places = context.streams.get("validation users").permutation(len(users))
     sampled = places[origins] < n_sampled * len(users) / len(origins)
     last = np.zeros(log.n_users, np.int64)
     np.maximum.at(last, log.users, np.arange(len(log)))
-    return last[sampled[service.user_seats] & (log.signed_in().user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]
+    return last[sampled[recommender.agent_of_user] & (log.signed_in().user_counts() >= MIN_EVENTS_TO_HOLD_OUT)]

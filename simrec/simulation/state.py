@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from simrec.audience import Agents, Audience, WorldSettings
-from simrec.base.arrays import Bools, Floats, Ints
-from simrec.base.streams import Streams
+from simrec.core.arrays import Bools, Floats, Ints
+from simrec.core.streams import Streams
 from simrec.data import Dataset, Events, Features, Groups, Impressions, Period, Providers, populations
-from simrec.living import Catalogue, Part, Tables
+from simrec.dynamics import Catalogue, Dynamic, Tables
 from simrec.metrics import PluginMetricSettings
 from simrec.models import Model, ModelSettings
 from simrec.policy import PolicySettings
+from simrec.rankers import Tuning
 from simrec.ranking import Candidates
 from simrec.scenario import Scenario, SimulationSettings
-from simrec.serving import Tuning
 
 _LATELY = 0.1  # of the log, so that a weekly programme between two episodes is not lost
 
@@ -25,7 +25,7 @@ Measurements = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
-class Setting:
+class ReplicateContext:
     """Everything about a replicate but its audience."""
 
     assumptions: WorldSettings
@@ -36,8 +36,8 @@ class Setting:
     features: Features
     item_clusters: Ints
     providers: Providers | None
-    seat_clusters: Ints
-    seat_origins: Ints
+    agent_clusters: Ints
+    agent_origins: Ints
     """The user of the log on whom each seat is modelled. Where there are more agents than users, seats share one."""
     streams: Streams
     metrics: dict[str, PluginMetricSettings]
@@ -49,7 +49,9 @@ class Setting:
     """Where items arrive or retire. All that is given by item then covers the new ones too."""
 
     @classmethod
-    def of(cls, scenario: Scenario, dataset: Dataset, replicate: int, world: WorldSettings | None = None) -> "Setting":
+    def of(
+        cls, scenario: Scenario, dataset: Dataset, replicate: int, world: WorldSettings | None = None
+    ) -> "ReplicateContext":
         """In the scenario's own world, or in another."""
         simulation = scenario.simulation or SimulationSettings.model_construct(arms={})
         return cls(
@@ -60,8 +62,8 @@ class Setting:
             features=dataset.features,
             item_clusters=dataset.item_clusters,
             providers=dataset.providers,
-            seat_clusters=dataset.user_clusters,
-            seat_origins=np.arange(dataset.events.n_users) if dataset.origins is None else dataset.origins,
+            agent_clusters=dataset.user_clusters,
+            agent_origins=np.arange(dataset.events.n_users) if dataset.origins is None else dataset.origins,
             streams=Streams(scenario.seed, replicate),
             metrics=scenario.metrics,
             period=dataset.period,
@@ -76,19 +78,21 @@ class Setting:
 
     def populations(self) -> dict[str, Bools]:
         """A supplied audience has no log, and so no clusters."""
-        return dict(islice(populations(self.seat_clusters), 1 if self.assumptions.audience else None))
+        return dict(islice(populations(self.agent_clusters), 1 if self.assumptions.audience else None))
 
     def candidates(self, consumed: Events) -> Candidates:
         return Candidates.unconsumed(consumed[:0] if self.assumptions.allows_repeats else consumed)
 
-    def on_offer(self, log: Events, round_number: int) -> Bools:
-        return log.offer.at(self.moment(round_number)) if log.offer else np.ones(log.n_items, bool)
+    def available(self, log: Events, round_number: int) -> Bools:
+        return log.availability.at(self.moment(round_number)) if log.availability else np.ones(log.n_items, bool)
 
     def continued(self, log: Events) -> Events:
         """The log, with the offer that the rounds will have."""
-        if log.offer is None or self.assumptions.catalogue == "windows":
+        if log.availability is None or self.assumptions.catalogue == "windows":
             return log
-        return replace(log, offer=log.offer.frozen(self.period.end - _LATELY * self.period.duration, self.period.end))
+        return replace(
+            log, availability=log.availability.frozen(self.period.end - _LATELY * self.period.duration, self.period.end)
+        )
 
     def moment(self, round_number: int, progress: Floats | float = 0.5) -> Any:
         """On the log's own scale of time. A round's catalogue is that of its middle."""
@@ -96,8 +100,8 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class World:
-    setting: Setting
+class Replicate:
+    context: ReplicateContext
     audience: Audience
 
 
@@ -119,18 +123,18 @@ class Assignment:
     """Of a test that is running."""
 
     since: int
-    treated_seats: Bools
+    treated_agents: Bools
     treated_items: Bools
 
 
 @dataclass
-class Service:
+class RecommenderState:
     """The recommender's side of an arm."""
 
     log: Events
     event_rounds: Floats
     """The round of each event. The starting log is spread over the rounds before the first."""
-    user_seats: Ints
+    agent_of_user: Ints
     """The seat of every user so far. Users only arrive; a leaver's events stay in the log."""
     learners: list[Learner] = field(default_factory=list)
     """One, or the control's and the treatment's."""
@@ -144,15 +148,15 @@ class Service:
 
 
 @dataclass
-class State:
+class ArmState:
     """An arm at the end of a round. It can be copied and saved, as a simpy environment cannot."""
 
-    service: Service
+    recommender: RecommenderState
     agent_users: Ints
     """The user id of the agent in each seat."""
     agent_tastes: Agents
     rounds_done: int = 0
-    parts: tuple[Part, ...] = ()
+    parts: tuple[Dynamic, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -175,11 +179,11 @@ class RoundResult:
 
 
 @dataclass(frozen=True)
-class Ending:
+class FinalResult:
     """What is kept of an arm after its last round."""
 
     measurements: Measurements
     tables: Tables
     n_users: int
-    service: Service | None
+    recommender: RecommenderState | None
     """Without its model, and only where the log has a further use."""

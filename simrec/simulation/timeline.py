@@ -7,10 +7,10 @@ from functools import partial
 
 import simpy
 
-from simrec.base.plugins import during
+from simrec.core.plugins import during
 from simrec.scenario import Plan
-from simrec.simulation.state import RoundResult, State, World
-from simrec.simulation.steps import Arm
+from simrec.simulation.round_runner import RoundRunner
+from simrec.simulation.state import ArmState, Replicate, RoundResult
 
 _TURN_OVER, _WAKE, _SWAY, _SWITCH, _RETRAIN, _MEASURE, _OPEN = (n / 20 for n in range(7))
 _CLOSE, _REMEMBER = 0.9, 0.95
@@ -19,7 +19,7 @@ Process = Generator[simpy.Event, None, None]
 
 
 def advance(
-    state: State, world: World, switches: Mapping[int, Plan], until: int, deadline: float = math.inf
+    state: ArmState, world: Replicate, switches: Mapping[int, Plan], until: int, deadline: float = math.inf
 ) -> list[RoundResult]:
     """Move `state` on to the end of round `until`, or of the one in which `time.monotonic()` passes `deadline`.
 
@@ -27,7 +27,7 @@ def advance(
     """
     first = state.rounds_done + 1
     clock = simpy.Environment(initial_time=first)
-    arm = Arm(state, world, switches[max(start for start in switches if start <= first)])
+    arm = RoundRunner(state, world, switches[max(start for start in switches if start <= first)])
 
     def every_round(moment: float, step: Callable[[int], None]) -> Process:
         for number in range(first, until + 1):
@@ -50,13 +50,13 @@ def advance(
     for process in (
         every_round(_TURN_OVER, arm.turn_over),
         every_round(_WAKE, arm.wake),
-        *(every_round(_SWAY, partial(arm.sway, part)) for part in state.parts),
+        *(every_round(_SWAY, partial(arm.before_round, part)) for part in state.parts),
         switch_plan(),
         every_round(_RETRAIN, arm.retrain),
         every_round(_MEASURE, arm.measure_lists),
         serve_visits(),
         every_round(_CLOSE, arm.close),
-        *(every_round(_REMEMBER, partial(arm.remember, part)) for part in state.parts),
+        *(every_round(_REMEMBER, partial(arm.after_round, part)) for part in state.parts),
     ):
         clock.process(process)
     while (number := state.rounds_done + 1) <= until and not (arm.results and time.monotonic() > deadline):

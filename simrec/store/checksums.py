@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from simrec.base.errors import InputError
+from simrec.core.errors import InputError
 
 
 def damaged(file: Path, fault: str) -> InputError:

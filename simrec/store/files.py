@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from ruamel.yaml import YAML
 
-from simrec.base.errors import InputError
+from simrec.core.errors import InputError
 from simrec.scenario import load_scenario
 from simrec.store.checksums import checksums_of, damaged, read_result_file, require_unchanged
 from simrec.store.completeness import require_complete, require_whole_lines

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from simrec.base.errors import InputError, StoppedError
+from simrec.core.errors import InputError, StoppedError
+from simrec.store.checkpoints import flush
 from simrec.store.files import UNFINISHED, Parts, manifest_of, write_results
 from simrec.store.results import Results
-from simrec.store.work import flush
 
 _OURS, _LOCK, _STAGING = ".simrec-", ".simrec-lock", ".simrec-staging"
 _PARTS, _PART = ("events", "impressions"), "*-arm[0-9]*-replicate[0-9]*.parquet"

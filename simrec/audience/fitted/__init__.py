@@ -1,0 +1,1 @@
+"""An audience whose tastes are fitted to a log, and whose choices are calibrated to it."""

@@ -1,0 +1,49 @@
+"""Adjacency lists, as LightGCN's data sets have them: on each line a user, and then that user's items."""
+
+import re
+
+import pandas as pd
+
+from simrec.core.errors import InputError
+from simrec.data.io.cells import SAMPLE_ROWS, OpenTable, Table, listing
+from simrec.data.io.text_file import TextFile
+
+_NUMBERS = r"[0-9]+([ \t]+[0-9]+)*"
+
+
+def has_layout(file: TextFile, is_of_a_split: bool) -> bool:
+    """Say whether the lines are lists, and not columns without a header, such as user, item and rating."""
+    lines = [line.strip() for line in file.head if line.strip()]
+    if not all(re.fullmatch(_NUMBERS, line) for line in lines):
+        return False
+    rows = [line.split() for line in lines]
+    lengths = {len(row) for row in rows}
+    users = [int(row[0]) for row in rows]
+    if len(set(users)) < len(users):
+        return is_of_a_split and lengths == {2}
+    if len(lengths) > 1:
+        return max(lengths) > 2
+    return is_of_a_split and not any(len(cell) >= len("100000000") for row in rows for cell in row[2:])  # no times
+
+
+def open_adjacency(file: TextFile) -> OpenTable:
+    """The table has the columns user and item, and a row for each pair."""
+    with file.open() as text:
+        lines = pd.Series(text.read().split("\n"), dtype="str").str.strip()
+    lines = lines[lines != ""]
+    if len(faulty := lines[~lines.str.fullmatch(_NUMBERS)]):
+        raise InputError(
+            f"{file.path}, line {faulty.index[0] + 1}: {faulty.iloc[0][:60]!r} is not a user's number followed by "
+            "items' numbers, as the first lines are."
+        )
+    numbers = lines.str.split()
+    users = numbers.str[0]
+    if users.duplicated().any() and (numbers.str.len() > 2).any():
+        raise InputError(
+            f"{file.path} has no header, and user {users[users.duplicated()].iloc[0]} has several lines, so they are "
+            "not lists of items. Name its columns by position, as in data.columns: {user: 1, item: 2, time: 3}."
+        )
+    items = numbers.str[1:].explode().dropna()
+    cells = pd.DataFrame({"user": users.loc[items.index].array, "item": items.array}, dtype="str")
+    table = Table(cells, cells.head(SAMPLE_ROWS), lambda rows: listing("line", items.index[list(rows)] + 1))
+    return OpenTable(list(cells.columns), lambda _: table)

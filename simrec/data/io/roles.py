@@ -1,0 +1,105 @@
+"""Which of a log's columns are read, and as what."""
+
+from dataclasses import dataclass
+
+from simrec.core.errors import InputError, suggestion
+from simrec.data.io import headers
+from simrec.data.io.cells import Header
+from simrec.data.settings import Columns, DataSettings
+
+_SETTINGS_THAT_NEED = {"min_rating": "rating", "min_watch": "duration", "list_values": "from_list"}
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns of one log that matter."""
+
+    read: dict[str, list[str]]
+    """The column of each role that the log has and the run needs. A time may have two."""
+    where: dict[str, tuple[str | None, ...]]
+    """`data.where`, by the header's own names."""
+    event_kinds: list[str]
+    """Columns that may name kinds of event."""
+    labels: list[str]
+    """Columns that may say whether a row was consumed."""
+    counts: list[str]
+    """Columns that may say how often it was."""
+
+    @property
+    def taken(self) -> list[str]:
+        return [name for names in self.read.values() for name in names]
+
+    @property
+    def needed(self) -> list[str]:
+        return [*self.taken, *self.where, *self.event_kinds, *self.labels, *self.counts]
+
+
+def roles_in(header: Header, settings: DataSettings, file: str, is_of_a_split: bool) -> Roles:
+    """A file of a given split may lack the column that a filter needs, as it has usually been filtered already."""
+    columns = _by_name(settings.columns, header, file)
+    read = _columns_to_read(header, settings, columns, file, is_of_a_split)
+    where = {_column_called(name, header, file): values for name, values in settings.where.items()}
+    settled = [*where, *(name for role, names in read.items() if role != "title" for name in names)]
+    free = [name for name in header if name not in settled and header.count(name) == 1]
+
+    def possible(role: str) -> list[str]:
+        if columns.names(role):
+            return [name for name in headers.columns_for(role, header, columns, file) if name in free]
+        return headers.candidates(role, free, columns)
+
+    labels = possible("label")
+    if not columns.label and columns.rating != headers.ABSENT:
+        labels += headers.candidates("rating", free, columns)
+    return Roles(read, where, possible("event"), labels, possible("count"))
+
+
+def _by_name(columns: Columns, header: Header, file: str) -> Columns:
+    """Replace each position by the name that the header has there."""
+
+    def name_at(given: str) -> str:
+        if given not in columns.positions or given in header:
+            return given
+        if not 1 <= int(given) <= len(header):
+            raise InputError(f"{file} has the columns 1 to {len(header)}, and data.columns names column {given}.")
+        return header[int(given) - 1]
+
+    named = {role: [name_at(given) for given in columns.names(role)] for role in Columns.model_fields}
+    return Columns.model_validate(
+        {role: names if len(names) > 1 else names[0] for role, names in named.items() if names}
+    )
+
+
+def _column_called(name: str, header: Header, file: str) -> str:
+    found = headers.called(name, header)
+    if len(found) != 1:
+        hint = "" if found else suggestion(name, header)
+        raise InputError(f"data.where: {file} has {len(found) or 'no'} columns called '{name}'. {hint}".strip())
+    return found[0]
+
+
+def _columns_to_read(
+    header: Header, settings: DataSettings, columns: Columns, file: str, is_of_a_split: bool
+) -> dict[str, list[str]]:
+    programmes = headers.called(settings.merge_items_by, header)
+    if len(programmes) > 1:
+        raise InputError(f"{file}: both '{programmes[0]}' and '{programmes[1]}' could be data.merge_items_by.")
+    free = [name for name in header if name not in programmes]
+    free = free if headers.candidates("item", free, columns) else list(header)
+    asked_for = {role: key for key, role in _SETTINGS_THAT_NEED.items() if getattr(settings, key) not in (None, ())}
+    wanted = dict.fromkeys(["user", "item", "time", "from_list", *asked_for])
+    read = {role: names for role in wanted if (names := headers.columns_for(role, free, columns, file))}
+    taken = [name for names in read.values() for name in names]
+    if len(set(taken)) < len(taken):
+        raise InputError("data.columns gives one column two roles.")
+    for role in ("user", "item"):
+        if role not in read:
+            raise InputError(f"{file} has no {role} column. Name it in data.columns.{role}.")
+    for role, key in asked_for.items():
+        if role not in read and (role == "from_list" or not is_of_a_split):
+            raise InputError(
+                f"data.{key} is set, but {file} has no {role} column. "
+                f"Name it in data.columns.{role}, or remove the setting."
+            )
+    # A title that the log lacks may be in the item table.
+    titles = [name for name in headers.candidates("title", header, columns) if header.count(name) == 1]
+    return read | {role: names for role, names in (("title", titles[:1]), ("programme", programmes)) if names}

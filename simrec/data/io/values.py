@@ -1,0 +1,76 @@
+"""Numbers, and yes or no, from their text."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from simrec.core.errors import InputError
+from simrec.data.io.cells import Table
+
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr")
+NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "falso", "non", "faux", "nein", "falsch")
+
+
+class CellError(Exception):
+    """A cell that cannot be read. Whoever knows its file says where it is."""
+
+    def __init__(self, faulty: pd.Series, fault: str) -> None:
+        super().__init__(f"'{faulty.iloc[0][:60]}' in the column '{faulty.name}' {fault}")
+        self.row = faulty.index[0]
+
+    def located(self, file: str, table: Table) -> InputError:
+        return InputError(f"{file}, {table.places([self.row])}: {self}")
+
+
+def refuse(faulty: pd.Series, fault: str) -> None:
+    if len(faulty):
+        raise CellError(faulty, fault)
+
+
+def as_numbers(text: pd.Series) -> pd.Series:
+    """With a decimal point or comma; NaN for any other text."""
+    numbers = text.str.replace(",", ".")
+    return numbers.where(numbers.str.fullmatch(_NUMBER)).astype("float64[pyarrow]").astype("float64")
+
+
+def maybe_thousands(numbers: pd.Series) -> pd.Series:
+    """Those like 1,200 unless others show that the comma is decimal, and in that case those like 1.200."""
+    grouped = numbers.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    decimal_commas = numbers[~grouped].str.contains(",").any()
+    return numbers[grouped & numbers.str.contains("." if decimal_commas else ",", regex=False)]
+
+
+def parse_ratings(text: pd.Series) -> pd.Series:
+    numbers = as_numbers(text)
+    refuse(text[numbers.isna()], "is not a number.")
+    return numbers
+
+
+def parse_durations(text: pd.Series) -> pd.Series:
+    """Numbers in the column's own unit, or hours:minutes:seconds as seconds."""
+    if not text.str.contains(":").any():
+        refuse(maybe_thousands(text), "could hold a thousands separator or a decimal mark. Save it without separators.")
+        return parse_ratings(text)
+    in_two_parts = text.str.fullmatch(r"\d+:\d\d")
+    if in_two_parts.all():
+        refuse(text, "could be hours and minutes, or minutes and seconds. Write durations as H:MM:SS, or as numbers.")
+    codes, distinct = pd.factorize(text.mask(in_two_parts, "0:" + text).where(text.str.contains(":"), "?"))
+    seconds = pd.Series(pd.to_timedelta(distinct, errors="coerce").total_seconds()[codes], text.index)
+    refuse(text[seconds.isna()], "is not a duration like the others.")
+    return seconds
+
+
+def are_yes_or_no(text: pd.Series) -> bool:
+    return bool(text.dropna().str.lower().isin([*YES, *NO, str(text.name).lower()]).all())
+
+
+def parse_from_list(text: pd.Series, list_values: Sequence[str]) -> pd.Series:
+    """1, 0, or NaN for unknown. An empty cell is unknown where other cells say no, and otherwise a no."""
+    words = text.str.lower()
+    yes = words.isin([value.lower() for value in list_values] or YES)
+    if not list_values:
+        advice = "Name the values that mean the list in data.list_values."
+        refuse(text[text.notna() & ~yes & ~words.isin(NO)], f"is neither yes nor no. {advice}")
+    says_no = (text.notna() & ~yes).any()
+    return yes.astype("float32").where(text.notna() | (not says_no))

@@ -1,0 +1,1 @@
+"""Where a log comes from: built-in synthetic data, public downloads, or the user's own files."""

@@ -1,0 +1,1 @@
+"""Checks of the simulated agents against the real log."""

@@ -1,0 +1,1 @@
+"""Models from outside simrec, behind its own interface."""

@@ -1,0 +1,1 @@
+"""Factor models that set out to treat groups of items alike."""

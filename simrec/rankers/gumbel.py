@@ -1,0 +1,92 @@
+"""The stochastic ranker: Plackett-Luce lists with weights exp(score / temperature)."""
+
+import numpy as np
+
+from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.core.errors import InputError
+from simrec.core.settings import Count, OpenShare, OrAuto, Positive
+from simrec.rankers.interface import Ranker, RankerSettings, Tuning
+from simrec.rankers.propensities import places_in, plackett_luce
+from simrec.rankers.temperature import gumbel_noise, solve_temperature, tempered
+from simrec.ranking import Candidates, Holdout, Ranked, Scorer, best_columns, hits, top_items
+
+_MOST_POOLS = 20_000  # held at once
+UNTUNED_TEMPERATURE = 1.0
+"""What `auto` gives where it has too few validation users. It leaves the model's scores as they are."""
+
+
+class GumbelSettings(RankerSettings):
+    lists = "drawn"
+
+    name: str = "gumbel"
+    pool: Count = 100
+    temperature: OrAuto[Positive] = "auto"
+    accuracy_budget: OpenShare = 0.2
+
+    @property
+    def needs_validation(self) -> bool:
+        return self.temperature == "auto"
+
+    @property
+    def longest_list(self) -> float:
+        return self.pool
+
+    def depth(self, k: int) -> int:
+        return self.pool
+
+    def build(self) -> "Gumbel":
+        return Gumbel(self)
+
+
+class Gumbel(Ranker):
+    def __init__(self, settings: GumbelSettings) -> None:
+        self.settings = settings
+        self.temperature = np.nan if settings.temperature == "auto" else settings.temperature
+
+    def tune(self, scorer: Scorer, validation: Holdout | None, rng: np.random.Generator) -> Tuning:
+        bound = None
+        if self.settings.needs_validation:
+            if validation is None:
+                raise InputError(
+                    "temperature: auto needs validation events, but no sampled user has one to spare. "
+                    "Give the ranker a temperature, or widen simulation.training.window."
+                )
+            if not validation.can_tune:
+                self.temperature = UNTUNED_TEMPERATURE
+                return {"temperature": self.temperature, "bound_reached": None}
+            pool = self._pool(scorer, validation.users, validation.candidates, validation.k)
+            wanted = hits(pool.items, validation.wanted)
+            budget = self.settings.accuracy_budget
+            self.temperature, bound = solve_temperature(pool.scores, wanted, validation.k, budget, rng)
+        return {"temperature": self.temperature, "bound_reached": bound}
+
+    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
+        lists = np.empty((len(users), k), np.int32)
+        for start in range(0, len(users), _MOST_POOLS):
+            rows = slice(start, start + _MOST_POOLS)
+            lists[rows] = draw_from_pool(self._pool(scorer, users[rows], candidates[rows], k), k, self.temperature, rng)
+        return lists
+
+    def chances(self, scorer: Scorer, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+        chances = np.empty(lists.shape)
+        for start in range(0, len(users), _MOST_POOLS):
+            rows = slice(start, start + _MOST_POOLS)
+            pool = self._pool(scorer, users[rows], candidates[rows], lists.shape[1])
+            chances[rows] = plackett_luce(tempered(pool.scores, self.temperature), places_in(pool.items, lists[rows]))
+        return chances
+
+    def _pool(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
+        return top_items(scorer, users, candidates, min(self.settings.pool, max(candidates.n_items, k)))
+
+
+def draw_from_pool(pool: Ranked, k: int, temperature: float, rng: np.random.Generator) -> Ints:
+    lists = np.empty((len(pool.items), k), np.int32)
+    for rows in blocks(*pool.items.shape):
+        places = gumbel_top_k(pool.scores[rows], k, temperature, rng)
+        lists[rows] = np.where(places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1))
+    return lists
+
+
+def gumbel_top_k(scores: Floats, k: int, temperature: float, rng: np.random.Generator) -> Ints:
+    """For each row of scores, k columns drawn without replacement. Minus infinity is never drawn."""
+    return best_columns(tempered(scores, temperature) + gumbel_noise(scores.shape, rng), k).items

@@ -1,0 +1,19 @@
+"""The deterministic ranker."""
+
+import numpy as np
+
+from simrec.core.arrays import Ints
+from simrec.rankers.interface import Ranker, RankerSettings
+from simrec.ranking import Candidates, Scorer, top_items
+
+
+class TopK(Ranker):
+    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
+        return top_items(scorer, users, candidates, k).items
+
+
+class TopKSettings(RankerSettings):
+    name: str = "topk"
+
+    def build(self) -> TopK:
+        return TopK()
