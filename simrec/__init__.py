@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from simrec.data.sources.example import example_log
     from simrec.metrics import Lists
     from simrec.models import Training
+    from simrec.ranking import Query
     from simrec.store import Results
 
 __version__ = version("simrec")
 __all__ = [
-    "ArmsFailedError", "Events", "InputError", "Inspection", "Lists", "Results", "Shown", "Training",
+    "ArmsFailedError", "Events", "InputError", "Inspection", "Lists", "Query", "Results", "Shown", "Training",
     "auto_temperature", "evaluate", "example_log", "figures", "gumbel_top_k", "init", "inspect", "load",
     "redraw", "run", "split", "summary", "validate",
 ]  # fmt: skip
@@ -37,6 +38,7 @@ _MODULES = {
     "data.example": ("example_log",),
     "metrics": ("Lists",),
     "models": ("Training",),
+    "ranking": ("Query",),
     "store": ("Results",),
 }
 

@@ -1,7 +1,7 @@
 """A policy: a model, a ranker, editorial rules, and what users get whom the model has not seen."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny
@@ -20,7 +20,7 @@ from simrec.rankers import (
     TopKSettings,
     Tuning,
 )
-from simrec.ranking import Candidates, Scorer, remembering, widened
+from simrec.ranking import History, Query, Scorer, remembering, widened
 
 
 def _fallback(given: Any) -> Any:
@@ -48,7 +48,7 @@ class PolicySettings(Settings):
     @property
     def knows_propensities(self) -> bool:
         """Whether the probability of each item in each slot can be computed."""
-        if self.model.name == "random":
+        if self.model.is_random:
             return not self.rules and self.ranker.name in ("topk", "gumbel", "epsilon")
         return self.ranker.lists == "fixed" or (self.ranker.lists == "drawn" and not self.rules)
 
@@ -58,6 +58,15 @@ def training_for(model: Model, training: Training) -> Training:
     if training.validation and not training.validation.can_tune:
         training = replace(training, validation=None)
     return training.as_seen_by(model)
+
+
+class _Fallback(NamedTuple):
+    """What serves the users whom the model has not seen."""
+
+    ranker: Ranker
+    scorer: Scorer
+    is_static: bool
+    """Whether its scores stay the same throughout a round."""
 
 
 class Policy:
@@ -77,11 +86,11 @@ class Policy:
         self._rules = settings.rules and Rules(settings.rules, training.item_ids, training.groups)
         self._ranker = settings.ranker.build()
         self._ranker.observe(events.signed_in())
-        self._scorer = widened(model.scorer, events.n_items)
+        self._scorer = widened(model.score, events.n_items)
         self._fallback = self._fallback_for(training)
         validation = training.validation
         if validation and self._rules:
-            validation = replace(validation, candidates=self._rules.for_ranker(validation.candidates))
+            validation = replace(validation, query=self._rules.for_ranker(validation.query))
         self.tuning: Tuning = {
             "epoch_kept": model.epoch_kept,
             **self._ranker.tune(self._scorer, validation, training.rng),
@@ -91,53 +100,57 @@ class Policy:
 
     def remember_rankings(self, users: Ints) -> None:
         """From now on only these users are served, all at one moment, and their candidates only grow fewer."""
-        if self.model.scores_are_fixed:
+        if self.model.scores_depend_on_user_alone:
             self._scorer = remembering(self._scorer, users)
-        self._fallback = self._fallback[0], remembering(self._fallback[1], users)
+        if self._fallback.is_static:
+            self._fallback = self._fallback._replace(scorer=remembering(self._fallback.scorer, users))
 
     def falls_back(self, users: Ints) -> Bools:
         return ~self._seen[users] & self.model.personal
 
-    def lists(self, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        """One list for each user. Row n of `candidates` belongs to `users[n]`."""
-        lists = np.empty((len(users), k), np.int32)
-        unseen = self.falls_back(users)
-        lists[~unseen] = self._rank(self._ranker, self._scorer, users[~unseen], candidates[~unseen], k, rng)
+    def lists(self, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        """Return a list of k items for each row of the query, which ends in NO_ITEM where candidates run out."""
+        lists = np.empty((len(query), k), np.int32)
+        unseen = self.falls_back(query.users)
+        lists[~unseen] = self._rank(self._ranker, self._scorer, query[~unseen], k, rng)
         if unseen.any():
-            lists[unseen] = self._rank(*self._fallback, users[unseen], candidates[unseen], k, rng)
+            lists[unseen] = self._rank(self._fallback.ranker, self._fallback.scorer, query[unseen], k, rng)
         return lists
 
-    def chances(self, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
-        """For each slot of `lists`, the probability that this policy shows that item there."""
-        settings, is_filled = self.settings, lists != NO_ITEM
-        if not settings.knows_propensities:
+    def propensities(self, query: Query, lists: Ints) -> Floats:
+        """Return, for each slot of `lists`, the probability that this policy shows that item there."""
+        is_filled = lists != NO_ITEM
+        if not self.settings.knows_propensities:
             return np.full(lists.shape, np.nan)
-        if settings.model.name == "random":
-            return is_filled / np.maximum(candidates.sizes(), 1)[:, None]
-        chances, unseen = np.zeros(lists.shape), self.falls_back(users)
-        for rows, (ranker, scorer) in ((~unseen, (self._ranker, self._scorer)), (unseen, self._fallback)):
-            given = scorer, users[rows], candidates[rows]
-            if ranker is self._ranker and settings.ranker.lists == "drawn":
-                chances[rows] = ranker.chances(*given, lists[rows])
+        if self.settings.model.is_random:
+            return is_filled / np.maximum(query.candidates.sizes(), 1)[:, None]
+        propensities = np.zeros(lists.shape)
+        unseen = self.falls_back(query.users)
+        routes = ((~unseen, self._ranker, self._scorer), (unseen, self._fallback.ranker, self._fallback.scorer))
+        for rows, ranker, scorer in routes:
+            if ranker is self._ranker and self.settings.ranker.lists == "drawn":
+                propensities[rows] = ranker.propensities(scorer, query[rows], lists[rows])
             else:
-                chances[rows] = self._rank(ranker, *given, lists.shape[1], np.random.default_rng(0)) == lists[rows]
-        return chances * is_filled
+                own_lists = self._rank(ranker, scorer, query[rows], lists.shape[1], np.random.default_rng(0))
+                propensities[rows] = own_lists == lists[rows]
+        return propensities * is_filled
 
-    def _rank(
-        self, ranker: Ranker, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator
-    ) -> Ints:
-        if not (rules := self._rules):
-            return ranker.rank(scorer, users, candidates, k, rng)
+    def _rank(self, ranker: Ranker, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        rules = self._rules
+        if not rules:
+            return ranker.rank(scorer, query, k, rng)
         depth = self.settings.ranker.depth(k) if rules.settings.quotas and ranker is self._ranker else k
-        ranked = ranker.rank(scorer, users, rules.for_ranker(candidates), depth, rng)
-        return rules.apply(ranked, scorer, users, candidates, k)
+        ranked = ranker.rank(scorer, rules.for_ranker(query), depth, rng)
+        return rules.apply(ranked, scorer, query, k)
 
-    def _fallback_for(self, training: Training) -> tuple[Ranker, Scorer]:
-        fallback, seen = self.settings.fallback, np.flatnonzero(self._seen)
+    def _fallback_for(self, training: Training) -> _Fallback:
+        fallback = self.settings.fallback
+        seen = np.flatnonzero(self._seen)
         if fallback == "mean_user" and len(seen):
-            sums = [self._scorer(seen[rows]).sum(axis=0) for rows in blocks(len(seen), training.events.n_items)]
+            everyone = Query.for_users(seen, training.events.n_items, History.of(training.events))
+            sums = [self._scorer(everyone[rows]).sum(axis=0) for rows in blocks(len(seen), everyone.n_items)]
             mean = np.sum(sums, axis=0) / len(seen)
-            return self._ranker, lambda users: np.tile(mean, (len(users), 1))
+            return _Fallback(self._ranker, lambda query: np.tile(mean, (len(query), 1)), is_static=True)
         mostpop = (fallback if isinstance(fallback, MostPopSettings) else MostPopSettings()).build()
         mostpop.fit(training)
-        return TopKSettings().build(), mostpop.scorer
+        return _Fallback(TopKSettings().build(), mostpop.score, mostpop.scores_depend_on_user_alone)

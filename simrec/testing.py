@@ -16,14 +16,14 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from simrec.audience import Shown, SuppliedAudience, WorldSettings
+from simrec.audience import AudiencePlugin, AudienceSettings, Shown
 from simrec.core import plugins
-from simrec.core.arrays import NO_ITEM, Bools, Ints
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.core.errors import InputError
 from simrec.data import Events, Features, Groups
 from simrec.metrics import Lists
 from simrec.models import Model, Training
-from simrec.ranking import Candidates, Holdout, rank_discounts
+from simrec.ranking import Candidates, History, Holdout, Query, rank_discounts
 from simrec.scenario import Scenario, load_scenario
 
 _N_USERS = 200
@@ -41,7 +41,8 @@ def check_model(model: Any, **settings: Any) -> None:
     The log has an item that nobody has had, a user who has had all others, and one who has had none.
     """
     with _contract({"model": _named(model, settings)}) as scenario:
-        (policy,), users = scenario.policies.values(), np.arange(_N_USERS)
+        (policy,) = scenario.policies.values()
+        query = _query(_training(scenario).events)
 
         def fitted() -> Model:
             fresh = policy.model.build()
@@ -49,20 +50,20 @@ def check_model(model: Any, **settings: Any) -> None:
             return fresh
 
         first, second = fitted(), fitted()
-        scores = first.score(users)
+        scores = first.score(query)
         _require(scores.shape == (_N_USERS, _N_ITEMS) and np.isfinite(scores).all(), "scores are users x items numbers")
-        _require(np.array_equal(scores, second.score(users)), "all chance comes from training.rng")
-        if np.array_equal(scores, first.score(users)):  # unless its scores are drawn anew each time
-            some = first.score(users[::-3])
+        _require(np.array_equal(scores, second.score(query)), "all chance comes from training.rng")
+        if np.array_equal(scores, first.score(query)):  # unless its scores are drawn anew each time
+            some = first.score(query[np.arange(_N_USERS)[::-3]])
             _require(np.allclose(some, scores[::-3], 1e-3, 1e-4), "row n of the scores belongs to users[n]")
-        first.score(users)[:] = np.nan
-        _require(np.isfinite(first.score(users)).all(), "the scores may be overwritten")
+        first.score(query)[:] = np.nan
+        _require(np.isfinite(first.score(query)).all(), "the scores may be overwritten")
 
         twins = (first, copy.deepcopy(first), cloudpickle.loads(cloudpickle.dumps(first)))
         grown = _N_USERS + _N_NEW_USERS
         for twin in twins:
             twin.update(_training(scenario, grown=True), epochs=1)
-        later = [twin.score(np.arange(grown)) for twin in twins]
+        later = [twin.score(_query(_training(scenario, grown=True).events)) for twin in twins]
         _require(later[0].shape == (grown, _N_ITEMS), "new users get scores")
         _require(all(np.array_equal(later[0], each) for each in later), "a copy continues as the original does")
 
@@ -75,11 +76,14 @@ def check_ranker(ranker: Any, **settings: Any) -> None:
         scores = np.random.default_rng(0).integers(20, size=(_N_USERS, _N_ITEMS)).astype(np.float32)
         candidates = Candidates.unconsumed(events).without(np.full(_N_ITEMS - 2, 2), np.arange(2, _N_ITEMS))
 
+        def scorer(query: Query) -> Floats:
+            return scores[query.users]
+
         def lists() -> Ints:
             made, rng = policy.ranker.build(), np.random.default_rng(1)
             made.observe(events)
-            made.tune(scores.__getitem__, Holdout.of(events[::5], candidates, _K), rng)
-            return made.rank(scores.__getitem__, np.arange(_N_USERS), candidates, _K, rng)
+            made.tune(scorer, Holdout.of(events[::5], candidates, _K), rng)
+            return made.rank(scorer, Query(np.arange(_N_USERS), candidates), _K, rng)
 
         first = lists()
         _require(np.array_equal(first, lists()), "all chance comes from rng")
@@ -119,10 +123,10 @@ def check_choice(rule: Any, **settings: Any) -> None:
 def check_audience(audience: Any, **settings: Any) -> None:
     """Begin it twice, and ask for its appeal and its visits."""
     with _as_assertions():
-        world = WorldSettings.model_validate({"audience": {"name": audience, **settings}})
+        world = AudienceSettings.model_validate({"audience": {"name": audience, **settings}})
     assert world.audience
     with _as_assertions(), plugins.loaded({"world.audience": world.audience}, [Path.cwd()]):
-        first, second = SuppliedAudience(world.audience), SuppliedAudience(world.audience)
+        first, second = AudiencePlugin(world.audience), AudiencePlugin(world.audience)
         for each in (first, second):
             each.begin(np.random.default_rng(0))
         agents = np.arange(min(first.n_users, _N_USERS))[:, None]
@@ -133,6 +137,13 @@ def check_audience(audience: Any, **settings: Any) -> None:
         plain = [[np.asarray(part).tolist() for part in answer] for answer in answers]
         _require(plain[0] == plain[1] == plain[2], "all chance comes from rng")
         _require(np.allclose(first.of(agents[::-3]), first.of(agents)[::-3]), "row n of the appeal belongs to users[n]")
+
+
+def _query(events: Events) -> Query:
+    """Return a query for every user, a day after the log's last event."""
+    assert events.times is not None
+    candidates = Candidates.unconsumed(events).at(events.times.max() + _WEEK / 7)
+    return Query(np.arange(events.n_users), candidates, History.of(events))
 
 
 def _short_lists() -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 
 import simrec
 from simrec.data import Events, Groups
-from simrec.ranking import Candidates
+from simrec.ranking import Candidates, Query
 
 
 def events_of(histories, n_items):
@@ -23,7 +23,11 @@ def groups_of(*member_lists, n_items):
 
 
 def scorer_of(scores):
-    return lambda users: np.array(scores, dtype=np.float32)[users]
+    return lambda query: np.array(scores, dtype=np.float32)[query.users]
+
+
+def scores_of(model, users, n_items):
+    return model.score(Query.for_users(np.asarray(users), n_items))
 
 
 def two_camps(n_users=400, n_items=60, seed=0):
@@ -44,7 +48,7 @@ def write_synthetic_log(path):
 
 
 def small_scenario(log, **changes):
-    fm = {"name": "fm", "dim": 8, "epochs": 6, "learning_rate": 0.03, "l2": 1}
+    fm = {"name": "fm", "dim": 8, "epochs": 6, "min_epochs": 1, "learning_rate": 0.03, "l2": 1}
     return {
         "data": {"source": str(log)},
         "policies": {

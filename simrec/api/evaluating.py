@@ -13,8 +13,10 @@ from simrec.core.arrays import NO_ITEM, Ints
 from simrec.core.errors import InputError
 from simrec.core.streams import DEFAULT_SEED
 from simrec.data import SPLIT_PARTS, Columns, describe_dropped, load_dataset, read_pairs
-from simrec.experiment.offline import judge_lists
+from simrec.experiment.offline import OfflineStudy
 from simrec.ranking import LEAST_TESTED_USERS, Candidates, hits
+
+_OF_A_POLICY = ("list_similarity", "fallback_share")  # these say nothing about lists alone
 
 
 def split(data: Data, *, seed: int = DEFAULT_SEED, **settings: Any) -> dict[str, pd.DataFrame]:
@@ -86,10 +88,11 @@ def evaluate(
     if ((grid != NO_ITEM).sum(axis=1) >= unseen.sizes()).all():
         warnings.warn("Every list is the whole catalogue.", stacklevel=2)
     events = replace(dataset.split, listed_users=listed_users)
-    judged = judge_lists(grid, events, unseen, dataset.groups, dataset.user_clusters, item_vectors=None)
+    study = replace(OfflineStudy.of(dataset, 1), split=events)
+    judged = study.measure(grid, unseen, falls_back=np.zeros(len(grid), bool))
     rows = [(k, name, metric, value) for name, values in judged for metric, value in values.items()]
     table = pd.DataFrame(rows, columns=["k", "users", "metric", "value"])
-    return table[table["metric"] != "list_similarity"].reset_index(drop=True)
+    return table[~table["metric"].isin(_OF_A_POLICY)].reset_index(drop=True)
 
 
 def _pairs(lists: pd.DataFrame, columns: Columns) -> pd.DataFrame:

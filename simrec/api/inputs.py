@@ -5,13 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from simrec.audience import SuppliedAudience, WorldSettings
 from simrec.core.errors import InputError
-from simrec.core.plugins import during
-from simrec.data import FILE_KEYS, FRAME, SPLIT_PARTS, Availability, Dataset, Frames, Period
+from simrec.data import FILE_KEYS, FRAME, SPLIT_PARTS, Frames
 from simrec.scenario import Scenario, load_scenario
 
 Data: TypeAlias = str | Path | pd.DataFrame | Mapping[str, pd.DataFrame]
@@ -40,18 +37,6 @@ def read_data_settings(
     if others := [override for override in overrides if not override.strip().startswith("data.")]:
         raise InputError(f"--set {others[0]}: only the keys of data apply to reading a log.")
     return read_scenario({"data": settings, "policies": {"mostpop": {"model": "mostpop"}}}, overrides, source=data)
-
-
-def dataset_of_audience(world: WorldSettings, repeats: bool) -> Dataset:
-    """With an empty log, on whose scale of time round r runs from r - 1 to r."""
-    assert world.audience
-    with during("world.audience"):
-        supplied, availability = SuppliedAudience(world.audience), None
-        if (arrivals := supplied.arrivals) is not None:
-            availability = Availability(np.arange(len(arrivals)), arrivals - 1.0, np.full(len(arrivals), np.inf))
-    return Dataset.without_log(
-        supplied.n_users, supplied.n_items, availability, Period(0, 0, 1 / world.volume, False), repeats
-    )
 
 
 def _name(key: str, given: Any, frames: dict[str, pd.DataFrame]) -> str:

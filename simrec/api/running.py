@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from loky import cpu_count
 from matplotlib.figure import Figure
 
-from simrec.api.inputs import Data, dataset_of_audience, read_scenario
+from simrec.api.inputs import Data, read_scenario
 from simrec.core import plugins
 from simrec.core.errors import InputError
-from simrec.data import Dataset, Frames, load_dataset
+from simrec.data import Frames
 from simrec.execution import Executor, TaskRunner, check_memory, executor_for
-from simrec.experiment import Study, basis_of, contents_of
+from simrec.experiment import Study, audience_builder, basis_of, contents_of
 from simrec.report import draw_figures, terminal_summary, write_report
 from simrec.scenario import Scenario, SimulationSettings, with_measurements
 from simrec.store import CheckpointStore, Results, RunFolder, load_results
@@ -91,7 +91,7 @@ def validate(
     The arguments are those of `run`. The checks are in the result's `validation`.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
-    if settings.world.audience:
+    if not settings.has_log:
         raise InputError("world.audience is supplied, so there is no log to check it against.")
     given = settings.simulation
     starting = given.starting_policy if given else settings.world.logged_under or next(iter(settings.policies))
@@ -127,19 +127,13 @@ def _stem(scenario: str | Path | Mapping[str, Any]) -> str:
 
 def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backtest: bool) -> Results:
     settings.check_limits()
-    columns = settings.feature_columns("user"), settings.feature_columns("item")
-
-    def with_repeats(repeats: bool | Literal["auto"]) -> Dataset:
-        if settings.world.audience:
-            return dataset_of_audience(settings.world, repeats is True)
-        return load_dataset(settings.data, repeats, settings.split, *columns, frames, settings.seed)
-
+    audiences = audience_builder(settings, frames)
     jobs = options.jobs or cpu_count()
     with ExitStack() as stack:
         code = stack.enter_context(plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]))
         executor = stack.enter_context(executor_for(jobs, options.scheduler, code))
-        dataset = with_repeats(settings.world.repeats)
-        if not settings.world.audience:
+        dataset = audiences.load(settings, settings.world.repeats)
+        if settings.has_log:
             dataset.require_holdout()
         settings = with_measurements(settings, dataset)
         check_memory(settings, dataset, 0 if options.scheduler else jobs)
@@ -152,7 +146,7 @@ def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backt
             models = [policy.model for policy in settings.policies.values()]
             saved = CheckpointStore(folder.work, basis, models, code.digest, folder.mark_unfinished)
         study = Study(settings, dataset, TaskRunner(executor, options.progress, saved))
-        results, parts, failures = study.run(with_repeats, with_backtest)
+        results, parts, failures = study.run(audiences, with_backtest)
         results.manifest.update(contents=contents, has_plugins=bool(settings.plugins))
         # An arm that fails in a further replicate must not take its earlier results with it.
         if folder and (options.overwrite or not folder.holds_any_of(failures)):

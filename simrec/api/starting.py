@@ -11,9 +11,10 @@ import jinja2
 
 from simrec.api.inputs import read_data_settings
 from simrec.api.writing import write_unless_different
-from simrec.audience import TimedTurnover, WorldSettings
+from simrec.audience import TimedTurnover
 from simrec.core.errors import InputError
 from simrec.data import BUILT_IN, FILE_KEYS, Dataset, DataSettings, diagnose, load_dataset
+from simrec.dynamics import WorldSettings
 from simrec.experiment import availability_by_round
 from simrec.scenario import Scenario, SimulationSettings, volume_of
 
@@ -109,7 +110,7 @@ def _affordable_agents(dataset: Dataset) -> int | None:
 def _runs_dry(scenario: Scenario, dataset: Dataset, volume: float) -> bool:
     simulation = SimulationSettings(rounds=_ROUNDS, arms={"stay": {1: "mostpop"}})
     planned = scenario.model_copy(update={"simulation": simulation, "world": WorldSettings(volume=volume)})
-    return min(availability_by_round(planned, dataset).get("demand_on_offer", [1])) < _LEAST_DEMAND_LEFT
+    return min(availability_by_round(planned, dataset).demand, default=1) < _LEAST_DEMAND_LEFT
 
 
 def _relative(file: Path, folder: Path) -> str:

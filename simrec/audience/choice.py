@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from simrec.audience.settings import WorldSettings
+from simrec.audience.settings import AudienceSettings
 from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
 from simrec.core.exponentials import softmax
@@ -41,7 +41,7 @@ class ChoiceRule:
     """The b of appeal, where it is not `item_biases`. Their difference is then all awareness."""
 
     @classmethod
-    def of(cls, tastes: Tastes, world: WorldSettings) -> "ChoiceRule":
+    def of(cls, tastes: Tastes, world: AudienceSettings) -> "ChoiceRule":
         """Before calibration."""
         return cls(tastes.affinity, tastes.item_biases, world.popularity_as_taste, 1, 1, world.position_discount)
 
@@ -60,20 +60,21 @@ class ChoiceRule:
     def attention(self, k: int) -> Floats:
         return rank_discounts(k) ** self.position_discount
 
-    def pulls(
-        self, tastes: Agents, lists: Ints, candidates: Candidates, heard: sparse.csr_array | None = None
+    def weight_blocks(
+        self, tastes: Agents, lists: Ints, candidates: Candidates, extra_awareness: sparse.csr_array | None = None
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
 
-        `lists` is agents x k, or has a first axis of several lists for each agent. `heard` is added to each one's w.
+        `lists` is agents x k, or has a first axis of several lists for each agent.
+        `extra_awareness` is added to each one's w.
         """
         inverse_awareness = np.exp(self.appeal_biases - self.item_biases.astype(np.float64))
         discounts = self.attention(lists.shape[-1])
         for rows in blocks(len(tastes), candidates.n_items):
             browsing, listed = self.affinity.of(tastes[rows]), lists[..., rows, :]
             in_list, slots = (np.arange(len(browsing))[:, None], listed), inverse_awareness[listed] * discounts
-            if heard is not None:
-                lifts = 1 + heard[rows].toarray() * inverse_awareness.astype(np.float32)
+            if extra_awareness is not None:
+                lifts = 1 + extra_awareness[rows].toarray() * inverse_awareness.astype(np.float32)
                 browsing += np.log(lifts)
                 slots /= lifts[in_list]
             candidates.mask_unavailable(browsing, rows, -np.inf)
@@ -82,9 +83,9 @@ class ChoiceRule:
             yield rows, browsing[in_list] * slots * (listed != NO_ITEM), browsing
 
     def weights(self, tastes: Agents, lists: Ints, candidates: Candidates) -> tuple[Floats, Floats]:
-        """Of all blocks of `pulls`: each slot's weight, and each agent's total for browsing."""
+        """Of all blocks of `weight_blocks`: each slot's weight, and each agent's total for browsing."""
         slots, from_browsing = np.empty(lists.shape), np.empty(len(tastes))
-        for rows, of_slots, browsing in self.pulls(tastes, lists, candidates):
+        for rows, of_slots, browsing in self.weight_blocks(tastes, lists, candidates):
             slots[..., rows, :], from_browsing[rows] = of_slots, browsing.sum(axis=1)
         return slots, from_browsing
 
@@ -99,7 +100,7 @@ class ChoiceRule:
         lists: Ints,
         candidates: Candidates,
         rng: np.random.Generator,
-        heard: sparse.csr_array | None = None,
+        extra_awareness: sparse.csr_array | None = None,
         take: Callable[[Floats], Bools] | None = None,
     ) -> Consumed:
         """Each visit uses as many random numbers whatever it does, so arms stay in step.
@@ -108,7 +109,7 @@ class ChoiceRule:
         """
         uniforms, weights = rng.random((len(tastes), 2)), np.empty(lists.shape)
         items, ranks = np.empty(len(tastes), np.int32), np.empty(len(tastes), np.int32)
-        for rows, slots, browsing in self.pulls(tastes, lists, candidates, heard):
+        for rows, slots, browsing in self.weight_blocks(tastes, lists, candidates, extra_awareness):
             weights[rows], boost = slots, 0.0 if take else self.boost
             items[rows], ranks[rows] = _choose(lists[rows], boost * slots, browsing, self.leave, uniforms[rows])
         if take is None:

@@ -1,21 +1,37 @@
-"""A calibrated audience. Each of its seats holds one agent at a time, modelled on one user of the log."""
+"""What the loop asks of an audience, whether it was fitted to a log or supplied as a plug-in."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from simrec.audience.choice import ChoiceRule
-from simrec.audience.supplied import SuppliedAudience
 from simrec.audience.tastes import Tastes
-from simrec.core.arrays import Floats
+from simrec.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Audience:
+class Audience(ABC):
+    """A fixed number of agents. When an agent leaves, a newcomer takes over its index."""
+
     tastes: Tastes
-    """From which a seat's newcomers are drawn."""
+    """The model from which an agent's taste is drawn, given its index."""
     choice: ChoiceRule
+    """How an agent chooses between its list, browsing and leaving."""
     visit_rates: Floats
-    """Mean visits in a round, for each seat."""
+    """Each agent's mean number of visits in a round, before any dynamic changes it."""
+
+    @abstractmethod
+    def draw_visits(self, round_number: int, rates: Floats, rng: np.random.Generator) -> Ints:
+        """Return each agent's number of visits in a round. `rates` are `visit_rates` as dynamics have changed them."""
 
     @property
-    def supplied(self) -> SuppliedAudience | None:
-        return self.tastes if isinstance(self.tastes, SuppliedAudience) else None
+    def plugin(self) -> Any:
+        """The user's own object behind this audience, or None. Only choice rules and oracle models may see it."""
+        return None
+
+    @property
+    def clusters(self) -> Ints | None:
+        """A cluster for each agent, by which an A/B test may assign them. With None, they are clustered by taste."""
+        return None

@@ -1,4 +1,4 @@
-"""The `world` part of a scenario: the assumptions that a log cannot settle."""
+"""The assumptions about the audience that a log cannot settle. They are keys of a scenario's `world`."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
@@ -16,21 +16,11 @@ from simrec.core.settings import (
     Positive,
     Settings,
     Share,
+    Strength,
     by_name,
     mistake,
     seconds_in,
 )
-
-Strength = Annotated[float, Field(ge=0, le=10, strict=True)]
-PARTS = {
-    "catalogue": ("new_items", "retirement"),
-    "drift": ("drift",),
-    "boredom": ("boredom",),
-    "satisfaction": ("visit_response", "leaving_response"),
-    "buzz": ("buzz",),
-    "word_of_mouth": ("word_of_mouth",),
-}
-"""The parts of a living world, each with the keys that switch it on."""
 
 
 class PluginAudienceSettings(PluginSettings):
@@ -65,7 +55,7 @@ def _turnover(given: Any, validate: Callable[[Any], Any]) -> Any:
         raise mistake(f"should be {forms}; found {given!r}.") from None
 
 
-class WorldSettings(Settings):
+class AudienceSettings(Settings):
     audience: Annotated[PluginAudienceSettings, by_name("audience", {}, PluginAudienceSettings.for_name)] | None = None
     choice: Annotated[Literal["logit", "cascade", "clicks"] | PluginChoiceSettings, BeforeValidator(_choice)] = "logit"
     agents: Annotated[int, Field(ge=10, le=10**8, strict=True)] | None = None
@@ -80,26 +70,11 @@ class WorldSettings(Settings):
     position_discount: Strength = 1.0
     tastes: Literal["low_rank", "item_to_item"] = "low_rank"
     taste_dim: Count = 16
-    new_items: Share = 0.0
-    retirement: Share = 0.0
-    new_item_awareness: Annotated[float, Field(ge=1e-4, le=100, strict=True)] = 0.1
-    drift: Share = 0.0
-    boredom: Strength = 0.0
-    visit_response: Annotated[float, Field(ge=0, le=3, strict=True)] = 0.0
-    leaving_response: Strength = 0.0
-    buzz: Annotated[float, Field(ge=0, lt=1, strict=True)] = 0.0
-    word_of_mouth: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0.0
-    friends: Annotated[int, Field(ge=1, le=500, strict=True)] = 10
-    homophily: Share = 0.5
 
     @field_validator("logged_under")
     @classmethod
     def _none_is_no_policy(cls, name: str | None) -> str | None:
         return None if name == "none" else name
-
-    @property
-    def parts(self) -> set[str]:
-        return {part for part, keys in PARTS.items() if any(getattr(self, key) for key in keys)}
 
     def rule(self) -> Rule | None:
         """None for the logit, in which list, browsing and leaving are one choice."""

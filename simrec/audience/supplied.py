@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from simrec.audience.choice import ChoiceRule
-from simrec.audience.settings import PluginAudienceSettings
+from simrec.audience.interface import Audience
+from simrec.audience.settings import AudienceSettings, PluginAudienceSettings
 from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks
 from simrec.core.plugins import Adapter
@@ -18,7 +19,7 @@ from simrec.ranking import Candidates
 _LEAST_APPEAL = 1e-30
 
 
-class SuppliedAudience(Adapter, Affinity, Tastes):
+class AudiencePlugin(Adapter, Affinity, Tastes):
     """Checks all that the plug-in gives. An agent is its own number."""
 
     def __init__(self, settings: PluginAudienceSettings) -> None:
@@ -89,13 +90,44 @@ class SuppliedAudience(Adapter, Affinity, Tastes):
 class SuppliedChoice(ChoiceRule):
     """Nobody browses, and appeal is taken as it is given: under the logit, against a weight of 1 for leaving."""
 
-    affinity: SuppliedAudience
+    affinity: AudiencePlugin
 
-    def pulls(
-        self, tastes: Agents, lists: Ints, candidates: Candidates, heard: sparse.csr_array | None = None
+    def weight_blocks(
+        self, tastes: Agents, lists: Ints, candidates: Candidates, extra_awareness: sparse.csr_array | None = None
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         slots = self.affinity.appeal_of_lists(tastes, lists) * self.attention(lists.shape[1]) * (lists != NO_ITEM)
         yield slice(None), slots, np.zeros((len(lists), 1), np.float32)
 
     def attraction(self, slots: Floats) -> Floats:
         return slots / self.attention(slots.shape[-1])
+
+
+@dataclass(frozen=True)
+class SuppliedAudience(Audience):
+    """An audience whose tastes and visits come from a plug-in. Nothing about it is calibrated."""
+
+    tastes: AudiencePlugin
+
+    @classmethod
+    def drawn(cls, world: AudienceSettings, rng: np.random.Generator) -> "SuppliedAudience":
+        """Make the plug-in that a world names, and let it draw one replicate."""
+        assert world.audience
+        plugin = AudiencePlugin(world.audience)
+        plugin.begin(rng)
+        choice = SuppliedChoice(plugin, plugin.item_biases, 1.0, position_discount=world.position_discount)
+        return cls(plugin, choice, np.ones(plugin.n_users))
+
+    def draw_visits(self, round_number: int, rates: Floats, rng: np.random.Generator) -> Ints:
+        """The rates are 1 unless a dynamic changes them. They scale the plug-in's own visits, rounded at random."""
+        planned = self.tastes.visits(round_number, rng)
+        if planned is None:
+            return rng.poisson(rates)
+        return (planned * rates + rng.random(len(planned))).astype(np.int64)
+
+    @property
+    def plugin(self) -> Any:
+        return self.tastes.plugin
+
+    @property
+    def clusters(self) -> Ints | None:
+        return self.tastes.clusters

@@ -22,6 +22,7 @@ Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 OpenShare = Annotated[float, Field(gt=0, lt=1, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
+Strength = Annotated[float, Field(ge=0, le=10, strict=True)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 
 _Number = TypeVar("_Number")

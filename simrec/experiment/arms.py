@@ -116,7 +116,7 @@ class ArmRunner:
         for arms in by_policy.values():
             until = min((n for n in self._forks[arms[0]] if n > n_done), default=self._n_rounds)
             is_shared, keeps_log = not n_done or len(by_policy) > 1, branch.place == (BASE_WORLD, 1)
-            world, switches = self._starts[branch.place].world, self._switches[arms[0]]
+            world, switches = self._starts[branch.place].replicate, self._switches[arms[0]]
             task = partial(_run_segment, branch.state, world, switches, until, is_shared, keeps_log, SEGMENT_SECONDS)
             segments.append((replace(branch, arms=tuple(arms)), task))
         return segments
@@ -171,7 +171,7 @@ def _run_segment(
 ) -> tuple[ArmState | FinalResult, list[RoundResult]]:
     state = copy.deepcopy(state) if is_shared else state
     rounds = advance(state, world, switches, until, deadline=time.monotonic() + seconds)
-    if state.rounds_done == world.context.simulation.rounds:
+    if state.rounds_done == world.context.n_rounds:
         return final_result(state, world, keeps_log), rounds
     state.recommender.drop_what_is_refitted()
     return state, rounds

@@ -5,18 +5,19 @@ from collections.abc import Collection
 import pandas as pd
 
 from simrec.core.intervals import mean_intervals
+from simrec.dynamics import ALL_METRICS
 from simrec.scenario import SimulationSettings
-from simrec.store import COLUMNS, table
+from simrec.store import TABLES, table
 
 # Coverage and concentration depend on the size of a group, so a test's groups cannot stand for everyone on those.
-_PER_AGENT = ("consumption", "taste_ndcg", "appeal", "list_share", "arp", "retention", "visits", "new_item_share")
+_PER_AGENT = [name for name, metric in ALL_METRICS.items() if metric.per_agent]
 
 
 def paired_effects(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.DataFrame:
     """Differences within each replicate and round, averaged from `first_round` on, with 95% t-intervals."""
     paired = _less_baseline(rounds[rounds["round"] >= first_round], baseline)
     effects = mean_intervals(paired, ["world", "arm", "users", "metric"])
-    return effects.rename(columns={"mean": "difference"}).assign(baseline=baseline)[COLUMNS["effects"]]
+    return effects.rename(columns={"mean": "difference"}).assign(baseline=baseline)[TABLES["effects"].column_names]
 
 
 def item_effects(exposures: pd.DataFrame, baseline: str) -> pd.DataFrame:

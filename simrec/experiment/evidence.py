@@ -50,7 +50,7 @@ def whole_lists_offline(scenario: Scenario, dataset: Dataset) -> dict[str, float
     """Return, for each k, the share of the tested users whose list has room for all of their candidates."""
     split = dataset.split
     is_tested = split.test.user_counts()[split.listed_users] > 0
-    sizes = OfflineTrial(scenario, OfflineStudy.of(dataset, 1)).candidates[is_tested].sizes()
+    sizes = OfflineTrial(scenario, OfflineStudy.of(dataset, 1)).test_query.candidates[is_tested].sizes()
     return {str(k): float((sizes <= k).mean()) for k in scenario.offline.k}
 
 
@@ -59,14 +59,14 @@ def whole_lists_in_loop(context: ReplicateContext, outcomes: ArmResults) -> floa
 
     Only the base world's first replicate keeps its log, and it stands for the others.
     """
-    last_round = context.simulation.rounds
+    last_round = context.n_rounds
     shares = [0.0]
     for outcome in outcomes.values():
         if recommender := outcome.final.recommender:
             # Users are numbered as they arrive, so the highest number in a seat is its present agent.
-            agents = np.zeros(len(context.agent_clusters), np.int64)
+            agents = np.zeros(len(context.agents), np.int64)
             np.maximum.at(agents, recommender.agent_of_user, np.arange(len(recommender.agent_of_user)))
             histories = recommender.log[recommender.event_rounds < last_round].of_users(agents)
-            sizes = context.candidates(histories).at(context.moment(last_round)).sizes()
+            sizes = context.candidates(histories).at(context.clock.time_in(last_round)).sizes()
             shares.append(float((sizes <= context.k).mean()))
     return max(shares)

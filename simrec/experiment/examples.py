@@ -9,7 +9,7 @@ from simrec.data import ITEM_CLUSTERS, USER_CLUSTERS, Groups, Split, cluster_ite
 from simrec.data.clusters import NO_CLUSTER
 from simrec.models.baselines import popularity_scores
 from simrec.policy import Policy
-from simrec.ranking import Candidates, Scorer
+from simrec.ranking import History, Query, Scorer
 
 _RANKING_DEPTH = 100
 _SCORES_SAMPLED = 3_000_000
@@ -18,21 +18,22 @@ _BINS = 40
 
 
 def ranking_rows(
-    policy: Policy, split: Split, candidates: Candidates, user_clusters: Ints, k: int, rng: np.random.Generator
+    policy: Policy, split: Split, query: Query, user_clusters: Ints, k: int, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
-    """The top of the ranking of a random user from each cluster. `candidates` follows `split.listed_users`."""
+    """The top of the ranking of a random user from each cluster. `query` follows `split.listed_users`."""
     shuffled = rng.permutation(len(split.listed_users))
     shuffled = shuffled[user_clusters[split.listed_users[shuffled]] != NO_CLUSTER]
     if not len(shuffled):
         return []
     clusters, firsts = np.unique(user_clusters[split.listed_users[shuffled]], return_index=True)
-    users, theirs = split.listed_users[shuffled[firsts]], candidates[shuffled[firsts]]
+    theirs = query[shuffled[firsts]]
+    users = theirs.users
     depth = int(min(_RANKING_DEPTH, policy.settings.ranker.longest_list))
     depth = k if policy.settings.rules else depth  # rules are about whole lists
-    lists = policy.lists(users, theirs, depth, rng)
+    lists = policy.lists(theirs, depth, rng)
 
     popularity = np.tile(popularity_scores(split.train), (len(users), 1))
-    theirs.mask(popularity, slice(0, len(users)), -np.inf)
+    theirs.candidates.mask(popularity, slice(0, len(users)), -np.inf)
     mostpop_ranks = 1 + np.argsort(np.argsort(-popularity, kind="stable"))
     item_clusters = cluster_items(policy.popularity.counts)
     return [
@@ -49,7 +50,7 @@ def score_rows(scorer: Scorer, split: Split, groups: Groups, rng: np.random.Gene
     """
     trained = np.flatnonzero(split.train.signed_in().user_counts())
     users = rng.permutation(trained)[: max(_SCORES_SAMPLED // split.train.n_items, 100)]
-    scores = scorer(users)
+    scores = scorer(Query.for_users(users, split.train.n_items, History.of(split.train)))
     untrained, tested = ~split.train.pairs()[users].toarray(), split.test.pairs()[users].toarray()
 
     samples = {}

@@ -1,10 +1,13 @@
 """Refusing, before the run, a catalogue that runs out and editorial rules that cannot be met."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from simrec.audience import NoAudienceError
 from simrec.core.errors import InputError, suggestion
 from simrec.data import Dataset
+from simrec.dynamics.new_items import NewItemsSettings
 from simrec.rankers import Rules
 from simrec.scenario import Scenario
 from simrec.simulation import ReplicateContext
@@ -13,21 +16,29 @@ _LEAST_DEMAND_LEFT = 1 / 3
 _RECENT_SHARE = 0.1
 
 
-def availability_by_round(scenario: Scenario, dataset: Dataset) -> dict[str, list[float]]:
-    """The number of items on offer, and their share of the views of the log's last tenth, if no more arrive."""
-    log, availability = dataset.events, ReplicateContext.of(scenario, dataset, 1).continued(dataset.events).availability
-    if availability is None or log.times is None or not len(log) or scenario.world.new_items:
-        return {}
+class AvailabilityByRound(NamedTuple):
+    """How the catalogue shrinks if no new items arrive. Both are empty if it does not, or if they do."""
+
+    n_items: tuple[int, ...] = ()
+    demand: tuple[float, ...] = ()
+    """The available items' share of the views in the log's last tenth."""
+
+
+def availability_by_round(scenario: Scenario, dataset: Dataset) -> AvailabilityByRound:
+    log = dataset.events
+    availability = ReplicateContext.of(scenario, dataset, 1).continued(log).availability
+    if availability is None or log.times is None or not len(log) or NewItemsSettings.within(scenario.world).new_items:
+        return AvailabilityByRound()
     recent = log[log.times >= np.quantile(log.times, 1 - _RECENT_SHARE)].item_counts()
     catalogues = [availability.at(moment) for moment in _round_moments(scenario, dataset)]
-    return {
-        "items_on_offer": [int(available.sum()) for available in catalogues],
-        "demand_on_offer": [float(recent @ available / recent.sum()) for available in catalogues],
-    }
+    return AvailabilityByRound(
+        n_items=tuple(int(available.sum()) for available in catalogues),
+        demand=tuple(float(recent @ available / recent.sum()) for available in catalogues),
+    )
 
 
 def check_availability(scenario: Scenario, dataset: Dataset) -> None:
-    for number, share in enumerate(availability_by_round(scenario, dataset).get("demand_on_offer", []), start=1):
+    for number, share in enumerate(availability_by_round(scenario, dataset).demand, start=1):
         if share < _LEAST_DEMAND_LEFT:
             raise NoAudienceError(
                 f"By the item table, the items left in round {number} had only {share:.0%} of the recent views, and "
@@ -83,4 +94,4 @@ def _round_moments(scenario: Scenario, dataset: Dataset) -> list[float]:
         ReplicateContext.of(scenario, dataset, 1),
         scenario.simulation.rounds if scenario.simulation else 0,
     )
-    return [context.moment(number) for number in range(1, n_rounds + 1)]
+    return [context.clock.time_in(number) for number in range(1, n_rounds + 1)]

@@ -18,7 +18,7 @@ def basis_of(scenario: Scenario, dataset: Dataset) -> dict[str, Any]:
     for part, keys in left_out.items():
         basis[part] = {key: value for key, value in basis[part] or () if key not in keys}
     parts = {
-        "parts": sorted(scenario.parts),
+        "dynamics": sorted(scenario.dynamics),
         "impressions": scenario.keeps_impressions,
         "estimated": scenario.estimated,
     }

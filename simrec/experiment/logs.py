@@ -10,28 +10,34 @@ from simrec.audience import BROWSED
 from simrec.core.arrays import NO_ITEM
 from simrec.data import Impressions, invented_ids
 from simrec.experiment.arms import ArmResults
-from simrec.experiment.worlds import Variant
+from simrec.experiment.worlds import CalibratedWorld
 from simrec.simulation import RoundResult
 from simrec.store import Parts
 
 _GROUPS = pa.array(["control", "treatment"])
 
 
-def log_tables(outcomes: ArmResults, arms: list[str], variants: Mapping[str, Variant], has_tests: bool) -> Parts:
+def log_tables(
+    outcomes: ArmResults,
+    arms: list[str],
+    variants: Mapping[str, CalibratedWorld],
+    has_tests: bool,
+    keeps_impressions: bool,
+) -> Parts:
     """An arm and replicate at a time."""
     world_names = {world: f"world{number:02}" if number else world for number, world in enumerate(variants)}
     for (world, arm, replicate), outcome in outcomes.items():
-        logged, context = variants[world].dataset.user_ids, variants[world].starts[replicate].world.context
+        logged, context = variants[world].data.agents.user_ids, variants[world].starts[replicate].replicate.context
         user_ids = pa.array(logged + invented_ids("new-", outcome.final.n_users - len(logged), logged))
         tables = {"events": _events(outcome.rounds, has_tests)}
-        if context.simulation.impressions:
+        if keeps_impressions:
             tables["impressions"] = _impressions(outcome.rounds, context.k)
         for folder, columns in tables.items():
             length = len(columns["round"])
             where = {"world": pa.repeat(world, length), "arm": pa.repeat(arm, length)}
             ids = {
                 "user": user_ids.take(columns["user"]),
-                "item": pa.array(context.features.item_ids).take(columns["item"]),
+                "item": pa.array(context.catalogue.features.item_ids).take(columns["item"]),
             }
             table = pa.table(where | {"replicate": np.full(length, replicate, np.int32)} | columns | ids)
             yield f"{folder}/{world_names[world]}-arm{arms.index(arm) + 1:02}-replicate{replicate:02}", table

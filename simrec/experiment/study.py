@@ -1,6 +1,6 @@
 """A scenario's whole study, in the order that finds a mistake soonest."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,19 +11,20 @@ from simrec.core.digests import versions
 from simrec.core.errors import InputError
 from simrec.data import Dataset
 from simrec.data.clusters import NO_CLUSTER
-from simrec.dynamics import co_consumption
+from simrec.dynamics.networks import co_consumption
 from simrec.execution.tasks import TaskRunner
 from simrec.experiment import evidence, tables
 from simrec.experiment.arms import ArmResults, ArmRunner
+from simrec.experiment.audience_builders import AudienceBuilder
 from simrec.experiment.effects import item_effects, paired_effects, tested_effects
-from simrec.experiment.feasibility import availability_by_round, check_rules
+from simrec.experiment.feasibility import check_rules
 from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.validation.checks import validate
-from simrec.experiment.worlds import Starts, Variant, WorldBuilder
+from simrec.experiment.worlds import CalibratedWorld, Starts, WorldBuilder
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import ReplicateContext
-from simrec.store import BASE_WORLD, COLUMNS, FORMAT_VERSION, Parts, Results, table, verdicts_of
+from simrec.store import BASE_WORLD, FORMAT_VERSION, TABLES, Parts, Results, table, verdicts_of
 from simrec.store.verdicts import stated_verdicts
 
 
@@ -48,15 +49,14 @@ class Study:
             "whole_lists": {},
         }
 
-    def run(self, with_repeats: Callable[[bool], Dataset], with_backtest: bool) -> Findings:
-        """`with_repeats` prepares the log for another world."""
-        scenario, simulation, is_logged = self._scenario, self._scenario.simulation, not self._scenario.world.audience
+    def run(self, audiences: AudienceBuilder, with_backtest: bool) -> Findings:
+        scenario, simulation, is_logged = self._scenario, self._scenario.simulation, self._scenario.has_log
         with self._task_runner.saved.unless_refused():
-            variants = self._worlds(simulation, with_repeats) if simulation else {}
+            variants = self._worlds(simulation, audiences) if simulation else {}
             lists = self._offline() if is_logged else {}
         outcomes, failures = self._arms(simulation, variants) if simulation else ({}, {})
         if simulation:
-            context = variants[BASE_WORLD].starts[1].world.context
+            context = variants[BASE_WORLD].starts[1].replicate.context
             self._manifest["whole_lists"]["loop"] = evidence.whole_lists_in_loop(context, outcomes)
             if is_logged:
                 self._offline_after(simulation, context, outcomes)
@@ -64,7 +64,7 @@ class Study:
             self._validate(variants[BASE_WORLD], lists, outcomes, with_backtest)
 
         self._notes += evidence.untuned_notes(list(self._tables.get("tuning", ())))
-        frames = {name: table(name, self._tables.get(name, [])) for name in COLUMNS}
+        frames = {name: table(name, self._tables.get(name, [])) for name in TABLES}
         self._manifest["empty_values"] = {
             metric: scenario.glossary[metric].empty_when
             for frame in (frames[name] for name in ("offline", "offline_after", "rounds"))
@@ -72,15 +72,19 @@ class Study:
         }
         results = Results(scenario, self._dataset.summary(), self._manifest | {"notes": self._notes}, **frames)
         results = replace(results, verdicts=stated_verdicts(results))
-        parts = log_tables(outcomes, list(simulation.arms), variants, bool(simulation.tests)) if simulation else ()
+        parts = (
+            log_tables(outcomes, list(simulation.arms), variants, bool(simulation.tests), simulation.impressions)
+            if simulation
+            else ()
+        )
         return Findings(results, parts, failures)
 
-    def _worlds(self, simulation: SimulationSettings, with_repeats: Callable[[bool], Dataset]) -> dict[str, Variant]:
-        builder = WorldBuilder(self._scenario, simulation, self._task_runner)
-        variants = builder.build_all(self._dataset, with_repeats)
+    def _worlds(self, simulation: SimulationSettings, audiences: AudienceBuilder) -> dict[str, CalibratedWorld]:
+        builder = WorldBuilder(self._scenario, simulation, audiences, self._task_runner)
+        variants = builder.build_all(self._dataset)
         self._notes += builder.notes
         for name, each in variants.items():
-            self._manifest["calibration"][name] = each.calibration | availability_by_round(each.scenario, each.dataset)
+            self._manifest["calibration"][name] = each.record.to_json()
         return variants
 
     def _offline(self) -> dict[str, Any]:
@@ -96,7 +100,7 @@ class Study:
         return lists
 
     def _arms(
-        self, simulation: SimulationSettings, variants: Mapping[str, Variant]
+        self, simulation: SimulationSettings, variants: Mapping[str, CalibratedWorld]
     ) -> tuple[ArmResults, dict[str, BaseException]]:
         scenario, dataset, k = self._scenario, self._dataset, self._scenario.served_k
         starts = {(name, n): start for name, variant in variants.items() for n, start in variant.starts.items()}
@@ -123,7 +127,7 @@ class Study:
             exposures = tables.late_exposures(outcomes, simulation, dataset.item_ids)
             self._tables |= {
                 "effects": effects,
-                "verdicts": verdicts_of(effects, self._manifest["calibration"]),
+                "verdicts": verdicts_of(effects, {name: world.record for name, world in variants.items()}),
                 "exposure": item_effects(exposures, simulation.baseline),
             }
         return outcomes, failures
@@ -134,10 +138,11 @@ class Study:
             starts[BASE_WORLD, 1],
             {key: each for key, each in outcomes.items() if key[::2] == (BASE_WORLD, 1)},
         )
-        before, links = co_consumption(start.state.recommender.log)
+        before = co_consumption(start.state.recommender.log)
+        links = before.tables.get("network", {})
         after = tables.final_table("network", drawn, starts)
         self._tables["network"] = pd.concat([tables.with_item_ids(links, start), after], ignore_index=True)
-        self._manifest["network_before"] = before if links else {}
+        self._manifest["network_before"] = before.metrics if links else {}
 
     def _offline_after(self, simulation: SimulationSettings, context: ReplicateContext, outcomes: ArmResults) -> None:
         if len(simulation.arms) == simulation.rounds == 1:
@@ -146,16 +151,18 @@ class Study:
         for (_, arm, _), outcome in outcomes.items():
             if recommender := outcome.final.recommender:
                 split = self._scenario.split(recommender.log)
-                features = context.features.of_users(recommender.agent_of_user)
+                features = context.catalogue.features.of_users(recommender.agent_of_user)
                 has_history = split.train.user_counts() > 0
-                clusters = np.where(has_history, context.agent_clusters[recommender.agent_of_user], NO_CLUSTER)
-                logs[arm] = OfflineStudy(split, context.groups, features, clusters, 1, True)
+                clusters = np.where(has_history, context.agents.clusters[recommender.agent_of_user], NO_CLUSTER)
+                logs[arm] = OfflineStudy(split, context.catalogue.groups, features, clusters, 1, True)
                 checkpoint_keys[arm] = outcome.checkpoint_key
         after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, checkpoint_keys, {}), "arm")
         self._tables["offline_after"] = [{"world": BASE_WORLD, **row} for row in after["offline"]]
         self._manifest["tested_after"] = {arm: len(np.unique(study.split.test.users)) for arm, study in logs.items()}
 
-    def _validate(self, base: Variant, lists: Mapping[str, Any], outcomes: ArmResults, with_backtest: bool) -> None:
+    def _validate(
+        self, base: CalibratedWorld, lists: Mapping[str, Any], outcomes: ArmResults, with_backtest: bool
+    ) -> None:
         agreement, notes = validate(base, self._dataset, lists, outcomes, self._task_runner, with_backtest)
         self._tables["validation"] = [{"check": n, "value": v, "baseline": b} for n, (v, b) in agreement.checks.items()]
         self._manifest["recalls"] = agreement.recalls

@@ -80,13 +80,13 @@ def provider_rows(outcomes: ArmResults, simulation: SimulationSettings, starts: 
     """Each provider's shares of the offer, of list slots and of consumption, over the rounds of the effects."""
     rows = []
     for (world, arm, replicate), outcome in outcomes.items():
-        if providers := starts[world, replicate].world.context.providers:
+        if providers := starts[world, replicate].replicate.context.catalogue.providers:
             late, n_items = outcome.rounds[simulation.first_effect_round - 1 :], len(providers.of_items)
             slots = np.array([result.exposure for result in late], float).sum(axis=0)
             events = np.bincount(np.concatenate([result.items for result in late]), minlength=n_items)
             start = starts[world, replicate]
             offered = np.sum(
-                [start.world.context.available(start.state.recommender.log, r.number) for r in late], axis=0
+                [start.replicate.context.clock.available(start.state.recommender.log, r.number) for r in late], axis=0
             )
             shares = [providers.totals(each) / (each.sum() or np.nan) for each in (np.asarray(offered), slots, events)]
             where = {"world": world, "arm": arm, "replicate": replicate}
@@ -116,7 +116,7 @@ def final_table(name: str, outcomes: ArmResults, starts: Starts) -> pd.DataFrame
 
 
 def with_item_ids(columns: Mapping[str, Any], start: ReplicateStart) -> pd.DataFrame:
-    ids = np.array(start.world.context.features.item_ids, object)
+    ids = np.array(start.replicate.context.catalogue.features.item_ids, object)
     return pd.DataFrame(
         {name: ids[each] if name in ("item", "like", "other") else each for name, each in columns.items()}
     )

@@ -1,48 +1,159 @@
-"""Lists against the items that their users turned out to want."""
+"""Metrics that compare lists with the items that their users turned out to want.
+
+Each is a mean over the users who want something. An empty list is a miss.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
 
-from simrec.core.arrays import Floats, Ints
-from simrec.data import ITEM_CLUSTERS, Groups
-from simrec.metrics.summaries import disparity, group_rates, mean
-from simrec.ranking import hits, rank_discounts
+from simrec.core.arrays import Bools, Ints
+from simrec.data import ITEM_CLUSTERS, cluster_items
+from simrec.metrics.metric import INDEX, OFFLINE, SHARE, Metric
+from simrec.metrics.summaries import mean
+from simrec.metrics.views import OfflineLists, ServedLists
+from simrec.ranking import rank_discounts
+
+_NO_TEST = "none of these users has a test item"
 
 
-def accuracy(lists: Ints, wanted: sparse.csr_array) -> dict[str, float]:
-    """Averaged over the users who want something. An empty list is a miss, and precision divides by k."""
-    k = lists.shape[1]
-    n_wanted = np.diff(wanted.indptr)
-    found, n_wanted = hits(lists, wanted)[n_wanted > 0], n_wanted[n_wanted > 0]
-    n_found = found.sum(axis=1)
-    precision, recall = mean(n_found / k), mean(n_found / n_wanted)
+def _tested(lists: ServedLists) -> tuple[Bools, Ints]:
+    """Return the hits and the number of wanted items, of the users who want something."""
+    n_wanted = np.diff(lists.wanted.indptr)
+    return lists.hits[n_wanted > 0], n_wanted[n_wanted > 0]
+
+
+def hit_rate(lists: ServedLists) -> float:
+    hits, _ = _tested(lists)
+    return mean(hits.sum(axis=1) > 0)
+
+
+def precision(lists: ServedLists) -> float:
+    hits, _ = _tested(lists)
+    return mean(hits.sum(axis=1) / hits.shape[1])
+
+
+def recall(lists: ServedLists) -> float:
+    hits, n_wanted = _tested(lists)
+    return mean(hits.sum(axis=1) / n_wanted)
+
+
+def f1(lists: ServedLists) -> float:
+    mean_precision = precision(lists)
+    mean_recall = recall(lists)
+    return 2 * mean_precision * mean_recall / (mean_precision + mean_recall) if mean_recall else 0.0
+
+
+def ndcg(lists: ServedLists) -> float:
+    hits, n_wanted = _tested(lists)
+    k = hits.shape[1]
     discounts = rank_discounts(k)
-    return {
-        "hr": mean(n_found > 0),
-        "precision": precision,
-        "recall": recall,
-        "f1": 2 * precision * recall / (precision + recall) if recall else 0.0,
-        "ndcg": mean(found @ discounts / np.cumsum(discounts)[np.minimum(n_wanted, k) - 1]),
-    }
+    best_possible = np.cumsum(discounts)[np.minimum(n_wanted, k) - 1]
+    return mean(hits @ discounts / best_possible)
 
 
-def first_and_repeat_accuracy(lists: Ints, wanted: sparse.csr_array, watched: sparse.csr_array) -> dict[str, float]:
-    """The same lists against the wanted items that are new to each user, and against those that are not."""
-    parts = {"first": accuracy(lists, wanted > watched), "repeat": accuracy(lists, wanted.multiply(watched))}
-    return {f"{metric}_{part}": values[metric] for part, values in parts.items() for metric in ("hr", "ndcg")}
+def _on_first_views(measure: Callable[[ServedLists], float], lists: OfflineLists) -> float:
+    return measure(replace(lists, wanted=lists.wanted > lists.consumed_before))
 
 
-def hit_shares(lists: Ints, wanted: sparse.csr_array, item_clusters: Ints) -> dict[str, float]:
-    of_hits = item_clusters[lists[hits(lists, wanted)]]
-    return {f"{name}_hits": mean(of_hits == index) for index, name in enumerate(ITEM_CLUSTERS)}
+def _on_repeat_views(measure: Callable[[ServedLists], float], lists: OfflineLists) -> float:
+    return measure(replace(lists, wanted=lists.wanted.multiply(lists.consumed_before)))
 
 
-def true_positive_rates(lists: Ints, wanted: sparse.csr_array, groups: Groups) -> Floats:
-    """For each group, the chance that one of its items is in the list of a user who wants it."""
-    n_items = wanted.shape[1]
-    listed = np.bincount(lists.compress(hits(lists, wanted).ravel()), minlength=n_items)
-    return group_rates(listed, np.bincount(wanted.indices, minlength=n_items), groups)
+def _share_of_hits(cluster: int, lists: ServedLists) -> float:
+    clusters_of_hits = cluster_items(lists.popularity.counts)[lists.items[lists.hits]]
+    return mean(clusters_of_hits == cluster)
 
 
-def reo(lists: Ints, wanted: sparse.csr_array, groups: Groups) -> float:
-    return disparity(true_positive_rates(lists, wanted, groups))
+_HIT_RATE = Metric(
+    name="hr",
+    label="Hit rate",
+    better="higher",
+    unit=SHARE,
+    meaning="Share of users whose list has a held-out item of theirs.",
+    empty_when=_NO_TEST,
+    stages=OFFLINE,
+    measure=hit_rate,
+    in_terminal=True,
+)
+_NDCG = Metric(
+    name="ndcg",
+    label="nDCG",
+    better="higher",
+    unit=INDEX,
+    meaning="Like recall, but a hit counts for more near the top of the list.",
+    empty_when=_NO_TEST,
+    stages=OFFLINE,
+    measure=ndcg,
+    in_terminal=True,
+)
+_VIEWS = {
+    "first": (_on_first_views, "For held-out items that are new to the user."),
+    "repeat": (_on_repeat_views, "For held-out items that the user had before."),
+}
+
+METRICS = [
+    _HIT_RATE,
+    Metric(
+        name="precision",
+        label="Precision",
+        better="higher",
+        unit=SHARE,
+        meaning="Share of a list's k slots that have a held-out item.",
+        empty_when=_NO_TEST,
+        stages=OFFLINE,
+        measure=precision,
+    ),
+    Metric(
+        name="recall",
+        label="Recall",
+        better="higher",
+        unit=SHARE,
+        meaning="Share of a user's held-out items that are in their list.",
+        empty_when=_NO_TEST,
+        stages=OFFLINE,
+        measure=recall,
+    ),
+    Metric(
+        name="f1",
+        label="F1",
+        better="higher",
+        unit=INDEX,
+        meaning="Harmonic mean of precision and recall.",
+        empty_when=_NO_TEST,
+        stages=OFFLINE,
+        measure=f1,
+        in_terminal=True,
+    ),
+    _NDCG,
+    *(
+        replace(
+            metric,
+            name=f"{metric.name}_{kind}",
+            label=f"{metric.label}, {kind} views",
+            meaning=meaning,
+            empty_when=f"none of these users has a {kind} view to be tested on",
+            stages=("test",),
+            measure=partial(restricted, measure),
+            needs="repeats",
+            in_terminal=metric is _HIT_RATE,
+        )
+        for kind, (restricted, meaning) in _VIEWS.items()
+        for metric, measure in ((_HIT_RATE, hit_rate), (_NDCG, ndcg))
+    ),
+    *(
+        Metric(
+            name=f"{cluster}_hits",
+            label=f"{cluster.capitalize()} hits",
+            better="neither",
+            unit=SHARE,
+            meaning=f"Share of the hits that are {cluster.capitalize()} items.",
+            empty_when="no list of these users has a hit",
+            stages=("test",),
+            measure=partial(_share_of_hits, index),
+        )
+        for index, cluster in enumerate(ITEM_CLUSTERS)
+    ),
+]

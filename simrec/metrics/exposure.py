@@ -1,55 +1,116 @@
-"""How lists share out their slots among the items."""
+"""Metrics of how lists share out their slots among the items.
 
-from typing import NamedTuple
+The catalogue is the set of items that were available for any of the lists.
+"""
 
 import numpy as np
 
 from simrec.core.arrays import NO_ITEM, Floats, Ints
-from simrec.data import Events, Groups
-from simrec.metrics.summaries import disparity, gini, group_rates, mean, ratio
-from simrec.ranking import Candidates
+from simrec.metrics.metric import DISTANCE, EVERYWHERE, INDEX, NO_LISTS, SHARE, Metric
+from simrec.metrics.summaries import gini, mean, ratio
+from simrec.metrics.views import ServedLists
+
+_NO_LOG = f"{NO_LISTS}, or there were no training events"
 
 
-class Popularity(NamedTuple):
-    """Of each item in training."""
-
-    counts: Ints
-    rates: Floats
-    """As if it had always been on offer."""
-
-    @classmethod
-    def of(cls, events: Events) -> "Popularity":
-        return cls(events.item_counts(), events.item_rates())
+def average_popularity(lists: ServedLists) -> float:
+    """Return the mean, over lists, of their items' mean share of the training events."""
+    counts = lists.popularity.counts
+    ones = np.ones(lists.items.shape[1])  # a product with these is far quicker than a sum over short rows
+    lengths = (lists.items != NO_ITEM) @ ones
+    totals = np.append(counts, 0.0).take(lists.items) @ ones  # an empty slot reads the appended 0
+    mean_counts = totals[lengths > 0] / lengths[lengths > 0]
+    return ratio(mean(mean_counts), counts.sum())
 
 
-def slot_counts(lists: Ints, n_items: int) -> Ints:
-    return np.bincount(lists.ravel() + 1, minlength=n_items + 1)[1:]  # the shift drops NO_ITEM
+def coverage(lists: ServedLists) -> float:
+    return mean(lists.slot_counts[lists.available_shares > 0] > 0) if len(lists.items) else np.nan
 
 
 def error_of_exposure(slots: Floats | Ints, merit: Floats | Ints) -> float:
+    """Return the sum, over items, of the gap between an item's share of the slots and its share of the merit."""
     if not slots.any() or not merit.any():
         return np.nan
     return float(np.abs(merit / merit.sum() - slots / slots.sum()).sum())
 
 
-def exposure(lists: Ints, popularity: Popularity, candidates: Candidates, groups: Groups) -> dict[str, float]:
-    """`candidates` are what each list could have held. The catalogue is what was on offer for any of them."""
-    training_counts, open_to, offered = popularity.counts, candidates.users_per_item(), candidates.available_shares()
-    slots = slot_counts(lists, len(training_counts))
-    listed = slots > 0
-    ones = np.ones(lists.shape[1])  # a product is far quicker than a sum over short rows
-    lengths, totals = (lists != NO_ITEM) @ ones, np.append(training_counts, 0.0).take(lists) @ ones
-    mean_counts = totals[lengths > 0] / lengths[lengths > 0]
-    return {
-        "arp": ratio(mean(mean_counts), training_counts.sum()),
-        "agg_div": mean(listed[offered > 0]) if len(lists) else np.nan,
-        "eoe": error_of_exposure(slots, popularity.rates * offered),
-        "novelty": mean(1 - slots[listed] / open_to[listed]),
-        "gini": gini(slots[offered > 0]),
-        "rsp": disparity(group_rates(slots, open_to, groups)),
-    }
+def novelty(lists: ServedLists) -> float:
+    is_listed = lists.slot_counts > 0
+    return mean(1 - lists.slot_counts[is_listed] / lists.possible_counts[is_listed])
 
 
-def listing_rates(lists: Ints, open_to: Ints, groups: Groups) -> Floats:
-    """For each group, the chance that one of its items is in the list of a user who could be given it."""
-    return group_rates(slot_counts(lists, len(open_to)), open_to, groups)
+METRICS = [
+    Metric(
+        name="arp",
+        label="Popularity bias (ARP)",
+        better="lower",
+        unit=INDEX,
+        meaning="The average listed item's share of all training events.",
+        empty_when=_NO_LOG,
+        stages=EVERYWHERE,
+        measure=average_popularity,
+        in_terminal=True,
+        figure="trend by cluster",
+        per_agent=True,
+    ),
+    Metric(
+        name="agg_div",
+        label="Coverage",
+        better="higher",
+        unit=SHARE,
+        meaning="Share of the catalogue that is in at least one list. It is a gain only if consumption broadens too.",
+        empty_when=NO_LISTS,
+        stages=EVERYWHERE,
+        measure=coverage,
+        headline="The catalogue's coverage in lists",
+        in_terminal=True,
+        figure="trend by cluster",
+    ),
+    Metric(
+        name="eoe",
+        label="Error of Exposure (EoE)",
+        better="lower",
+        unit=DISTANCE,
+        meaning="How far the items' shares of list slots are from their shares of the log, from 0 to 2.",
+        empty_when=_NO_LOG,
+        stages=EVERYWHERE,
+        measure=lambda lists: error_of_exposure(lists.slot_counts, lists.popularity.rates * lists.available_shares),
+        headline="The Error of Exposure",
+        in_terminal=True,
+        figure="trend by cluster",
+    ),
+    Metric(
+        name="eoe_taste",
+        label="EoE against taste",
+        better="lower",
+        unit=DISTANCE,
+        meaning="How far the items' shares of list slots are from how much the audience likes them, from 0 to 2.",
+        empty_when=NO_LISTS,
+        stages=("round",),
+        measure=lambda lists: error_of_exposure(lists.slot_counts, lists.demand),
+        headline="The error against taste",
+        in_terminal=True,
+        figure="trend",
+    ),
+    Metric(
+        name="novelty",
+        label="Novelty",
+        better="higher",
+        unit=INDEX,
+        meaning="Near 1 when each listed item goes to few of those who have not had it.",
+        empty_when=NO_LISTS,
+        stages=EVERYWHERE,
+        measure=novelty,
+        in_terminal=True,
+    ),
+    Metric(
+        name="gini",
+        label="Gini of exposure",
+        better="lower",
+        unit=INDEX,
+        meaning="0 when all items are listed equally often, near 1 when few are.",
+        empty_when=NO_LISTS,
+        stages=EVERYWHERE,
+        measure=lambda lists: gini(lists.slot_counts[lists.available_shares > 0]),
+    ),
+]

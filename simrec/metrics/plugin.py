@@ -3,7 +3,6 @@
 import copy
 import inspect
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
@@ -12,7 +11,8 @@ from scipy import sparse
 
 from simrec.core.arrays import Ints
 from simrec.core.plugins import PluginSettings
-from simrec.metrics.glossary import Metric
+from simrec.metrics.metric import EVERYWHERE, NO_LISTS, NUMBER, Metric
+from simrec.metrics.views import ServedLists
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,37 @@ class Lists:
 
 
 class PluginMetricSettings(PluginSettings):
+    """A function of the user's own that is measured like a built-in metric."""
+
     kind = "metric"
 
     better: Literal["higher", "lower", "neither"] = "neither"
+    """Which way is a gain. The report calls a clear change the other way a cost."""
 
     def check(self) -> None:
         target = self.target
         with self.guarded("taking the lists and its settings"):
             inspect.signature(target).bind(None, **self.options)
 
-    def describe(self, label: str) -> Metric:
-        return Metric(label, self.better, f"Computed by {self.name}.", "it gave None, or these users got no list")
+    def describe(self, name: str) -> Metric:
+        """Return this plug-in as a metric like any other, under the name that the scenario gives it."""
+        return Metric(
+            name=name,
+            label=name,
+            better=self.better,
+            unit=NUMBER,
+            meaning=f"Computed by {self.name}.",
+            empty_when=f"it gave None, or {NO_LISTS}",
+            stages=EVERYWHERE,
+            measure=self._measure_served,
+            in_terminal=True,
+        )
+
+    def _measure_served(self, lists: ServedLists) -> float:
+        return self.measure(Lists(lists.items, lists.wanted, lists.popularity.counts, lists.item_ids))
 
     def measure(self, lists: Lists) -> float:
+        """Call the function on a copy of the lists, and return its value, or NaN for None."""
         if not len(lists.items):
             return math.nan
         target = self.target
@@ -55,7 +73,3 @@ class PluginMetricSettings(PluginSettings):
         if not math.isfinite(value):
             raise self.fault(f"gave {float(value)}; where there is no value, return None")
         return float(value)
-
-
-def own_metrics(metrics: Mapping[str, PluginMetricSettings], lists: Lists) -> dict[str, float]:
-    return {name: metric.measure(lists) for name, metric in metrics.items()}

@@ -1,9 +1,8 @@
-"""Small summaries that give NaN, never 0, where there is nothing to summarise."""
+"""Small summaries. Each gives NaN, and never 0, where there is nothing to summarise."""
 
 import numpy as np
 
 from simrec.core.arrays import Bools, Floats, Ints
-from simrec.data import Groups
 
 
 def ratio(part: float, whole: float) -> float:
@@ -11,22 +10,18 @@ def ratio(part: float, whole: float) -> float:
 
 
 def mean(values: Floats | Ints | Bools) -> float:
-    """Over the values that exist."""
+    """Return the mean of the values that are not NaN."""
     known = values[~np.isnan(values)]
     return ratio(known.sum(dtype=np.float64), len(known))
 
 
 def gini(counts: Ints | Floats) -> float:
+    """Return the Gini coefficient: 0 if all counts are equal, and near 1 if a few make up the total."""
     n = len(counts)
-    return ratio(np.sort(counts) @ (2.0 * np.arange(1, n + 1) - n - 1), n * counts.sum())
+    weights = 2.0 * np.arange(1, n + 1) - n - 1
+    return ratio(np.sort(counts) @ weights, n * counts.sum())
 
 
-def group_rates(granted: Ints, possible: Ints, groups: Groups) -> Floats:
-    """From counts for each item to granted / possible for each group; NaN where nothing is possible."""
-    return np.array([ratio(*sums) for sums in zip(granted @ groups.members, possible @ groups.members, strict=True)])
-
-
-def disparity(rates: Floats) -> float:
-    """Standard deviation / mean, over the groups that have a rate."""
-    rates = rates[~np.isnan(rates)]
-    return ratio(rates.std(), rates.mean()) if len(rates) > 1 else np.nan
+def slot_counts(lists: Ints, n_items: int) -> Ints:
+    """Return, for each item, the number of list slots that hold it."""
+    return np.bincount(lists.ravel() + 1, minlength=n_items + 1)[1:]  # the shift drops the empty slots, which hold -1

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from simrec.core.arrays import Floats, Ints
+from simrec.core.arrays import Floats
 from simrec.core.settings import Duration, seconds_in
 from simrec.data import Events, Period
 from simrec.models.interface import Model, ModelSettings, Training
-from simrec.ranking import Scorer, TimedScorer
+from simrec.ranking import Query
 
 _REFRESHES_IN_A_WINDOW = 7
 _MOST_CELLS_KEPT = 20_000_000
@@ -15,14 +15,14 @@ _MOST_CELLS_KEPT = 20_000_000
 class Random(Model):
     """Independent uniform scores for each user and list."""
 
-    personal = scores_are_fixed = False
+    personal = False
 
     def fit(self, training: Training) -> None:
         self._rng = training.rng
         self._n_items = training.events.n_items
 
-    def score(self, users: Ints) -> Floats:
-        return self._rng.random((len(users), self._n_items), dtype=np.float32)
+    def score(self, query: Query) -> Floats:
+        return self._rng.random((len(query.users), self._n_items), dtype=np.float32)
 
 
 def popularity_scores(events: Events) -> Floats:
@@ -32,15 +32,16 @@ def popularity_scores(events: Events) -> Floats:
 
 class MostPop(Model):
     personal = False
+    scores_depend_on_user_alone = True
 
     def fit(self, training: Training) -> None:
         self._scores = popularity_scores(training.events)
 
-    def score(self, users: Ints) -> Floats:
-        return np.tile(self._scores, (len(users), 1))
+    def score(self, query: Query) -> Floats:
+        return np.tile(self._scores, (len(query.users), 1))
 
 
-class RecentMostPop(Model, TimedScorer):
+class RecentMostPop(Model):
     """Counts the window before each list. A list in the past, as offline, was refreshed seven times in a window."""
 
     personal = False
@@ -57,16 +58,8 @@ class RecentMostPop(Model, TimedScorer):
         self._tie_breaks = counts / (2 * counts.max() + 1)
         self._kept: dict[float, Floats] = {}
 
-    @property
-    def scorer(self) -> Scorer:
-        return self
-
-    def score(self, users: Ints) -> Floats:
-        return self.at(np.full(len(users), np.inf))
-
-    __call__ = score
-
-    def at(self, moments: Floats) -> Floats:
+    def score(self, query: Query) -> Floats:
+        moments = np.full(len(query), np.inf) if query.times is None else query.times
         step = self._seconds / _REFRESHES_IN_A_WINDOW
         ends, rows = np.unique(
             self._now - step * np.ceil(np.maximum(self._now - moments, 0) / step), return_inverse=True
@@ -84,6 +77,8 @@ class RecentMostPop(Model, TimedScorer):
 
 
 class RandomSettings(ModelSettings):
+    is_random = True
+
     name: str = "random"
 
     def build(self) -> Random:

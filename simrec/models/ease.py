@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from simrec.core.arrays import Floats, Ints, blocks
+from simrec.core.arrays import Floats, blocks
 from simrec.core.errors import InputError
 from simrec.core.settings import Positive
 from simrec.models.interface import Model, ModelSettings, Training
+from simrec.ranking import Query
 
 _MOST_ITEMS = 20_000
 
@@ -23,6 +24,8 @@ class EASESettings(ModelSettings):
 
 
 class EASE(Model):
+    scores_depend_on_user_alone = True
+
     def __init__(self, settings: EASESettings) -> None:
         self.settings = settings
 
@@ -42,8 +45,8 @@ class EASE(Model):
         earlier.resize(self._histories.shape)
         self._histories += earlier
 
-    def score(self, users: Ints) -> Floats:
-        return self._histories[users].astype(np.float32) @ self._weights
+    def score(self, query: Query) -> Floats:
+        return self._histories[query.users].astype(np.float32) @ self._weights
 
 
 def _item_weights(pairs: sparse.csr_array, l2: float) -> Floats:

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from scipy import sparse
 
-from simrec.core.arrays import Floats, Ints
+from simrec.core.arrays import Floats
 from simrec.core.settings import Settings
 from simrec.data import Availability, Events, Features, Groups, Impressions
-from simrec.ranking import Holdout, Scorer
+from simrec.ranking import Holdout, Query
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,8 @@ class Training:
 class Model(ABC):
     epoch_kept: int | None = None
     """The epoch that early stopping chose, if it did."""
+    scores_depend_on_user_alone: ClassVar[bool] = False
+    """Whether `score` ignores time and history, and draws no random numbers. Rankings are then reused in a round."""
 
     @property
     def personal(self) -> bool:
@@ -74,11 +76,6 @@ class Model(ABC):
     def continues(self) -> bool:
         """Whether `update` builds on earlier training, and so remembers users who have no events now."""
         return has_own_update(self)
-
-    @property
-    def scores_are_fixed(self) -> bool:
-        """Whether scoring a user again is sure to give the same."""
-        return True
 
     @property
     def is_oracle(self) -> bool:
@@ -98,13 +95,8 @@ class Model(ABC):
         self.fit(training)
 
     @abstractmethod
-    def score(self, users: Ints) -> Floats:
-        """A new users x items array; higher is better."""
-
-    @property
-    def scorer(self) -> Scorer:
-        """What rankers are given."""
-        return self.score
+    def score(self, query: Query) -> Floats:
+        """Return a new array with a row for each row of the query and a column for each item; higher is better."""
 
     def item_vectors(self) -> Floats | None:
         return None
@@ -119,6 +111,8 @@ def has_own_update(model: object) -> bool:
 class ModelSettings(Settings):
     debiases: ClassVar[bool] = False
     """Whether the model sets out to treat the item groups alike."""
+    is_random: ClassVar[bool] = False
+    """Whether the model's scores are uniform random numbers, so that every candidate is as likely in every slot."""
 
     name: str
 

@@ -6,7 +6,7 @@ from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.core.settings import Share
 from simrec.data import ITEM_CLUSTERS, Events, cluster_items
 from simrec.rankers.interface import Ranker, RankerSettings
-from simrec.ranking import Candidates, Scorer, best_columns, candidate_scores
+from simrec.ranking import Query, Scorer, best_columns, candidate_scores
 
 _SMOOTHING = 0.01  # Steck's: the list's mix holds this much of the user's, which keeps the divergence finite
 
@@ -35,16 +35,16 @@ class Calibrated(Ranker):
         counts[~counts.any(axis=1)] = counts.sum(axis=0)  # a user without events has everyone's mix
         self._mixes = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
-    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        lists = np.empty((len(users), k), np.int32)
-        for rows, scores in candidate_scores(scorer, users, candidates):
+    def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        lists = np.empty((len(query), k), np.int32)
+        for rows, scores in candidate_scores(scorer, query):
             # Within a cluster the best score always wins, so its k best items are all that can be chosen.
             items = np.full((len(scores), len(self._members), k), NO_ITEM, np.int32)
             for cluster, members in enumerate(self._members):
                 if len(members):
                     places = best_columns(scores.take(members, axis=1), k).items
                     items[:, cluster] = np.where(places == NO_ITEM, NO_ITEM, members[places])
-            lists[rows] = _fill_greedily(scores, items, self._mixes[users[rows]], self.settings.weight)
+            lists[rows] = _fill_greedily(scores, items, self._mixes[query.users[rows]], self.settings.weight)
         return lists
 
 

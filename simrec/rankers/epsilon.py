@@ -6,7 +6,7 @@ from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.core.settings import Share
 from simrec.rankers.interface import Ranker, RankerSettings
 from simrec.rankers.propensities import epsilon_greedy, places_in
-from simrec.ranking import Candidates, Scorer, candidate_scores, top_items
+from simrec.ranking import Query, Scorer, candidate_scores, top_items
 
 
 class EpsilonSettings(RankerSettings):
@@ -26,22 +26,23 @@ class Epsilon(Ranker):
     def __init__(self, settings: EpsilonSettings) -> None:
         self.settings = settings
 
-    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        lists = top_items(scorer, users, candidates, k).items
+    def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        lists = top_items(scorer, query, k).items
         explores = rng.random(lists.shape) < self.settings.epsilon
         mixed = np.flatnonzero(explores.any(axis=1))
-        shuffled = top_items(
-            lambda rows: rng.random((len(rows), candidates.n_items), np.float32), users[mixed], candidates[mixed], k
-        )
+        shuffled = top_items(lambda rows: rng.random((len(rows), query.n_items), np.float32), query[mixed], k)
         lists[mixed] = _draw_from(np.stack([lists[mixed], shuffled.items], axis=1), explores[mixed].astype(np.int32))
         return lists
 
-    def chances(self, scorer: Scorer, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+    def propensities(self, scorer: Scorer, query: Query, lists: Ints) -> Floats:
         k, is_candidate = lists.shape[1], lists != NO_ITEM
-        for rows, scores in candidate_scores(scorer, users, candidates):
+        for rows, scores in candidate_scores(scorer, query):
             is_candidate[rows] &= np.take_along_axis(scores, lists[rows], axis=1) > -np.inf
-        places = places_in(top_items(scorer, users, candidates, k).items, lists)
-        return epsilon_greedy(np.where(places < 0, k, places), candidates.sizes(), self.settings.epsilon) * is_candidate
+        places = places_in(top_items(scorer, query, k).items, lists)
+        return (
+            epsilon_greedy(np.where(places < 0, k, places), query.candidates.sizes(), self.settings.epsilon)
+            * is_candidate
+        )
 
 
 @kernel

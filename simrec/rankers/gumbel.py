@@ -8,7 +8,7 @@ from simrec.core.settings import Count, OpenShare, OrAuto, Positive
 from simrec.rankers.interface import Ranker, RankerSettings, Tuning
 from simrec.rankers.propensities import places_in, plackett_luce
 from simrec.rankers.temperature import gumbel_noise, solve_temperature, tempered
-from simrec.ranking import Candidates, Holdout, Ranked, Scorer, best_columns, hits, top_items
+from simrec.ranking import Holdout, Query, Ranked, Scorer, best_columns, hits, top_items
 
 _MOST_POOLS = 20_000  # held at once
 UNTUNED_TEMPERATURE = 1.0
@@ -54,29 +54,29 @@ class Gumbel(Ranker):
             if not validation.can_tune:
                 self.temperature = UNTUNED_TEMPERATURE
                 return {"temperature": self.temperature, "bound_reached": None}
-            pool = self._pool(scorer, validation.users, validation.candidates, validation.k)
+            pool = self._pool(scorer, validation.query, validation.k)
             wanted = hits(pool.items, validation.wanted)
             budget = self.settings.accuracy_budget
             self.temperature, bound = solve_temperature(pool.scores, wanted, validation.k, budget, rng)
         return {"temperature": self.temperature, "bound_reached": bound}
 
-    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        lists = np.empty((len(users), k), np.int32)
-        for start in range(0, len(users), _MOST_POOLS):
+    def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        lists = np.empty((len(query), k), np.int32)
+        for start in range(0, len(query), _MOST_POOLS):
             rows = slice(start, start + _MOST_POOLS)
-            lists[rows] = draw_from_pool(self._pool(scorer, users[rows], candidates[rows], k), k, self.temperature, rng)
+            lists[rows] = draw_from_pool(self._pool(scorer, query[rows], k), k, self.temperature, rng)
         return lists
 
-    def chances(self, scorer: Scorer, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+    def propensities(self, scorer: Scorer, query: Query, lists: Ints) -> Floats:
         chances = np.empty(lists.shape)
-        for start in range(0, len(users), _MOST_POOLS):
+        for start in range(0, len(query), _MOST_POOLS):
             rows = slice(start, start + _MOST_POOLS)
-            pool = self._pool(scorer, users[rows], candidates[rows], lists.shape[1])
+            pool = self._pool(scorer, query[rows], lists.shape[1])
             chances[rows] = plackett_luce(tempered(pool.scores, self.temperature), places_in(pool.items, lists[rows]))
         return chances
 
-    def _pool(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ranked:
-        return top_items(scorer, users, candidates, min(self.settings.pool, max(candidates.n_items, k)))
+    def _pool(self, scorer: Scorer, query: Query, k: int) -> Ranked:
+        return top_items(scorer, query, min(self.settings.pool, max(query.n_items, k)))
 
 
 def draw_from_pool(pool: Ranked, k: int, temperature: float, rng: np.random.Generator) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 from simrec.core.arrays import Floats, Ints
 from simrec.core.settings import Settings
 from simrec.data import Events
-from simrec.ranking import Candidates, Holdout, Scorer
+from simrec.ranking import Holdout, Query, Scorer
 
 Tuning = dict[str, float | str | None]
 """What was chosen on validation events, by name."""
@@ -25,17 +25,17 @@ class Ranker(ABC):
         return {}
 
     @abstractmethod
-    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
+    def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
         """A list of k distinct candidates for each user, ending in NO_ITEM where they run out."""
 
-    def chances(self, scorer: Scorer, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
+    def propensities(self, scorer: Scorer, query: Query, lists: Ints) -> Floats:
         """For a ranker that draws its lists: the probability that it puts each item of `lists` in that slot."""
         raise NotImplementedError
 
 
 class RankerSettings(Settings):
     lists: ClassVar[Literal["fixed", "drawn", "unknown"]] = "fixed"
-    """Whether equal scores always give equal lists. Drawn ones have `Ranker.chances`."""
+    """Whether equal scores always give equal lists. Drawn ones have `Ranker.propensities`."""
 
     name: str
 

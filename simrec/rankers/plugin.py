@@ -8,7 +8,7 @@ from simrec.core.arrays import NO_ITEM, Bools, Ints
 from simrec.core.plugins import Adapter, PluginSettings
 from simrec.data import Events
 from simrec.rankers.interface import Ranker, RankerSettings
-from simrec.ranking import Candidates, Scorer, candidate_scores
+from simrec.ranking import Query, Scorer, candidate_scores
 
 
 class PluginRankerSettings(RankerSettings, PluginSettings):
@@ -26,12 +26,12 @@ class PluginRanker(Adapter, Ranker):
             with self.settings.guarded("observe"):
                 self.plugin.observe(copy.deepcopy(events))
 
-    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        lists, length = np.full((len(users), k), NO_ITEM, np.int32), min(k, candidates.n_items)
-        for rows, scores in candidate_scores(scorer, users, candidates):
+    def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        lists, length = np.full((len(query), k), NO_ITEM, np.int32), min(k, query.n_items)
+        for rows, scores in candidate_scores(scorer, query):
             allowed = scores > -np.inf
             with self.settings.guarded("rank"):
-                given = np.asarray(self.plugin.rank(scores, users[rows].copy(), length, rng))
+                given = np.asarray(self.plugin.rank(scores, query.users[rows].copy(), length, rng))
             lists[rows, :length] = self._checked(given, allowed, length)
         return lists
 

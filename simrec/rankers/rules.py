@@ -12,7 +12,7 @@ from simrec.core.errors import InputError, suggestion
 from simrec.core.settings import Settings, Several, mistake
 from simrec.data import Groups
 from simrec.rankers.quotas import fill_within_quotas
-from simrec.ranking import Candidates, Scorer, candidate_scores
+from simrec.ranking import Query, Scorer, candidate_scores
 
 Slots = Annotated[int, Field(ge=0, le=10**6, strict=True)]
 
@@ -67,13 +67,13 @@ class Rules:
         self._least = np.array([quota.min for quota in quotas], np.int64)
         self._most = np.array([10**9 if q.max is None else q.max for q in quotas], np.int64)
 
-    def for_ranker(self, candidates: Candidates) -> Candidates:
-        return candidates.barring(self._barred)
+    def for_ranker(self, query: Query) -> Query:
+        return query.barring(self._barred)
 
-    def apply(self, ranked: Ints, scorer: Scorer, users: Ints, candidates: Candidates, k: int) -> Ints:
-        """Lists of k, from a ranker's lists over `for_ranker(candidates)`."""
-        lists, slots, pins = np.full((len(users), k), NO_ITEM, np.int32), list(self.pinned), list(self.pinned.values())
-        for rows, scores in candidate_scores(scorer, users, candidates):
+    def apply(self, ranked: Ints, scorer: Scorer, query: Query, k: int) -> Ints:
+        """Lists of k, from a ranker's lists over `for_ranker(query)`."""
+        lists, slots, pins = np.full((len(query), k), NO_ITEM, np.int32), list(self.pinned), list(self.pinned.values())
+        for rows, scores in candidate_scores(scorer, query):
             lists[rows, slots] = np.where(scores[:, pins] > -np.inf, pins, NO_ITEM)
             scores[:, self._barred] = -np.inf
             fill_within_quotas(lists[rows], ranked[rows], scores, self._kind_of, self._members, self._least, self._most)

@@ -4,12 +4,12 @@ import numpy as np
 
 from simrec.core.arrays import Ints
 from simrec.rankers.interface import Ranker, RankerSettings
-from simrec.ranking import Candidates, Scorer, top_items
+from simrec.ranking import Query, Scorer, top_items
 
 
 class TopK(Ranker):
-    def rank(self, scorer: Scorer, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        return top_items(scorer, users, candidates, k).items
+    def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        return top_items(scorer, query, k).items
 
 
 class TopKSettings(RankerSettings):

@@ -2,17 +2,21 @@
 
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates
+from simrec.ranking.history import History, RecentEvents
 from simrec.ranking.holdout import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout, hits
-from simrec.ranking.top import Scorer, TimedScorer, candidate_scores, rank_discounts, remembering, top_items, widened
+from simrec.ranking.query import Query
+from simrec.ranking.top import Scorer, candidate_scores, rank_discounts, remembering, top_items, widened
 
 __all__ = [
     "LEAST_TESTED_USERS",
     "MOST_VALIDATION_USERS",
     "Candidates",
+    "History",
     "Holdout",
+    "Query",
     "Ranked",
+    "RecentEvents",
     "Scorer",
-    "TimedScorer",
     "best_columns",
     "candidate_scores",
     "hits",

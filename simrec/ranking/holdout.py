@@ -11,6 +11,8 @@ from scipy import sparse
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, kernel
 from simrec.data import Events
 from simrec.ranking.candidates import Candidates
+from simrec.ranking.history import History
+from simrec.ranking.query import Query
 from simrec.ranking.top import Scorer, candidate_scores
 
 MOST_VALIDATION_USERS = 10_000  # a hit rate is then known to half a point, and costs less than an epoch
@@ -37,13 +39,12 @@ def _hits(lists: Ints, starts: Ints, wanted: Ints, n_items: int) -> Bools:
 
 @dataclass(frozen=True)
 class Holdout:
-    users: Ints
-    candidates: Candidates
+    query: Query
     wanted: sparse.csr_array
     k: int
 
     @classmethod
-    def of(cls, held_out: Events, candidates: Candidates, k: int) -> Holdout:
+    def of(cls, held_out: Events, candidates: Candidates, k: int, history: History | None = None) -> Holdout:
         """For the users with a held-out event, or an even spread of them where there are very many.
 
         Each list is made at the time of its user's first held-out event.
@@ -51,17 +52,17 @@ class Holdout:
         users = np.unique(held_out.users)
         if len(users) > MOST_VALIDATION_USERS:
             users = users[np.linspace(0, len(users) - 1, MOST_VALIDATION_USERS).astype(int)]
-        return cls(users, candidates.at(held_out.first_times())[users], held_out.pairs()[users], k)
+        return cls(Query(users, candidates.at(held_out.first_times())[users], history), held_out.pairs()[users], k)
 
     @cached_property
     def can_tune(self) -> bool:
         """Whether there are enough users to choose by. One whose list takes every candidate tells nothing."""
-        return int((self.candidates.sizes() > self.k).sum()) >= LEAST_TESTED_USERS
+        return int((self.query.candidates.sizes() > self.k).sum()) >= LEAST_TESTED_USERS
 
     def hit_rate(self, scorer: Scorer) -> float:
         starts, wanted = self.wanted.indptr, self.wanted.indices
-        ranks = np.empty(len(self.users))
-        for rows, scores in candidate_scores(scorer, self.users, self.candidates):
+        ranks = np.empty(len(self.query))
+        for rows, scores in candidate_scores(scorer, self.query):
             ranks[rows] = _best_ranks(scores, starts[rows.start : rows.stop + 1], wanted)
         return float((ranks <= self.k).mean())
 

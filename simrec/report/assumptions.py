@@ -1,6 +1,6 @@
 """The simulated world in words: what was assumed, and what calibration made of it."""
 
-from simrec.audience import WorldSettings
+from simrec.dynamics import DYNAMICS, WorldSettings
 from simrec.report.tables import span
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.store import BASE_WORLD, Results
@@ -9,52 +9,40 @@ Row = tuple[str, str, str]
 """Name, value, meaning."""
 
 
-_OF_PARTS = {
-    "new_items": "Items that arrive in a round, as a share of those on offer at the start.",
-    "retirement": "Share of the items that retire after each round.",
-    "drift": "Share of its taste that an agent turns toward each item that it consumes.",
-    "boredom": "Log appeal that an item loses where an agent's last five were all just like it.",
-    "visit_response": "How strongly visits follow the recent match of an agent's lists to its taste.",
-    "leaving_response": "How strongly the odds of leaving fall with that match.",
-    "buzz": "Awareness is multiplied by recent over usual consumption, to this power.",
-    "word_of_mouth": "Awareness that a friend's consuming adds to an item, in units of the average item's.",
-}
-
-
 def in_general(world: WorldSettings) -> str:
     if world.audience:
         return f"The agents and their tastes are those of the plug-in {world.audience.name}. Nobody browses."
-    fixed = {
-        "tastes stay fixed": world.drift or world.boredom,
-        "no new items arrive": world.new_items,
-        "a poor list does not make anyone visit less": world.visit_response,
-        "nobody tells anyone": world.word_of_mouth,
-    }
-    still = "; ".join(claim for claim, is_on in fixed.items() if not is_on)
+    holds: dict[str, bool] = {}  # several dynamics may have to be off for one claim to hold
+    for dynamic in DYNAMICS.values():
+        for key, claim in dynamic.when_off.items():
+            holds[claim] = holds.get(claim, True) and not getattr(world, key)
+    still = "; ".join(claim for claim, is_true in holds.items() if is_true)
     return (
         "Each agent has a taste drawn from what the log says about one user. On a visit it takes from its list, finds "
         "an item by browsing, or leaves." + f" {still.capitalize()}." * bool(still)
     )
 
 
-def _of_parts(scenario: Scenario) -> list[Row]:
-    world = scenario.world
-    rows = [(key, f"{getattr(world, key):g}", meaning) for key, meaning in _OF_PARTS.items() if getattr(world, key)]
-    if world.new_items:
-        rows.append(("new_item_awareness", f"{world.new_item_awareness:g}", "A new item's, against its model's."))
-    if world.word_of_mouth and not scenario.data.friends:
-        rows.append(("friends", str(world.friends), "The mean number, in a synthetic graph."))
-        rows.append(("homophily", f"{world.homophily:g}", "Share of them who are drawn from agents of like taste."))
-    return rows
+def _of_dynamics(scenario: Scenario) -> list[Row]:
+    """Return a row for each key of a dynamic that matters in the scenario's world."""
+    return [
+        (
+            key,
+            f"{getattr(scenario.world, key)}".removesuffix(".0"),
+            dynamic.settings.model_fields[key].description or "",
+        )
+        for dynamic in DYNAMICS.values()
+        for key in dynamic.keys_in_use(scenario.world, has_friends=bool(scenario.data.friends))
+    ]
 
 
 def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
     world, calibration, training = (
         results.scenario.world,
-        results.manifest["calibration"][BASE_WORLD],
+        results.worlds[BASE_WORLD],
         simulation.training,
     )
-    limit = calibration["list_share_limit"]
+    limit = calibration.list_share_limit
     retraining = f"{training.epochs} epochs"
     retraining += f", last {training.window} rounds" if training.window else ", whole log"
     retraining += f", afresh every {training.refit_every} rounds" if training.refit_every else ""
@@ -66,7 +54,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
         ("logged_under", world.logged_under or "none", "The policy whose lists helped to produce the log."),
         (
             "list_share",
-            f"{calibration['list_share']:.3g}" + origin,
+            f"{calibration.list_share:.3g}" + origin,
             "Share of consumption that comes from the list at the start."
             + (f" The log allows at most {limit:.3f}." if limit else ""),
         ),
@@ -79,7 +67,7 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
         ("volume", f"{world.volume:.3g}", f"Events in a round, as a share of the starting log.{at_its_pace}"),
         (
             "turnover",
-            f"{calibration['turnover']:.3g}",
+            f"{calibration.turnover:.3g}",
             "Share of agents whom a newcomer replaces after each round.",
         ),
         ("repeats", "yes" if world.allows_repeats else "no", "Whether an agent can consume an item again."),
@@ -94,15 +82,15 @@ def assumed(results: Results, simulation: SimulationSettings) -> list[Row]:
         ),
     ]
     of_a_log = ("agents", "logged_under", "list_share", "leave_share", "popularity_as_taste", "volume", "tastes")
-    return [row for row in rows if not world.audience or row[0] not in of_a_log] + _of_parts(results.scenario)
+    return [row for row in rows if results.scenario.has_log or row[0] not in of_a_log] + _of_dynamics(results.scenario)
 
 
 def calibrated(results: Results, simulation: SimulationSettings) -> list[Row]:
-    calibration, rounds = results.manifest["calibration"][BASE_WORLD], results.rounds
+    calibration, rounds = results.worlds[BASE_WORLD], results.rounds
     start = rounds[(rounds["arm"] == simulation.baseline) & (rounds["round"] == 1) & (rounds["users"] == "all")]
 
     def solved(name: str) -> str:
-        return span([replicate[name] for replicate in calibration["replicates"]])
+        return span([getattr(replicate, name) for replicate in calibration.replicates])
 
     def measured(metric: str) -> list[float]:
         return start.loc[start["metric"] == metric, "value"].dropna().tolist()

@@ -1,6 +1,6 @@
 """What a reader must know before acting on the findings."""
 
-from simrec.audience import PARTS
+from simrec.dynamics import DYNAMICS
 from simrec.report import fonts
 from simrec.store import BASE_WORLD, Results
 
@@ -12,7 +12,7 @@ _MUCH_FALLBACK = 1 / 3
 def caveats(results: Results) -> list[str]:
     said = [f"The arm {arm} failed, and has no results. {cause}" for arm, cause in results.failed_arms.items()]
     said += fonts.notes(results)
-    if results.scenario.world.audience:
+    if not results.scenario.has_log:
         notes = results.manifest.get("notes", [])
         return [*said, *notes, "The audience is a plug-in, and was neither fitted to a log nor checked against one."]
     if results.dataset["synthetic"]:
@@ -27,8 +27,8 @@ def caveats(results: Results) -> list[str]:
         said.append("Two offline fits are too few replicates for useful intervals. Raise offline.replicates.")
     if results.effects.empty:
         return said
-    world, simulation, worlds = results.scenario.world, results.simulation, results.manifest["calibration"]
-    varied, calibration = {each.get("assumption") for each in worlds.values()}, worlds[BASE_WORLD]
+    world, simulation, worlds = results.scenario.world, results.simulation, results.worlds
+    varied, calibration = {each.variation.key for each in worlds.values() if each.variation}, worlds[BASE_WORLD]
     if "popularity_as_taste" in varied:
         said.append("Intervals cover chance alone, and verdicts only the assumptions that were varied.")
     else:
@@ -43,10 +43,12 @@ def caveats(results: Results) -> list[str]:
     )
     if world.list_share == "auto":
         said.append(
-            f"That {calibration['list_share']:.0%} of consumption comes from the list is a guess, and the size of "
+            f"That {calibration.list_share:.0%} of consumption comes from the list is a guess, and the size of "
             "every effect on consumption scales with it. Measure it, and set world.list_share."
         )
-    if guessed := [key for keys in PARTS.values() for key in keys if getattr(world, key) and key not in varied]:
+    if guessed := [
+        key for dynamic in DYNAMICS.values() for key in dynamic.switches if getattr(world, key) and key not in varied
+    ]:
         said.append(f"No log says how large these are, and they were not varied: {', '.join(guessed)}.")
     if world.agents and world.agents != results.dataset["users"]:
         fewer = world.agents < results.dataset["users"]
@@ -58,7 +60,7 @@ def caveats(results: Results) -> list[str]:
                 else "train on copies of them."
             )
         )
-    demand = calibration.get("demand_on_offer")
+    demand = calibration.demand_available
     if demand and demand[-1] < _SHRUNK:
         shares = results.in_world().rounds.query("users == 'all' and metric == 'list_share'")
         last = shares.loc[

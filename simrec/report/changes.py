@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from simrec.metrics import SHARES
 from simrec.report.intervals import Interval, change_bounds
 from simrec.report.tables import baseline_levels
+from simrec.report.units import unit_of
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import stated_verdicts
 
-_RELATIVE = ("consumption", "taste_ndcg", "data_quality", "visits")  # their changes are read against their level
 _MOST_DECIMALS = 6
 
 
@@ -34,11 +33,11 @@ class Change:
 
     @property
     def is_relative(self) -> bool:
-        return self.metric in _RELATIVE and bool(self.by_world["level"].all())
+        return unit_of(self.metric).change_in == "percent" and bool(self.by_world["level"].all())
 
     @property
     def unit(self) -> str:
-        if self.metric in SHARES:
+        if unit_of(self.metric).change_in == "points":
             return " points"
         return "%" if self.is_relative else ""
 
@@ -55,7 +54,7 @@ class Change:
         """Return the change in one world, in its `unit`."""
         difference, low, high, level = self.by_world.loc[world, ["difference", "low", "high", "level"]]
         interval = Interval.within(difference, low, high, change_bounds(self.metric, level))
-        if self.metric in SHARES:
+        if unit_of(self.metric).change_in == "points":
             return interval.scaled(100)
         return interval.scaled(100 / level) if self.is_relative else interval
 
@@ -69,13 +68,13 @@ class Change:
         verb = "rises" if difference > 0 else "falls"
         if self.is_relative:
             return f"{verb} by {abs(self.interval().mean):.{self.decimals}f}%"
-        number = f".{self.decimals}{'%' if self.metric in SHARES else 'f'}"
+        number = f".{self.decimals}%" if unit_of(self.metric).change_in == "points" else f".{self.decimals}f"
         return f"{verb} from {before:{number}} to {before + difference:{number}}"
 
 
 def changes_by_arm(results: Results) -> dict[str, dict[str, Change]]:
     """Return each arm's effects on all agents, by metric."""
-    levels = {world: baseline_levels(results.in_world(world)) for world in results.manifest["calibration"]}
+    levels = {world: baseline_levels(results.in_world(world)) for world in results.worlds}
     verdicts = dict(list(stated_verdicts(results).query("users == 'all'").groupby(["arm", "metric"])))
     changes: dict[str, dict[str, Change]] = {}
     for (arm, metric), rows in results.effects.query("users == 'all'").groupby(["arm", "metric"], sort=False):

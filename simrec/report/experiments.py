@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from simrec.core.intervals import mean_intervals
-from simrec.metrics import LEAST_SUPPORT, bounds_of
 from simrec.report.evidence import why_no_verdicts
 from simrec.report.intervals import Interval, change_bounds
 from simrec.report.tables import EMPTY, grid, with_margin
-from simrec.scenario import ABTest
+from simrec.report.units import bounds_of
+from simrec.scenario import LEAST_SUPPORT, ABTest
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import supports_verdicts
 

@@ -5,30 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from simrec.metrics import METRICS
+from simrec.dynamics import ALL_METRICS
 from simrec.report import evidence
 from simrec.report.breadth import unbroadened
 from simrec.report.changes import Change, changes_by_arm
 from simrec.report.intervals import signed_range
 from simrec.report.tables import policy_means
 from simrec.scenario import SimulationSettings
-from simrec.store import BASE_WORLD, Results
+from simrec.store import BASE_WORLD, Results, WorldRecord
 from simrec.store.verdicts import supports_verdicts
 
 ONE_WORLD = "Only one world was run, so no assumption was varied."
-SUBJECTS = {
-    "consumption": "Consumption",
-    "taste_ndcg": "The lists' match to taste",
-    "agg_div": "The catalogue's coverage in lists",
-    "top10_share": "The top ten's share of consumption",
-    "eoe": "The Error of Exposure",
-    "eoe_taste": "The error against taste",
-    "data_quality": "The log's worth as training data",
-    "retention": "Retention",
-    "visits": "The number of visits",
-    "good_items_found": "The share of good new items that find an audience",
-    "provider_gini": "The Gini of providers' exposure",
-}
+SUBJECTS = {name: metric.headline for name, metric in ALL_METRICS.items() if metric.headline}
 
 
 @dataclass(frozen=True)
@@ -57,7 +45,7 @@ def introduction(results: Results, marks: str = "") -> str:
         if simulation.replicates > 1
         else "With one replicate there are no intervals, and any change may be chance."
     )
-    if not marks and simulation.replicates > 1 and len(results.manifest["calibration"]) > 1:
+    if not marks and simulation.replicates > 1 and len(results.worlds) > 1:
         chance = f"Each world has {simulation.replicates} replicates."
     if simulation.replicates == 2:
         chance += " That is too few replicates to show any but the steadiest effects; run four or more."
@@ -72,15 +60,15 @@ def offline_leaders(results: Results) -> list[str]:
     if not evidence.can_compare(results, k) or not evidence.can_compare(results, k, validation=choosing):
         return []
     means = policy_means(results.offline_valid if choosing else results.offline, k)
-    means = means.loc[[name for name, policy in scenario.policies.items() if policy.model.name != "random"]]
+    means = means.loc[[name for name, policy in scenario.policies.items() if not policy.model.is_random]]
     said = []
     for metric in ("hr", "agg_div", "eoe", *(("rsp", "reo") if scenario.compares_groups else ())):
-        values, better = means[metric].dropna(), METRICS[metric].better
+        values, better = means[metric].dropna(), ALL_METRICS[metric].better
         if values.nunique() > 1:
             best, worst = (values.max(), values.min()) if better == "higher" else (values.min(), values.max())
             leaders, last = (", ".join(values.index[values == end]) for end in (best, worst))
             said.append(
-                f"{METRICS[metric].label} at k = {k}{', on validation events,' * choosing} is best with {leaders} "
+                f"{ALL_METRICS[metric].label} at k = {k}{', on validation events,' * choosing} is best with {leaders} "
                 f"({best:.3f}) and worst with {last} ({worst:.3f})."
                 + (" Only a simulation can say whether consumption would broaden too." if metric == "agg_div" else "")
             )
@@ -97,9 +85,9 @@ def describe_arm(simulation: SimulationSettings, arm: str) -> str:
 def worlds_tried(results: Results) -> str:
     """Say which assumptions were varied, and what the verdicts mean."""
     values: dict[str, set[Any]] = {}
-    for name, world in results.manifest["calibration"].items():
-        if name != BASE_WORLD:
-            values.setdefault(world["assumption"], {world["base"]}).add(world["value"])
+    for world in results.worlds.values():
+        if variation := world.variation:
+            values.setdefault(variation.key, {variation.base_value}).add(variation.value)
     if not supports_verdicts(results):
         one_world = "" if values else f" {ONE_WORLD}"
         return f"No effect gets a verdict, as {evidence.why_no_verdicts(results)}.{one_world}"
@@ -127,7 +115,7 @@ def arm_findings(results: Results) -> list[Finding]:
 
 
 def _sentences(results: Results, changes: dict[str, Change]) -> dict[str, list[str]]:
-    worlds = results.manifest["calibration"]
+    worlds = results.worlds
     sure = "Holds" if len(worlds) > 1 else "Clear"
     headings = (f"{sure}: gains", f"{sure}: lists only", f"{sure}: costs", "Depends", "Unclear")
     sentences: dict[str, list[str]] = {heading: [] for heading in headings}
@@ -184,11 +172,11 @@ def _other_costs(results: Results, changes: list[Change]) -> dict[str, list[str]
     return costs
 
 
-def _dependence(change: Change, worlds: dict[str, Any]) -> str:
+def _dependence(change: Change, worlds: dict[str, WorldRecord]) -> str:
     clauses = []
     for key, break_even in change.verdicts[["assumption", "break_even"]].itertuples(index=False):
-        own = {name: world for name, world in worlds.items() if world.get("assumption") == key}
-        at = {next(iter(own.values()))["base"]: BASE_WORLD} | {world["value"]: name for name, world in own.items()}
+        own = {name: each.variation for name, each in worlds.items() if each.variation and each.variation.key == key}
+        at = {next(iter(own.values())).base_value: BASE_WORLD} | {world.value: name for name, world in own.items()}
         values = sorted(at, key=_value_order)
         steps = ", ".join(f"{change.size(at[value])} at {_value(value)}" for value in values)
         if pd.notna(break_even):

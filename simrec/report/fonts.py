@@ -45,7 +45,7 @@ def quietly() -> Iterator[None]:
 def letters_of(results: Results) -> str:
     """Return the letters beyond ASCII in the names that figures show. Items' titles are only in tables."""
     scenario = results.scenario
-    names = [*scenario.policies, *results.manifest["calibration"]]
+    names = [*scenario.policies, *results.worlds]
     if scenario.simulation:
         names += scenario.simulation.arms
     if scenario.compares_groups:

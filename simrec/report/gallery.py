@@ -12,22 +12,17 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from simrec.core.errors import InputError, suggestion
+from simrec.dynamics import ALL_METRICS
+from simrec.metrics import METRICS
 from simrec.report import evidence, fonts, group_figures, living_figures, loop_figures, offline_figures
 from simrec.report.style import style_for
 from simrec.report.tables import RATE_LABELS
 from simrec.store import Results
 
-MAIN_TRENDS = ("arp", "eoe", "agg_div", "top10_share", "consumption", "taste_ndcg", "rsp", "reo")
-TRENDS = (*MAIN_TRENDS, "eoe_taste", "fallback_share")
-LIVING_TRENDS = (
-    "new_item_share",
-    "retention",
-    "visits",
-    "taste_shift",
-    "overlap",
-    "provider_gini",
-    "top_provider_share",
-)
+_ALWAYS_MEASURED = [name for name, metric in METRICS.items() if metric.needs is None]
+TRENDS = tuple(name for name in _ALWAYS_MEASURED if METRICS[name].figure)
+MAIN_TRENDS = tuple(name for name in TRENDS if METRICS[name].figure == "trend by cluster")
+LIVING_TRENDS = tuple(name for name, metric in ALL_METRICS.items() if metric.figure and name not in _ALWAYS_MEASURED)
 _DPI = 150
 
 Pictures = tuple[bytes, bytes]
@@ -84,7 +79,7 @@ def _pictures(draw: Callable[[], Figure], letters: str) -> Pictures:
 def _figures(results: Results) -> dict[str, tuple[bool, Callable[[], Figure]]]:
     """Every figure that there is, and whether this run has what it shows."""
     scenario = results.scenario
-    logged, measured = not scenario.world.audience, set(results.rounds.dropna(subset="value")["metric"])
+    logged, measured = scenario.has_log, set(results.rounds.dropna(subset="value")["metric"])
     several, simulated = logged and len(scenario.policies) > 1, results.rounds["round"].nunique() > 1
     # The radar and the frontiers call some policies better than others.
     k = scenario.offline.main_k
@@ -113,13 +108,13 @@ def _figures(results: Results) -> dict[str, tuple[bool, Callable[[], Figure]]]:
         figures[metric] = simulated and metric in measured, partial(loop_figures.trend, metric=metric)
     for metric in scenario.metrics:
         figures[f"own_metric_{metric}"] = simulated, partial(loop_figures.trend, metric=metric)
-    for metric in (*MAIN_TRENDS, "retention"):
+    for metric in (*MAIN_TRENDS, *(name for name in LIVING_TRENDS if ALL_METRICS[name].figure == "trend by cluster")):
         applies = simulated and logged and (metric in MAIN_TRENDS or metric in measured)
         figures[f"{metric}_by_cluster"] = applies, partial(loop_figures.trend, metric=metric, by_cluster=True)
     for rate in RATE_LABELS:
         figures[f"{rate}_by_round"] = simulated and grouped, partial(loop_figures.group_trends, rate=rate)
     in_base = results.in_world()
-    by_world = len(results.manifest["calibration"]) > 1 and not results.effects.empty
+    by_world = len(results.worlds) > 1 and not results.effects.empty
     return {name: (applies, partial(draw, in_base)) for name, (applies, draw) in figures.items()} | {
         "effects_by_world": (by_world, partial(loop_figures.effects_by_world, results))
     }

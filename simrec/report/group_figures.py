@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from simrec.core.intervals import mean_intervals
-from simrec.metrics import METRICS, bounds_of
+from simrec.dynamics import ALL_METRICS
 from simrec.report.group_tables import offline_rates
 from simrec.report.style import Figure, axis_label, compared_policies, finish, group_colours, policy_colours, short
 from simrec.report.tables import RATE_LABELS
+from simrec.report.units import bounds_of
 from simrec.store import Results
 
 _MOST_GROUPS = 8
@@ -33,7 +34,7 @@ def comparison(results: Results) -> Figure:
     for panel, metric in zip(figure.subplots(1, 3), ("f1", "rsp", "reo"), strict=True):
         rows = offline[(offline["users"] == "all") & (offline["metric"] == metric)]
         _draw_bars(panel, rows, "k", list(results.scenario.offline.k), "policy", colours, bounds_of(metric))
-        panel.set_title(axis_label(METRICS[metric]), fontsize=9)
+        panel.set_title(axis_label(ALL_METRICS[metric]), fontsize=9)
         panel.set_xlabel("Items in a list")
     figure.legend(panel.containers[1::2], names, loc="outside lower center", ncols=_columns(names))
     return finish(figure, results, "Accuracy and the two gaps between groups")

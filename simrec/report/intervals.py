@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from simrec.metrics import bounds_of
+from simrec.report.units import bounds_of
 
 TOO_FEW = "too few replicates"
 

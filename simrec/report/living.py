@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from simrec.dynamics import followed_items, horizon_of
+from simrec.dynamics.new_items import followed_items, horizon_of
 from simrec.report.evidence import why_no_verdicts
 from simrec.report.findings import ONE_WORLD
 from simrec.report.tables import grid
@@ -35,7 +35,7 @@ def new_item_answer(results: Results) -> list[str]:
         f"Do good new items find an audience? About {n_good:.0f} in each replicate have more appeal than the average "
         f"item, and were followed for {horizon} rounds. One has found its audience once it is consumed as often as the "
         "average item. Whether a gap between two arms is more than chance is among each arm's findings."
-        + (f" {ONE_WORLD}" if len(results.manifest["calibration"]) == 1 else ""),
+        + (f" {ONE_WORLD}" if len(results.worlds) == 1 else ""),
         *said,
     ]
 

@@ -6,8 +6,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from simrec.dynamics import followed_items, horizon_of
-from simrec.metrics import METRICS
+from simrec.dynamics import ALL_METRICS
+from simrec.dynamics.new_items import followed_items, horizon_of
 from simrec.report.experiments import change_in_test
 from simrec.report.style import GREY, INK, Figure, arm_styles, finish, group_colours, legend_below, short
 from simrec.store import Results
@@ -71,7 +71,9 @@ def tests(results: Results) -> Figure:
                 panel.plot([change.low, change.high], [row + offset] * 2, color=colour, linewidth=1.2)
                 panel.plot(change.mean, row + offset, "o", color=colour, markerfacecolor=face)
         panel.axvline(0, color=INK, linewidth=0.8)
-        panel.set(title=METRICS[metric].label, ylim=(len(arms) - 0.5, -0.5), yticks=range(len(arms)), yticklabels=arms)
+        panel.set(
+            title=ALL_METRICS[metric].label, ylim=(len(arms) - 0.5, -0.5), yticks=range(len(arms)), yticklabels=arms
+        )
         panel.xaxis.set_major_locator(MaxNLocator(5))
         panel.xaxis.set_major_formatter(PercentFormatter(1))
     keys = [Line2D([], [], color=INK, marker="o", mfc=face, ls="") for face in ("white", INK)]

@@ -9,11 +9,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.core.intervals import mean_intervals
-from simrec.metrics import METRICS, SHARES, bounds_of
+from simrec.dynamics import ALL_METRICS
 from simrec.report.group_figures import largest_groups
 from simrec.report.intervals import change_bounds
 from simrec.report.style import INK, MARKERS, Figure, arm_styles, axis_label, finish, legend_below, short
 from simrec.report.tables import CLUSTER_LABELS, RATE_LABELS, baseline_levels, overall_effects
+from simrec.report.units import bounds_of, unit_of
 from simrec.scenario import SimulationSettings
 from simrec.store import Results
 from simrec.store.verdicts import stated_verdicts
@@ -33,7 +34,7 @@ def trend(results: Results, metric: str, by_cluster: bool = False) -> Figure:
         summary[["low", "high"]] = summary[["low", "high"]].clip(*bounds_of(metric))
         _draw_arms(panel, summary, results)
         panel.set_title(label)
-        if metric in SHARES:
+        if unit_of(metric).change_in == "points":
             panel.yaxis.set_major_formatter(PercentFormatter(1))
     legend_below(figure, panels[0], columns=_legend_columns(figure, simulation))
     return finish(figure, results, axis_label(results.scenario.glossary[metric]))
@@ -73,12 +74,12 @@ def data_quality(results: Results) -> Figure:
     panel.set_ylim(len(relative) - 0.5, -0.5)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.set_xlabel(f"Reference model's match to taste, against the log of {simulation.baseline}")
-    return finish(figure, results, axis_label(METRICS["data_quality"]))
+    return finish(figure, results, axis_label(ALL_METRICS["data_quality"]))
 
 
 def effects_by_world(results: Results) -> Figure:
     """A panel for each main metric, a band for each arm with its verdict, and a point for each world."""
-    worlds, styles = list(results.manifest["calibration"]), arm_styles(results)
+    worlds, styles = list(results.worlds), arm_styles(results)
     arms, metrics = results.arms[1:], _BY_WORLD
     verdicts = stated_verdicts(results).query("users == 'all'").groupby(["metric", "arm"])["verdict"].first()
     levels = {world: baseline_levels(results.in_world(world)) for world in worlds}
@@ -100,7 +101,7 @@ def effects_by_world(results: Results) -> Figure:
             panel.text(1.02, row, verdicts[metric, arm], fontsize=8, fontweight=weight, **place)
         panel.axvline(0, color=INK, linewidth=0.8)
         panel.set(ylim=(len(arms) - 0.5, -0.5), yticks=range(len(arms)), yticklabels=arms)
-        panel.set_title(axis_label(METRICS[metric]).replace(", ", ",\n"), fontsize=9)
+        panel.set_title(axis_label(ALL_METRICS[metric]).replace(", ", ",\n"), fontsize=9)
         panel.xaxis.set_major_locator(MaxNLocator(4))
     faces = [INK] + ["white"] * (len(worlds) - 1)
     keys = [Line2D([], [], color=INK, marker=m, mfc=f, ls="") for m, f in zip(markers.values(), faces, strict=True)]

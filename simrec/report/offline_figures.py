@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from simrec.metrics import METRICS
+from simrec.dynamics import ALL_METRICS
 from simrec.report.frontier import undominated
 from simrec.report.style import (
     GREY,
@@ -56,7 +56,7 @@ def radar(results: Results) -> Figure:
     """Each axis runs from the worst of the policies shown to the best."""
     names = compared_policies(results)
     means = policy_means(results.offline, results.scenario.offline.main_k).loc[names, list(_RADAR_AXES)]
-    signs = pd.Series({metric: 1 if METRICS[metric].better == "higher" else -1 for metric in _RADAR_AXES})
+    signs = pd.Series({metric: 1 if ALL_METRICS[metric].better == "higher" else -1 for metric in _RADAR_AXES})
     worst, best = (means * signs).min() * signs, (means * signs).max() * signs
     scaled = ((means - worst) / (best - worst)).fillna(1).where(means.notna())
 
@@ -135,10 +135,10 @@ def frontier(results: Results, accuracy: str, exposures: tuple[str, str]) -> Fig
         best = drawn.loc[undominated(drawn, accuracy, exposure)]
         ring = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.8, "label": "no policy is better on both"}
         panel.scatter(best[exposure], best[accuracy], 130, **ring)
-        panel.set_xlabel(axis_label(METRICS[exposure]))
+        panel.set_xlabel(axis_label(ALL_METRICS[exposure]))
         panel.margins(0.08)
         panel.grid(True, axis="both")
-    panels[0].set_ylabel(axis_label(METRICS[accuracy]))
+    panels[0].set_ylabel(axis_label(ALL_METRICS[accuracy]))
     legend_below(figure, panels[0], columns=4)
     return finish(figure, results, "Accuracy against exposure, on validation events")
 

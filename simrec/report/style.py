@@ -129,6 +129,6 @@ def legend_below(figure: Figure, panel: Axes, columns: int) -> None:
 
 
 def finish(figure: Figure, results: Results, title: str) -> Figure:
-    source = f" (synthetic {'world' if results.scenario.world.audience else 'log'})" * results.dataset["synthetic"]
+    source = f" (synthetic {'log' if results.scenario.has_log else 'world'})" * results.dataset["synthetic"]
     figure.suptitle(title + source, x=0.01, ha="left", fontsize=9.5, fontweight="bold")
     return figure

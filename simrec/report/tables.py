@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from simrec.core.intervals import mean_intervals
-from simrec.metrics import METRICS, bounds_of
+from simrec.dynamics import ALL_METRICS
 from simrec.models import FMSettings, ModelSettings
 from simrec.report.evidence import users_in_words
 from simrec.report.intervals import Interval, change_bounds
+from simrec.report.units import bounds_of
 from simrec.store import Results
 from simrec.store.verdicts import stated_verdicts
 
@@ -146,7 +147,7 @@ def _by_metric(summary: pd.DataFrame, column: str, least_decimals: int = 3) -> p
 
 
 def _in_order(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.loc[[name for name in dict.fromkeys([*METRICS, *cells.index]) if name in cells.index]]
+    return cells.loc[[name for name in dict.fromkeys([*ALL_METRICS, *cells.index]) if name in cells.index]]
 
 
 def with_margin(row: Any, decimals: int, bounds: tuple[float, float]) -> str:

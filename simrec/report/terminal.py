@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simrec.data import Dataset, Diagnostics
+from simrec.dynamics import ALL_METRICS
 from simrec.rankers.gumbel import UNTUNED_TEMPERATURE
 from simrec.ranking import LEAST_TESTED_USERS
 from simrec.report import checks, data_tables, evidence, experiments, findings, living, tables
@@ -15,12 +16,7 @@ from simrec.report.goal import goal_finding
 from simrec.report.style import short
 from simrec.store import Results
 
-_OFFLINE_METRICS = ("hr", "hr_first", "hr_repeat", "ndcg", "f1", "arp", "agg_div", "eoe", "novelty", "rsp", "reo")
-_EFFECT_METRICS = (
-    *("consumption", "taste_ndcg", "arp", "agg_div", "eoe", "eoe_taste", "top10_share", "rsp", "reo"),
-    *("fallback_share", "data_quality", "good_items_found", "new_item_wait", "retention", "visits", "taste_shift"),
-    *("overlap", "modularity", "provider_gini"),
-)
+_SHOWN = tuple(name for name, metric in ALL_METRICS.items() if metric.in_terminal)
 _WIDTH = 110
 
 
@@ -59,11 +55,11 @@ def terminal_summary(all_worlds: Results) -> str:
     parts = [_paragraphs([_size(results.dataset), *data_tables.reading_notes(results.dataset)])]
     parts.append(_paragraphs([f"Warning: {warning}" for warning in evidence.warnings(results)]))
     for k in results.scenario.offline.k if len(results.offline) else ():
-        offline = _text(tables.offline_table(results, k), _OFFLINE_METRICS + own)
+        offline = _text(tables.offline_table(results, k), _SHOWN + own)
         parts.append(f"Offline, k = {k} ({evidence.tested(results, k)})\n{offline}")
     if results.scenario.has_sweep and len(results.offline):
         k = results.scenario.offline.main_k
-        on_validation = _text(tables.offline_table(results, k, validation=True), _OFFLINE_METRICS + own)
+        on_validation = _text(tables.offline_table(results, k, validation=True), _SHOWN + own)
         heading = f"On validation events, k = {k} ({evidence.tested(results, k, validation=True)})."
         if evidence.can_compare(results, k, validation=True):
             heading += " Choose from this table, not from the test's."
@@ -75,7 +71,7 @@ def terminal_summary(all_worlds: Results) -> str:
         )
         parts.append(_paragraphs([f"Poor agreement: {warning}" for warning in checks.warnings(results)]))
     if not results.effects.empty:
-        effects = _text(tables.effects_table(results), _EFFECT_METRICS + own)
+        effects = _text(tables.effects_table(results), _SHOWN + own)
         about = f"{findings.introduction(results, marks='± gives')} This table is of the base world."
         parts += [f"{_paragraphs([about])}\n{effects}", _paragraphs([findings.worlds_tried(results)])]
     for finding in findings.arm_findings(all_worlds):

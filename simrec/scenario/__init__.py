@@ -3,10 +3,19 @@
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.measured import volume_of, with_measurements
 from simrec.scenario.schema import OfflineSettings, Scenario
-from simrec.scenario.simulation import ABTest, ABTestPlan, Goal, Plan, SimulationSettings, TrainingSettings
+from simrec.scenario.simulation import (
+    LEAST_SUPPORT,
+    ABTest,
+    ABTestPlan,
+    Goal,
+    Plan,
+    SimulationSettings,
+    TrainingSettings,
+)
 from simrec.scenario.sweeps import family_of
 
 __all__ = [
+    "LEAST_SUPPORT",
     "ABTest",
     "ABTestPlan",
     "Goal",

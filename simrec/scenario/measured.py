@@ -2,10 +2,13 @@
 
 import math
 
-from simrec.audience import TimedTurnover, WorldSettings
+from simrec.audience import TimedTurnover
 from simrec.core.errors import InputError
 from simrec.core.settings import seconds_in
 from simrec.data import Dataset
+from simrec.dynamics import WorldSettings
+from simrec.dynamics.new_items import NewItems
+from simrec.dynamics.satisfaction import SatisfactionSettings
 from simrec.scenario.schema import Scenario
 from simrec.scenario.simulation import SimulationSettings
 
@@ -32,12 +35,13 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
             "With world.repeats, lists may hold watched items whatever offline.exclude says."
         )
     measured = _of_the_loop(scenario.simulation, scenario.world, dataset) if scenario.simulation else {}
-    if scenario.world.audience and scenario.world.turnover == "auto":
+    if not scenario.has_log and scenario.world.turnover == "auto":
         measured["turnover"] = 0.0
-    if "catalogue" in scenario.parts and scenario.simulation and not dataset.period.duration:
+    if NewItems.name in scenario.dynamics and scenario.simulation and not dataset.period.duration:
         raise InputError("world.new_items and world.retirement need a log whose events are not all of one time.")
     world = scenario.world.model_copy(update=measured | {"repeats": dataset.load_report.keeps_repeats})
-    if world.leaving_response and not world.with_turnover_per_round(dataset.period.duration).turnover_rate:
+    turnover = world.with_turnover_per_round(dataset.period.duration).turnover_rate
+    if SatisfactionSettings.within(world).leaving_response and not turnover:
         raise InputError("world.leaving_response changes the odds of leaving, and nobody leaves. Set world.turnover.")
     if scenario.simulation and (n_rounds := scenario.simulation.training.window):
         for name, policy in scenario.policies.items():

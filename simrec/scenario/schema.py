@@ -6,25 +6,33 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from simrec.audience import PARTS, WorldSettings
 from simrec.core.errors import InputError, suggestion
 from simrec.core.plugins import PluginSettings
 from simrec.core.settings import Count, Settings, Several, by_name, mistake
 from simrec.core.streams import DEFAULT_SEED, Streams
 from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
-from simrec.metrics import METRICS, SIMULATED, Metric, PluginMetricSettings
+from simrec.dynamics import ALL_METRICS, DYNAMICS, WorldSettings
+from simrec.dynamics.networks import Networks
+from simrec.metrics import Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.simulation import ABTestPlan, Name, Plan, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
-_FOR_ANY_AUDIENCE = ("audience", "choice", "position_discount", "repeats", "turnover", *PARTS["satisfaction"])
+_FOR_ANY_AUDIENCE = (
+    "audience",
+    "choice",
+    "position_discount",
+    "repeats",
+    "turnover",
+    *(key for dynamic in DYNAMICS.values() if not dynamic.needs_fitted_tastes for key in dynamic.settings.model_fields),
+)
 _MOST_REPLICATES = 1000
 METRIC_NAME = r"[a-z][a-z0-9_]{0,39}"
 
 
 def _metric_name(name: str) -> str:
     """Names become those of figure files."""
-    if name in METRICS or not re.fullmatch(METRIC_NAME, name):
+    if name in ALL_METRICS or not re.fullmatch(METRIC_NAME, name):
         raise mistake("a metric's name has small letters, digits and _, and is not that of a built-in metric.")
     return name
 
@@ -85,14 +93,32 @@ class Scenario(Settings):
         return [self.world, *(self.world.model_copy(update={key: v}) for key, values in varied for v in values)]
 
     @property
-    def parts(self) -> frozenset[str]:
-        """Those that are on in any world. Their metrics are measured in all."""
-        asked = {"networks": self.simulation and self.simulation.networks, "providers": self.data.providers}
-        return frozenset(name for name, on in asked.items() if on).union(*(world.parts for world in self.worlds))
+    def dynamics(self) -> frozenset[str]:
+        """The names of the dynamics that are on in any world. Their metrics are measured in all."""
+        names = {name for name, dynamic in DYNAMICS.items() if any(map(dynamic.is_on, self.worlds))}
+        if self.simulation and self.simulation.networks:
+            names.add(Networks.name)
+        return frozenset(names)
+
+    @property
+    def has_log(self) -> bool:
+        """Whether there is a log, without which there is no offline table, no validation and no user clusters."""
+        return self.data.source != NO_LOG
+
+    @property
+    def starting_policy(self) -> PolicySettings:
+        """The policy under which the audience is calibrated, for a scenario that is known to have a simulation."""
+        assert self.simulation is not None
+        return self.policies[self.simulation.starting_policy]
 
     @property
     def simulated_metrics(self) -> list[str]:
-        return [*(name for name in SIMULATED if METRICS[name].part in (None, *self.parts)), *self.metrics]
+        """The names of the metrics that this scenario's loop measures."""
+        off = [dynamic for name, dynamic in DYNAMICS.items() if name not in self.dynamics]
+        unmeasured = {metric.name for dynamic in off for metric in dynamic.metrics}
+        if not self.data.providers:
+            unmeasured |= {name for name, metric in ALL_METRICS.items() if metric.needs == "providers"}
+        return [name for name, metric in self.glossary.items() if metric.is_simulated and name not in unmeasured]
 
     @property
     def keeps_impressions(self) -> bool:
@@ -123,7 +149,7 @@ class Scenario(Settings):
     @property
     def glossary(self) -> dict[str, Metric]:
         """The built-in metrics, and this scenario's own."""
-        return METRICS | {name: metric.describe(name) for name, metric in self.metrics.items()}
+        return ALL_METRICS | {name: metric.describe(name) for name, metric in self.metrics.items()}
 
     @property
     def list_lengths(self) -> set[int]:

@@ -7,10 +7,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from simrec.audience import WorldSettings
 from simrec.core.settings import Count, Duration, OpenShare, Settings, Several, Share, mistake
+from simrec.dynamics import WorldSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import family_of
+
+LEAST_SUPPORT = 0.95
+"""The share of a policy's slots that a log must be able to show, for that policy's yield to be estimated from it."""
 
 
 def _plain_name(name: str) -> str:

@@ -7,90 +7,101 @@ import numpy as np
 
 from simrec.core.arrays import Bools, Floats, Ints
 from simrec.core.errors import InputError
-from simrec.dynamics import camps_of, profiles_of
+from simrec.dynamics.similarity import taste_clusters, taste_profiles
 from simrec.metrics import Popularity
 from simrec.policy import Policy
-from simrec.ranking import Candidates
+from simrec.ranking import Query
 from simrec.scenario import ABTest, ABTestPlan
+from simrec.simulation.context import Replicate
 from simrec.simulation.retraining import learners_for, train
-from simrec.simulation.state import ArmState, Assignment, RecommenderState, Replicate
+from simrec.simulation.state import ArmState, Assignment, RecommenderState
 
 
 class ABTestPolicy:
-    """Serves as a Policy does, each user by the policy of their group."""
+    """This serves lists as a Policy does, to each user from the policy of their group."""
 
-    def __init__(self, state: ArmState, division: ABTestPlan, world: Replicate, number: int, truth: object) -> None:
-        recommender, context, test = state.recommender, world.context, division.test
-        assignment = recommender.assignment = recommender.assignment or _assign(state, test, world, number)
-        recommender.learners = learners_for(recommender, division.policies, context, number)
-        self._treated, self._policies = assignment.treated_agents[recommender.agent_of_user], []
-        for is_treatment, (learner, policy) in enumerate(zip(recommender.learners, division.policies, strict=True)):
-            seen = (
-                recommender
-                if test.logs == "shared"
-                else _own_log(recommender, self._treated == is_treatment, assignment.since)
-            )
-            self._policies.append(train(seen, learner, policy, context, number, truth))
-        self._treated_items = assignment.treated_items if test.catalogue == "separate" else None
-        untuned = {key: flag for key, flag in self._policies[0].tuning.items() if key.startswith("untuned_")}
-        self.tuning = untuned | self._policies[1].tuning
-        self.popularity = self._policies[1].popularity
-        if test.logs == "separate":  # one scale for both groups, which is that of the other arms
-            since = context.simulation.training.window_start(number)
-            self.popularity = Popularity.of(recommender.log[recommender.event_rounds >= since])
+    def __init__(self, state: ArmState, plan: ABTestPlan, replicate: Replicate, number: int) -> None:
+        """Assign the groups if the test is new, and train both policies for round `number`."""
+        recommender = state.recommender
+        context = replicate.context
+        assignment = recommender.assignment or _assign(state, plan.test, replicate, number)
+        recommender.assignment = assignment
+        recommender.learners = learners_for(recommender.learners, plan.policies, context.training.refit_every, number)
+        self._is_treated = assignment.treated_agents[recommender.agent_of_user]
+        self._treated_items = assignment.treated_items if plan.test.catalogue == "separate" else None
+
+        self._policies = []
+        for is_treatment, (learner, settings) in enumerate(zip(recommender.learners, plan.policies, strict=True)):
+            visible = recommender
+            if plan.test.logs == "separate":
+                visible = _with_own_log(recommender, self._is_treated == is_treatment, assignment.since)
+            self._policies.append(train(visible, learner, settings, context, number, replicate.audience.plugin))
+
+        control, treatment = self._policies
+        control_warnings = {key: flag for key, flag in control.tuning.items() if key.startswith("untuned_")}
+        self.tuning = control_warnings | treatment.tuning
+        self.popularity = treatment.popularity
+        if plan.test.logs == "separate":  # both groups are measured on one scale, which is that of the other arms
+            is_in_window = recommender.event_rounds >= context.training.window_start(number)
+            self.popularity = Popularity.of(recommender.log[is_in_window])
 
     def remember_rankings(self, users: Ints) -> None:
         for policy in self._policies:
             policy.remember_rankings(users)
 
     def falls_back(self, users: Ints) -> Bools:
-        control, treatment = (policy.falls_back(users) for policy in self._policies)
-        return np.where(self._treated[users], treatment, control)
+        control, treatment = self._policies
+        return np.where(self._is_treated[users], treatment.falls_back(users), control.falls_back(users))
 
-    def lists(self, users: Ints, candidates: Candidates, k: int, rng: np.random.Generator) -> Ints:
-        lists = np.empty((len(users), k), np.int32)
-        for policy, rows, theirs in self._groups(users, candidates):
-            lists[rows] = policy.lists(users[rows], theirs, k, rng)
+    def lists(self, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        lists = np.empty((len(query), k), np.int32)
+        for policy, rows, own_query in self._groups(query):
+            lists[rows] = policy.lists(own_query, k, rng)
         return lists
 
-    def chances(self, users: Ints, candidates: Candidates, lists: Ints) -> Floats:
-        chances = np.empty(lists.shape)
-        for policy, rows, theirs in self._groups(users, candidates):
-            chances[rows] = policy.chances(users[rows], theirs, lists[rows])
-        return chances
+    def propensities(self, query: Query, lists: Ints) -> Floats:
+        propensities = np.empty(lists.shape)
+        for policy, rows, own_query in self._groups(query):
+            propensities[rows] = policy.propensities(own_query, lists[rows])
+        return propensities
 
-    def _groups(self, users: Ints, candidates: Candidates) -> Iterator[tuple[Policy, Bools, Candidates]]:
+    def _groups(self, query: Query) -> Iterator[tuple[Policy, Bools, Query]]:
+        """Yield each group's policy, the mask of its rows, and their query."""
         for is_treatment, policy in enumerate(self._policies):
-            theirs = candidates[rows := self._treated[users] == is_treatment]
-            yield (
-                policy,
-                rows,
-                theirs if self._treated_items is None else theirs.barring(self._treated_items != is_treatment),
-            )
+            rows = self._is_treated[query.users] == is_treatment
+            own_query = query[rows]
+            if self._treated_items is not None:
+                own_query = own_query.barring(self._treated_items != is_treatment)
+            yield policy, rows, own_query
 
 
-def _assign(state: ArmState, test: ABTest, world: Replicate, number: int) -> Assignment:
-    """By seat, so a newcomer is in the group of the agent whom it replaces. Each group gets at least one unit."""
-    rng, supplied = world.context.streams.get("test groups"), world.audience.supplied
-
-    def treated(units: Ints) -> Bools:
-        names, units = np.unique(units, return_inverse=True)
-        if len(names) < 2:
-            raise InputError("A test with assign: clusters needs two clusters, and all agents are in one.")
-        return rng.permutation(len(names))[units] < np.clip(int(test.share * len(names)), 1, len(names) - 1)
-
-    units: Ints | None = np.arange(len(state.agent_users))
-    if test.assign == "clusters":
-        units = supplied.clusters if supplied else None
+def _assign(state: ArmState, test: ABTest, replicate: Replicate, number: int) -> Assignment:
+    """Draw the treatment group. It goes by agent index, so a newcomer is in the group of the agent whom it replaces."""
+    rng = replicate.context.streams.get("test groups")
+    audience = replicate.audience
+    units = np.arange(len(state.agent_users)) if test.assign == "agents" else audience.clusters
     if units is None:
-        units = camps_of(profiles_of(world.audience.choice, state.agent_tastes), rng)
-    return Assignment(number, treated(units), treated(np.arange(state.recommender.log.n_items)))
+        units = taste_clusters(taste_profiles(audience.choice, state.agent_tastes), rng)
+    treated_agents = _treated(units, test.share, rng)
+    treated_items = _treated(np.arange(state.recommender.log.n_items), test.share, rng)
+    return Assignment(number, treated_agents, treated_items)
 
 
-def _own_log(recommender: RecommenderState, users: Bools, since: int) -> RecommenderState:
-    """All from before the test, and from then on the group's own."""
-    own = (recommender.event_rounds < since) | users[recommender.log.users]
-    impressions = [each[(each.rounds < since) | users[each.users]] for each in recommender.impressions]
+def _treated(units: Ints, share: float, rng: np.random.Generator) -> Bools:
+    """Treat that share of the distinct units, and return a mask of their members. Each group gets at least one."""
+    distinct, unit_indices = np.unique(units, return_inverse=True)
+    if len(distinct) < 2:
+        raise InputError("A test with assign: clusters needs two clusters, and all agents are in one.")
+    n_treated = np.clip(int(share * len(distinct)), 1, len(distinct) - 1)
+    return rng.permutation(len(distinct))[unit_indices] < n_treated
+
+
+def _with_own_log(recommender: RecommenderState, is_member: Bools, since: int) -> RecommenderState:
+    """Return the recommender as one group sees it: with all events from before the test, and then only its own."""
+    is_visible = (recommender.event_rounds < since) | is_member[recommender.log.users]
     return replace(
-        recommender, log=recommender.log[own], event_rounds=recommender.event_rounds[own], impressions=impressions
+        recommender,
+        log=recommender.log[is_visible],
+        event_rounds=recommender.event_rounds[is_visible],
+        impressions=[each[(each.rounds < since) | is_member[each.users]] for each in recommender.impressions],
     )

@@ -1,47 +1,63 @@
-"""IPS and SNIPS: what another policy's lists would have yielded, judged from the lists that were shown."""
+"""Off-policy estimates: what another policy's lists would have yielded, judged from the lists that were shown.
+
+IPS, or inverse propensity scoring, weighs each taken slot by how much likelier the other policy is to show the same.
+SNIPS is its self-normalised form.
+"""
 
 import numpy as np
 
 from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.data import Impressions
-from simrec.metrics import LEAST_SUPPORT, ratio
+from simrec.metrics import ratio
+from simrec.scenario import LEAST_SUPPORT
 
-_LEAST_TAKES = 10  # that the effective sample of slots would yield, at the log's own rate
+_LEAST_TAKES = 10  # that the effective sample of slots must be expected to yield, at the log's own rate
 
 
 class Estimator:
-    """Sums over a round's visits. Each slot is weighed on its own, which is unbiased where clicks are independent."""
+    """This sums over a round's visits. Each slot is weighed on its own, which is unbiased if clicks are independent."""
 
     def __init__(self, n_visits: int, k: int) -> None:
         self._n_visits = n_visits
-        self._weighted_takes, self._weights, self._filled = np.zeros(k), np.zeros(k), np.zeros(k)
-        self._squared_weights, self._n_shown, self._n_taken = 0.0, 0, 0
-        self._n_supported, self._true_takes = 0, 0
+        # These three have an entry for each rank.
+        self._weighted_takes = np.zeros(k)
+        self._weights = np.zeros(k)
+        self._n_filled = np.zeros(k)
+        self._squared_weights = 0.0
+        self._n_shown = 0
+        self._n_taken = 0
+        self._n_supported = 0
+        self._n_truly_taken = 0
 
-    def add_shown(self, shown: Impressions, chances: Floats) -> None:
-        """`chances` are the other policy's, of showing the same."""
-        weights = np.divide(chances, shown.chances, out=np.zeros(chances.shape), where=shown.chances > 0)
+    def add_shown(self, shown: Impressions, propensities: Floats) -> None:
+        """Add lists that were shown, with the other policy's probability of showing the same item in each slot."""
+        weights = np.divide(propensities, shown.chances, out=np.zeros(propensities.shape), where=shown.chances > 0)
         self._weighted_takes += (weights * shown.taken).sum(axis=0)
         self._weights += weights.sum(axis=0)
         self._squared_weights += float(np.square(weights).sum())
         self._n_shown += int((shown.lists != NO_ITEM).sum())
         self._n_taken += int(shown.taken.sum())
 
-    def add_wanted(self, lists: Ints, logged_chances: Floats, n_taken: int) -> None:
-        """The other policy's own lists, their chances under the logging one, and what truly is taken from them.
+    def add_wanted(self, lists: Ints, logged_propensities: Floats, n_taken: int) -> None:
+        """Add the other policy's own lists, their probabilities under the serving one, and how many items are taken.
 
-        What would not be shown once in a round, even if all visits were this one, has no support.
+        A slot has no support if it would not be shown once in the round, even if all visits were this one.
         """
-        self._filled += (lists != NO_ITEM).sum(axis=0)
-        self._n_supported += int((logged_chances * self._n_visits >= 1).sum())
-        self._true_takes += n_taken
+        self._n_filled += (lists != NO_ITEM).sum(axis=0)
+        self._n_supported += int((logged_propensities * self._n_visits >= 1).sum())
+        self._n_truly_taken += n_taken
 
     def result(self) -> dict[str, float]:
-        """In items from the list on a visit. Without support, or with too little data, there is no estimate."""
-        support, ips, snips = ratio(self._n_supported, self._filled.sum()), np.nan, np.nan
+        """Return the support, both estimates and the truth, in items taken from the list per visit.
+
+        Without support, or with too little data, the estimates are NaN.
+        """
+        support = ratio(self._n_supported, self._n_filled.sum())
         effective_slots = ratio(self._weights.sum() ** 2, self._squared_weights)
-        is_enough = effective_slots * ratio(self._n_taken, self._n_shown) >= _LEAST_TAKES
-        if support >= LEAST_SUPPORT and is_enough and self._weights[self._filled > 0].all():
+        has_enough_data = effective_slots * ratio(self._n_taken, self._n_shown) >= _LEAST_TAKES
+        ips = snips = np.nan
+        if support >= LEAST_SUPPORT and has_enough_data and self._weights[self._n_filled > 0].all():
             ips = self._weighted_takes.sum() / self._n_visits
-            snips = float(self._weighted_takes / np.maximum(self._weights, 1e-300) @ self._filled) / self._n_visits
-        return {"support": support, "ips": ips, "snips": snips, "truth": ratio(self._true_takes, self._n_visits)}
+            take_rates = self._weighted_takes / np.maximum(self._weights, 1e-300)
+            snips = float(take_rates @ self._n_filled) / self._n_visits
+        return {"support": support, "ips": ips, "snips": snips, "truth": ratio(self._n_truly_taken, self._n_visits)}

@@ -1,72 +1,94 @@
-"""What is recorded of a round: for all agents, for each user cluster, and for each group of a test."""
+"""Measuring a round: for all agents, for each user cluster, and for each group of an A/B test."""
 
 import numpy as np
 
 from simrec import metrics
 from simrec.audience import BROWSED, ground_truth_of
-from simrec.core.arrays import NO_ITEM, Bools, Ints
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.data import Events
 from simrec.dynamics import AudienceState
 from simrec.ranking import Candidates
-from simrec.simulation.state import Measurements, ReplicateContext
+from simrec.simulation.context import AgentOrigins, Catalogue
 
 
 class RoundMetrics:
-    """It begins with one list for each agent: counted over visits, coverage would grow with traffic."""
+    """This holds one list for each agent from before the round's visits, and the truth to judge them by.
+
+    Lists are measured once for each agent and not for each visit, as coverage would otherwise grow with traffic.
+
+    Attributes:
+        populations: By name, a mask of the agents in each group that is measured.
+        taste_match: For each agent, the appeal of its list as a share of that of its best possible list.
+    """
 
     def __init__(
         self,
         lists: Ints,
         candidates: Candidates,
         popularity: metrics.Popularity,
-        audience_state: AudienceState,
-        context: ReplicateContext,
-        treated: Bools | None,
+        audience: AudienceState,
+        catalogue: Catalogue,
+        agents: AgentOrigins,
+        is_treated: Bools | None,
     ) -> None:
-        self._context, self._lists, self._on_offer = context, lists, audience_state.available
-        self.populations, strata = context.populations(), context.agent_clusters
-        if treated is not None:
-            self.populations |= {"control": ~treated, "treatment": treated}
-            strata = 2 * strata + treated
-        truth = self._truth = ground_truth_of(
-            audience_state.choice, audience_state.tastes, candidates, strata, context.k
+        self._catalogue = catalogue
+        self._available = audience.available
+        self.populations = agents.populations()
+        # A stratum is a set of agents that no population divides, so that demand is summed once for each.
+        self._strata = agents.clusters
+        if is_treated is not None:
+            self.populations |= {"control": ~is_treated, "treatment": is_treated}
+            self._strata = 2 * self._strata + is_treated
+
+        self._truth = ground_truth_of(audience.choice, audience.tastes, candidates, self._strata, lists.shape[1])
+        self.taste_match = self._truth.taste_ndcg(lists)
+        rows, slots = np.nonzero(self._truth.best_lists != NO_ITEM)
+        best_items = Events(rows, self._truth.best_lists[rows, slots], len(lists), candidates.n_items).pairs()
+        self._lists = metrics.ServedLists(
+            items=lists, wanted=best_items, candidates=candidates, popularity=popularity, groups=catalogue.groups
         )
-        n_items, groups = candidates.n_items, context.groups
-        agent_indices, slots = np.nonzero(truth.best_lists != NO_ITEM)
-        liked = Events(agent_indices, truth.best_lists[agent_indices, slots], len(lists), n_items).pairs()
 
-        self.match = truth.taste_ndcg(lists)
-        self.exposure = (metrics.slot_counts(lists, n_items) / len(lists)).astype(np.float32)
-        listing = metrics.listing_rates(lists, candidates.users_per_item(), groups)
-        self.group_rates = np.column_stack([listing, metrics.true_positive_rates(lists, liked, groups)])
-        self.measurements: Measurements = {}
+    def exposure(self) -> Floats:
+        """Return, for each item, the share of the agents whose list holds it."""
+        return (self._lists.slot_counts / len(self._lists.items)).astype(np.float32)
+
+    def group_rates(self) -> Floats:
+        """Return item groups x 2: the listing rate and the true-positive rate."""
+        return np.column_stack([metrics.listing_rates(self._lists), metrics.true_positive_rates(self._lists)])
+
+    def views(self, consumed: Events, ranks: Ints, visits: Ints, falls_back: Bools) -> dict[str, metrics.RoundLists]:
+        """Return what the metrics are computed from, for each population.
+
+        Args:
+            consumed: The round's events, with agent indices as their users.
+            ranks: Each event's rank in its list.
+            visits: Each agent's number of visits.
+            falls_back: Whether each agent got the fallback list.
+        """
+        everyone = self._lists
+        appeal = self._truth.log_relative_appeal(consumed.users, consumed.items)
+        views = {}
         for name, members in self.populations.items():
-            rows = np.flatnonzero(members)
-            theirs, wanted, open_to = (
-                (lists, liked, candidates)
-                if name == "all"
-                else (lists.take(rows, axis=0), liked[rows], candidates[rows])
+            agents = np.flatnonzero(members)
+            events = np.flatnonzero(members[consumed.users])
+            strata = np.flatnonzero(np.bincount(self._strata[agents]))
+            is_everyone = len(agents) == len(members)
+            views[name] = metrics.RoundLists(
+                items=everyone.items if is_everyone else everyone.items.take(agents, axis=0),
+                wanted=everyone.wanted if is_everyone else everyone.wanted[agents],
+                candidates=everyone.candidates if is_everyone else everyone.candidates[agents],
+                popularity=everyone.popularity,
+                groups=everyone.groups,
+                item_ids=self._catalogue.features.item_ids,
+                falls_back=falls_back[agents],
+                requests=visits[agents],
+                taste_match=self.taste_match[agents],
+                demand=self._truth.demand[strata].sum(axis=0),
+                consumed=consumed.items[events],
+                from_list=ranks[events] != BROWSED,
+                appeal=appeal[events],
+                available=self._available,
+                item_clusters=self._catalogue.clusters,
+                providers=self._catalogue.providers,
             )
-            demand = truth.demand[np.flatnonzero(np.bincount(strata[members]))].sum(axis=0)
-            self.measurements[name] = metrics.exposure(theirs, popularity, open_to, groups) | {
-                "eoe_taste": metrics.error_of_exposure(metrics.slot_counts(theirs, n_items), demand),
-                "reo": metrics.reo(theirs, wanted, groups),
-                "taste_ndcg": metrics.mean(self.match[members]),
-            }
-            shown = metrics.Lists(theirs, wanted, popularity.counts, context.features.item_ids)
-            self.measurements[name] |= metrics.own_metrics(context.metrics, shown)
-
-    def add_consumption(self, consumed: Events, ranks: Ints, visits: Ints, falls_back: Bools) -> None:
-        """All are by seat."""
-        context, appeal = self._context, self._truth.log_relative_appeal(consumed.users, consumed.items)
-        for name, members in self.populations.items():
-            theirs, n_visits = members[consumed.users], visits[members].sum()
-            self.measurements[name] |= {
-                "consumption": metrics.ratio(theirs.sum(), n_visits),
-                "list_share": metrics.mean(ranks[theirs] != BROWSED),
-                "fallback_share": metrics.ratio(visits[members & falls_back].sum(), n_visits),
-                "appeal": metrics.mean(appeal[theirs]),
-            } | metrics.concentration(consumed.items[theirs], context.item_clusters, self._on_offer)
-            if context.providers:
-                counts = metrics.slot_counts(self._lists[members], consumed.n_items), consumed[theirs].item_counts()
-                self.measurements[name] |= metrics.by_provider(*counts, context.providers, self._on_offer)
+        return views

@@ -1,142 +1,164 @@
-"""The steps of a round. The timeline says when each is taken."""
+"""The steps of one round. `timeline.py` says when each is taken."""
 
 import copy
 from dataclasses import replace
 
 import numpy as np
 
-from simrec.dynamics import AudienceState, Dynamic, RoundOutcome
+from simrec import metrics
+from simrec.core.arrays import Bools
+from simrec.data import Events
+from simrec.dynamics import AudienceState, RoundOutcome
 from simrec.policy import Policy
+from simrec.ranking import History, Query
 from simrec.scenario import ABTestPlan, Plan
 from simrec.simulation.ab_test import ABTestPolicy
+from simrec.simulation.context import Replicate
 from simrec.simulation.retraining import retrain
 from simrec.simulation.round_metrics import RoundMetrics
-from simrec.simulation.state import ArmState, Replicate, RoundResult
+from simrec.simulation.state import ArmState, RoundResult
 from simrec.simulation.visits import RoundVisits
 
 
 class RoundRunner:
-    """Changes `state`. Its other attributes last for one round."""
+    """This takes an arm's state through one round. Its methods are listed in the order in which they must be called."""
 
-    def __init__(self, state: ArmState, world: Replicate, plan: Plan) -> None:
-        self.state, self.world, self.plan = state, world, plan
-        self.context, self.audience = world.context, world.audience
-        self.results: list[RoundResult] = []
+    # Each of these is set by one step, for the steps after it.
+    _audience: AudienceState
+    _histories: Events
+    _policy: Policy | ABTestPolicy
+    _estimated: dict[str, Policy]
+    _query: Query
+    _metrics: RoundMetrics
+    _visits: RoundVisits
+    _consumed: Events
+    result: RoundResult
 
-    def turn_over(self, number: int) -> None:
-        """A newcomer takes each leaver's seat: a new id, a fresh draw of that user's taste, no history.
+    def __init__(self, state: ArmState, replicate: Replicate, plan: Plan, number: int) -> None:
+        self._state = state
+        self._replicate = replicate
+        self._context = replicate.context
+        self._plan = plan
+        self._number = number
 
-        It happens between rounds, so a run ends with the agents who took part in its last round.
+    def replace_leavers(self) -> None:
+        """Replace each agent who leaves by a newcomer: a new user with no history, whose taste is drawn afresh.
+
+        This happens before every round but the first, so a run ends with the agents who took part in its last round.
         """
-        if number <= 1:
+        if self._number <= 1:
             return
-        state, recommender, rng = self.state, self.state.recommender, self.context.streams.get("turnover", number)
-        chances = np.full(len(state.agent_users), self.context.assumptions.turnover_rate)
-        for part in state.parts:
-            chances = part.leaving(chances)
-        agent_indices = np.flatnonzero(rng.random(len(chances)) < chances)
-        state.agent_tastes[agent_indices] = self.audience.tastes.draw(agent_indices, rng)
-        for part in state.parts:
-            part.on_arrival(agent_indices, state.agent_tastes[agent_indices])
-        agent_indices = agent_indices[~recommender.log.is_anonymous(agent_indices)]
-        state.agent_users[agent_indices] = len(recommender.agent_of_user) + np.arange(len(agent_indices))
-        recommender.agent_of_user = np.concatenate([recommender.agent_of_user, agent_indices])
+        state = self._state
+        recommender = state.recommender
+        rng = self._context.streams.get("turnover", self._number)
+        probabilities = np.full(len(state.agent_users), self._context.world.turnover_rate)
+        for dynamic in state.dynamics:
+            probabilities = dynamic.leaving_probabilities(probabilities)
+        leavers = np.flatnonzero(rng.random(len(probabilities)) < probabilities)
+        state.agent_tastes[leavers] = self._replicate.audience.tastes.draw(leavers, rng)
+        for dynamic in state.dynamics:
+            dynamic.on_arrival(leavers, state.agent_tastes[leavers])
+
+        signed_in = leavers[~recommender.log.is_anonymous(leavers)]
+        state.agent_users[signed_in] = len(recommender.agent_of_user) + np.arange(len(signed_in))
+        recommender.agent_of_user = np.concatenate([recommender.agent_of_user, signed_in])
         recommender.log = replace(recommender.log, n_users=len(recommender.agent_of_user))
 
-    def wake(self, number: int) -> None:
-        state, log = self.state, self.state.recommender.log
-        available = self.context.available(log, number)
-        self._audience_state = AudienceState(
-            self.audience.choice, state.agent_tastes, self.audience.visit_rates, available
-        )
-        self._histories = log.of_users(state.agent_users)
+    def prepare_audience(self) -> None:
+        """Start from the calibrated audience, and let each dynamic change it."""
+        state = self._state
+        calibrated = self._replicate.audience
+        available = self._context.clock.available(state.recommender.log, self._number)
+        self._audience = AudienceState(calibrated.choice, state.agent_tastes, calibrated.visit_rates, available)
+        self._histories = state.agent_histories()
+        for dynamic in state.dynamics:
+            dynamic.before_round(self._audience)
 
-    def before_round(self, part: Dynamic, number: int) -> None:
-        part.before_round(self._audience_state)
-
-    def retrain(self, number: int) -> None:
-        """In the last round, each policy to be estimated is trained as if the arm had switched to it."""
-        recommender, context, truth = (
-            self.state.recommender,
-            self.context,
-            (own := self.audience.supplied) and own.plugin,
-        )
-        self._others = {
-            name: retrain(
-                replace(recommender, learners=copy.deepcopy(recommender.learners)), other, context, number, truth
-            )
-            for name, other in context.estimated.items()
-            if number == context.simulation.rounds
-        }
-        if isinstance(self.plan, ABTestPlan):
-            self._policy: Policy | ABTestPolicy = ABTestPolicy(self.state, self.plan, self.world, number, truth)
+    def retrain(self) -> None:
+        """Train the serving policy. In the last round, also train each estimated one, as if the arm switched to it."""
+        recommender = self._state.recommender
+        context = self._context
+        plugin = self._replicate.audience.plugin
+        self._estimated = {}
+        if self._number == context.n_rounds:
+            for name, settings in context.recording.estimated.items():
+                twin = replace(recommender, learners=copy.deepcopy(recommender.learners))
+                self._estimated[name] = retrain(twin, settings, context, self._number, plugin)
+        if isinstance(self._plan, ABTestPlan):
+            self._policy = ABTestPolicy(self._state, self._plan, self._replicate, self._number)
         else:
-            self._policy, recommender.assignment = retrain(recommender, self.plan, context, number, truth), None
-        for policy in (self._policy, *self._others.values()):
-            policy.remember_rankings(self.state.agent_users)
+            self._policy = retrain(recommender, self._plan, context, self._number, plugin)
+            recommender.assignment = None
+        for policy in (self._policy, *self._estimated.values()):
+            policy.remember_rankings(self._state.agent_users)
 
-    def measure_lists(self, number: int) -> None:
-        context, users, assignment = self.context, self.state.agent_users, self.state.recommender.assignment
-        candidates = self._candidates = context.candidates(self._histories).at(context.moment(number))
-        lists = self._policy.lists(users, candidates, context.k, context.streams.get("measuring", number))
-        self._treated = assignment.treated_agents if assignment else None
-        self._round_metrics = RoundMetrics(
-            lists, candidates, self._policy.popularity, self._audience_state, context, self._treated
+    def make_measured_lists(self) -> None:
+        """Make the one list for each agent on which the round's metrics of lists are measured."""
+        context = self._context
+        candidates = context.candidates(self._histories).at(context.clock.time_in(self._number))
+        self._query = Query(self._state.agent_users, candidates, History.of(self._state.recommender.log))
+        lists = self._policy.lists(self._query, context.k, context.streams.get("measuring", self._number))
+        self._metrics = RoundMetrics(
+            lists, candidates, self._policy.popularity, self._audience, context.catalogue, context.agents, self._treated
         )
 
-    def open(self, number: int) -> RoundVisits:
-        self._traffic = RoundVisits(
-            number,
-            self.world,
-            self._audience_state,
-            self._policy,
-            self._others,
-            self.state.agent_users,
-            self._histories,
-            self._candidates,
+    def open_visits(self) -> RoundVisits:
+        """Return the round's visits, whose waves the caller serves."""
+        self._visits = RoundVisits(
+            self._number, self._replicate, self._audience, self._policy, self._estimated, self._query, self._histories
         )
-        return self._traffic
+        return self._visits
 
-    def close(self, number: int) -> None:
-        """What was consumed joins the log."""
-        state, recommender, traffic = self.state, self.state.recommender, self._traffic
-        consumed, ranks, impressions = traffic.outcome()
-        events = replace(consumed, users=state.agent_users[consumed.users], n_users=recommender.log.n_users)
-        recommender.log += events
-        recommender.event_rounds = np.concatenate([recommender.event_rounds, np.full(len(events), number)])
+    def close_visits(self) -> None:
+        """Add what was consumed to the log, measure the round, and set `result`."""
+        state = self._state
+        recommender = state.recommender
+        self._consumed, ranks, impressions = self._visits.consumption()
+        logged = replace(self._consumed, users=state.agent_users[self._consumed.users], n_users=recommender.log.n_users)
+        recommender.log += logged
+        recommender.event_rounds = np.concatenate([recommender.event_rounds, np.full(len(logged), self._number)])
         if impressions is not None:
             recommender.impressions.append(impressions)
 
-        round_metrics = self._round_metrics
-        round_metrics.add_consumption(consumed, ranks, traffic.visits, self._policy.falls_back(state.agent_users))
-        self.results.append(
-            RoundResult(
-                *(
-                    number,
-                    round_metrics.measurements,
-                    round_metrics.group_rates,
-                    round_metrics.exposure,
-                    self._policy.tuning,
-                ),
-                *(events.users, events.items, ranks.astype("i4")),
-                treated=None if self._treated is None else self._treated[consumed.users],
-                impressions=impressions,
-                estimates={name: each.result() for name, each in traffic.estimators.items()},
-            )
+        falls_back = self._policy.falls_back(state.agent_users)
+        views = self._metrics.views(self._consumed, ranks, self._visits.counts, falls_back)
+        plugins = self._context.recording.plugin_metrics
+        has = ["providers"] if self._context.catalogue.providers else []
+        self.result = RoundResult(
+            number=self._number,
+            measurements={name: metrics.measure(view, "round", plugins, has) for name, view in views.items()},
+            group_rates=self._metrics.group_rates(),
+            exposure=self._metrics.exposure(),
+            tuning=self._policy.tuning,
+            users=logged.users,
+            items=logged.items,
+            ranks=ranks.astype(np.int32),
+            treated=None if self._treated is None else self._treated[self._consumed.users],
+            impressions=impressions,
+            estimates={name: estimator.result() for name, estimator in self._visits.estimators.items()},
         )
-        if state.parts:
-            histories, as_calibrated = self._histories + consumed, (self.audience.choice, state.agent_tastes)
-            self._outcome = RoundOutcome(
-                number,
-                consumed,
-                histories,
-                traffic.visits,
-                round_metrics.match,
-                self._audience_state.available,
-                *as_calibrated,
-            )
 
-    def after_round(self, part: Dynamic, number: int) -> None:
-        part.after_round(self._outcome, self.context.streams.get(type(part).__name__, number))
-        for name, members in self._round_metrics.populations.items():
-            self._round_metrics.measurements[name] |= part.measure(self._outcome, members)
+    def update_dynamics(self) -> None:
+        """Let each dynamic learn from the round, and add its metrics to `result`."""
+        if not self._state.dynamics:
+            return
+        outcome = RoundOutcome(
+            number=self._number,
+            consumed=self._consumed,
+            histories=self._histories + self._consumed,
+            visits=self._visits.counts,
+            taste_match=self._metrics.taste_match,
+            available=self._audience.available,
+            choice=self._replicate.audience.choice,
+            tastes=self._state.agent_tastes,
+        )
+        for dynamic in self._state.dynamics:
+            dynamic.after_round(outcome, self._context.streams.get(dynamic.stream, self._number))
+            for name, members in self._metrics.populations.items():
+                self.result.measurements[name] |= dynamic.measure(outcome, members)
+
+    @property
+    def _treated(self) -> Bools | None:
+        """During an A/B test, which agents are in the treatment group."""
+        assignment = self._state.recommender.assignment
+        return assignment.treated_agents if assignment else None

@@ -1,66 +1,60 @@
-"""The order of things in a round, as processes on one simpy clock. Round r runs from time r to r + 1."""
+"""The order of things in a round, as a process on a simpy clock. Round r runs from time r to r + 1 on that clock."""
 
 import math
 import time
-from collections.abc import Callable, Generator, Mapping
-from functools import partial
+from collections.abc import Generator, Mapping
 
 import simpy
 
 from simrec.core.plugins import during
 from simrec.scenario import Plan
+from simrec.simulation.context import Replicate
 from simrec.simulation.round_runner import RoundRunner
-from simrec.simulation.state import ArmState, Replicate, RoundResult
+from simrec.simulation.state import ArmState, RoundResult
 
-_TURN_OVER, _WAKE, _SWAY, _SWITCH, _RETRAIN, _MEASURE, _OPEN = (n / 20 for n in range(7))
-_CLOSE, _REMEMBER = 0.9, 0.95
-
-Process = Generator[simpy.Event, None, None]
+_BEFORE_VISITS = 0.3
+_DURING_VISITS = 0.6
 
 
 def advance(
-    state: ArmState, world: Replicate, switches: Mapping[int, Plan], until: int, deadline: float = math.inf
+    state: ArmState, replicate: Replicate, switches: Mapping[int, Plan], until: int, deadline: float = math.inf
 ) -> list[RoundResult]:
-    """Move `state` on to the end of round `until`, or of the one in which `time.monotonic()` passes `deadline`.
+    """Move an arm on by whole rounds, and return their results.
 
-    `switches` says which policy or test serves from which round.
+    Args:
+        state: The arm, which is changed in place.
+        replicate: The audience and all else that is fixed.
+        switches: From which round on which policy or A/B test serves.
+        until: The last round to run.
+        deadline: A value of `time.monotonic()`. The round in which it passes is the last, but one is always run.
     """
-    first = state.rounds_done + 1
-    clock = simpy.Environment(initial_time=first)
-    arm = RoundRunner(state, world, switches[max(start for start in switches if start <= first)])
-
-    def every_round(moment: float, step: Callable[[int], None]) -> Process:
-        for number in range(first, until + 1):
-            yield clock.timeout(number + moment - clock.now)
-            step(number)
-
-    def switch_plan() -> Process:
-        for number in sorted(start for start in switches if start > first):
-            yield clock.timeout(number + _SWITCH - clock.now)
-            arm.plan = switches[number]
-
-    def serve_visits() -> Process:
-        for number in range(first, until + 1):
-            yield clock.timeout(number + _OPEN - clock.now)
-            traffic = arm.open(number)
-            for _ in range(n_slices := traffic.n_slices):
-                traffic.serve_slice()
-                yield clock.timeout((_CLOSE - _OPEN) / (n_slices + 1))
-
-    for process in (
-        every_round(_TURN_OVER, arm.turn_over),
-        every_round(_WAKE, arm.wake),
-        *(every_round(_SWAY, partial(arm.before_round, part)) for part in state.parts),
-        switch_plan(),
-        every_round(_RETRAIN, arm.retrain),
-        every_round(_MEASURE, arm.measure_lists),
-        serve_visits(),
-        every_round(_CLOSE, arm.close),
-        *(every_round(_REMEMBER, partial(arm.after_round, part)) for part in state.parts),
-    ):
-        clock.process(process)
-    while (number := state.rounds_done + 1) <= until and not (arm.results and time.monotonic() > deadline):
+    clock = simpy.Environment(initial_time=state.rounds_done + 1)
+    results: list[RoundResult] = []
+    for number in range(state.rounds_done + 1, until + 1):
+        plan = switches[max(start for start in switches if start <= number)]
+        runner = RoundRunner(state, replicate, plan, number)
+        clock.process(_round(clock, runner))
         with during(f"Round {number}" if number else "The rehearsal for round 1"):
             clock.run(until=number + 1)
         state.rounds_done = number
-    return arm.results
+        results.append(runner.result)
+        if time.monotonic() > deadline:
+            break
+    return results
+
+
+def _round(clock: simpy.Environment, runner: RoundRunner) -> Generator[simpy.Event, None, None]:
+    runner.replace_leavers()
+    runner.prepare_audience()
+    runner.retrain()
+    runner.make_measured_lists()
+    yield clock.timeout(_BEFORE_VISITS)
+
+    visits = runner.open_visits()
+    n_waves = visits.n_waves
+    for _ in range(n_waves):
+        visits.serve_wave()
+        yield clock.timeout(_DURING_VISITS / n_waves)
+
+    runner.close_visits()
+    runner.update_dynamics()

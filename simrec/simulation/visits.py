@@ -1,170 +1,160 @@
-"""The visits of one round. Slice n holds every agent's n-th visit, so each visit sees what the last one consumed."""
+"""The visits of one round.
+
+They are served in waves. Wave n holds every agent's n-th visit, so each visit sees what the one before it consumed.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from simrec.audience import BROWSED, Consumed, Shown
-from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, kernel
-from simrec.data import Availability, Events, Impressions
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
+from simrec.data import Events, Impressions
 from simrec.dynamics import AudienceState
 from simrec.policy import Policy
-from simrec.ranking import Candidates, hits
+from simrec.ranking import Query, hits
 from simrec.simulation.ab_test import ABTestPolicy
+from simrec.simulation.context import Replicate
+from simrec.simulation.event_times import draw_event_times
 from simrec.simulation.off_policy import Estimator
-from simrec.simulation.state import Replicate
+
+
+class Consumption(NamedTuple):
+    """What the visits of a round led to."""
+
+    events: Events
+    """Their users are agent indices."""
+    ranks: Ints
+    """Each event's rank in its list, or BROWSED."""
+    impressions: Impressions | None
+    """The lists that were shown, where they are kept."""
 
 
 class RoundVisits:
+    """This serves the visits of one round, a wave at a time.
+
+    Attributes:
+        counts: Each agent's number of visits.
+        estimators: By name, the off-policy estimate of each policy whose yield is estimated.
+    """
+
     def __init__(
         self,
         number: int,
-        world: Replicate,
-        audience_state: AudienceState,
+        replicate: Replicate,
+        audience: AudienceState,
         policy: Policy | ABTestPolicy,
-        others: Mapping[str, Policy],
-        users: Ints,
+        estimated: Mapping[str, Policy],
+        query: Query,
         histories: Events,
-        candidates: Candidates,
     ) -> None:
-        """`others` are the policies whose yield is estimated. The last three are by seat."""
-        context, streams, self._supplied = world.context, world.context.streams, world.audience.supplied
-        self._number, self._context, self._audience_state, self._rule = (
-            number,
-            context,
-            audience_state,
-            context.assumptions.rule(),
-        )
-        self._policy, self._others, self._users, self._histories = policy, others, users, histories
-        self._list_noise, self._choice_noise = streams.get("lists", number), streams.get("choices", number)
-        self._other_noise = {name: streams.get("other lists", number) for name in others}
+        """Draw the number of each agent's visits. `query` has a row for each agent, and `histories` their events."""
+        context = replicate.context
+        self._number = number
+        self._context = context
+        self._audience = audience
+        self._audience_plugin = replicate.audience.plugin
+        self._click_model = context.world.rule()
+        self._policy = policy
+        self._estimated = estimated
+        self._users = query.users
+        self._history = query.history
+        self._histories = histories
+        self._list_noise = context.streams.get("lists", number)
+        self._choice_noise = context.streams.get("choices", number)
+        self._estimate_noise = {name: context.streams.get("other lists", number) for name in estimated}
 
-        rng = streams.get("visits", number)
-        planned = self._supplied.visits(number, rng) if self._supplied else None
-        self.visits = (
-            rng.poisson(audience_state.visit_rates)
-            if planned is None
-            else _scaled(planned, audience_state.visit_rates, rng)
+        self.counts = replicate.audience.draw_visits(
+            number, audience.visit_rates, context.streams.get("visits", number)
         )
-        self.estimators = {name: Estimator(int(self.visits.sum()), context.k) for name in others}
-        self._visitors: Ints = np.arange(len(users))
-        self._hides = not context.assumptions.allows_repeats
-        # What the visitors have had is hidden from them, or else only a rule has a use for it.
-        self._had = replace(candidates, hidden=histories.signed_in().pairs()) if self._rule else candidates
-        self._consumed, self._shown = [np.empty((3, 0), np.int64)], list[Impressions]()
+        self.estimators = {name: Estimator(int(self.counts.sum()), context.k) for name in estimated}
+
+        self._n_waves_done = 0
+        self._visitors: Ints = np.arange(len(query))
+        self._hides_consumed = not context.world.allows_repeats
+        # These candidates hide what each visitor has consumed. Even with repeats, a click model may ask about that.
+        self._unconsumed = query.candidates
+        if self._click_model:
+            self._unconsumed = replace(query.candidates, hidden=histories.signed_in().pairs())
+        self._events = [np.empty((3, 0), np.int64)]  # each entry has the agents, items and ranks of a wave
+        self._impressions: list[Impressions] = []
 
     @property
-    def n_slices(self) -> int:
-        return int(self.visits.max())
+    def n_waves(self) -> int:
+        return int(self.counts.max())
 
-    def serve_slice(self) -> None:
-        returning = self.visits[self._visitors] >= len(self._consumed)
-        agent_indices = self._visitors = self._visitors[returning]
-        candidates = had = self._had = self._had[returning]
-        if not self._hides:
-            candidates = replace(had, hidden=sparse.csr_array(had.hidden.shape, dtype=bool))
-        lists = self._policy.lists(self._users[agent_indices], candidates, self._context.k, self._list_noise)
-        visits, items, ranks = self._choose(agent_indices, lists, candidates, self._choice_noise)
-        self._consumed.append(np.stack([agent_indices[visits], items, ranks]))
-        if self._context.keeps_impressions or self._others:
-            self._record(agent_indices, lists, candidates, visits[ranks != BROWSED], ranks[ranks != BROWSED] - 1)
-        if self._hides or self._rule:
-            known = ~self._histories.is_anonymous(agent_indices[visits])
-            self._had = had.without(visits[known], items[known])
+    def serve_wave(self) -> None:
+        """Show a list to every agent who has another visit to make, and record what they consume."""
+        returns = self.counts[self._visitors] > self._n_waves_done
+        agents = self._visitors[returns]
+        self._visitors = agents
+        self._unconsumed = self._unconsumed[returns]
+        candidates = self._unconsumed
+        if not self._hides_consumed:
+            candidates = replace(candidates, hidden=sparse.csr_array(candidates.hidden.shape, dtype=bool))
+        query = Query(self._users[agents], candidates, self._history)
 
-    def outcome(self) -> tuple[Events, Ints, Impressions | None]:
-        """What was consumed, by seat; each event's rank; and what was shown, where that is kept."""
-        agent_indices, items, ranks = np.concatenate(self._consumed, axis=1)
-        times = self._event_times(agent_indices, items)
-        shown = Impressions.joined(self._shown, self._context.k) if self._context.keeps_impressions else None
-        chances = None
+        lists = self._policy.lists(query, self._context.k, self._list_noise)
+        consumed = self._choose(query, lists, self._choice_noise)
+        self._events.append(np.stack([agents[consumed.visits], consumed.items, consumed.ranks]))
+        if self._context.recording.keeps_impressions or self._estimated:
+            self._record_impressions(query, lists, consumed)
+
+        if self._hides_consumed or self._click_model:
+            is_signed_in = ~self._histories.is_anonymous(agents[consumed.visits])
+            self._unconsumed = self._unconsumed.without(consumed.visits[is_signed_in], consumed.items[is_signed_in])
+        if self._history:
+            now = self._context.clock.time_in(self._number)
+            self._history = self._history.followed_by(query.users[consumed.visits], consumed.items, now)
+        self._n_waves_done += 1
+
+    def consumption(self) -> Consumption:
+        """Return what the waves so far have led to."""
+        context = self._context
+        agents, items, ranks = np.concatenate(self._events, axis=1)
+        events = replace(self._histories, users=agents, items=items)
+        times = draw_event_times(events, context.clock, self._number, context.streams.get("times", self._number))
+        shown = Impressions.joined(self._impressions, context.k) if context.recording.keeps_impressions else None
+        propensities = None
         if shown:
-            chances = np.full(len(agent_indices), np.nan, np.float32)
-            chances[ranks != BROWSED] = shown.chances[shown.taken]
-        return replace(self._histories, users=agent_indices, items=items, times=times, chances=chances), ranks, shown
+            propensities = np.full(len(events), np.nan, np.float32)
+            propensities[ranks != BROWSED] = shown.chances[shown.taken]
+        return Consumption(replace(events, times=times, chances=propensities), ranks, shown)
 
-    def _event_times(self, agent_indices: Ints, items: Ints) -> Floats:
-        """Draw each event's time within the round and its item's window, in the order of its agent's visits."""
-        start, middle, end = (self._context.moment(self._number, progress) for progress in (0.0, 0.5, 1.0))
-        earliest = np.full(len(agent_indices), start)
-        latest = np.full(len(agent_indices), end)
-        if availability := self._histories.availability:
-            opens, closes = _windows_at(availability, middle)
-            earliest = np.maximum(earliest, opens[items])
-            latest = np.minimum(latest, closes[items])
-        uniforms = self._context.streams.get("times", self._number).random(len(agent_indices))
-        return _rising_times(agent_indices, len(self._users), earliest, latest, uniforms)
+    def _choose(self, query: Query, lists: Ints, rng: np.random.Generator) -> Consumed:
+        """Let the present visitors choose from these lists, or browse, or leave."""
+        agents = self._visitors
+        audience = self._audience
 
-    def _choose(self, agent_indices: Ints, lists: Ints, candidates: Candidates, rng: np.random.Generator) -> Consumed:
-        audience_state, rule = self._audience_state, self._rule
+        def click(attraction: Floats) -> Bools:
+            assert self._click_model
+            attention = audience.choice.attention(lists.shape[1])
+            was_consumed = hits(lists, self._unconsumed.hidden)
+            shown = Shown(agents, lists, attraction, attention, was_consumed, self._audience_plugin)
+            return self._click_model(shown, rng)
 
-        def take(attraction: Floats) -> Bools:
-            assert rule
-            attention, plugin = (
-                audience_state.choice.attention(lists.shape[1]),
-                self._supplied and self._supplied.plugin,
-            )
-            return rule(Shown(agent_indices, lists, attraction, attention, hits(lists, self._had.hidden), plugin), rng)
+        awareness = None if audience.extra_awareness is None else audience.extra_awareness[agents]
+        take = click if self._click_model else None
+        return audience.choice.choose(audience.tastes[agents], lists, query.candidates, rng, awareness, take)
 
-        heard = None if audience_state.heard is None else audience_state.heard[agent_indices]
-        return audience_state.choice.choose(
-            audience_state.tastes[agent_indices], lists, candidates, rng, heard, rule and take
-        )
+    def _record_impressions(self, query: Query, lists: Ints, consumed: Consumed) -> None:
+        from_list = consumed.ranks != BROWSED
+        taken = np.zeros(lists.shape, bool)
+        taken[consumed.visits[from_list], consumed.ranks[from_list] - 1] = True
+        propensities = self._policy.propensities(query, lists).astype(np.float32)
+        # A shown item has probability 0 only under a model whose scores change from call to call.
+        propensities[(propensities == 0) & (lists != NO_ITEM)] = np.nan
+        users = query.users.astype(np.int32)
+        shown = Impressions(users, np.full_like(users, self._number), lists, propensities, taken)
+        self._impressions.append(shown)
 
-    def _record(self, agent_indices: Ints, lists: Ints, candidates: Candidates, takers: Ints, slots: Ints) -> None:
-        users, taken = self._users[agent_indices].astype(np.int32), np.zeros(lists.shape, bool)
-        taken[takers, slots] = True
-        chances = self._policy.chances(users, candidates, lists).astype(np.float32)
-        chances[(chances == 0) & (lists != NO_ITEM)] = np.nan  # a model whose scores change from call to call
-        self._shown.append(shown := Impressions(users, np.full_like(users, self._number), lists, chances, taken))
-        for name, other in self._others.items():
-            estimate, rng = self.estimators[name], self._other_noise[name]
-            estimate.add_shown(shown, other.chances(users, candidates, lists))
-            wanted = other.lists(users, candidates, lists.shape[1], rng)
-            n_taken = int((self._choose(agent_indices, wanted, candidates, rng).ranks != BROWSED).sum())
-            estimate.add_wanted(wanted, self._policy.chances(users, candidates, wanted), n_taken)
-
-
-def _scaled(visits: Ints, factors: Floats, rng: np.random.Generator) -> Ints:
-    """Rounded by chance. A supplied audience's rates are 1 until its satisfaction changes them."""
-    return (visits * factors + rng.random(len(visits))).astype(np.int64)
-
-
-def _windows_at(availability: Availability, moment: float) -> tuple[Floats, Floats]:
-    """Return, by item, when the window that holds this moment opens and closes. Without one, both are the moment."""
-    is_open = (availability.opens <= moment) & (moment <= availability.closes)
-    opens, closes = np.full((2, availability.items[-1] + 1), moment)
-    opens[availability.items[is_open]] = availability.opens[is_open]
-    closes[availability.items[is_open]] = availability.closes[is_open]
-    return opens, closes
-
-
-@kernel
-def _rising_times(agents: Ints, n_agents: int, earliest: Floats, latest: Floats, uniforms: Floats) -> Floats:
-    """Return a time between `earliest` and `latest` for each event, such that each agent's times rise with its rows.
-
-    All intervals must share a moment. Where they are equal, an agent's times are sorted uniform draws.
-    """
-    # An event must also come before the deadlines of its agent's later events.
-    deadlines = np.empty(len(agents))
-    next_deadline = np.full(n_agents, np.inf)
-    events_left = np.zeros(n_agents, np.int32)
-    for event in range(len(agents) - 1, -1, -1):
-        agent = agents[event]
-        next_deadline[agent] = min(next_deadline[agent], latest[event])
-        deadlines[event] = next_deadline[agent]
-        events_left[agent] += 1
-
-    times = np.empty(len(agents))
-    last_time = np.full(n_agents, -np.inf)
-    for event, agent in enumerate(agents):
-        start = max(last_time[agent], earliest[event])
-        # This is distributed as the least of so many uniform draws, so nothing needs sorting.
-        progress = 1 - (1 - uniforms[event]) ** (1 / events_left[agent])
-        wait = progress * (deadlines[event] - start)
-        times[event] = min(max(start + wait, start), deadlines[event])  # whatever the rounding
-        last_time[agent] = times[event]
-        events_left[agent] -= 1
-    return times
+        for name, other in self._estimated.items():
+            estimator = self.estimators[name]
+            rng = self._estimate_noise[name]
+            estimator.add_shown(shown, other.propensities(query, lists))
+            other_lists = other.lists(query, lists.shape[1], rng)
+            n_taken = int((self._choose(query, other_lists, rng).ranks != BROWSED).sum())
+            estimator.add_wanted(other_lists, self._policy.propensities(query, other_lists), n_taken)

@@ -3,17 +3,20 @@
 from simrec.store.checkpoints import CheckpointStore
 from simrec.store.files import Parts, load_results
 from simrec.store.folder import RunFolder
-from simrec.store.results import BASE_WORLD, COLUMNS, FORMAT_VERSION, Results, table
+from simrec.store.results import FORMAT_VERSION, TABLES, Results, table
 from simrec.store.verdicts import verdicts_of
+from simrec.store.worlds import BASE_WORLD, Variation, WorldRecord
 
 __all__ = [
     "BASE_WORLD",
-    "COLUMNS",
     "FORMAT_VERSION",
+    "TABLES",
     "CheckpointStore",
     "Parts",
     "Results",
     "RunFolder",
+    "Variation",
+    "WorldRecord",
     "load_results",
     "table",
     "verdicts_of",

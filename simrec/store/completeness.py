@@ -39,7 +39,7 @@ def _has_last_key(results: Results) -> bool:
     """A stored scenario spells out every key, and ends with the simulation's goal."""
     simulation = results.scenario.simulation
     if simulation is None:
-        return "simulation" in results.scenario.model_fields_set and not results.manifest["calibration"]
+        return "simulation" in results.scenario.model_fields_set and not results.worlds
     if simulation.goal:
         return "max_loss" in simulation.goal.model_fields_set
     return "goal" in simulation.model_fields_set
@@ -48,7 +48,7 @@ def _has_last_key(results: Results) -> bool:
 def _offline_checks(results: Results) -> Iterator[tuple[str, bool]]:
     """Yield the name of each table of the offline study, and whether it seems complete."""
     scenario, dataset = results.scenario, results.dataset
-    if scenario.world.audience:
+    if not scenario.has_log:
         return
     policies: Keys = {"policy": scenario.policies}
     fits = {**policies, "replicate": range(1, scenario.offline.replicates + 1), "k": scenario.offline.k}
@@ -69,8 +69,8 @@ def _loop_checks(results: Results) -> Iterator[tuple[str, bool]]:
     simulation = results.scenario.simulation
     if simulation is None or not results.arms:
         return
-    is_logged = not results.scenario.world.audience
-    arms: Keys = {"world": results.manifest["calibration"], "arm": results.arms}
+    is_logged = results.scenario.has_log
+    arms: Keys = {"world": results.worlds, "arm": results.arms}
     runs = {**arms, "replicate": range(1, simulation.replicates + 1)}
     rounds = {**runs, "round": range(1, simulation.rounds + 1)}
 
@@ -96,7 +96,7 @@ def _loop_checks(results: Results) -> Iterator[tuple[str, bool]]:
         effect = ["world", "arm", "users", "metric"]
         yield "effects", _compared(results) <= _distinct(results.effects, effect)
         yield "verdicts", _distinct(results.effects, effect[1:]) <= _distinct(results.verdicts, effect[1:])
-        n_arms = len(results.manifest["calibration"]) * len(results.arms)
+        n_arms = len(results.worlds) * len(results.arms)
         yield "exposure", len(results.exposure) >= n_arms * results.dataset["items"]
         checks = set(results.validation["check"])
         last_check = "backtest_top10_share" if "backtest_item_shares" in checks else "item_cooccurrence"

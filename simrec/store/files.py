@@ -16,7 +16,7 @@ from simrec.core.errors import InputError
 from simrec.scenario import load_scenario
 from simrec.store.checksums import checksums_of, damaged, read_result_file, require_unchanged
 from simrec.store.completeness import require_complete, require_whole_lines
-from simrec.store.results import COLUMNS, FORMAT_VERSION, Results, table
+from simrec.store.results import FORMAT_VERSION, TABLES, Results, table
 
 UNFINISHED = ".simrec-unfinished.json"
 """Marks a folder whose run has saved some work, and says what that run contains."""
@@ -24,8 +24,7 @@ UNFINISHED = ".simrec-unfinished.json"
 Parts = Iterable[tuple[str, pa.Table]]
 """Parquet tables, by their path in the folder."""
 
-_FILE_NAMES = ("dataset.json", "scenario.yaml", *(f"{name}.csv" for name in COLUMNS))
-_USERS_TEXT = ("group", "name", "user", "item", "title", "like", "other", "provider")
+_FILE_NAMES = ("dataset.json", "scenario.yaml", *(f"{name}.csv" for name in TABLES))
 _LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
 
@@ -42,8 +41,8 @@ def write_results(results: Results, parts: Parts, folder: Path) -> None:
     _write_json(results.dataset, folder / "dataset.json")
     with (folder / "scenario.yaml").open("w", encoding="utf-8") as stream:
         YAML().dump(results.scenario.model_dump(), stream)
-    for name in COLUMNS:
-        _write_table(getattr(results, name), folder / f"{name}.csv")
+    for name in TABLES:
+        _write_table(getattr(results, name), folder, name)
     for name, part in parts:
         (folder / name).parent.mkdir(exist_ok=True)
         with (folder / f"{name}.parquet").open("wb") as file:  # pyarrow takes only paths that are valid UTF-8
@@ -62,7 +61,7 @@ def load_results(folder: Path) -> Results:
         require_whole_lines(folder, _FILE_NAMES)
 
     dataset = _read_json(folder / "dataset.json")
-    tables = {name: _read_table(folder, name) for name in COLUMNS}
+    tables = {name: _read_table(folder, name) for name in TABLES}
     results = Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
     if not checksums:
         require_complete(results, folder)
@@ -96,8 +95,9 @@ def _read_json(file: Path) -> Any:
         raise damaged(file, "was cut short or changed: it is not valid JSON") from None
 
 
-def _write_table(rows: pd.DataFrame, file: Path) -> None:
-    rows = _replace_in_text(rows, _LIKE_A_FORMULA, r"'\1")
+def _write_table(rows: pd.DataFrame, folder: Path, name: str) -> None:
+    file = folder / f"{name}.csv"
+    rows = _replace_in_user_text(rows, name, _LIKE_A_FORMULA, r"'\1")
     # Before Python 3.13, the csv module leaves a lone carriage return unquoted, and a reader ends the row there.
     has_return = any(column.str.contains("\r", regex=False).any() for _, column in rows.select_dtypes("str").items())
     quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
@@ -113,17 +113,16 @@ def _read_table(folder: Path, name: str) -> pd.DataFrame:
             io.BytesIO(content),
             engine="python" if b"\0" in content else "c",  # the faster one ends a text at a null character
             encoding="utf-8",
-            usecols=COLUMNS[name],
+            usecols=TABLES[name].column_names,
             dtype="str",
             keep_default_na=False,
             na_values=[""],
         )
-        return table(name, _replace_in_text(text, "^'", ""))
+        return table(name, _replace_in_user_text(text, name, "^'", ""))
     except ValueError as error:
         raise damaged(file, f"was cut short or changed ({str(error).strip()})") from None
 
 
-def _replace_in_text(rows: pd.DataFrame, pattern: str, new: str) -> pd.DataFrame:
-    return rows.assign(
-        **{name: rows[name].str.replace(pattern, new, regex=True) for name in _USERS_TEXT if name in rows}
-    )
+def _replace_in_user_text(rows: pd.DataFrame, table_name: str, pattern: str, new: str) -> pd.DataFrame:
+    names = [column.name for column in TABLES[table_name].columns if column.kind == "user text"]
+    return rows.assign(**{name: rows[name].str.replace(pattern, new, regex=True) for name in names})

@@ -1,115 +1,265 @@
 """Everything that a run found. The report is drawn from this alone."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from simrec.scenario import Scenario, SimulationSettings
+from simrec.store.table_spec import Column, TableSpec, result_table
+from simrec.store.worlds import BASE_WORLD, WorldRecord
 
 FORMAT_VERSION = 3
-BASE_WORLD = "base"
 
-COLUMNS = {
-    "offline": ["policy", "replicate", "k", "users", "metric", "value"],
-    "rounds": ["world", "arm", "replicate", "round", "users", "metric", "value"],
-    "effects": ["world", "arm", "baseline", "users", "metric", "difference", "low", "high"],
-    "offline_after": ["world", "arm", "policy", "k", "users", "metric", "value"],
-    "tuning": ["world", "arm", "replicate", "round", "policy", "k", "epoch_kept", "temperature", "bound_reached"],
-    "offline_valid": ["policy", "replicate", "k", "users", "metric", "value"],
-    "groups": ["world", "arm", "replicate", "round", "policy", "k", "group", "listing_rate", "true_positive_rate"],
-    "activity": ["of", "events", "count"],
-    "rankings": ["policy", "users", "user", "rank", "item", "item_cluster", "mostpop_rank"],
-    "scores": ["policy", "pairs", "name", "score", "density"],
-    "catalogue": ["item", "title", "item_cluster", "events"],
-    "exposure": ["world", "arm", "item", "exposure", "difference", "low", "high"],
-    "validation": ["check", "value", "baseline"],
-    "verdicts": ["arm", "users", "metric", "verdict", "lowest", "highest", "assumption", "break_even"],
-    "tests": ["world", "arm", "metric", "quantity", "value", "low", "high"],
-    "estimates": ["world", "arm", "replicate", "policy", "support", "ips", "snips", "truth"],
-    "providers": ["world", "arm", "replicate", "provider", "catalogue", "exposure", "consumption"],
-    "new_items": ["world", "arm", "replicate", "item", "like", "appeal", "arrived", "last_round", "found", "events"],
-    "network": ["arm", "item", "other", "weight", "community"],
-}
-
-_NUMBERS = {
-    **dict.fromkeys(("replicate", "k", "round", "epoch_kept", "events", "count", "rank", "mostpop_rank"), "Int64"),
-    **dict.fromkeys(
-        ("value", "difference", "low", "high", "temperature", "lowest", "highest", "break_even"), "float64"
-    ),
-    **dict.fromkeys(("listing_rate", "true_positive_rate", "score", "density", "exposure"), "float64"),
-    **dict.fromkeys(("support", "ips", "snips", "truth", "catalogue", "consumption", "appeal", "weight"), "float64"),
-    **dict.fromkeys(("arrived", "last_round", "found", "community"), "Int64"),
-}
-
-
-def table(name: str, rows: list[dict[str, Any]] | pd.DataFrame) -> pd.DataFrame:
-    """With that table's columns and types."""
-    types = {column: _NUMBERS.get(column, "str") for column in COLUMNS[name]}
-    types |= {"baseline": "float64"} if name == "validation" else {}  # elsewhere it names an arm
-    return pd.DataFrame(rows, columns=COLUMNS[name]).astype(types)
+_WORLD = Column("world", "name", "`base`, or the changed setting, such as `popularity_as_taste=1`.")
+_ARM = Column("arm", "name", "The arm's name in the scenario.")
+_POLICY = Column("policy", "name", "The policy's name in the scenario.")
+_REPLICATE = Column("replicate", "integer", "The replicate, counted from 1.")
+_ROUND = Column("round", "integer", "The round, counted from 1.")
+_K = Column("k", "integer", "The length of the lists.")
+_USERS = Column(
+    "users",
+    "name",
+    "`all`, `short_head`, `medium_tail` or `long_tail`; during an A/B test also `control` or `treatment`.",
+)
+_METRIC = Column("metric", "name", "The metric's name.")
+_VALUE = Column("value", "number", "The metric's value. It is empty, and never 0, where there is none.")
+_DIFFERENCE = Column("difference", "number", "The mean difference from the baseline arm.")
+_LOW = Column("low", "number", "The lower end of the 95% confidence interval over the replicates.")
+_HIGH = Column("high", "number", "The upper end of that interval.")
+_ITEM = Column("item", "user text", "The item's id.")
+_ITEM_CLUSTER = Column("item_cluster", "name", "`blockbuster`, `diverse` or `niche`.")
+_OFFLINE = (_POLICY, _REPLICATE, _K, _USERS, _METRIC, _VALUE)
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """Each table is the CSV file of the same name. Those of the loop are empty without a simulation."""
+    """A run's results. Each table is a data frame, and is stored as the CSV file of the same name.
+
+    The tables of the loop are empty for a scenario without a simulation.
+
+    Attributes:
+        scenario: Every setting, with its default or with what was measured from the log.
+        dataset: The size of the prepared log, and what was dropped from it.
+        manifest: The versions, calibration and notes of the run.
+        folder: Where the results are stored, if they are.
+    """
 
     scenario: Scenario
     dataset: dict[str, Any]
     manifest: dict[str, Any]
-    offline: pd.DataFrame
-    rounds: pd.DataFrame
-    effects: pd.DataFrame
-    offline_after: pd.DataFrame
-    """The offline table again, on the log that each arm left in the first replicate."""
-    tuning: pd.DataFrame
-    """What each fit chose. The offline study's rows have no world, arm or round."""
-    offline_valid: pd.DataFrame
-    """The offline study's main metrics on the validation events, from which settings may be chosen."""
-    groups: pd.DataFrame
-    """The rates behind RSP and REO. The offline study's rows have no world, arm or round."""
-    activity: pd.DataFrame
-    rankings: pd.DataFrame
-    scores: pd.DataFrame
-    catalogue: pd.DataFrame
-    exposure: pd.DataFrame
-    """The share of agents whose list holds each item, and its difference from the baseline's."""
-    validation: pd.DataFrame
-    """Checks of the agents against the log, each beside a naive baseline."""
-    verdicts: pd.DataFrame
-    """Whether each effect holds in every world, depends on an assumption, or is unclear."""
-    tests: pd.DataFrame
-    """What each A/B test measured, beside the true effect of a roll-out."""
-    estimates: pd.DataFrame
-    """IPS and SNIPS estimates of other policies from each arm's last round, beside the truth."""
-    providers: pd.DataFrame
-    new_items: pd.DataFrame
-    network: pd.DataFrame
-    """The links of the co-consumption graph. Those from before the first round have no arm."""
+
+    offline: pd.DataFrame = result_table("Every metric of every policy's lists, against the test events.", *_OFFLINE)
+    rounds: pd.DataFrame = result_table(
+        "Every metric in every round. What is measured once, such as `data_quality`, stands at the last round.",
+        _WORLD,
+        _ARM,
+        _REPLICATE,
+        _ROUND,
+        _USERS,
+        _METRIC,
+        _VALUE,
+    )
+    effects: pd.DataFrame = result_table(
+        "Each arm's difference from the baseline arm, averaged over the last quarter of the rounds.",
+        _WORLD,
+        _ARM,
+        Column("baseline", "name", "The first arm, with which the others are compared."),
+        _USERS,
+        _METRIC,
+        _DIFFERENCE,
+        _LOW,
+        _HIGH,
+    )
+    offline_after: pd.DataFrame = result_table(
+        "The offline table again, on the log that each arm left in the base world's first replicate.",
+        _WORLD,
+        _ARM,
+        _POLICY,
+        _K,
+        _USERS,
+        _METRIC,
+        _VALUE,
+    )
+    tuning: pd.DataFrame = result_table(
+        "What each fit chose on validation events. The offline study's rows have no world, arm or round.",
+        _WORLD,
+        _ARM,
+        _REPLICATE,
+        _ROUND,
+        _POLICY,
+        _K,
+        Column("epoch_kept", "integer", "The epoch that early stopping kept."),
+        Column("temperature", "number", "The temperature of a Gumbel ranker."),
+        Column("bound_reached", "name", "`lowest` or `highest`, if the search for a temperature ended at its limit."),
+    )
+    offline_valid: pd.DataFrame = result_table(
+        "The main offline metrics on the validation events, for all users. Choose settings from this table.", *_OFFLINE
+    )
+    groups: pd.DataFrame = result_table(
+        "The rates behind RSP and REO. The offline study's rows have no world, arm or round.",
+        _WORLD,
+        _ARM,
+        _REPLICATE,
+        _ROUND,
+        _POLICY,
+        _K,
+        Column("group", "user text", "The group of items."),
+        Column("listing_rate", "number", "How often an item of the group is in a list that could hold it."),
+        Column("true_positive_rate", "number", "How often an item of the group is in the list of a user who wants it."),
+    )
+    activity: pd.DataFrame = result_table(
+        "How many users and items have each number of events in the prepared log.",
+        Column("of", "name", "`users` or `items`."),
+        Column("events", "integer", "A number of events."),
+        Column("count", "integer", "How many have just that number."),
+    )
+    rankings: pd.DataFrame = result_table(
+        "Each policy's first 100 items for one user of each cluster, in the first offline replicate.",
+        _POLICY,
+        Column("users", "name", "The user's cluster."),
+        Column("user", "user text", "The user's id."),
+        Column("rank", "integer", "The item's place in the ranking, from 1."),
+        _ITEM,
+        _ITEM_CLUSTER,
+        Column("mostpop_rank", "integer", "Its place in MostPop's ranking for the same user."),
+    )
+    scores: pd.DataFrame = result_table(
+        "Histograms of each model's scores, where the scenario declares groups or has a debiasing model.",
+        _POLICY,
+        Column("pairs", "name", "`all` pairs outside training, the `test` pairs, or one `user`'s pairs."),
+        Column("name", "user text", "The group of items, or the example user."),
+        Column("score", "number", "The middle of a bin."),
+        Column("density", "number", "The bin's height."),
+    )
+    catalogue: pd.DataFrame = result_table(
+        "The items of the prepared log.",
+        _ITEM,
+        Column("title", "user text", "Its title, or else its id."),
+        _ITEM_CLUSTER,
+        Column("events", "integer", "Its number of events."),
+    )
+    exposure: pd.DataFrame = result_table(
+        "How often each logged item is listed in each arm, over the rounds on which effects are measured.",
+        _WORLD,
+        _ARM,
+        _ITEM,
+        Column("exposure", "number", "The share of agents whose list holds the item."),
+        _DIFFERENCE,
+        _LOW,
+        _HIGH,
+    )
+    validation: pd.DataFrame = result_table(
+        "The checks of the agents against the log.",
+        Column("check", "name", "The check's name."),
+        Column("value", "number", "Its value for the agents."),
+        Column("baseline", "number", "Its value for a naive baseline."),
+    )
+    verdicts: pd.DataFrame = result_table(
+        "Whether each effect survives the assumptions. An effect has a row for each assumption that it depends on.",
+        _ARM,
+        _USERS,
+        _METRIC,
+        Column("verdict", "name", "`holds`, `clear`, `depends`, `unclear` or `withheld`."),
+        Column("lowest", "number", "The lowest effect over the worlds."),
+        Column("highest", "number", "The highest effect over the worlds."),
+        Column("assumption", "name", "The key of `world` on which the effect depends."),
+        Column("break_even", "number", "The value of that key at which the effect changes its sign."),
+    )
+    tests: pd.DataFrame = result_table(
+        "What each A/B test measured, beside the true effect of a roll-out.",
+        _WORLD,
+        _ARM,
+        _METRIC,
+        Column("quantity", "name", "The control's `level`, the `measured` effect, the `true` one, or the `bias`."),
+        Column("value", "number", "Its mean over the replicates."),
+        _LOW,
+        _HIGH,
+    )
+    estimates: pd.DataFrame = result_table(
+        "Off-policy estimates from each arm's last round, in items taken from the list per visit.",
+        _WORLD,
+        _ARM,
+        _REPLICATE,
+        Column("policy", "name", "The policy whose yield is estimated."),
+        Column("support", "number", "The share of its slots that the arm's own policy can show."),
+        Column("ips", "number", "The estimate by inverse propensity scoring."),
+        Column("snips", "number", "The self-normalised estimate."),
+        Column("truth", "number", "What the policy really yields on the same visits."),
+    )
+    providers: pd.DataFrame = result_table(
+        "Each provider's shares, over the rounds on which effects are measured.",
+        _WORLD,
+        _ARM,
+        _REPLICATE,
+        Column("provider", "user text", "The provider's name."),
+        Column("catalogue", "number", "Its share of the available items."),
+        Column("exposure", "number", "Its share of the list slots."),
+        Column("consumption", "number", "Its share of the events."),
+    )
+    new_items: pd.DataFrame = result_table(
+        "Each item that arrived during the run, and how it fared.",
+        _WORLD,
+        _ARM,
+        _REPLICATE,
+        _ITEM,
+        Column("like", "user text", "The logged item that it is a copy of."),
+        Column("appeal", "number", "Its appeal, as a multiple of the average logged item's."),
+        Column("arrived", "integer", "Its first round."),
+        Column("last_round", "integer", "Its last round, if it retires."),
+        Column("found", "integer", "The first round in which it was consumed as often as the average item."),
+        Column("events", "integer", "Its number of events."),
+    )
+    network: pd.DataFrame = result_table(
+        "The links of the co-consumption graph, in the base world's first replicate. Before round 1 it has no arm.",
+        _ARM,
+        _ITEM,
+        Column("other", "user text", "The item that it is linked to."),
+        Column("weight", "number", "The correlation between their audiences."),
+        Column("community", "integer", "The community of `item`; 1 is the largest."),
+    )
+
     folder: Path | None = None
 
     def __repr__(self) -> str:
-        filled = ", ".join(f"{name} ({len(rows):,} rows)" for name in COLUMNS if len(rows := getattr(self, name)))
-        return f"<Results{f' in {self.folder}' if self.folder else ''}: {filled}>"
+        sizes = {name: len(getattr(self, name)) for name in TABLES}
+        filled = ", ".join(f"{name} ({size:,} rows)" for name, size in sizes.items() if size)
+        where = f" in {self.folder}" if self.folder else ""
+        return f"<Results{where}: {filled}>"
 
     def in_world(self, world: str = BASE_WORLD) -> "Results":
-        """Without the rows of the other worlds."""
-        tables = {name: getattr(self, name) for name, columns in COLUMNS.items() if "world" in columns}
+        """Return these results without the rows of the other worlds."""
+        tables = {name: getattr(self, name) for name, spec in TABLES.items() if "world" in spec.column_names}
         return replace(self, **{name: rows[rows["world"].fillna(world) == world] for name, rows in tables.items()})
 
     @property
+    def worlds(self) -> dict[str, WorldRecord]:
+        """The simulated worlds by name, the base world first."""
+        return {name: WorldRecord.from_json(stored) for name, stored in self.manifest["calibration"].items()}
+
+    @property
     def failed_arms(self) -> dict[str, str]:
-        """Why each failed. They have no rows."""
+        """The arms that failed, each with its cause. They have no rows."""
         return self.manifest.get("failed_arms", {})
 
     @property
     def arms(self) -> list[str]:
-        """Those that finished."""
+        """The arms that finished."""
         return [arm for arm in self.simulation.arms if arm not in self.failed_arms]
 
     @property
     def simulation(self) -> SimulationSettings:
-        """For a run that is known to have one."""
+        """The scenario's simulation, for a run that is known to have one."""
         assert self.scenario.simulation is not None
         return self.scenario.simulation
+
+
+TABLES: dict[str, TableSpec] = {each.name: each.metadata["spec"] for each in fields(Results) if "spec" in each.metadata}
+"""Every result table, by name."""
+
+
+def table(name: str, rows: Sequence[dict[str, Any]] | pd.DataFrame) -> pd.DataFrame:
+    """Return the rows with the columns and types of the named result table."""
+    return TABLES[name].frame(rows)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from simrec.ranking import LEAST_TESTED_USERS
-from simrec.store.results import BASE_WORLD, Results, table
+from simrec.store.results import Results, table
+from simrec.store.worlds import BASE_WORLD, WorldRecord
 
 MOST_WHOLE_LISTS = 0.5
 """Where more than this share of the lists leave no candidate out, nothing is claimed from the lists."""
@@ -29,11 +30,10 @@ class _Effect(NamedTuple):
         return other.sign not in (0, self.sign) and (other.difference < self.low or other.difference > self.high)
 
 
-def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, WorldRecord]) -> pd.DataFrame:
     """Return a row for each effect, or for each assumption that it depends on.
 
     An effect `holds`, `depends` or is `unclear`. A single world cannot show that one holds, only that it is `clear`.
-    `worlds` is the manifest's calibration.
     """
     if_clear = "holds" if len(worlds) > 1 else "clear"
     rows = []
@@ -53,7 +53,7 @@ def stated_verdicts(results: Results) -> pd.DataFrame:
     if not supports_verdicts(results):
         withheld = verdicts.drop_duplicates(["arm", "users", "metric"], ignore_index=True)
         return table("verdicts", withheld.assign(verdict="withheld", assumption=None, break_even=np.nan))
-    if len(results.manifest["calibration"]) == 1:
+    if len(results.worlds) == 1:
         # A stored table may say `holds` of a single world.
         return verdicts.replace({"verdict": {"holds": "clear"}})
     return verdicts
@@ -66,7 +66,7 @@ def supports_verdicts(results: Results) -> bool:
 
 def has_too_few_users(results: Results, validation: bool = False) -> bool:
     """Whether too few users have a test event, or a validation event, for anything to be claimed from them."""
-    if results.scenario.world.audience:
+    if not results.scenario.has_log:
         return False
     data = results.dataset
     count = data.get("validation_users") if validation else data.get("tested_users", {}).get("all")
@@ -85,11 +85,12 @@ def whole_list_share(results: Results, offline_k: int | None = None) -> float:
     return float(k >= results.dataset.get("items", np.inf))
 
 
-def _dependences(effects: Mapping[str, _Effect], worlds: Mapping[str, Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+def _dependences(effects: Mapping[str, _Effect], worlds: Mapping[str, WorldRecord]) -> Iterator[dict[str, Any]]:
     lines: dict[str, dict[Any, _Effect]] = {}
     for name, world in worlds.items():
-        if name != BASE_WORLD:
-            lines.setdefault(world["assumption"], {world["base"]: effects[BASE_WORLD]})[world["value"]] = effects[name]
+        if variation := world.variation:
+            line = lines.setdefault(variation.key, {variation.base_value: effects[BASE_WORLD]})
+            line[variation.value] = effects[name]
     signs = {effect.sign for effect in effects.values()}
     for assumption, line in lines.items():
         opposed = {1, -1} <= signs and {effect.sign for effect in line.values()} - {0, effects[BASE_WORLD].sign}

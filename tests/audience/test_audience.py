@@ -73,7 +73,7 @@ def test_each_event_is_a_choice_among_what_was_open_to_it(windows, once_only):
 
 def test_attention_falls_with_rank_by_the_position_discount():
     rule = ChoiceRule(DotProduct(np.zeros((3, 1), np.float32)), np.zeros(3, np.float32), 0.5, position_discount=2)
-    ((_, slots, _),) = rule.pulls(np.zeros((1, 1), np.float32), np.array([[2, 0, 1]]), hiding([[]], 3))
+    ((_, slots, _),) = rule.weight_blocks(np.zeros((1, 1), np.float32), np.array([[2, 0, 1]]), hiding([[]], 3))
     assert slots[0].tolist() == pytest.approx([1 / 3, 1 / 3 / log2(3) ** 2, 1 / 12])
 
 

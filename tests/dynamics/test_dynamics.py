@@ -102,7 +102,7 @@ def test_word_of_mouth_raises_browsing_and_not_the_lists_pull(rng):
     part = dynamics.WordOfMouth(3.0, sparse.csr_array(np.float32([[0, 1], [1, 0]])))
     part.after_round(outcome([[], [2]]), rng)
     audience_state = swayed(part, tastes=np.zeros((2, 2)))
-    ((_, slots, browsing),) = audience_state.choice.pulls(
+    ((_, slots, browsing),) = audience_state.choice.weight_blocks(
         audience_state.tastes, np.array([[2], [2]]), hiding([[], []], 4), audience_state.heard
     )
     np.testing.assert_allclose(browsing, [[1 / 7, 1 / 7, 4 / 7, 1 / 7], [1 / 4] * 4], rtol=1e-5)

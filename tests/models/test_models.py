@@ -87,9 +87,9 @@ def test_negative_power_is_a_dial_from_fm_to_fm_pr():
     scores = [fitted("fm", negative_power=power).score(USERS) for power in (0, 0.5, 1)]
     np.testing.assert_array_equal(scores[0], fitted("fm").score(USERS))
     np.testing.assert_array_equal(scores[2], fitted("fm-pr").score(USERS))
-    pulls = [np.polyfit(np.log(EVENTS.item_counts()), each.mean(axis=0), 1)[0] for each in scores]
-    assert pulls[1] == pytest.approx((pulls[0] + pulls[2]) / 2, abs=0.1)
-    assert pulls[0] - pulls[2] == pytest.approx(1, abs=0.25)  # the logit falls by power x log(count)
+    weight_blocks = [np.polyfit(np.log(EVENTS.item_counts()), each.mean(axis=0), 1)[0] for each in scores]
+    assert weight_blocks[1] == pytest.approx((weight_blocks[0] + weight_blocks[2]) / 2, abs=0.1)
+    assert weight_blocks[0] - weight_blocks[2] == pytest.approx(1, abs=0.25)  # the logit falls by power x log(count)
     assert MODELS["fm"](negative_power=1).model_dump() == MODELS["fm-pr"]().model_dump() | {"name": "fm"}
 
 

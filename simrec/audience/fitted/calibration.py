@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.click_models import Rule, Shown
-from simrec.audience.settings import WorldSettings
+from simrec.audience.settings import AudienceSettings
 from simrec.audience.tastes import Agents
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.core.errors import InputError
@@ -36,10 +36,11 @@ class Visits:
 
 
 def calibrate(
-    choice: ChoiceRule, start: Visits, counts: Ints, world: WorldSettings, list_share: float, is_settled: bool
-) -> tuple[ChoiceRule, dict[str, float]]:
-    """The rule under which these visits give the declared shares and the items' `counts`, and what was solved for.
+    choice: ChoiceRule, start: Visits, counts: Ints, world: AudienceSettings, list_share: float, is_settled: bool
+) -> tuple[ChoiceRule, int, float]:
+    """Return the rule under which these visits give the declared shares and the items' `counts`.
 
+    Also return the number of iterations, and the distance from `counts` that remains.
     If the item biases of `choice` are settled, only the declared shares are left to meet.
     """
     # An item that every agent has already consumed can have no share.
@@ -52,7 +53,7 @@ def calibrate(
         expected = expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
         distance = float(np.abs(expected - logged / logged.sum()).sum() / 2)
         if distance < _TOLERANCE or is_settled:
-            return choice, {"boost": choice.boost, "leave": choice.leave, "iterations": iteration, "distance": distance}
+            return choice, iteration, distance
         ratios = np.where(logged > 0, logged / logged.sum() / np.maximum(expected, 1e-30), 1.0)
         biases = choice.item_biases + np.log(ratios)
         if np.abs(biases - given).max() > LOG_LIMIT:
@@ -66,7 +67,7 @@ def calibrate_rule(
     rule: Rule,
     start: Visits,
     had: sparse.csr_array,
-    world: WorldSettings,
+    world: AudienceSettings,
     list_share: float,
     seed: int,
 ) -> tuple[ChoiceRule, float]:
@@ -139,7 +140,7 @@ def _solve_boost_and_leave(
 
 def expected_shares(choice: ChoiceRule, start: Visits, chance_per_weight: Floats, with_list: bool) -> Floats:
     expected = np.zeros(start.candidates.n_items)
-    for rows, slots, browsing in choice.pulls(start.tastes, start.lists, start.candidates):
+    for rows, slots, browsing in choice.weight_blocks(start.tastes, start.lists, start.candidates):
         chances = chance_per_weight[:, rows]
         expected += chances.sum(axis=0).astype(np.float32) @ browsing
         if with_list:
@@ -149,7 +150,7 @@ def expected_shares(choice: ChoiceRule, start: Visits, chance_per_weight: Floats
     return expected / expected.sum()
 
 
-def why_not(candidates: Candidates, world: WorldSettings, list_share: float) -> str:
+def why_not(candidates: Candidates, world: AudienceSettings, list_share: float) -> str:
     message = (
         f"No audience reproduces this log's item shares with world.list_share {list_share:.3g} and "
         f"world.popularity_as_taste {world.popularity_as_taste:g}. "

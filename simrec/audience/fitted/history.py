@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.fitted.calibration import LOG_LIMIT, NoAudienceError, Visits, expected_shares, why_not
-from simrec.audience.settings import WorldSettings
+from simrec.audience.settings import AudienceSettings
 from simrec.core.arrays import Floats, Ints
 
 _TOLERANCE, _LOOSEST = 2e-3, 0.03  # total variation; a sample of the events may not allow the first
@@ -19,7 +19,7 @@ _MOST_CORRECTION = 10.0
 
 
 def match_history(
-    choice: ChoiceRule, replayed: Visits, counts: Floats | Ints, world: WorldSettings, list_share: float
+    choice: ChoiceRule, replayed: Visits, counts: Floats | Ints, world: AudienceSettings, list_share: float
 ) -> tuple[ChoiceRule, float]:
     """The rule under which the replayed events have these counts' shares, and the distance that is left."""
     reachable = counts * (replayed.candidates.users_per_item() > 0)
@@ -37,7 +37,7 @@ def match_history(
 
 
 def recent_counts(
-    choice: ChoiceRule, replayed: Visits, counts: Ints, world: WorldSettings, list_share: float
+    choice: ChoiceRule, replayed: Visits, counts: Ints, world: AudienceSettings, list_share: float
 ) -> Floats:
     """Recent counts, shrunk toward what the whole log predicts by as much as chance explains their difference."""
     expected = counts.sum() * _replayed_shares(choice, replayed, world, list_share)
@@ -49,7 +49,7 @@ def recent_counts(
     return expected * (counts + prior_events) / (expected + prior_events)
 
 
-def _replayed_shares(choice: ChoiceRule, replayed: Visits, world: WorldSettings, list_share: float) -> Floats:
+def _replayed_shares(choice: ChoiceRule, replayed: Visits, world: AudienceSettings, list_share: float) -> Floats:
     """Each row is an event, so nobody leaves. Without `logged_under`, nobody takes from the list either."""
     slots, from_browsing = choice.weights(replayed.tastes, replayed.lists, replayed.candidates)
     from_list = slots.sum(axis=-1)

@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from simrec.audience import PARTS
 from simrec.core.streams import Streams
 from simrec.data import Dataset, Period, top10_share
+from simrec.dynamics.new_items import NewItems
 from simrec.execution.executors import on_one_thread
 from simrec.execution.tasks import TaskRunner
+from simrec.experiment.audience_builders import FittedAudienceBuilder
 from simrec.experiment.validation.agreement import Checks, held_out_agreement
 from simrec.experiment.validation.goodness_of_fit import distance
 from simrec.experiment.worlds import WorldBuilder
@@ -41,15 +42,16 @@ def backtest(
         "list_share": list_share if scenario.world.logged_under else _NO_LIST,
     }
     past = replace(dataset, events=earlier, period=Period.of(earlier.times, dataset.period.dated))
-    as_fitted = scenario.world.model_copy(
-        update=changes | dict.fromkeys(PARTS["catalogue"], 0.0)
-    )  # the items are known
+    as_fitted = scenario.world.model_copy(update=changes | dict.fromkeys(NewItems.switches, 0.0))  # the items are known
     simulation = simulation.model_copy(update={"replicates": 1, "sensitivity": {}})
     builder = WorldBuilder(
-        scenario.model_copy(update={"world": as_fitted, "simulation": simulation}), simulation, task_runner
+        scenario.model_copy(update={"world": as_fitted, "simulation": simulation}),
+        simulation,
+        FittedAudienceBuilder(),
+        task_runner,
     )
     start = builder.build(as_fitted, past).starts[1]
-    world, switches = start.world, {1: scenario.policies[simulation.starting_policy]}
+    world, switches = start.replicate, {1: scenario.policies[simulation.starting_policy]}
     rounds = on_one_thread(partial(advance, start.state, world, switches, n_rounds))
 
     simulated, happened = (

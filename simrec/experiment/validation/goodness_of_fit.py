@@ -8,7 +8,7 @@ from simrec.audience import BROWSED
 from simrec.core.arrays import Floats, Ints
 from simrec.data import USER_CLUSTERS, Dataset, Events
 from simrec.experiment.validation.agreement import Checks
-from simrec.metrics import error_of_exposure, mean
+from simrec.metrics.exposure import error_of_exposure, mean
 from simrec.simulation import RoundResult
 
 _ACTIVITY_BINS = 10

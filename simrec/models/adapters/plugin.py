@@ -1,4 +1,4 @@
-"""A model of the user's own: any class with `fit(training)` and `score(users)`."""
+"""A model of the user's own: any class with `fit(training)`, and `score(users)` or `score_query(query)`."""
 
 import copy
 from dataclasses import replace
@@ -6,36 +6,38 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simrec.core.arrays import Floats, Ints
+from simrec.core.arrays import Floats
 from simrec.core.plugins import Adapter, PluginSettings
 from simrec.models.adapters.implicit import ImplicitModel
 from simrec.models.interface import Model, ModelSettings, Training, has_own_update
+from simrec.ranking import Query
 
 _SCORES_COMPARED = 100
 
 
 class PluginModelSettings(ModelSettings, PluginSettings):
     kind = "model"
-    methods = ("fit", "score")
+    methods = ("fit",)
 
     def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
         given = self.options.get(f"{role}_features") or ()
         return (given,) if isinstance(given, str) else tuple(map(str, given))
 
     def instance(self) -> Any:
-        if not self.name.startswith("implicit."):
-            return super().instance()
-        target = self.target
-        with self.guarded("being made"):
-            return ImplicitModel(target, self.options)
+        if self.name.startswith("implicit."):
+            target = self.target
+            with self.guarded("being made"):
+                return ImplicitModel(target, self.options)
+        made = super().instance()
+        if not any(callable(getattr(made, name, None)) for name in ("score", "score_query")):
+            raise self.fault("has no method score; a model needs fit, and score or score_query")
+        return made
 
     def build(self) -> "PluginModel":
         return PluginModel(self)
 
 
 class PluginModel(Adapter, Model):
-    scores_are_fixed = False
-
     @property
     def continues(self) -> bool:
         return has_own_update(self.plugin)
@@ -62,9 +64,16 @@ class PluginModel(Adapter, Model):
         else:
             self.fit(training)
 
-    def score(self, users: Ints) -> Floats:
-        with self.settings.guarded("score"):
-            given = self.plugin.score(users.copy())
+    def score(self, query: Query) -> Floats:
+        users = query.users
+        takes_queries = hasattr(self.plugin, "score_query")
+        with self.settings.guarded("score_query" if takes_queries else "score"):
+            # Picking rows by number copies them, so that a plug-in cannot change the caller's arrays.
+            given = (
+                self.plugin.score_query(query[np.arange(len(query))])
+                if takes_queries
+                else self.plugin.score(users.copy())
+            )
             exact = np.asarray(given.toarray() if hasattr(given, "toarray") else given)
             with np.errstate(over="ignore"):
                 scores = exact.astype(np.float32)

@@ -14,6 +14,7 @@ from simrec.models.factor.embeddings import ONLY_ROW, Embeddings
 from simrec.models.factor.feature_embeddings import ComposedEmbeddings
 from simrec.models.factor.training import FactorModel, FactorSettings, Power
 from simrec.models.interface import Training
+from simrec.ranking import Query
 
 
 def _caution(settings: Mapping[str, Any]) -> float:
@@ -68,8 +69,8 @@ class FM(FactorModel[FMSettings]):
         inverses = 1 / np.maximum(events.chances, self.settings.least_propensity, dtype=np.float64)
         return np.nan_to_num(inverses / np.nanmean(inverses), nan=1.0)
 
-    def score(self, users: Ints) -> Floats:
-        rows = self.users.weights.take(users, axis=0)
+    def score(self, query: Query) -> Floats:
+        rows = self.users.weights.take(query.users, axis=0)
         rows[:, -1] += self.bias.weights[0, 0]  # with the user's bias, which saves a pass over the scores
         return rows @ self.items.weights.T
 

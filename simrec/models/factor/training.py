@@ -16,7 +16,7 @@ from simrec.models.factor.embeddings import Embeddings
 from simrec.models.factor.kernels import add_pair_gradients, pair_scores
 from simrec.models.factor.negatives import NegativeSampler
 from simrec.models.interface import Model, ModelSettings, Training
-from simrec.ranking import Candidates
+from simrec.ranking import Candidates, Query
 
 _STEPS_PER_EPOCH = 32
 _BATCH_LIMITS = (64, 8192)
@@ -56,6 +56,8 @@ _Settings = TypeVar("_Settings", bound=FactorSettings)
 class FactorModel(Model, Generic[_Settings]):
     """Minimises the loss summed over all events + l2 / 2 x the squared norm of all rows."""
 
+    scores_depend_on_user_alone = True
+
     def __init__(self, settings: _Settings) -> None:
         self.settings = settings
 
@@ -92,8 +94,8 @@ class FactorModel(Model, Generic[_Settings]):
         for _ in self.run_epochs(training, epochs):
             pass
 
-    def score(self, users: Ints) -> Floats:
-        return self.users.weights.take(users, axis=0) @ self.items.weights.T
+    def score(self, query: Query) -> Floats:
+        return self.users.weights.take(query.users, axis=0) @ self.items.weights.T
 
     def item_vectors(self) -> Floats:
         return self.items.weights[:, : self.settings.dim]

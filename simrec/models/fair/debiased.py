@@ -10,7 +10,7 @@ from simrec.models.factor.bpr import BPR, BPRSettings
 from simrec.models.factor.kernels import add_rows
 from simrec.models.interface import Training
 
-# Below this the KL term pulls no harder. A newcomer's scores start with little variance, and an unbounded pull
+# Below this the KL term weight_blocks no harder. A newcomer's scores start with little variance, and an unbounded pull
 # would swamp Adam's memory of their events.
 _LEAST_VARIANCE = 0.5
 

@@ -7,6 +7,7 @@ from simrec.core.settings import Count, NonNegative, Positive
 from simrec.models.factor.bpr import BPR, BPRSettings
 from simrec.models.factor.embeddings import Embeddings
 from simrec.models.interface import Training
+from simrec.ranking import Query
 
 
 class FATRSettings(BPRSettings):
@@ -39,8 +40,8 @@ class FATR(BPR):
         super().grow(training)
         self.items.weights[:, self.settings.dim :] = training.groups.members
 
-    def score(self, users: Ints) -> Floats:
-        return self.users.weights[users, : self.settings.dim] @ self.item_vectors().T
+    def score(self, query: Query) -> Floats:
+        return self.users.weights[query.users, : self.settings.dim] @ self.item_vectors().T
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
         super().add_gradients(users, items)

@@ -1,0 +1,76 @@
+"""A metric describes itself, so that tables, figures and the manual need no list of their own."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Stage = Literal["validation", "test", "round", "end"]
+"""When a metric is measured: offline on validation or test events, in each simulated round, or after the last one."""
+
+OFFLINE: tuple[Stage, ...] = ("validation", "test")
+EVERYWHERE: tuple[Stage, ...] = (*OFFLINE, "round")
+
+NO_LISTS = "these users got no list"
+NOTHING_CONSUMED = "these agents consumed nothing"
+NO_AGENTS = "there are no such agents"
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The values that a metric can take, and how a change in it is read."""
+
+    lowest: float
+    highest: float
+    change_in: Literal["points", "percent", "own unit"] = "own unit"
+    """A share changes by percentage points. An amount changes by a percentage of the baseline's level."""
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.lowest, self.highest
+
+
+SHARE = Unit(0.0, 1.0, "points")
+INDEX = Unit(0.0, 1.0)
+DISTANCE = Unit(0.0, 2.0)
+AMOUNT = Unit(0.0, math.inf, "percent")
+NON_NEGATIVE = Unit(0.0, math.inf)
+NUMBER = Unit(-math.inf, math.inf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """One number that is measured for a group of users, with all that a reader needs to know about it."""
+
+    name: str
+    """Its name in result files and scenarios."""
+    label: str
+    """Its name in the report."""
+    better: Literal["higher", "lower", "neither"]
+    unit: Unit
+    meaning: str
+    """A sentence that explains it to a reader of the report."""
+    empty_when: str
+    """A clause that says when it has no value."""
+    stages: tuple[Stage, ...]
+    measure: Callable[[Any], float] | None = None
+    """The function that computes it, or gives NaN. A dynamic computes its own metrics, and gives no function.
+
+    It gets `ServedLists` at the stage `validation`, and their subclasses `OfflineLists` at `test` and `RoundLists` at
+    `round`. At `end` it gets an `ArmEnd`.
+    """
+    needs: Literal["repeats", "providers"] | None = None
+    """What the data must have for it to be measured at all."""
+    headline: str | None = None
+    """The subject of its sentence in the report's opening. Without one, it is named there only as a cost."""
+    in_terminal: bool = False
+    """Whether the command line's tables have a row for it."""
+    figure: Literal["trend", "trend by cluster"] | None = None
+    """Whether the report draws it over the rounds, and also for each user cluster."""
+    per_agent: bool = False
+    """Whether it is a mean over agents, so that the groups of an A/B test can stand for everyone."""
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether the loop measures it, so that arms have an effect on it."""
+        return "round" in self.stages or "end" in self.stages

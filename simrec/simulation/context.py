@@ -1,0 +1,172 @@
+"""What stays fixed throughout one replicate of a world."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from simrec.audience import Audience
+from simrec.core.arrays import Bools, Ints
+from simrec.core.streams import Streams
+from simrec.data import (
+    ITEM_CLUSTERS,
+    Dataset,
+    Events,
+    Features,
+    Groups,
+    Period,
+    Providers,
+    invented_ids,
+    populations,
+)
+from simrec.dynamics import WorldSettings
+from simrec.dynamics.new_items import CatalogueChanges, NewItems, NewItemsSettings
+from simrec.metrics import PluginMetricSettings
+from simrec.policy import PolicySettings
+from simrec.ranking import Candidates
+from simrec.scenario import Scenario, SimulationSettings, TrainingSettings
+
+_RECENT_SHARE = 0.1  # of the log's period, so that a weekly programme between two episodes is not lost
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The times of the rounds, on the log's own scale. Round 1 begins at the log's last event."""
+
+    period: Period
+    round_length: float
+
+    def time_in(self, round_number: int, progress: float = 0.5) -> float:
+        """Return the time at which that share of a round has passed. The rehearsal, round 0, has round 1's times."""
+        return self.period.end + (max(round_number, 1) - 1 + progress) * self.round_length
+
+    def available(self, log: Events, round_number: int) -> Bools:
+        """Return which items are available in a round, which is decided at its middle."""
+        return log.availability.at(self.time_in(round_number)) if log.availability else np.ones(log.n_items, bool)
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """What is known about the items. Where new ones will arrive, every array covers those too."""
+
+    groups: Groups
+    features: Features
+    """The items' ids and features, and with them the features of the log's users."""
+    clusters: Ints
+    """For each item, its index in ITEM_CLUSTERS."""
+    providers: Providers | None
+    changes: CatalogueChanges | None = None
+
+    def with_changes(self, changes: CatalogueChanges) -> Catalogue:
+        """Add the items that will arrive. Each is Niche, and has its original's groups, features and provider."""
+        originals = changes.originals
+        clusters = np.where(changes.is_new, ITEM_CLUSTERS.index("niche"), self.clusters[originals]).astype(np.int8)
+        if self.groups.names == ITEM_CLUSTERS:
+            members = clusters[:, None] == np.arange(len(ITEM_CLUSTERS))
+        else:
+            members = self.groups.members[originals]
+        ids = self.features.item_ids
+        features = replace(
+            self.features,
+            items={name: matrix[originals] for name, matrix in self.features.items.items()},
+            item_ids=(*ids, *invented_ids("new-item-", len(originals) - len(ids), list(ids))),
+        )
+        providers = replace(self.providers, of_items=self.providers.of_items[originals]) if self.providers else None
+        return Catalogue(Groups(self.groups.names, members), features, clusters, providers, changes)
+
+
+@dataclass(frozen=True)
+class AgentOrigins:
+    """Whom each agent is modelled on. A newcomer inherits this from the agent whose index it takes over."""
+
+    users: Ints
+    """The user of the log. Where there are more agents than users, several share one."""
+    clusters: Ints
+    """That user's cluster."""
+    has_clusters: bool
+    """False where there is no log to cluster users by."""
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def populations(self) -> dict[str, Bools]:
+        """Return the groups of agents for which metrics are measured, as masks by name."""
+        masks = dict(populations(self.clusters))
+        return masks if self.has_clusters else {"all": masks["all"]}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What a run records beyond the built-in metrics."""
+
+    plugin_metrics: dict[str, PluginMetricSettings]
+    dynamics: frozenset[str]
+    """The dynamics that are on in any world. Their metrics are measured in all."""
+    keeps_impressions: bool
+    estimated: dict[str, PolicySettings]
+    """By name, the policies whose yield is estimated from each arm's last round."""
+
+
+@dataclass(frozen=True)
+class ReplicateContext:
+    """The fixed parts of a replicate, other than its audience. All arms of the replicate share them."""
+
+    world: WorldSettings
+    n_rounds: int
+    k: int
+    """The length of the lists that agents get."""
+    training: TrainingSettings
+    clock: Clock
+    catalogue: Catalogue
+    agents: AgentOrigins
+    recording: Recording
+    streams: Streams
+
+    @classmethod
+    def of(
+        cls, scenario: Scenario, dataset: Dataset, replicate: int, world: WorldSettings | None = None
+    ) -> ReplicateContext:
+        """Return the context of a replicate, in the scenario's own world or in another."""
+        world = world or scenario.world
+        simulation = scenario.simulation or SimulationSettings.model_construct(arms={})
+        origins = np.arange(dataset.events.n_users) if dataset.origins is None else dataset.origins
+        return cls(
+            world=world,
+            n_rounds=simulation.rounds,
+            k=scenario.served_k,
+            training=simulation.training,
+            clock=Clock(dataset.period, world.volume * dataset.period.duration),
+            catalogue=Catalogue(dataset.groups, dataset.features, dataset.item_clusters, dataset.providers),
+            agents=AgentOrigins(origins, dataset.user_clusters, scenario.has_log),
+            recording=Recording(scenario.metrics, scenario.dynamics, scenario.keeps_impressions, scenario.estimated),
+            streams=Streams(scenario.seed, replicate),
+        )
+
+    def with_new_items(self, log: Events) -> ReplicateContext:
+        """Return this context with the items that will arrive and retire in its catalogue, if any do."""
+        if NewItems.name not in self.recording.dynamics:
+            return self
+        available = self.clock.available(self.continued(log), 1)
+        changes = CatalogueChanges.drawn(available, NewItemsSettings.within(self.world), self.n_rounds, self.streams)
+        return replace(self, catalogue=self.catalogue.with_changes(changes))
+
+    def candidates(self, consumed: Events) -> Candidates:
+        """Return what each user may be shown: everything, or else, without repeats, what they have not consumed."""
+        return Candidates.unconsumed(consumed[:0] if self.world.allows_repeats else consumed)
+
+    def continued(self, log: Events) -> Events:
+        """Return the log with the availability that the rounds will have."""
+        if log.availability is None or self.world.catalogue == "windows":
+            return log
+        period = self.clock.period
+        frozen = log.availability.frozen(period.end - _RECENT_SHARE * period.duration, period.end)
+        return replace(log, availability=frozen)
+
+
+@dataclass(frozen=True)
+class Replicate:
+    """One independent draw of a world: its calibrated audience, and all else that its arms share."""
+
+    context: ReplicateContext
+    audience: Audience

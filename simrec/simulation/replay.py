@@ -1,0 +1,68 @@
+"""Replaying a log: asking what a policy would have listed at the time of each logged event."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from simrec.core.arrays import Ints, blocks
+from simrec.core.plugins import during
+from simrec.data import Events
+from simrec.policy import PolicySettings
+from simrec.ranking import Candidates, History, Query
+from simrec.simulation.context import ReplicateContext
+from simrec.simulation.retraining import retrain
+from simrec.simulation.state import RecommenderState
+
+
+class Replay:
+    """This makes the query that would have come just before a logged event."""
+
+    def __init__(self, log: Events, allows_repeats: bool) -> None:
+        self._log = log
+        self._history = History.of(log)
+        self._n_earlier = log.positions()
+        self._by_user = log.order_by_user()
+        self._places = np.argsort(self._by_user)  # in that order, a user's earlier events stand just before an event
+        self._n_hidden = self._n_earlier * (~log.is_anonymous(log.users) & (not allows_repeats))
+
+    @property
+    def most_hidden(self) -> int:
+        """The most items that any one query hides."""
+        return int(self._n_hidden.max())
+
+    def query(self, events: Ints) -> Query:
+        """Return a query with a row for each of these positions in the log."""
+        log = self._log
+        assert log.times is not None
+        n_hidden = self._n_hidden[events]
+        rows = np.repeat(np.arange(len(events)), n_hidden)
+        steps_back = np.cumsum(n_hidden)[rows] - np.arange(len(rows))
+        earlier_items = log.items[self._by_user[self._places[events][rows] - steps_back]]
+        hidden = Events(rows, earlier_items, len(events), log.n_items).pairs()
+        candidates = Candidates(hidden, log.availability, log.times[events])
+        return Query(log.users[events], candidates, self._history, self._n_earlier[events])
+
+
+@during("Calibration for round 1")
+def list_share_limit(log: Events, starting: PolicySettings, context: ReplicateContext) -> float:
+    """Return the share of the log's events that were in their user's list. No more can have come from the list.
+
+    A personal model would recall the events that it was trained on, so it is judged on a random fifth of them.
+    """
+    rng = context.streams.get("list share limit")
+    recommender = RecommenderState.starting_from(log, context.world.volume)
+    is_judged = np.ones(len(log), dtype=bool)
+    if starting.model.build().personal:
+        is_judged = rng.permutation(len(log)) < len(log) / 5
+        recommender = replace(recommender, log=log[~is_judged], event_rounds=recommender.event_rounds[~is_judged])
+    policy = retrain(recommender, starting, context, 1)
+
+    replay = Replay(log, context.world.allows_repeats)
+    by_user = log.order_by_user()
+    judged_events = by_user[is_judged[by_user]]
+    n_listed = 0
+    for block in blocks(len(judged_events), replay.most_hidden):
+        events = judged_events[block]
+        lists = policy.lists(replay.query(events), context.k, rng)
+        n_listed += (lists == log.items[events, None]).sum()
+    return float(n_listed / len(judged_events))

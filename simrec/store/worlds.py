@@ -1,0 +1,68 @@
+"""What a run records about each simulated world. It is stored in the manifest, under `calibration`."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from simrec.audience import Calibration
+
+BASE_WORLD = "base"
+"""The name of the scenario's own world. The others are named after what they change, as `popularity_as_taste=1`."""
+
+
+@dataclass(frozen=True)
+class Variation:
+    """The one key of `world` in which a world differs from the base world."""
+
+    key: str
+    value: Any
+    base_value: Any
+
+
+@dataclass(frozen=True)
+class WorldRecord:
+    """The values that were settled for one world before its first round."""
+
+    list_share: float
+    """The share of consumption that comes from the list at the start."""
+    list_share_limit: float | None
+    """The most that the log allows for that, if it was collected under the starting policy."""
+    turnover: float
+    """The share of agents who leave after a round."""
+    replicates: tuple[Calibration | None, ...]
+    """The calibration of each replicate. A supplied audience has none."""
+    variation: Variation | None = None
+    """None for the base world."""
+    items_available: tuple[int, ...] = ()
+    """Where items have windows and no new ones arrive, the number that are available in each round."""
+    demand_available: tuple[float, ...] = ()
+    """For each round, those items' share of the views in the log's last tenth."""
+
+    def to_json(self) -> dict[str, Any]:
+        stored: dict[str, Any] = {
+            "list_share": self.list_share,
+            "list_share_limit": self.list_share_limit,
+            "turnover": self.turnover,
+            "replicates": [
+                {"replicate": number, **(asdict(calibration) if calibration else {})}
+                for number, calibration in enumerate(self.replicates, start=1)
+            ],
+        }
+        if variation := self.variation:
+            stored |= {"assumption": variation.key, "value": variation.value, "base": variation.base_value}
+        if self.items_available:
+            stored |= {"items_on_offer": list(self.items_available), "demand_on_offer": list(self.demand_available)}
+        return stored
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "WorldRecord":
+        solved = ({key: value for key, value in each.items() if key != "replicate"} for each in stored["replicates"])
+        is_varied = "assumption" in stored
+        return cls(
+            list_share=stored["list_share"],
+            list_share_limit=stored["list_share_limit"],
+            turnover=stored["turnover"],
+            replicates=tuple(Calibration(**values) if values else None for values in solved),
+            variation=Variation(stored["assumption"], stored["value"], stored["base"]) if is_varied else None,
+            items_available=tuple(stored.get("items_on_offer", ())),
+            demand_available=tuple(stored.get("demand_on_offer", ())),
+        )
