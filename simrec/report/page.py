@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from simrec.core.errors import InputError
+from simrec.core.files import written_atomically
 from simrec.data import FRAME
 from simrec.report import (
     assumptions,
@@ -62,9 +63,8 @@ def write_report(results: Results, folder: Path, run_all: gallery.RunAll = galle
             caveats=caveats(results),
             goal=goal_finding(results),
         )
-        partial = folder / ".simrec-report"
-        partial.write_text(templates.get_template("page.html").render(), "utf-8")
-        partial.replace(page)
+        with written_atomically(page, folder / ".simrec-report") as stream:
+            stream.write(templates.get_template("page.html").render().encode())
     except OSError as error:
         raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from None
     return page

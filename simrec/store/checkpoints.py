@@ -1,6 +1,5 @@
 """The work that a run has done so far, from which it continues or grows."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from tqdm import tqdm
 
 from simrec.core.digests import digest, own_code
 from simrec.core.errors import InputError, StoppedError
+from simrec.core.files import written_atomically
 from simrec.core.settings import Settings
 from simrec.store.serialization import UnpackableError, pack, unpack
 
@@ -55,17 +55,12 @@ class CheckpointStore:
         self.keep(key)
         self._before_saving()
         file.parent.mkdir(exist_ok=True)
-        partial = file.with_suffix(".partial")
         try:
-            with partial.open("wb") as stream:
+            with written_atomically(file, file.with_suffix(".partial")) as stream:
                 pack(value, stream)
-            flush(partial)
-            partial.replace(file)
         except UnpackableError as error:
             self._report_unsaved(str(error))
             return False
-        finally:
-            partial.unlink(missing_ok=True)
         return True
 
     def drop(self, key: str) -> None:
@@ -111,9 +106,3 @@ class CheckpointStore:
         if self._folder:
             with suppress(OSError):
                 self._folder.rmdir()
-
-
-def flush(file: Path) -> None:
-    """To the disk itself, before the file takes its name: after a power cut it could otherwise be empty."""
-    with file.open("r+b") as stream:
-        os.fsync(stream.fileno())

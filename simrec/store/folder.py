@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from simrec.core.errors import InputError, StoppedError
-from simrec.store.checkpoints import flush
+from simrec.core.files import flush, written_atomically
 from simrec.store.files import UNFINISHED, Parts, manifest_of, write_results
 from simrec.store.results import Results
 
@@ -118,10 +118,8 @@ class RunFolder:
         if contents is None:
             (self.path / UNFINISHED).unlink(missing_ok=True)
         elif contents != self._unfinished():
-            partial = self.path / f"{UNFINISHED}.partial"
-            partial.write_text(json.dumps(contents), encoding="utf-8")
-            flush(partial)
-            partial.replace(self.path / UNFINISHED)
+            with written_atomically(self.path / UNFINISHED, self.path / f"{UNFINISHED}.partial") as stream:
+                stream.write(json.dumps(contents).encode())
 
     def _unfinished(self) -> list[str] | None:
         try:
