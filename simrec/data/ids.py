@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from simrec.core.arrays import Ints
-from simrec.data.io.cells import all_match
-from simrec.data.io.values import refuse
+from simrec.data.io.cells import SAMPLE_ROWS, all_match
+from simrec.data.io.values import NA, refuse
 
-_ROUNDED = r"\d[.,]\d+[Ee]\+\d\d"
+# A float holds whole numbers exactly up to about 9e15. Larger ones come with an exponent, or from JSON with `.0`.
+_ROUNDED = r"\d[.,]\d+([Ee]\+\d\d|e[2-9]\d)|-?(9\d{15}|\d{17,})\.0"
 _ZERO_DECIMALS = r"(-?\d+)[.,]0+"
+_EXACT_WITH_ZERO_DECIMALS = r"-?(0*(\d{1,15}|[1-8]\d{15})\.0|\d+(,0+|\.00+))"
 _IN_BRACKETS = r"\[(.*\S.*[,\s].*|\s*(\d+|'.*'|\".*\"))\s*\]|\{.*,.*\}"
 _JOINED = r"[^\s|,;]+([|,;] ?[^\s|,;]+)+|\S*\d( \S*\d)+"
 _LEAST_USERS = 5
@@ -42,9 +44,17 @@ def natural_order(name: str) -> list[tuple[float, str, str]]:
     return [_id_order(piece) for piece in re.split(r"(\d+)", name)]
 
 
-def without_zero_decimals(text: pd.Series) -> pd.Series:
-    """Turn `104.0` into `104` where the whole column is written so, as pandas writes whole numbers with a gap."""
-    return text.str.replace(r"[.,]0+$", "", regex=True) if all_match(text, _ZERO_DECIMALS) else text
+def without_zero_decimals(text: pd.Series, missing_values: Sequence[str] = ()) -> pd.Series:
+    """Turn `104.0` into `104` where the whole column is written so, as pandas writes whole numbers with a gap.
+
+    Words for an empty cell may stand among the numbers. Numbers that a float has rounded keep their telltale decimal.
+    """
+    for cells in (text.head(SAMPLE_ROWS), text):  # the first rows usually settle it
+        filled = cells.dropna()
+        others = filled[~filled.str.fullmatch(_EXACT_WITH_ZERO_DECIMALS)]
+        if not others.isin([*missing_values, NA]).all():
+            return text
+    return text.str.replace(r"[.,]0+$", "", regex=True)
 
 
 def spellings(values: list[str]) -> list[str]:

@@ -47,6 +47,10 @@ class LoadReport:
     """The first rows of the columns that have no role."""
     item_columns: list[str] = field(default_factory=list)
     is_split: bool = False
+    has_item_lists: bool = False
+    """Whether a file was read that has a user and several of that user's items on each line."""
+    where_found: set[str] = field(default_factory=set)
+    """The keys of `data.where` for which some file had a column."""
     sampled_items: pd.Series | None = None
     """The items of `others`."""
     repeat_share: float = 0
@@ -68,9 +72,15 @@ class LoadReport:
         self.notes.append(note)
         self.unused_settings.append(note)
 
-    def note_short_lines(self, file: str, table: Table) -> None:
+    def note_odd_lines(self, file: str, table: Table) -> None:
+        """Account for the lines of a file that did not become a row each."""
         if lines := table.short_lines:
             self._note_rows(file, len(lines), _REASONS["too_few_fields"], listing("line", lines[:_PLACES_SHOWN]))
+        if table.n_continued_lines:
+            self.notes.append(
+                f"{file}: {table.n_continued_lines:,} line(s) continue a quoted field from the line above, and are not "
+                "rows of their own. If they should be, set data.quotes to bare."
+            )
 
     def note_rows_without(self, file: str, table: Table, role: str, rows: pd.Index) -> None:
         if len(rows):

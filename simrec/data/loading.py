@@ -26,7 +26,7 @@ from simrec.data.prepare import prepare
 from simrec.data.settings import DataSettings, GroupSettings
 from simrec.data.sources.reading import SYNTHETIC, Frames, file_or_frame, read_source
 from simrec.data.split import Split, as_given, leave_one_out
-from simrec.data.times import Period, moments_of
+from simrec.data.times import Period, as_seconds
 from simrec.data.titles import known_titles, labels
 from simrec.data.users import index_users, note_outsized
 from simrec.data.windows import WINDOWS, availability_of, with_windows
@@ -59,7 +59,10 @@ def load_dataset(
             return None
         file = path if isinstance(path, Frame) else file_or_frame(path, f"{role}s", frames)
         table = tables.spelled_as_in_log(tables.read_table(file, role, settings, load_report), rows[role])
-        return _with_labels_apart(table, role, features, settings, load_report)
+        try:
+            return _with_labels_apart(table, role, features, settings, load_report)
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
 
     item_table = read_table(settings.items or item_path, "item", item_features)
     user_table = read_table(settings.users or user_path, "user", user_features) if user_features else None
@@ -80,7 +83,7 @@ def load_dataset(
 
     users, user_ids, anonymous = index_users(rows["user"])
     items, item_ids = index_ids(rows["item"], [cell_text(item) for item in further_items])
-    times, dated = moments_of(rows["time"]) if "time" in rows else (np.arange(len(rows), dtype=float), False)
+    times, dated = as_seconds(rows["time"]) if "time" in rows else (np.arange(len(rows), dtype=float), False)
     availability = availability_of(item_table, pd.Index(item_ids), dated)
     events = Events(users, items, len(user_ids), len(item_ids), times, availability, anonymous)
     split = _given_split(events, rows, needs_validation, load_report) if "part" in rows else split_rule(events)
@@ -123,7 +126,7 @@ def load_dataset(
 def _while_available(rows: pd.DataFrame, item_table: pd.DataFrame | None, load_report: LoadReport) -> pd.DataFrame:
     if item_table is None or WINDOWS not in item_table:
         return rows
-    (items, ids), (moments, dated) = pd.factorize(rows["item"]), moments_of(rows["time"])
+    (items, ids), (moments, dated) = pd.factorize(rows["item"]), as_seconds(rows["time"])
     availability = availability_of(item_table, ids.astype("str"), dated)
     return (
         load_report.keep(rows, pd.Series(availability.holds(items, moments), rows.index), "unavailable")

@@ -28,7 +28,7 @@ class Columns(Settings):
 
     user: str | None = None
     item: str | None = None
-    time: str | tuple[str, str] | None = None
+    time: str | Annotated[tuple[str, ...], Field(min_length=2, max_length=4)] | None = None
     rating: str | None = None
     duration: str | None = None
     title: str | None = None

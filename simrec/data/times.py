@@ -17,12 +17,14 @@ from simrec.data.io.values import refuse
 DAY = 86_400
 _COMPACT = r"(199|20\d)\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}"
 _YEAR_LAST = r"\d{3,4}(199|20\d)\d"
+_AMAZON_DATE = r"(0[1-9]|1[0-2]) \d\d?, \d{4}"  # 09 13, 2009
 _LIKE_A_DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?(\D.*)?",
     r"\d\d?[-/.]\d\d?[-/.]\d{2,4}(\D.*)?",
     r"([A-Za-z]+,? )?(\d\d?[- ][A-Za-z]{3,10}\.?|[A-Za-z]{3,10} \d\d?,?)[- ]\d{2,4}(\D.*)?",
     r"(?i:[a-z]+,? )?(?i:\d\d?[-/ ]?[a-z]{3,9}[-/ ]?\d{4}|[a-z]{3} +\d\d? [\d:]+ .*\d{4})(\D.*)?",
-    r"[12]\d{9}(\d{3}|\d{6}|\d{9}|[.,]\d+)?",
+    r"[12]\d{9}(\d{3}|\d{6}|\d{9})?([.,]\d+)?",
+    _AMAZON_DATE,
     _COMPACT,
 )
 _MONTH = r"(?i)(?:^|[^a-z])(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -56,7 +58,7 @@ class Period:
         return str(np.datetime64(int(moment), "s")).replace("T", " ") if self.dated else f"{moment:g}"
 
 
-def moments_of(times: pd.Series) -> tuple[Floats, bool]:
+def as_seconds(times: pd.Series) -> tuple[Floats, bool]:
     """Seconds since 1970 and True; or, for numbers that are not Unix times, those numbers and False."""
     if times.dtype.kind == "M":
         return times.dt.as_unit("us").astype("int64").to_numpy() / 1e6, True
@@ -89,6 +91,8 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
         compact = _in_format(text.str.ljust(14, "0"), "%Y%m%d%H%M%S")
         if compact.notna().all():
             return compact
+    if all_match(text, _AMAZON_DATE):
+        return parse_times(text, "%m %d, %Y")
     if all_match(text, _YEAR_LAST):
         refuse(text, f"could be a date without separators. {advice}")
     if all_match(text, r"-?\d{1,18}|[1-8]\d{18}"):
@@ -115,7 +119,16 @@ def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
     return readings[0]
 
 
-def joined_with_clock(dates: pd.Series, clocks: pd.Series) -> pd.Series:
+def joined_time(columns: Sequence[pd.Series]) -> pd.Series:
+    """Return as one text a date and a time of day, or a year, a month, a day and optionally a time of day."""
+    if len(columns) == 2:
+        return _joined_with_clock(columns[0], columns[1])
+    years, months, days, *clocks = columns
+    dates = years + "-" + months.str.zfill(2) + "-" + days.str.zfill(2)
+    return _joined_with_clock(dates, clocks[0]) if clocks else dates
+
+
+def _joined_with_clock(dates: pd.Series, clocks: pd.Series) -> pd.Series:
     """Return the text of a date and a time of day. That may be an hour, or an hour and minutes as in 2015."""
     if all_match(clocks, r"\d{1,4}"):
         digits = clocks.str.zfill(2) + "00" if clocks.str.len().max() <= 2 else clocks.str.zfill(4)

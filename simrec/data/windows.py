@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,8 @@ from simrec.core.errors import InputError
 from simrec.data.availability import Availability
 from simrec.data.io import headers
 from simrec.data.io.tags import as_bars
-from simrec.data.io.values import CellError
-from simrec.data.times import DAY, moments_of, parse_times
+from simrec.data.io.values import NA, CellError
+from simrec.data.times import DAY, as_seconds, parse_times
 
 WINDOWS = " windows"
 """The column that `with_windows` adds: a list of (opens, closes) for each item. No header starts with a space."""
@@ -29,6 +30,7 @@ _NO_LIMIT = (
     r"25340[12]\d{6}(\d{3}){0,2}",  # the year 9999 as a Unix time
     r"000[01]-0[01]-0[01].*",
     r"[-+]?(?i:inf|infinity)",
+    NA,
 )
 _SEAMLESS = 1  # seconds between two windows
 
@@ -56,7 +58,9 @@ def one_row_each(table: pd.DataFrame) -> pd.DataFrame:
 def with_windows(table: pd.DataFrame, log_times: pd.Series | None, time_format: str | None) -> pd.DataFrame:
     """Adds WINDOWS, on the scale of the log's times."""
     names = window_columns(list(table.columns))
-    text = pd.DataFrame({key: table[name].fillna("").map(as_bars).str.split("|") for key, name in names.items()})
+    text = pd.DataFrame(
+        {key: table[name].fillna("").map(partial(as_bars, column=name)).str.split("|") for key, name in names.items()}
+    )
     if not names:
         return table
     text = text.explode(list(names)).astype("str").replace("", None).apply(_without_open_ends)
@@ -69,7 +73,7 @@ def with_windows(table: pd.DataFrame, log_times: pd.Series | None, time_format: 
         times = _parsed(cells, time_format)
     except CellError as error:
         raise InputError(f"The item table, item '{ids[error.row[0]]}': {error} For no limit, leave it empty.") from None
-    (logged, log_is_dated), (moments, is_dated) = moments_of(log_times), moments_of(times)
+    (logged, log_is_dated), (moments, is_dated) = as_seconds(log_times), as_seconds(times)
     if is_dated != log_is_dated:
         raise InputError(
             f"The item table's availability, such as '{cells.iloc[np.argmin(moments)]}', and the log's times should "

@@ -30,7 +30,7 @@ def test_an_items_categories_share_a_weight_of_one(encode):
     assert encode(["Drama|War", " drama ", "", "War|war"]).tolist() == [[0.5, 0.5], [1, 0], [0, 0], [0, 1]]
 
 
-@pytest.mark.parametrize("cells", [["1990", "2020", "", "2000"], ["0,5", "1e9", "", "0.75"]])
+@pytest.mark.parametrize("cells", [["1990", "2020", "", "2000"], ["0,5", "1e9", "", "0.75"], ["1", "3", "NA", "2"]])
 def test_numbers_become_centred_ranks(encode, cells):
     np.testing.assert_allclose(encode(cells).ravel(), np.array([-1, 1, 0, 0]) * 1.5**0.5, atol=1e-6)
 

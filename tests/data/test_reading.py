@@ -152,7 +152,7 @@ def test_a_date_and_a_time_of_day_can_be_two_columns(read):
 
 def test_lines_are_counted_past_blank_short_and_broken_ones(read):
     dataset = read('Title\nuser,item,note\n1,a,"x\ny"\n\n,,\n1,b\n,,z\n2,a,\n', min_rating=None)
-    assert "without a user (line 8)" in dataset.load_report.notes[1]
+    assert "without a user (line 8)" in dataset.load_report.notes[2]
 
 
 def test_files_past_the_limits_are_refused_before_they_are_read(read, monkeypatch):

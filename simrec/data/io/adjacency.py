@@ -9,21 +9,36 @@ from simrec.data.io.cells import SAMPLE_ROWS, OpenTable, Table, listing
 from simrec.data.io.text_file import TextFile
 
 _NUMBERS = r"[0-9]+([ \t]+[0-9]+)*"
+_DIGITS_OF_A_TIME = 9
 
 
-def has_layout(file: TextFile, is_of_a_split: bool) -> bool:
-    """Say whether the lines are lists, and not columns without a header, such as user, item and rating."""
+def has_layout(file: TextFile, is_of_a_split: bool, may_be_equally_long: bool) -> bool:
+    """Say whether the lines are lists, and not columns without a header, such as user, item and rating.
+
+    Args:
+        file: The file, of which only the first lines are judged.
+        is_of_a_split: Whether it is one file of a given split. Such a file may have one item on each line.
+        may_be_equally_long: Whether lines that all have the same number of items, two or more, can be lists.
+    """
     lines = [line.strip() for line in file.head if line.strip()]
     if not all(re.fullmatch(_NUMBERS, line) for line in lines):
         return False
     rows = [line.split() for line in lines]
     lengths = {len(row) for row in rows}
+    if lengths == {2}:
+        return is_of_a_split
     users = [int(row[0]) for row in rows]
     if len(set(users)) < len(users):
-        return is_of_a_split and lengths == {2}
+        return False
     if len(lengths) > 1:
         return max(lengths) > 2
-    return is_of_a_split and not any(len(cell) >= len("100000000") for row in rows for cell in row[2:])  # no times
+    has_unix_times = any(len(cell) >= _DIGITS_OF_A_TIME for row in rows for cell in row[2:])
+    return may_be_equally_long and not has_unix_times
+
+
+def has_several_items(file: TextFile) -> bool:
+    """Say whether any of the first lines has more than one item."""
+    return any(len(line.split()) > 2 for line in file.head)
 
 
 def open_adjacency(file: TextFile) -> OpenTable:

@@ -30,6 +30,8 @@ class Table:
     """From labels of `cells` to where a person finds those rows, such as `line 4, 9`."""
     short_lines: Sequence[int | str] = ()
     """Lines that were left out for having too few fields."""
+    n_continued_lines: int = 0
+    """The number of lines that continue a quoted field from the line above."""
     missing_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By column, the words such as NULL that were taken for an empty cell."""
 
@@ -96,6 +98,8 @@ def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _column_text(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
     if isinstance(column.dtype, pd.StringDtype):
         return column.astype("str")
     if column.dtype.kind in "iuM":

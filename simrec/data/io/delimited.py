@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -20,11 +20,11 @@ import pyarrow.compute as pc
 from simrec.core.errors import InputError
 from simrec.data.io.cells import CHUNK_ROWS, Header, OpenTable, Table, collect, listing
 from simrec.data.io.header_row import HeaderFinder, NoHeaderError
-from simrec.data.io.quoting import Quotes, swallowing_row, with_doubled_quotes
+from simrec.data.io.quoting import MultilineCell, Quotes, swallowing_row, with_doubled_quotes
 from simrec.data.io.text_file import TextFile
 
 _MOST_COLUMNS = 10_000
-_DELIMITERS = ("\t", "::", ";", ",", "|")  # the earlier ones are less likely to be part of a field
+_DELIMITERS = ("\x01", "\t", "::", ";", ",", "|")  # the earlier ones are less likely to be part of a field
 _SPACES = " "
 _FAULTS = {"TOO MANY COLUMNS": "more fields than the header", "LINE SIZE OVER MAXIMUM": "over 2 MB, or an open quote"}
 _UNMATCHED = "an unmatched quote"
@@ -74,7 +74,8 @@ def _fields(line: str, delimiter: str) -> list[str]:
     line = line[: csv.field_size_limit()]
     if len(delimiter) > 1:
         return [field.strip(' "') for field in line.split(delimiter)]
-    line = _single_spaced(line) if delimiter == _SPACES else line
+    if delimiter == _SPACES:
+        line = _single_spaced(line).removeprefix("# ")  # NumPy writes its header as a comment
     return [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
 
 
@@ -135,40 +136,44 @@ def _parse(file: TextFile, layout: Layout, needed: Sequence[str], is_a_guess: bo
         "escape": "\\" if layout.quotes == "backslash" else quote,
         "columns": {f"c{index}": "VARCHAR" for index in range(len(layout.names))},
     }
-    long_records: dict[int, str] = {}
+    multiline: list[MultilineCell] = []
     with in_duckdb(file, _body(file, layout)) as (database, path):
         batches = database.sql(
             """SELECT * FROM read_csv($path, delim = $delimiter, quote = $quote, escape = $escape, comment = '',
                columns = $columns, header = false, auto_detect = false, store_rejects = true)""",
             params=parameters | {"path": path},
         ).to_arrow_reader(CHUNK_ROWS)
-        cells, sample = collect(_chunks(batches, layout.delimiter, long_records), layout.names, needed)
+        cells, sample = collect(_chunks(batches, multiline), layout.names, needed)
         rejects = database.execute(
             "SELECT DISTINCT line, error_type, csv_line FROM reject_errors ORDER BY line"
         ).fetchall()
 
     short_lines = list(_short_lines(file, layout, rejects, is_a_guess))
-    if is_a_guess and long_records:
-        whole_rows = sample.drop(list(long_records), errors="ignore")
-        if (found := swallowing_row(list(long_records.values()), layout.delimiter, whole_rows)) is not None:
-            row = int(cells.index.searchsorted(list(long_records)[found]))
+    if is_a_guess and multiline:
+        is_padded = f"{layout.delimiter} " in file.head[max(layout.lines_to_skip - 1, 0)]
+        found = swallowing_row(multiline, layout.delimiter, sample, is_padded)
+        if found is not None:
+            row = int(cells.index.searchsorted(found))
             raise _RowError(
                 f"{file.path}, {_lines_of(file, layout, [row])}: a quote joins lines that look like rows of their own. "
                 "If they are, set data.quotes to bare. If they are one text, set it to doubled."
             )
-    return Table(cells.reset_index(drop=True), sample, partial(_lines_of, file, layout), short_lines)
+    n_continued_lines = sum(cell.text.count("\n") for cell in multiline)
+    places = partial(_lines_of, file, layout)
+    return Table(cells.reset_index(drop=True), sample, places, short_lines, n_continued_lines)
 
 
-def _chunks(batches: Iterable[pa.RecordBatch], delimiter: str, long_records: dict[int, str]) -> Iterator[pd.DataFrame]:
-    """Yield each batch as a data frame, and put the rows that run over several lines in `long_records`."""
+def _chunks(batches: Iterable[pa.RecordBatch], multiline: list[MultilineCell]) -> Iterator[pd.DataFrame]:
+    """Yield each batch as a data frame, and add the cells that run over several lines to `multiline`."""
     n_rows = 0
     for batch in batches:
-        # Searching a column's bytes at once is many times faster than searching each cell.
-        broken = [column for column in batch.columns if b"\n" in bytes(column.buffers()[-1] or b"")]
-        if broken:
-            rows = pc.indices_nonzero(reduce(pc.or_kleene, (pc.match_substring(each, "\n") for each in broken)))
-            records = pc.binary_join_element_wise(*batch.take(rows).columns, delimiter, null_handling="replace")
-            long_records.update(zip(pc.add(rows, n_rows).to_pylist(), records.to_pylist(), strict=True))
+        for position, column in enumerate(batch.columns):
+            # Searching a column's bytes at once is many times faster than searching each cell.
+            if b"\n" not in bytes(column.buffers()[-1] or b""):
+                continue
+            rows = pc.indices_nonzero(pc.match_substring(column, "\n"))
+            for row, text in zip(rows.to_pylist(), column.take(rows).to_pylist(), strict=True):
+                multiline.append(MultilineCell(n_rows + row, position, text))
         n_rows += len(batch)
         yield batch.to_pandas()
 
@@ -187,13 +192,31 @@ def _short_lines(
             continue
         # Programs that separate by tabs seldom quote. Among commas, a quote that never closes may be damage.
         never_closes = kind == "UNQUOTED VALUE" and first_line.count('"') % 2 == 1
-        advice = f"A field that holds {layout.delimiter!r} or a quote goes in double quotes, with its own ones doubled."
-        if '"' in content and layout.quotes != "bare":
-            advice += " If the quotes are part of the text, set data.quotes to bare."
+        advice = _advice_on_row(file, layout, content)
         raise _RowError(
             f"{file.path}, line {line + layout.lines_to_skip}: the row has {_FAULTS.get(kind, _UNMATCHED)}. {advice}",
             may_be_bare=layout.delimiter == "\t" or not never_closes,
         )
+
+
+def _advice_on_row(file: TextFile, layout: Layout, content: str) -> str:
+    """Say how to mend a row that could not be cut into fields."""
+    first_rows = [_fields(line, layout.delimiter) for line in file.head[layout.lines_to_skip :] if line.strip()]
+    has_one_more = all(len(row) == len(layout.names) + 1 for row in first_rows)
+    if has_one_more and len({row[0] for row in first_rows}) == len(first_rows) > 1:
+        return (
+            "Each row seems to begin with a row name, as R's write.table and pandas' to_string write them. Save the "
+            "file with row.names = FALSE or index=False, or give every column a name in the header."
+        )
+    if has_one_more and len(first_rows) > 1:
+        return (
+            f"So have the rows after it. Give every column a name in the header, and put a field that holds "
+            f"{layout.delimiter!r} in double quotes."
+        )
+    advice = f"A field that holds {layout.delimiter!r} or a quote goes in double quotes, with its own ones doubled."
+    if '"' in content and layout.quotes != "bare":
+        advice += " If the quotes are part of the text, set data.quotes to bare."
+    return advice
 
 
 def _lines_of(file: TextFile, layout: Layout, rows: Sequence[int]) -> str:

@@ -23,7 +23,7 @@ def read_friends(file: File, user_ids: list[str], settings: DataSettings, load_r
             f"{file}: data.friends needs two columns, or among more a user column and one called 'friend'. They are "
             "separated by commas, semicolons, tabs or spaces."
         )
-    load_report.note_short_lines(file.name, table)
+    load_report.note_odd_lines(file.name, table)
     cells = table.cells[names := _ends(list(table.cells.columns), settings)]
     if set(names) & set(user_ids):  # there is no header, and that was the first pair
         cells = pd.concat([pd.DataFrame([names], columns=names, dtype="str"), cells], ignore_index=True)

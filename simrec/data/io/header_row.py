@@ -10,6 +10,8 @@ from simrec.data.io import headers
 from simrec.data.io.cells import Header
 from simrec.data.settings import Columns, DataSettings
 
+_MOST_DIGITS_IN_A_NAME = 4
+
 
 class FoundHeader(NamedTuple):
     names: Header
@@ -101,12 +103,25 @@ def _is_data(row: Header) -> bool:
 
 
 def _heads(first: Header, others: Sequence[Header]) -> bool:
-    """Say whether a row has a word above a column in which every cell has a digit."""
+    """Say whether a row is a header: it has a word above a column of digits, and no cell like those below it."""
+    if _is_data(first):
+        return False
     columns = zip(*(row for row in others if len(row) == len(first) and any(row)), strict=True)
-    return not _is_data(first) and any(
-        name and not re.search(r"\d", name) and all(re.search(r"\d", cell) for cell in column)
-        for name, column in zip(first, columns, strict=False)
-    )
+    above_digits = [
+        (cell, column)
+        for cell, column in zip(first, columns, strict=False)
+        if cell and all(re.search(r"\d", below) for below in column)
+    ]
+    if any(_is_like(cell, column) for cell, column in above_digits):
+        return False
+    return any(not re.search(r"\d", cell) for cell, _ in above_digits)
+
+
+def _is_like(cell: str, column: Sequence[str]) -> bool:
+    """Say whether a cell has more digits than a name would, or differs from a cell below it only in its numbers."""
+    if len(re.findall(r"\d", cell)) > _MOST_DIGITS_IN_A_NAME:
+        return True
+    return re.sub(r"\d+", "0", cell) in {re.sub(r"\d+", "0", below) for below in column}
 
 
 def _shown(row: Header) -> str:

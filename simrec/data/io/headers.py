@@ -13,10 +13,8 @@ SERIES = r"(series?|show|programme|program|programa|brand)(id|name|title)?"
 _ITEM = "item|movie|film|programme|program|product|content|video|track|song|book|article"
 _WATCHED = "(watch|watched|play|played|view|viewed|viewing|listen|listened)"
 _UNIT = "((in)?(ms|s|secs?|seconds|mins?|minutes))"
-_CLICKS = (
-    "(is|has|was)?(click|clicked|clk|played|watched|viewed|consumed|purchased|interacted|taken|positive|relevant)"
-    "|label|target|response|reward"
-)
+_CLICK_VERBS = "click|clicked|clk|played|watched|viewed|read|consumed|purchased|interacted|taken"
+_CLICKS = f"(is|has|was)?({_CLICK_VERBS}|positive|relevant)(label|flag)?|label|target|response|reward"
 # A role's later patterns count only where the earlier ones find nothing. They add Spanish, Catalan, French and German.
 _USUAL_NAMES = {
     "user": (
@@ -39,8 +37,11 @@ _USUAL_NAMES = {
     ),
     "title": (rf"({_ITEM})?title|({_ITEM})name", r"titulo|titol|titre|titel"),
     "from_list": (r"(from|via)(list|rec|recs|recommendations?|recommender)",),
-    "event": (r"(user)?(event|action|behaviou?r|interaction)(type|name|kind)?|activitytype|btag|type|kind|activity",),
-    "label": (rf"{_CLICKS}|(is|has|was)?(like|liked)|thumbs?(up)?|vote|feedback",),
+    "event": (
+        r"(user)?(event|action|behaviou?r|interaction)(type(id|code)?|name|kind|action)?"
+        r"|activitytype|btag|type|kind|activity",
+    ),
+    "label": (rf"{_CLICKS}|(is|has|was)?(like|liked)|thumbs?(up)?|vote|votedup|isrecommended|feedback",),
     "count": (
         r"(n|num|total)?(plays|listens|views|streams|clicks)|(play|listen|view|watch|click)(count|cnt)s?"
         r"|counts?|cnt|times(played|watched|viewed)|weight|freq(uency)?",
@@ -60,6 +61,11 @@ def plain(header: str) -> str:
 def is_about_clicks(name: str) -> bool:
     """Say whether a column of that name says that an item was taken, and not that it was liked."""
     return bool(re.fullmatch(_CLICKS, plain(name)))
+
+
+def may_count_clicks(name: str) -> bool:
+    """Say whether a column of that name may hold how often an item was taken, in the place of yes and no."""
+    return bool(re.fullmatch(_CLICK_VERBS, plain(name)))
 
 
 def called(given: str | None, header: Sequence[str]) -> list[str]:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from simrec.core.errors import InputError
 from simrec.data.ids import parse_ids, refuse_lists, spellings
-from simrec.data.io import adjacency, headers, netflix, row_filters
+from simrec.data.io import adjacency, event_kinds, headers, netflix, row_filters
 from simrec.data.io.cells import OpenTable, Table
 from simrec.data.io.delimited import Layout, open_delimited
 from simrec.data.io.header_row import NoHeaderError, advice_on_naming, header_by_position, names_user_and_item
-from simrec.data.io.opening import Wanted, open_table
+from simrec.data.io.opening import Wanted, open_table, with_empty_cells
 from simrec.data.io.roles import Roles, roles_in
 from simrec.data.io.text_file import TextFile
 from simrec.data.io.typed import File, Frame
@@ -22,7 +22,7 @@ from simrec.data.io.unused_times import refuse_unused_times
 from simrec.data.io.values import CellError, are_yes_or_no, parse_durations, parse_from_list, parse_ratings
 from simrec.data.load_report import LoadReport
 from simrec.data.settings import NOBODY, Columns, DataSettings
-from simrec.data.times import joined_with_clock, parse_times
+from simrec.data.times import joined_time, parse_times
 
 NCF_SUFFIXES = (".train.rating", ".test.rating")
 _MOVIELENS_COLUMNS = ("user", "item", "rating", "time")
@@ -30,28 +30,33 @@ _NEEDED_IN_EVERY_ROW = ("user", "item", "time", "rating", "duration")
 
 
 def read_log(
-    file: File, settings: DataSettings, load_report: LoadReport, parts: Sequence[Path] = (), is_of_a_split: bool = False
+    file: File,
+    settings: DataSettings,
+    load_report: LoadReport,
+    parts: Sequence[Path] = (),
+    split_part: str | None = None,
 ) -> pd.DataFrame:
     """Read the events of a file, a data frame or a folder.
 
     Args:
         file: The log.
         settings: How to read it.
-        account: Is told what was left out, and which columns were taken.
+        load_report: Is told what was left out, and which columns were taken.
         parts: The files to read from a folder; by default all.
-        is_of_a_split: Whether the log is one file of a given split.
+        split_part: `train`, `valid` or `test` if the log belongs to a given split.
 
     Returns:
         The columns `user` and `item`; `time`, `title` and `from_list` if the log has them; and `rating`, `duration`
         and `programme` where the settings need them.
     """
-    opened = _open(file, settings, parts, is_of_a_split)
-    roles = roles_in(opened.header, settings, str(file), is_of_a_split)
-    table = opened.read(roles.needed)
+    opened = _open(file, settings, parts, partial(_known_layout, split_part=split_part, load_report=load_report))
+    roles = roles_in(opened.header, settings, str(file), is_of_a_split=split_part is not None)
+    table = with_empty_cells(opened.read(roles.needed), settings.missing_values, roles.numeric)
     if table.cells.empty:
         raise InputError(f"{file} has a header but no complete rows.")
-    load_report.note_short_lines(file.name, table)
+    load_report.note_odd_lines(file.name, table)
     load_report.dropped += Counter(too_few_fields=len(table.short_lines))
+    _note_where_columns(opened, settings, file, load_report)
 
     others = table.sample.drop(columns=[*roles.taken, *roles.where])
     _check_from_list(roles, table, settings, load_report)
@@ -60,6 +65,8 @@ def read_log(
     cells = row_filters.keep_where(cells, roles.where, settings.missing_values, load_report)
     cells = _complete_rows(cells, table, roles, settings, file, load_report)
     cells = _consumption(cells, roles, settings, str(file), load_report)
+    if roles.may_hide_events:
+        _refuse_hidden_events(opened, others, roles, str(file))
     load_report.sampled_items = table.sample[roles.read["item"][0]]
     load_report.others = others.loc[:, ~others.columns.isin(["", load_report.columns.get("label")])]
 
@@ -73,24 +80,47 @@ def read_log(
     return pd.DataFrame(columns, copy=False)
 
 
-def read_pairs(name: str, rows: pd.DataFrame, columns: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _note_where_columns(opened: OpenTable, settings: DataSettings, file: File, load_report: LoadReport) -> None:
+    """Record which columns of `data.where` the file has. Only a file of a given split may lack one."""
+    for name in settings.where:
+        if headers.called(name, opened.header):
+            load_report.where_found.add(name)
+        else:
+            load_report.note_unused(f"data.where had no effect on {file.name}, as it has no column '{name}'.")
+
+
+def _refuse_hidden_events(opened: OpenTable, others: pd.DataFrame, roles: Roles, file: str) -> None:
+    """Refuse a log in whose first rows an unused column holds kinds of event, whatever that column is called."""
+    if any(headers.is_about_clicks(name) and row_filters.is_yes_or_no(others[name]) for name in roles.labels):
+        return  # the clicks say which rows are consumption
+    for name, column in others.items():
+        if name not in roles.event_kinds and event_kinds.holds_actions(column, is_label=name in roles.labels):
+            whole_column = opened.read([name]).cells.iloc[:, 0]
+            event_kinds.refuse_mixed_events(whole_column, file)
+
+
+def read_pairs(
+    name: str, rows: pd.DataFrame, columns: Columns, has_header: bool | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the user and the item of every row, and the first rows of the other columns."""
     header = [str(each) for each in (*rows.index.names, *rows.columns)]
     named = {role: getattr(columns, role) for role in ("user", "item") if headers.candidates(role, header, columns)}
     ids_only = Columns(**named, **dict.fromkeys(("time", "event", "label", "count"), headers.ABSENT))
     load_report = LoadReport()
-    pairs = read_log(Frame(name, rows), DataSettings(source=name, columns=ids_only, missing_values=()), load_report)
+    settings = DataSettings(source=name, columns=ids_only, header=has_header, missing_values=())
+    pairs = read_log(Frame(name, rows), settings, load_report)
     if len(pairs) < len(rows):
         raise InputError(f"{name} have {len(rows) - len(pairs):,} row(s) without a user or an item.")
     return pairs[["user", "item"]], load_report.others
 
 
-def _open(file: File, settings: DataSettings, parts: Sequence[Path], is_of_a_split: bool) -> OpenTable:
+def _open(
+    file: File, settings: DataSettings, parts: Sequence[Path], known_layout: Callable[[TextFile], OpenTable | None]
+) -> OpenTable:
     columns = settings.columns
     if columns.user in columns.positions and columns.item in columns.positions:
         wanted = Wanted(bool, find_header=partial(header_by_position, settings=settings), sheet=settings.sheet)
     else:
-        known_layout = partial(_known_layout, is_of_a_split=is_of_a_split)
         wanted = Wanted(partial(names_user_and_item, columns=columns), known_layout, sheet=settings.sheet)
     try:
         return open_table(file, wanted, settings, parts)
@@ -101,7 +131,7 @@ def _open(file: File, settings: DataSettings, parts: Sequence[Path], is_of_a_spl
         raise InputError(advice) from None
 
 
-def _known_layout(text: TextFile, is_of_a_split: bool) -> OpenTable | None:
+def _known_layout(text: TextFile, split_part: str | None, load_report: LoadReport) -> OpenTable | None:
     if netflix.has_layout(text):
         return netflix.open_ratings_by_movie(text)
     if re.fullmatch(r"[^:]+::[^:]+::[\d.]+::\d+", text.first_line):
@@ -109,7 +139,12 @@ def _known_layout(text: TextFile, is_of_a_split: bool) -> OpenTable | None:
     is_named_so = text.path.name == "u.data" or text.path.name.endswith(NCF_SUFFIXES)
     if is_named_so and re.search(r"\t[\d.]+(\t|$)", text.first_line):
         return open_delimited(text, Layout("\t", _MOVIELENS_COLUMNS))
-    return adjacency.open_adjacency(text) if adjacency.has_layout(text, is_of_a_split) else None
+    # A test file of `user item rating` has one line for each user too, so the training file decides.
+    may_be_equally_long = split_part == "train" or load_report.has_item_lists
+    if not adjacency.has_layout(text, split_part is not None, may_be_equally_long):
+        return None
+    load_report.has_item_lists |= adjacency.has_several_items(text)
+    return adjacency.open_adjacency(text)
 
 
 def _check_from_list(roles: Roles, table: Table, settings: DataSettings, load_report: LoadReport) -> None:
@@ -136,7 +171,7 @@ def _consumption(
 ) -> pd.DataFrame:
     """Keep the rows that say that someone consumed something."""
     for name in roles.event_kinds:
-        row_filters.refuse_mixed_events(cells[name], file)
+        event_kinds.refuse_mixed_events(cells[name], file)
     if settings.columns.label and roles.labels:
         row_filters.require_yes_or_no(cells[roles.labels[0]], file)
     cells = row_filters.drop_negatives(cells, roles.labels, file, load_report)
@@ -177,4 +212,4 @@ def _reader(role: str, settings: DataSettings) -> Callable[[pd.Series], pd.Serie
 def _text(cells: pd.DataFrame, names: list[str]) -> pd.Series:
     if len(names) == 1:
         return cells[names[0]]
-    return joined_with_clock(cells[names[0]], cells[names[1]]).rename(" + ".join(names))
+    return joined_time([cells[name] for name in names]).rename(" + ".join(names))

@@ -1,21 +1,22 @@
 """Opening a table in any of its forms: text, JSON, Parquet, a workbook, a data frame, or a folder of parts."""
 
+import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from simrec.core.errors import InputError
-from simrec.data.ids import without_zero_decimals
-from simrec.data.io import parts, workbooks
+from simrec.data.ids import spellings, without_zero_decimals
+from simrec.data.io import headers, parts, workbooks
 from simrec.data.io.cells import Header, OpenTable, Table
 from simrec.data.io.delimited import find_layout, open_delimited
 from simrec.data.io.header_row import FoundHeader, HeaderFinder, NoHeaderError, first_row_that
 from simrec.data.io.json_lines import is_json, open_json
 from simrec.data.io.text_file import EmptyFileError, TextFile
 from simrec.data.io.typed import File, Frame, check_parquet_size, is_parquet, open_frame, open_parquet
+from simrec.data.io.values import NA
 from simrec.data.settings import DataSettings
 
 
@@ -41,16 +42,39 @@ def open_table(file: File, wanted: Wanted, settings: DataSettings, files: Sequen
         if isinstance(file, Path):
             check_parquet_size(file, [file])
         return _open_file(file, wanted, settings, {})
-    files = files or parts.part_files(file)
-    check_parquet_size(file, files)
-    opened = {}
-    for part in files:
-        with suppress(EmptyFileError):  # Spark writes one for each empty partition
-            name = part.relative_to(file).as_posix()
-            opened[name] = _open_file(part, wanted, settings, parts.partition_cells(part, file))
+    return _open_folder(file, files or parts.part_files(file), wanted, settings)
+
+
+def _open_folder(folder: Path, files: Sequence[Path], wanted: Wanted, settings: DataSettings) -> OpenTable:
+    """Open files of a folder as the parts of one table."""
+    check_parquet_size(folder, files)
+    opened: dict[str, OpenTable] = {}
+    known_columns: set[str] = set()
+    for file in files:
+        partition = parts.partition_cells(file, folder)
+        try:
+            table = _open_file(file, wanted, settings, partition)
+        except EmptyFileError:  # Spark writes one for each empty partition
+            continue
+        except NoHeaderError:
+            if opened:
+                raise _lacks_header(file, next(iter(opened))) from None
+            raise
+        own_columns = {headers.plain(name) for name in table.header if name not in partition}
+        if own_columns and known_columns and own_columns.isdisjoint(known_columns):
+            raise _lacks_header(file, next(iter(opened)))
+        known_columns |= own_columns
+        opened[file.relative_to(folder).as_posix()] = table
     if not opened:
-        raise InputError(f"{file} is a folder with no data in it.")
+        raise InputError(f"{folder} is a folder with no data in it.")
     return parts.joined(opened)
+
+
+def _lacks_header(file: Path, first_part: str) -> InputError:
+    return InputError(
+        f"{file} does not begin with the same header as {first_part}. If they are the parts of one table, give each "
+        "that header, or join them into one file. If they are not, name the file to read."
+    )
 
 
 def _open_file(file: File, wanted: Wanted, settings: DataSettings, partition: dict[str, str | None]) -> OpenTable:
@@ -73,23 +97,46 @@ def _open_file(file: File, wanted: Wanted, settings: DataSettings, partition: di
         table = workbooks.open_workbook(file, find_header, wanted.sheet)
     elif is_json(text := TextFile(file, settings.encoding)):
         table = checked(open_json(text))
+    elif re.match(r"\[?\{u?'", text.first_line):
+        raise InputError(
+            f"{file} holds Python dictionaries, with single quotes, which are not JSON. Read each line with "
+            "ast.literal_eval, and save the rows as JSON lines, CSV or Parquet."
+        )
     else:
         table = wanted.known_layout(text) or open_delimited(text, find_layout(text, find_header, settings.quotes))
     whole = parts.with_cells(table, partition)
-    return OpenTable(whole.header, lambda needed: _tidied(whole.read(needed), settings.missing_values))
+    return OpenTable(whole.header, lambda needed: _with_whole_numbers(whole.read(needed), settings.missing_values))
 
 
-def _tidied(table: Table, missing_values: Sequence[str]) -> Table:
-    """Undo what exporting did to the cells: `NULL` becomes an empty cell, and `104.0` becomes `104`."""
+def _with_whole_numbers(table: Table, missing_values: Sequence[str]) -> Table:
+    """Turn `104.0` into `104`. This is done for each file, as the parts of one table may differ in it."""
+    return _with_each_column(table, lambda column: without_zero_decimals(column, missing_values))
+
+
+def with_empty_cells(table: Table, missing_values: Sequence[str], numeric: Sequence[str] = ()) -> Table:
+    """Empty the cells that hold a word such as `NULL`. In the columns that `numeric` names, `NA` is such a word too."""
     missing_words = {}
 
-    def tidied(cells: pd.DataFrame) -> pd.DataFrame:
-        columns = {}
-        for place, (name, column) in enumerate(cells.items()):
-            if (is_missing := column.isin(missing_values)).any():
-                missing_words[name] = column[is_missing].unique().tolist()
-                column = column.mask(is_missing)
-            columns[place] = without_zero_decimals(column)
-        return pd.DataFrame(columns, cells.index, copy=False).set_axis(cells.columns, axis="columns")
+    def emptied(column: pd.Series) -> pd.Series:
+        words = spellings(list(missing_values))
+        if words and column.name in numeric:
+            words.append(NA)
+        is_missing = column.isin(words)
+        if not is_missing.any():
+            return column
+        missing_words[column.name] = column[is_missing].unique().tolist()
+        return column.mask(is_missing)
 
-    return replace(table, sample=tidied(table.sample), cells=tidied(table.cells), missing_words=missing_words)
+    return replace(_with_each_column(table, emptied), missing_words=missing_words)
+
+
+def _with_each_column(table: Table, change: Callable[[pd.Series], pd.Series]) -> Table:
+    """Apply a change to every column of the sample, and then of the cells."""
+
+    def changed(cells: pd.DataFrame) -> pd.DataFrame:
+        by_position = {
+            position: change(column) for position, (_, column) in enumerate(cells.items())
+        }  # names may recur
+        return pd.DataFrame(by_position, cells.index, copy=False).set_axis(cells.columns, axis="columns")
+
+    return replace(table, sample=changed(table.sample), cells=changed(table.cells))

@@ -1,10 +1,11 @@
 """A folder of files as one table, as Spark, Hive, Dask and pandas write them."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,14 +13,20 @@ import pandas as pd
 
 from simrec.core.errors import InputError
 from simrec.data.ids import natural_order
+from simrec.data.io import headers
 from simrec.data.io.cells import SAMPLE_ROWS, OpenTable, Table
+from simrec.data.io.event_kinds import event_words
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _NOT_DATA = (".", "_", "~$", "readme", "licen", "manifest", "thumbs.db", "desktop.ini")
 _TABLE_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+_HASH = r"(?<![a-z0-9])([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{6,})(?![a-z0-9])"
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
 
 
-def part_files(folder: Path) -> list[Path]:
+def data_files(folder: Path) -> list[Path]:
     """List the files in a folder and below it, without markers such as `_SUCCESS`."""
     for marker, name in _TABLE_FORMATS.items():
         if (folder / marker).is_dir():
@@ -28,12 +35,41 @@ def part_files(folder: Path) -> list[Path]:
                 "Export it as plain Parquet."
             )
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.stat().st_size)
-    files = [
-        path
-        for path in paths
-        if not any(name.casefold().startswith(_NOT_DATA) and "=" not in name for name in path.parts)
-    ]
+    files = [path for path in paths if not any(map(_is_marker, path.parts))]
     return [folder / path for path in sorted(files, key=lambda path: natural_order(path.as_posix()))]
+
+
+def _is_marker(name: str) -> bool:
+    return name.casefold().startswith(_NOT_DATA) and "=" not in name
+
+
+def part_files(folder: Path) -> list[Path]:
+    """List a folder's data files, unless their names suggest that they are not the parts of one table."""
+    files = data_files(folder)
+    paths = [file.relative_to(folder) for file in files]
+    is_marked = folder.suffix.lower() in (".parquet", ".pq") or (folder / "_SUCCESS").exists()
+    for path in paths[1:]:
+        first_words = _telling_words(paths[0])
+        words = _telling_words(path)
+        is_same_event = event_words(first_words) == event_words(words)
+        if words == first_words or (is_marked and is_same_event):
+            continue
+        advice = "give them names that differ only in a number, such as part-1.csv and part-2.csv"
+        if is_same_event:
+            advice += ", or put an empty file called _SUCCESS beside them"
+        raise InputError(
+            f"{folder} has {paths[0]} and {path}, whose names suggest different logs or tables. Name the one to read. "
+            f"If they are the parts of one, {advice}. If they are a split, call them train, valid and test."
+        )
+    return files
+
+
+def _telling_words(path: Path) -> str:
+    """Return a path without what varies among parts: numbers, month names, hashes, and all from a `key=value` on."""
+    names = takewhile(lambda name: "=" not in name, path.parts)
+    text = "/".join(names).casefold().removesuffix(".gz")
+    words = re.findall(r"[^\W\d_]+", re.sub(_HASH, "", text))
+    return " ".join(word for word in words if not re.fullmatch(_MONTH, word))
 
 
 def partition_cells(part: Path, folder: Path) -> dict[str, str | None]:
@@ -59,9 +95,24 @@ def with_cells(table: OpenTable, cells: Mapping[str, str | None]) -> OpenTable:
 def joined(parts: Mapping[str, OpenTable]) -> OpenTable:
     """Join tables, given by their files' names, end to end. A column that a part lacks is empty there."""
     header: list[str] = []
-    for part in parts.values():
-        header += [name for name in part.header if name not in header]
-    return OpenTable(header, partial(_read, parts))
+    respelled = {}
+    for file, part in parts.items():
+        respelled[file] = _spelled_as(header, part)
+        header += [name for name in respelled[file].header if name not in header]
+    return OpenTable(header, partial(_read, respelled))
+
+
+def _spelled_as(header: Sequence[str], part: OpenTable) -> OpenTable:
+    """Rename a part's columns as the earlier parts spell them, so that `Time` continues `time`."""
+    spellings = {headers.plain(name): name for name in header if name not in part.header}
+    new_names = {name: spellings.get(headers.plain(name), name) for name in part.header if name not in header}
+
+    def read(needed: Sequence[str]) -> Table:
+        table = part.read([name for name in part.header if new_names.get(name, name) in needed])
+        cells = table.cells.rename(columns=new_names)
+        return replace(table, cells=cells, sample=table.sample.rename(columns=new_names))
+
+    return OpenTable([new_names.get(name, name) for name in part.header], read)
 
 
 def _read(parts: Mapping[str, OpenTable], needed: Sequence[str]) -> Table:
@@ -86,5 +137,5 @@ def _read(parts: Mapping[str, OpenTable], needed: Sequence[str]) -> Table:
         end_to_end([table.sample.head(share) for table in tables]),
         places,
         [f"{line} of {name}" for name, table in zip(names, tables, strict=True) for line in table.short_lines],
-        {column: words for table in tables for column, words in table.missing_words.items()},
+        sum(table.n_continued_lines for table in tables),
     )

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from simrec.core.errors import InputError, suggestion
-from simrec.data.io import headers
+from simrec.data.io import event_kinds, headers
 from simrec.data.io.cells import Header
+from simrec.data.io.header_row import is_counting
 from simrec.data.settings import Columns, DataSettings
 
 _SETTINGS_THAT_NEED = {"min_rating": "rating", "min_watch": "duration", "list_values": "from_list"}
@@ -24,6 +25,8 @@ class Roles:
     """Columns that may say whether a row was consumed."""
     counts: list[str]
     """Columns that may say how often it was."""
+    may_hide_events: bool
+    """Whether no setting says which rows are consumption, so that the unused columns need a look."""
 
     @property
     def taken(self) -> list[str]:
@@ -33,12 +36,25 @@ class Roles:
     def needed(self) -> list[str]:
         return [*self.taken, *self.where, *self.event_kinds, *self.labels, *self.counts]
 
+    @property
+    def numeric(self) -> list[str]:
+        """The columns that hold times, numbers, or yes and no, and so no names."""
+        measured = [name for role in ("time", "rating", "duration") for name in self.read.get(role, ())]
+        return [*measured, *self.labels, *self.counts]
+
 
 def roles_in(header: Header, settings: DataSettings, file: str, is_of_a_split: bool) -> Roles:
-    """A file of a given split may lack the column that a filter needs, as it has usually been filtered already."""
-    columns = _by_name(settings.columns, header, file)
+    """Decide which of a log's columns are read, and as what.
+
+    A file of a given split may lack the column that a filter needs, as it has usually been filtered already.
+    """
+    columns = _by_name(settings, header, file)
     read = _columns_to_read(header, settings, columns, file, is_of_a_split)
-    where = {_column_called(name, header, file): values for name, values in settings.where.items()}
+    where = {
+        _column_called(name, header, file): values
+        for name, values in settings.where.items()
+        if not is_of_a_split or headers.called(name, header)
+    }
     settled = [*where, *(name for role, names in read.items() if role != "title" for name in names)]
     free = [name for name in header if name not in settled and header.count(name) == 1]
 
@@ -47,17 +63,45 @@ def roles_in(header: Header, settings: DataSettings, file: str, is_of_a_split: b
             return [name for name in headers.columns_for(role, header, columns, file) if name in free]
         return headers.candidates(role, free, columns)
 
+    is_chosen = any(_chooses_consumption(name, values, columns) for name, values in settings.where.items())
     labels = possible("label")
     if not columns.label and columns.rating != headers.ABSENT:
         labels += headers.candidates("rating", free, columns)
-    return Roles(read, where, possible("event"), labels, possible("count"))
+    if is_chosen and not columns.label:  # a play that was not liked is still a play
+        labels = [name for name in labels if headers.is_about_clicks(name)]
+    may_hide_events = not (is_chosen or columns.event or columns.label)
+    return Roles(read, where, possible("event"), labels, possible("count"), may_hide_events)
 
 
-def _by_name(columns: Columns, header: Header, file: str) -> Columns:
-    """Replace each position by the name that the header has there."""
+def _chooses_consumption(name: str, values: tuple[str | None, ...], columns: Columns) -> bool:
+    """Say whether an entry of `data.where` chooses clicks or kinds of event, rather than a device or a country."""
+    if headers.is_about_clicks(name) or any(event_kinds.event_words(value or "") - {"search"} for value in values):
+        return True
+    return bool(headers.candidates("event", [name], columns)) and not event_kinds.has_vague_name(name)
+
+
+def _numbers_are_names(settings: DataSettings, header: Header, file: str) -> bool:
+    """Say whether a number in `data.columns` means the column of that name, where the header has one."""
+    numbers = set(settings.columns.positions)
+    if not numbers or not is_counting(header) or "0" in numbers:
+        return True
+    if not numbers <= set(header):
+        return False
+    if settings.header is None:
+        raise InputError(
+            f"{file} has columns called 0, 1 and so on, so the numbers in data.columns could be these names or "
+            "positions counted from 1. Set data.header to true for names, or to false for positions."
+        )
+    return settings.header
+
+
+def _by_name(settings: DataSettings, header: Header, file: str) -> Columns:
+    """Return `data.columns` with each position replaced by the name that the header has there."""
+    columns = settings.columns
+    numbers_are_names = _numbers_are_names(settings, header, file)
 
     def name_at(given: str) -> str:
-        if given not in columns.positions or given in header:
+        if given not in columns.positions or (numbers_are_names and given in header):
             return given
         if not 1 <= int(given) <= len(header):
             raise InputError(f"{file} has the columns 1 to {len(header)}, and data.columns names column {given}.")

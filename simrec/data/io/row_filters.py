@@ -1,7 +1,5 @@
 """Which rows of a log are consumption: `data.where`, kinds of event, and yes-or-no labels."""
 
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -9,15 +7,11 @@ import pandas as pd
 from simrec.core.errors import InputError, suggestion
 from simrec.data.ids import spellings
 from simrec.data.io import headers
-from simrec.data.io.values import NO, YES, as_numbers
+from simrec.data.io.values import NO, YES, as_numbers, describe_values, folded
 from simrec.data.load_report import LoadReport
 
-_EVENT_WORDS = "impression|shown|exposure|click|play|view|watch|skip|purchase|cart|search|like"
 _LIKES = (*YES, "+1", "like", "liked", "up", "thumbs_up", "thumbs up", "thumbsup", "positive")
 _DISLIKES = (*NO, "-1", "-1.0", "dislike", "disliked", "down", "thumbs_down", "thumbs down", "thumbsdown", "negative")
-_ABOUT_ANYTHING = ("type", "kind", "activity")  # these may as well say whether an item is a film or a series
-_VALUES_SHOWN = 12
-_MOST_KINDS = 200  # a column with more values numbers the events
 
 
 def keep_where(
@@ -33,7 +27,9 @@ def keep_where(
         present = column.unique().tolist()
         matches = {value: _matching(value, present, missing_values) for value in values}
         if not any(matches.values()):
-            raise InputError(f"data.where: no row has {_listed(values)} in the column '{name}'. {_counts(column)}")
+            raise InputError(
+                f"data.where: no row has {_listed(values)} in the column '{name}'. {describe_values(column)}"
+            )
         for value in (value for value, found in matches.items() if not found):
             load_report.notes.append(
                 f"data.where: no row has '{value}' in '{name}'. {suggestion(value or '', present)}"
@@ -43,31 +39,8 @@ def keep_where(
 
 
 def _matching(value: str | None, present: Sequence[str], missing_values: Sequence[str]) -> list[str]:
-    names = [""] if value is None or value in missing_values else spellings([_folded(value)])
-    return [each for each in present if _folded(each) in names]
-
-
-def _folded(value: str) -> str:
-    return unicodedata.normalize("NFKC", value).strip().casefold()
-
-
-def event_words(name: str) -> frozenset[str]:
-    """Return the words in a name that are kinds of event, such as `click` in `clicks_2024.csv`."""
-    return frozenset(re.findall(rf"(?<![a-z])({_EVENT_WORDS})(?:e?s|e?d)?(?![a-z])", name.casefold()))
-
-
-def refuse_mixed_events(column: pd.Series, file: str) -> None:
-    """Refuse a log in which this column names several kinds of event, as an impression is not a play."""
-    kinds = {_folded(kind) for kind in column.dropna().unique()}
-    if headers.plain(str(column.name)) in _ABOUT_ANYTHING and sum(bool(event_words(kind)) for kind in kinds) < 2:
-        return
-    if 1 < len(kinds) <= _MOST_KINDS:
-        example = next((kind for kind in sorted(kinds) if re.match("play|watch|click|purchase", kind)), min(kinds))
-        raise InputError(
-            f"{file}: the column '{column.name}' names several kinds of event. {_counts(column.dropna())} Say which of "
-            f"them count as consumption, as in data.where: {{{column.name}: [{example}]}}. On the command line, that "
-            f"is --set 'data.where={{{column.name}: [{example}]}}'. If all count, set data.columns.event to none."
-        )
+    names = [""] if value is None or value in missing_values else spellings([folded(value)])
+    return [each for each in present if folded(each) in names]
 
 
 def drop_negatives(cells: pd.DataFrame, labels: Sequence[str], file: str, load_report: LoadReport) -> pd.DataFrame:
@@ -77,7 +50,7 @@ def drop_negatives(cells: pd.DataFrame, labels: Sequence[str], file: str, load_r
     """
     negatives = {name: values for name in labels if (values := _negative_values(cells[name]))}
     # A row that was clicked and not liked was still consumed, so a column of clicks decides where there is one.
-    of_clicks = [name for name in labels if headers.is_about_clicks(name) and _is_yes_or_no(cells[name])]
+    of_clicks = [name for name in labels if headers.is_about_clicks(name) and is_yes_or_no(cells[name])]
     deciding = of_clicks or list(negatives)
     if not set(deciding) & set(negatives):
         return cells
@@ -86,31 +59,37 @@ def drop_negatives(cells: pd.DataFrame, labels: Sequence[str], file: str, load_r
             f"{file}: both '{deciding[0]}' and '{deciding[1]}' could say whether a row was consumed. "
             "Name one in data.columns.label, or set that to 'none' to keep all rows."
         )
-    load_report.columns["label"] = name = deciding[0]
+    name = deciding[0]
+    load_report.columns["label"] = name
+    if "" not in negatives[name] and cells[name].hasnans:
+        n_empty = cells[name].isna().sum()
+        load_report.notes.append(f"{n_empty:,} row(s) say neither yes nor no in the column '{name}', and were kept.")
     return load_report.keep(cells, ~cells[name].fillna("").isin(negatives[name]), "negative")
 
 
 def require_yes_or_no(column: pd.Series, file: str) -> None:
     """Refuse a column that the scenario names as the label, if it is none."""
-    if not _is_yes_or_no(column):
+    if not is_yes_or_no(column):
         raise InputError(
             f"{file}: data.columns.label names '{column.name}', which holds more than yes and no. "
-            f"{_counts(column.fillna(''))} Choose the rows with data.where instead."
+            f"{describe_values(column.fillna(''))} Choose the rows with data.where instead."
         )
 
 
-def _is_yes_or_no(column: pd.Series) -> bool:
+def is_yes_or_no(column: pd.Series) -> bool:
     """Say whether a column is a label. A stray word does not change that, but a rating of 2 shows a longer scale."""
     counts = column.value_counts()
     is_known = counts.index.str.casefold().isin([*_LIKES, *_DISLIKES])
-    has_other_numbers = as_numbers(counts.index[~is_known].to_series()).notna().any()
-    is_a_scale = has_other_numbers and not headers.is_about_clicks(str(column.name))
+    is_number = as_numbers(counts.index[~is_known].to_series()).notna()
+    if headers.may_count_clicks(str(column.name)) and "0" in counts.index and is_number.all():
+        return True
+    is_a_scale = is_number.any() and not headers.is_about_clicks(str(column.name))
     return bool(2 * counts[is_known].sum() > counts.sum()) and not is_a_scale
 
 
 def _negative_values(column: pd.Series) -> list[str]:
     """Return the spellings of no in a label. A rating that is 0 throughout only fills its column, and is no label."""
-    if not _is_yes_or_no(column):
+    if not is_yes_or_no(column):
         return []
     values = column.dropna().unique()
     negatives = [value for value in values if value.casefold() in _DISLIKES]
@@ -123,17 +102,11 @@ def drop_zero_counts(cells: pd.DataFrame, name: str, load_report: LoadReport) ->
     """Leave out the rows with no plays in a column of play counts, and say that the counts are not used otherwise."""
     values = pd.Series(cells[name].dropna().unique())
     counts = as_numbers(values)
-    if counts.isna().any() or not (counts > 0).any():
+    if counts.isna().mean() > 0.5 or not (counts > 0).any():
         return cells
     if (counts > 1).any():
         load_report.notes.append(f"The counts in the column '{name}' are not used as repeats: each row is one event.")
     return load_report.keep(cells, ~cells[name].isin(values[counts == 0]), "zero_count")
-
-
-def _counts(column: pd.Series) -> str:
-    counts = column.value_counts()
-    shown = ", ".join(f"'{value[:40]}' ({count:,} rows)" for value, count in counts.head(_VALUES_SHOWN).items())
-    return f"It has {shown}{', ...' * (len(counts) > _VALUES_SHOWN)}."
 
 
 def _listed(values: Sequence[str | None]) -> str:

@@ -14,9 +14,10 @@ from simrec.data.io import headers
 from simrec.data.io.cells import Header, OpenTable, Table
 from simrec.data.io.delimited import Layout, open_delimited
 from simrec.data.io.header_row import NoHeaderError, is_counting
-from simrec.data.io.opening import Wanted, open_table
+from simrec.data.io.opening import Wanted, open_table, with_empty_cells
 from simrec.data.io.text_file import TextFile
 from simrec.data.io.typed import File
+from simrec.data.io.values import NA, as_numbers
 from simrec.data.load_report import LoadReport
 from simrec.data.settings import Columns, DataSettings
 from simrec.data.windows import one_row_each
@@ -38,7 +39,7 @@ _MOVIELENS_COLUMNS = {"item": ("item", "title", "genres"), "user": ("user", "gen
 def read_table(path: File, role: Role, settings: DataSettings, load_report: LoadReport) -> pd.DataFrame:
     """The table's other columns as text, indexed by id."""
     table = _table(path, role, settings)
-    load_report.note_short_lines(path.name, table)
+    load_report.note_odd_lines(path.name, table)
     cells = table.cells.drop_duplicates()
     ids, *rivals = _id_columns(list(cells.columns), role, settings)
     if rivals:
@@ -47,10 +48,21 @@ def read_table(path: File, role: Role, settings: DataSettings, load_report: Load
         )
     if without_id := int(cells[ids].isna().sum()):
         load_report.notes.append(f"{path.name}: left out {without_id:,} row(s) without an id.")
-    rows = one_row_each(cells.dropna(subset=ids).set_index(ids))
+    rows = cells.dropna(subset=ids).set_index(ids)
+    if settings.missing_values:
+        rows = rows.apply(_without_na_among_numbers)
+    rows = one_row_each(rows)
     if rows.index.has_duplicates:
         raise InputError(f"{path}: {role} '{rows.index[rows.index.duplicated()][0]}' has two different rows.")
     return rows
+
+
+def _without_na_among_numbers(cells: pd.Series) -> pd.Series:
+    """Empty the cells that hold R's `NA`, if all other cells hold numbers."""
+    is_na = cells == NA
+    if is_na.any() and as_numbers(cells[~is_na].dropna()).notna().all():
+        return cells.mask(is_na)
+    return cells
 
 
 def spelled_as_in_log(table: pd.DataFrame, logged: pd.Series) -> pd.DataFrame:
@@ -121,7 +133,7 @@ def read_headed(
         opened = open_table(file, Wanted(is_header, partial(_open_movielens, role=role)), settings)
     except NoHeaderError:
         return None
-    return opened.read(opened.header)
+    return with_empty_cells(opened.read(opened.header), settings.missing_values)
 
 
 def _open_movielens(text: TextFile, role: Role | None) -> OpenTable | None:

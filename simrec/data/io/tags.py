@@ -1,18 +1,19 @@
 """Cells that hold several labels, such as a film's genres."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
 
 from simrec.core.errors import InputError
+from simrec.data.io.list_cells import LIST, list_entries
 from simrec.data.load_report import LoadReport
 
 BAR = "|"
-_LIST = r"\[.*\]|\{.*\}"
-_ENTRY = r"""u?'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^,\s][^,]*)"""
-_MARKS = (";", ",", "/")
+
+
+_CHINESE_MARKS = ("\N{FULLWIDTH SEMICOLON}", "\N{FULLWIDTH COMMA}", "\N{IDEOGRAPHIC COMMA}")  # often mixed
+_MARKS = (";", ",", *_CHINESE_MARKS, "/")
 _WITHIN_A_NAME = "/"  # as in Sci-Fi/Fantasy
 
 
@@ -32,32 +33,37 @@ def with_bars(
 
     Args:
         cells: The column, under its name in the table.
-        separator: `data.separator`. Without one, it is found from the cells.
-        account: Is told of a separator that was found.
+        separator: `data.separator`. Without one, lists are parsed, and a separator is sought in the other cells.
+        load_report: Is told of a separator that was found.
         group_names: For the column of groups, those that the scenario names. Groups are never left in doubt.
     """
-    filled = cells.dropna()
-    if filled.str.fullmatch(_LIST).mean() > 0.5:
-        return cells.map(as_bars, na_action="ignore").astype("str").replace("", None)
-    if str(cells.name).endswith(":token_seq"):  # RecBole's name for words with spaces between them
-        separator = separator or " "
-    if separator is None and (separator := _separator_in(filled, group_names)):
+    if separator is None and str(cells.name).endswith(":token_seq"):  # RecBole's name for words between spaces
+        separator = " "
+    if separator:
+        return cells.str.replace(separator, BAR, regex=False)
+    is_list = cells.str.fullmatch(LIST)
+    separated = cells
+    if separator := _separator_in(cells[~is_list].dropna(), group_names):
+        for mark in _CHINESE_MARKS if separator in _CHINESE_MARKS else [separator]:
+            separated = separated.str.replace(mark, BAR, regex=False)
         load_report.notes.append(
             f"In the column '{cells.name}', '{separator}' separates several labels (data.separator)."
         )
-    return cells.str.replace(separator, BAR, regex=False) if separator else cells
+    if not is_list.any():
+        return separated
+    parsed = {text: as_bars(text, str(cells.name)) for text in cells[is_list].unique()}
+    return separated.mask(is_list, cells.map(parsed)).astype("str").replace("", None)
 
 
-def as_bars(text: str) -> str:
-    """Put `|` between the entries of a list as Python, JSON or PostgreSQL writes it. Other text stays as it is."""
-    if not re.fullmatch(_LIST, text):
-        return text
-    entries = ("".join(spellings) for spellings in re.findall(_ENTRY, text[1:-1]))
-    return BAR.join(map(_unescaped, entries))
-
-
-def _unescaped(text: str) -> str:
-    return re.sub(r"\\(u[0-9a-f]{4}|.)", lambda code: chr(int(code[1][1:], 16)) if code[1][1:] else code[1], text)
+def as_bars(text: str, column: str) -> str:
+    """Put `|` between the entries of a list in a cell of this column. Other text stays as it is."""
+    try:
+        return BAR.join(list_entries(text))
+    except ValueError:
+        raise InputError(
+            f"{text[:60]!r} in the column '{column}' is not a list of names. Write the names with '{BAR}' between "
+            f'them, as in Drama{BAR}Comedy. If the cell is one name, set data.separator to "{BAR}".'
+        ) from None
 
 
 def _separator_in(filled: pd.Series, group_names: Sequence[str] | None) -> str | None:

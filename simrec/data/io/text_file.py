@@ -57,7 +57,8 @@ class TextFile:
         """Yield the text below the first `skip` lines, in long runs of whole lines."""
         with self.open(skip) as text:
             while block := text.read(_BLOCK_CHARACTERS):
-                yield block + text.readline()
+                # Files that were joined end to end each bring their byte-order mark.
+                yield (block + text.readline()).replace("\n\ufeff", "\n").removeprefix("\ufeff")
 
     @contextmanager
     def _opened(self, mode: str, encoding: str | None = None) -> Iterator[IO[Any]]:

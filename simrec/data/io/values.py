@@ -1,5 +1,6 @@
 """Numbers, and yes or no, from their text."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import pandas as pd
@@ -8,6 +9,9 @@ from simrec.core.errors import InputError
 from simrec.data.io.cells import Table
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_VALUES_SHOWN = 12
+NA = "NA"
+"""R's word for an empty cell. It is also a code and a name, so it is empty only among numbers, times and labels."""
 YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr")
 NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "falso", "non", "faux", "nein", "falsch")
 
@@ -74,3 +78,17 @@ def parse_from_list(text: pd.Series, list_values: Sequence[str]) -> pd.Series:
         refuse(text[text.notna() & ~yes & ~words.isin(NO)], f"is neither yes nor no. {advice}")
     says_no = (text.notna() & ~yes).any()
     return yes.astype("float32").where(text.notna() | (not says_no))
+
+
+def folded(value: str) -> str:
+    """Return a value in the form in which it is compared: without letter case or surrounding space."""
+    return unicodedata.normalize("NFKC", value).strip().casefold()
+
+
+def describe_values(column: pd.Series) -> str:
+    """Return a sentence that lists a column's most frequent values with their counts."""
+    counts = column.value_counts()
+    shown = [f"'{value[:40]}' ({count:,} rows)" for value, count in counts.head(_VALUES_SHOWN).items()]
+    if len(counts) > _VALUES_SHOWN:
+        shown.append("...")
+    return f"It has {', '.join(shown)}."

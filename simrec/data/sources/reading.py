@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from simrec.core.errors import InputError
+from simrec.core.errors import InputError, suggestion
 from simrec.data.io.layouts import SPLIT_PARTS, files_at
 from simrec.data.io.logs import read_log
 from simrec.data.io.typed import File, Frame
@@ -35,8 +35,12 @@ class Source(NamedTuple):
 def read_source(settings: DataSettings, frames: Frames, load_report: LoadReport) -> Source:
     if settings.source == FRAME:
         if "train" in frames:
-            parts = {name: file_or_frame(FRAME, name, frames) for name in SPLIT_PARTS if name in frames}
-            return Source(_read_split(parts, settings, load_report))
+            logs = {
+                name: read_log(file_or_frame(FRAME, name, frames), settings, load_report, split_part=name)
+                for name in SPLIT_PARTS
+                if name in frames
+            }
+            return Source(_joined_split(logs, settings, load_report))
         return Source(read_log(file_or_frame(FRAME, "source", frames), settings, load_report))
     if settings.source == BROADCASTER_LIKE:
         log, programmes = (Frame(BROADCASTER_LIKE, rows) for rows in broadcaster_like())
@@ -57,11 +61,11 @@ def read_source(settings: DataSettings, frames: Frames, load_report: LoadReport)
             f"Built in: {', '.join(BUILT_IN)}."
         )
     files = files_at(path, settings.encoding)
-    rows = (
-        read_log(files.log, settings, load_report, files.parts)
-        if files.log
-        else _read_split(files.split, settings, load_report)
-    )
+    if files.log:
+        rows = read_log(files.log.path, settings, load_report, files.log.parts)
+    else:
+        logs = {name: read_log(log.path, settings, load_report, log.parts, name) for name, log in files.split.items()}
+        rows = _joined_split(logs, settings, load_report)
     return Source(rows, files.item_table, files.user_table)
 
 
@@ -73,8 +77,11 @@ def file_or_frame(path: str | Path, key: str, frames: Frames) -> File:
     return Frame("The data frame" + ("" if key == "source" else f" of {key}"), frames[key])
 
 
-def _read_split(files: Mapping[str, File], settings: DataSettings, load_report: LoadReport) -> pd.DataFrame:
-    parts = {name: read_log(file, settings, load_report, is_of_a_split=True) for name, file in files.items()}
+def _joined_split(parts: Mapping[str, pd.DataFrame], settings: DataSettings, load_report: LoadReport) -> pd.DataFrame:
+    for name in settings.where:
+        if name not in load_report.where_found:
+            hint = suggestion(name, [*load_report.columns.values(), *load_report.others.columns])
+            raise InputError(f"data.where: no file of the split has a column called '{name}'. {hint}")
     if unused := [f"data.{name}" for name in _FILTERS_BY_COUNT if getattr(settings, name) is not None]:
         load_report.note_unused(f"A given split keeps its users and items, so {', '.join(unused)} had no effect.")
     for key, column in ROW_MINIMUMS.items():
