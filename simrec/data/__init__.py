@@ -1,4 +1,4 @@
-"""Reading, preparing, splitting and clustering interaction logs."""
+"""This package reads an interaction log, and prepares, splits and clusters it. Start at `load_dataset`."""
 
 from simrec.data.availability import Availability
 from simrec.data.clusters import (

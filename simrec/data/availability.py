@@ -1,4 +1,4 @@
-"""When each item is on offer."""
+"""The windows of time in which each item can be recommended and consumed."""
 
 from __future__ import annotations
 
@@ -12,9 +12,15 @@ from simrec.core.arrays import Bools, Floats, Ints, kernel
 
 @dataclass(frozen=True)
 class Availability:
-    """Windows from `opens` to `closes`, both included and infinite where there is no limit.
+    """The windows of time in which the items are available.
 
-    They are in order of item and time. Every item has one or more, and an item's do not overlap.
+    The three arrays have an entry for each window, in order of item and then of time. Every item has at least one
+    window, and the windows of one item do not overlap.
+
+    Attributes:
+        items: The item to which each window belongs.
+        opens: The first time in each window, or minus infinity if there is no limit.
+        closes: The last time in each window, or infinity if there is no limit.
     """
 
     items: Ints
@@ -23,47 +29,58 @@ class Availability:
 
     @cached_property
     def starts(self) -> Ints:
-        """Where each item's windows begin, and where the last item's end."""
+        """The index of each item's first window, followed by the number of all windows."""
         return np.searchsorted(self.items, np.arange(self.items[-1] + 2))
 
-    def at(self, moment: float) -> Bools:
-        return self.counts(np.array([moment])) > 0
+    def at(self, time: float) -> Bools:
+        """Return, for each item, whether it is available at this time."""
+        return self.counts(np.array([time])) > 0
 
-    def holds(self, items: Ints, moments: Floats) -> Bools:
-        return _holds(self.starts, self.opens, self.closes, items, moments)
+    def holds(self, items: Ints, times: Floats) -> Bools:
+        """Return, for each pair of an item and a time, whether the item is available at that time."""
+        return _holds(self.starts, self.opens, self.closes, items, times)
 
-    def window_ends(self, items: Ints, moments: Floats) -> Floats:
-        """When the window closes in which each item is on offer at its moment."""
+    def window_ends(self, items: Ints, times: Floats) -> Floats:
+        """Return, for each pair of an item and a time, when the window that holds that time closes."""
         windows = self.starts[items]
-        while (later := (self.closes[windows] < moments) & (windows + 1 < self.starts[items + 1])).any():
-            windows = windows + later
-        return self.closes[windows]
+        while True:
+            must_advance = (self.closes[windows] < times) & (windows + 1 < self.starts[items + 1])
+            if not must_advance.any():
+                return self.closes[windows]
+            windows = windows + must_advance
 
-    def counts(self, moments: Floats) -> Ints:
-        """For each item, at how many of these moments it is on offer."""
-        ordered = np.sort(moments)
+    def counts(self, times: Floats) -> Ints:
+        """Return, for each item, at how many of these times it is available."""
+        ordered = np.sort(times)
         within = np.searchsorted(ordered, self.closes, "right") - np.searchsorted(ordered, self.opens)
         return np.add.reduceat(within, self.starts[:-1])
 
-    def eras(self, moments: Floats) -> Ints:
-        """The number of openings and closings so far, which is the same for moments with the same offer."""
-        return np.searchsorted(np.sort(self.opens), moments, "right") + np.searchsorted(np.sort(self.closes), moments)
+    def eras(self, times: Floats) -> Ints:
+        """Return, for each time, how many openings and closings have passed.
+
+        Times with the same number belong to one era, in which the same items are available.
+        """
+        return np.searchsorted(np.sort(self.opens), times, "right") + np.searchsorted(np.sort(self.closes), times)
 
     def frozen(self, since: float, end: float) -> Availability:
-        """The same until `end`. From then on, the items that were on offer at some time from `since` stay for good."""
-        begun = np.bincount(self.items, self.opens <= end)[self.items]
-        place = np.arange(len(self.items)) - self.starts[self.items]
-        is_last = place == begun - 1
-        stays = is_last & (self.closes >= since)
-        kept = (place < begun) | (place == 0)
-        opens = np.where(begun == 0, np.inf, self.opens)
-        return Availability(self.items[kept], opens[kept], np.where(stays | (begun == 0), np.inf, self.closes)[kept])
+        """Return windows that are the same until `end`, and after which the catalogue no longer changes.
+
+        The items that were available at some time between `since` and `end` stay available for good.
+        """
+        n_begun = np.bincount(self.items, self.opens <= end)[self.items]
+        position = np.arange(len(self.items)) - self.starts[self.items]  # among the item's windows
+        never_opens = n_begun == 0
+        stays_open = (position == n_begun - 1) & (self.closes >= since)
+        is_kept = (position < n_begun) | (position == 0)
+        opens = np.where(never_opens, np.inf, self.opens)
+        closes = np.where(stays_open | never_opens, np.inf, self.closes)
+        return Availability(self.items[is_kept], opens[is_kept], closes[is_kept])
 
 
 @kernel
-def _holds(starts: Ints, opens: Floats, closes: Floats, items: Ints, moments: Floats) -> Bools:
+def _holds(starts: Ints, opens: Floats, closes: Floats, items: Ints, times: Floats) -> Bools:
     held = np.zeros(len(items), np.bool_)
     for row, item in enumerate(items):
         for window in range(starts[item], starts[item + 1]):
-            held[row] |= opens[window] <= moments[row] <= closes[window]
+            held[row] |= opens[window] <= times[row] <= closes[window]
     return held

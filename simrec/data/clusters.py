@@ -1,4 +1,4 @@
-"""Popularity clusters of items and users, and groups of items."""
+"""The clusters of items and users by popularity, and the groups and providers of items."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,23 +19,24 @@ NO_CLUSTER = len(USER_CLUSTERS)
 
 @dataclass(frozen=True)
 class Groups:
-    """The item groups that RSP, REO and DPR compare. An item may be in several, or in none."""
+    """The groups of items that the fairness metrics compare. An item may be in several groups, or in none."""
 
     names: tuple[str, ...]
-    members: Bools  # items x groups
+    members: Bools
+    """Whether each item is in each group, of shape (items, groups)."""
 
 
 @dataclass(frozen=True)
 class Providers:
-    """Who supplies each item."""
+    """The providers, such as studios or publishers, that supply the items."""
 
     names: tuple[str, ...]
     of_items: Ints
-    """-1 where the item table does not say."""
+    """Each item's provider, as an index into `names`, or -1 where the item table does not say."""
 
     @classmethod
     def from_labels(cls, labels: pd.Series) -> "Providers":
-        """Letter case makes no difference."""
+        """Make the providers from a name for each item. Letter case makes no difference."""
         plain = labels.str.normalize("NFKC").str.strip().replace("", None)
         codes = pd.factorize(plain.str.casefold(), sort=True)[0]
         if codes.max() < 1:
@@ -43,14 +44,21 @@ class Providers:
                 f"data.providers: the column '{labels.name}' names {codes.max() + 1} provider(s) of the logged items; "
                 "a comparison needs two. Do the log and the item table spell their ids alike?"
             )
-        return cls(tuple(plain[codes >= 0].groupby(codes[codes >= 0]).first()), codes)
+        is_named = codes >= 0
+        first_spellings = plain[is_named].groupby(codes[is_named]).first()
+        return cls(tuple(first_spellings), codes)
 
     def totals(self, by_item: Floats | Ints | Bools) -> Floats:
+        """Add up a value of each item by provider. Items without a provider are left out."""
         return np.bincount(self.of_items + 1, by_item, len(self.names) + 1)[1:].astype(float)
 
 
 def cluster_items(counts: Ints) -> Ints:
-    """Blockbuster up to a running share of 40%, Diverse up to 80%, Niche after that."""
+    """Return each item's cluster, as an index into ITEM_CLUSTERS, from its number of events.
+
+    With the items in order of popularity, those within the first 40% of events are Blockbusters, those within 80% are
+    Diverse, and the rest are Niche. The top item is always a Blockbuster.
+    """
     order = np.argsort(-counts, kind="stable")
     running_fifths = 5 * np.cumsum(counts[order])  # whole numbers, so that exactly 40% is inside
     total = counts.sum()
@@ -73,22 +81,24 @@ def cluster_users(train: Events, item_clusters: Ints, head_from: float, tail_bel
 
 
 def populations(clusters: Ints) -> Iterator[tuple[str, Bools]]:
-    """Everyone, then each user cluster, as a name and a mask."""
+    """Yield the name and the mask of all users together, and then of each user cluster."""
     yield "all", np.ones(len(clusters), dtype=bool)
     for index, name in enumerate(USER_CLUSTERS):
         yield name, clusters == index
 
 
 def top10_share(counts: Ints) -> float:
+    """Return the share of all events that the ten most consumed items have."""
     return float(np.sort(counts)[-10:].sum() / counts.sum())
 
 
 def groups_from_clusters(item_clusters: Ints) -> Groups:
+    """Return the three item clusters as groups."""
     return Groups(ITEM_CLUSTERS, item_clusters[:, None] == np.arange(len(ITEM_CLUSTERS)))
 
 
 def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Groups:
-    """From one label for each item, in which `|` separates several groups."""
+    """Make groups from a cell for each item, in which `|` separates several. `wanted` chooses among them."""
     found = tags(labels, spelled_as=wanted or ())
     present = sorted(found.unique())
     for name in wanted or ():
@@ -101,6 +111,6 @@ def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Gro
             f"data.groups: the logged items fall into {len(names)} group(s) of the column '{labels.name}'; "
             "a comparison needs two. Do the log and the item table spell their ids alike?"
         )
-    return Groups(
-        names, np.column_stack([np.isin(np.arange(len(labels)), found.index[found == name]) for name in names])
-    )
+    items = np.arange(len(labels))
+    members = [np.isin(items, found.index[found == name]) for name in names]
+    return Groups(names, np.column_stack(members))

@@ -24,17 +24,25 @@ from simrec.data.times import Period
 
 @dataclass(frozen=True)
 class Dataset:
+    """A prepared log, with all that is known about its users and items."""
+
     events: Events
     """The whole prepared log, from which the simulation starts."""
     split: Split
     user_ids: list[str]
+    """The log's own id of each user index."""
     item_ids: list[str]
+    """The log's own id of each item index."""
     titles: list[str]
+    """A different label for each item, for people to read."""
     item_clusters: Ints
+    """Each item's cluster, as an index into ITEM_CLUSTERS."""
     user_clusters: Ints
+    """Each user's cluster, as an index into USER_CLUSTERS, or NO_CLUSTER."""
     groups: clusters.Groups
     features: Features
     synthetic: bool
+    """Whether simrec invented the log."""
     load_report: LoadReport
     period: Period
     timed: bool
@@ -43,25 +51,28 @@ class Dataset:
     """The share of the events that came from the list, where a column says so."""
     providers: clusters.Providers | None = None
     friends: sparse.csr_array | None = None
+    """Who knows whom, of shape (users, users)."""
     origins: Ints | None = None
-    """Where its users were sampled from another log: the one that each is a copy of."""
+    """If the users were sampled from another log, the user of that log whom each is a copy of."""
 
     @classmethod
     def without_log(
         cls, n_users: int, n_items: int, availability: Availability | None, period: Period, repeats: bool
     ) -> "Dataset":
-        """For an audience that is supplied. Its users and items are called by their numbers."""
-        nobody = np.zeros(0, np.int32)
-        events, item_ids = (
-            Events(nobody, nobody, n_users, n_items, np.zeros(0), availability),
-            list(map(str, range(n_items))),
-        )
-        niche = np.full(n_items, clusters.ITEM_CLUSTERS.index("niche"), np.int8)
+        """Return a data set without events, for an audience that a plug-in supplies. Its ids are 0, 1 and so on."""
+        empty = np.zeros(0, np.int32)
+        events = Events(empty, empty, n_users, n_items, np.zeros(0), availability)
+        item_ids = [str(item) for item in range(n_items)]
+        all_niche = np.full(n_items, clusters.ITEM_CLUSTERS.index("niche"), np.int8)
         return cls(
-            *(events, Split(events, events, events, nobody), list(map(str, range(n_users))), item_ids, item_ids),
-            item_clusters=niche,
+            events=events,
+            split=Split(events, events, events, empty),
+            user_ids=[str(user) for user in range(n_users)],
+            item_ids=item_ids,
+            titles=item_ids,
+            item_clusters=all_niche,
             user_clusters=np.full(n_users, clusters.NO_CLUSTER, np.int8),
-            groups=clusters.groups_from_clusters(niche),
+            groups=clusters.groups_from_clusters(all_niche),
             features=Features(item_ids=tuple(item_ids)),
             synthetic=True,
             load_report=LoadReport(keeps_repeats=repeats),
@@ -71,6 +82,7 @@ class Dataset:
         )
 
     def require_holdout(self) -> None:
+        """Raise an InputError unless the split has both validation and test events."""
         if not len(self.split.test) or not len(self.split.valid):
             raise InputError(
                 f"No user has {MIN_EVENTS_TO_HOLD_OUT} or more different items after preparation, so nothing can "
@@ -78,42 +90,40 @@ class Dataset:
             )
 
     def catalogue(self) -> pd.DataFrame:
-        """A row for each item."""
+        """Return a table with each item's id, title, cluster and number of events."""
         cluster = np.array(clusters.ITEM_CLUSTERS)[self.item_clusters]
         columns = {"item": self.item_ids, "title": self.titles, "item_cluster": cluster}
         return pd.DataFrame(columns).assign(events=self.events.item_counts())
 
     def summary(self) -> dict[str, Any]:
-        counts, names, members = self.split.train.item_counts(), self.groups.names, self.groups.members
-        period, availability = self.period, self.events.availability
+        """Return the facts about the data that a run saves as `dataset.json`."""
+        train = self.split.train
+        counts = train.item_counts()
+        members = self.groups.members
+        period = self.period
         tested = np.unique(self.split.test.users)
+        tested_by_cluster = dict(zip(clusters.USER_CLUSTERS, _cluster_sizes(self.user_clusters[tested]), strict=True))
+        n_untrained = (counts[self.split.test.items] == 0).sum()
         return {
             "users": self.events.n_users - len(self.events.anonymous),
             "items": self.events.n_items,
             "interactions": len(self.events),
             "anonymous_events": len(self.events) - len(self.events.signed_in()),
             "repeat_share": self.load_report.repeat_share,
-            "items_with_windows": len(
-                set(availability.items[np.isfinite([availability.opens, availability.closes]).any(axis=0)])
-            )
-            if availability
-            else 0,
+            "items_with_windows": _n_items_with_limits(self.events.availability),
             "top10_share": clusters.top10_share(counts) if counts.any() else None,
-            "item_clusters": np.bincount(self.item_clusters, minlength=3).tolist(),
-            "user_clusters": np.bincount(self.user_clusters, minlength=3)[:3].tolist(),
-            "groups": dict(zip(names, members.sum(axis=0).tolist(), strict=True)),
+            "item_clusters": _cluster_sizes(self.item_clusters),
+            "user_clusters": _cluster_sizes(self.user_clusters),
+            "groups": dict(zip(self.groups.names, members.sum(axis=0).tolist(), strict=True)),
             "training_events": {
-                "item_clusters": np.bincount(self.item_clusters[self.split.train.items], minlength=3).tolist(),
-                "user_clusters": np.bincount(self.user_clusters[self.split.train.users], minlength=3)[:3].tolist(),
+                "item_clusters": _cluster_sizes(self.item_clusters[train.items]),
+                "user_clusters": _cluster_sizes(self.user_clusters[train.users]),
                 "groups": (counts @ members).tolist(),
             },
             "split": {name: len(getattr(self.split, name)) for name in SPLIT_PARTS},
-            "tested_users": {
-                "all": len(tested),
-                **{name: int((self.user_clusters[tested] == n).sum()) for n, name in enumerate(clusters.USER_CLUSTERS)},
-            },
+            "tested_users": {"all": len(tested), **tested_by_cluster},
             "validation_users": len(np.unique(self.split.valid.users)),
-            "untrained_test_share": float((counts[self.split.test.items] == 0).sum() / max(len(self.split.test), 1)),
+            "untrained_test_share": float(n_untrained / max(len(self.split.test), 1)),
             "period": [period.in_words(period.start), period.in_words(period.end)] if period.dated else None,
             "list_share": self.list_share,
             "synthetic": self.synthetic,
@@ -123,20 +133,32 @@ class Dataset:
 
     @cached_property
     def checksum(self) -> str:
-        """Of the prepared data, so that the same log saved in another way has the same checksum."""
+        """The SHA-256 of the prepared data, which is the same however the log was saved."""
         digest = hashlib.sha256(json.dumps([self.user_ids, self.item_ids, self.groups.names]).encode())
         for events in (self.events, self.split.valid, self.split.test):
             digest.update(np.stack([events.users, events.items]).astype("<i4").tobytes())
-        availability = self.events.availability
-        for array in (
-            self.groups.members,
-            self.events.times,
-            *([availability.items, availability.opens, availability.closes] if availability else []),
-        ):
+        arrays: list[Any] = [self.groups.members, self.events.times]
+        if availability := self.events.availability:
+            arrays += [availability.items, availability.opens, availability.closes]
+        for array in arrays:
             digest.update(np.asarray(array).tobytes())
         if self.providers:
             digest.update(json.dumps([self.providers.names, self.providers.of_items.tolist()]).encode())
-        ties = [] if self.friends is None else [self.friends]
-        for matrix in (*self.features.users.values(), *self.features.items.values(), *ties):
+        matrices = [*self.features.users.values(), *self.features.items.values()]
+        if self.friends is not None:
+            matrices.append(self.friends)
+        for matrix in matrices:
             digest.update(np.concatenate([matrix.indptr, matrix.indices, matrix.data], dtype="<f8").tobytes())
         return digest.hexdigest()
+
+
+def _cluster_sizes(cluster_numbers: Ints) -> list[int]:
+    """Count how often each of the three clusters occurs. Users in no cluster are left out."""
+    return np.bincount(cluster_numbers, minlength=3)[:3].tolist()
+
+
+def _n_items_with_limits(availability: Availability | None) -> int:
+    if not availability:
+        return 0
+    has_limit = np.isfinite(availability.opens) | np.isfinite(availability.closes)
+    return len(set(availability.items[has_limit]))

@@ -1,9 +1,10 @@
-"""Signs that a log comes from a real service, for `inspect` to say and `init` to act on."""
+"""Finding the traits of a real service in a log, which `simrec inspect` reports and `simrec init` acts on."""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from simrec.data.dataset import Dataset
 from simrec.data.events import Events
@@ -14,47 +15,67 @@ from simrec.data.settings import DataSettings
 
 _EPISODE = r"(episode|episodio|capitulo)(id|name|title|number)?"
 _BRIEF_SHARE = 0.05  # of the median play, as the unit is not known
-_PERIODS, _LAGS = 10, np.arange(1, 6)
+_PERIODS = 10  # the log is cut into this many, to see who comes back
+_LAGS = np.arange(1, 6)  # the waits, in periods, after which returns are counted
 _LEAST_RETURNS = 100
 
 
 @dataclass(frozen=True)
 class Diagnostics:
+    """What a log shows about brief plays, episodes, and users who leave. None means that it shows nothing."""
+
     duration_column: str | None
+    """An unused column that seems to say how long each item was played."""
     brief_play: float | None
     """A duration below which a play is hardly a view."""
     series_column: str | None
+    """An unused column that seems to name each item's series."""
     episode_column: str | None
+    """An unused column that seems to name episodes."""
     leaving_rate: float | None
-    """Over the log's duration, a share of exp(-rate) of the users stay."""
+    """The rate at which users leave. Over the log's duration, a share of exp(-rate) of them stay."""
 
     def turnover(self, volume: float) -> float | None:
-        """In a round that adds this share of the log."""
+        """Return the share of users who leave in a round that adds this share of the log's events."""
         return None if self.leaving_rate is None else float(-np.expm1(-self.leaving_rate * volume))
 
 
 def diagnose(dataset: Dataset, settings: DataSettings) -> Diagnostics:
-    load_report, unused = dataset.load_report, list(dataset.load_report.others.columns)
-    durations = [
-        name for name in headers.candidates("duration", unused, settings.columns) if _is_watch_time(name, load_report)
-    ]
-    try:
-        median = parse_durations(load_report.others[durations[0]].dropna()).median() if durations else np.nan
-    except CellError:
-        median = np.nan
+    """Look at a prepared log and at the columns that were not used."""
+    load_report = dataset.load_report
+    unused = list(load_report.others.columns)
+    durations = headers.candidates("duration", unused, settings.columns)
+    duration_column = next((name for name in durations if _is_watch_time(name, load_report)), None)
+    series_column = None
+    if not settings.merge_items_by:
+        series_column = _first_called(headers.SERIES, unused + load_report.item_columns)
+    period = dataset.period
+    leaving_rate = None
+    if period.dated and period.duration:
+        leaving_rate = _leaving_rate(dataset.events.signed_in(), period.end, period.duration)
     return Diagnostics(
-        durations[0] if durations else None,
-        float(f"{_BRIEF_SHARE * median:.1g}") if median > 0 else None,
-        None if settings.merge_items_by else _first_called(headers.SERIES, unused + load_report.item_columns),
-        _first_called(_EPISODE, unused),
-        _leaving_rate(dataset.events.signed_in(), dataset.period.end, dataset.period.duration)
-        if dataset.period.dated and dataset.period.duration
-        else None,
+        duration_column=duration_column,
+        brief_play=_brief_play(load_report.others[duration_column]) if duration_column else None,
+        series_column=series_column,
+        episode_column=_first_called(_EPISODE, unused),
+        leaving_rate=leaving_rate,
     )
 
 
+def _brief_play(durations: pd.Series) -> float | None:
+    """Return a small share of the median duration, rounded to one digit."""
+    try:
+        median = parse_durations(durations.dropna()).median()
+    except CellError:
+        return None
+    return float(f"{_BRIEF_SHARE * median:.1g}") if median > 0 else None
+
+
 def _is_watch_time(name: str, load_report: LoadReport) -> bool:
-    """A programme's own length is the same in all of its rows. A given split is not filtered."""
+    """Say whether a column holds the time that was watched, and not the item's own length.
+
+    An item's length is the same in all of its rows. A given split is taken to be filtered already.
+    """
     if load_report.is_split or list(load_report.others.columns).count(name) > 1:
         return False
     by_item = load_report.others[name].groupby(load_report.sampled_items)
@@ -66,9 +87,10 @@ def _first_called(pattern: str, header: list[str]) -> str | None:
 
 
 def _leaving_rate(events: Events, end: float, duration: float) -> float | None:
-    """The rate at which the chance of being seen again falls with the wait.
+    """Estimate the rate at which users leave, from how the probability of a return falls with the wait.
 
-    How rarely people visit scales that chance at every wait alike, so a sparse audience is not taken for a leaving one.
+    How rarely people visit scales that probability alike at every wait, so a sparse audience is not taken for a leaving
+    one.
     """
     assert events.times is not None
     periods = np.floor((events.times - end) / duration * _PERIODS).clip(max=-1).astype(int) + _PERIODS
@@ -78,7 +100,9 @@ def _leaving_rate(events: Events, end: float, duration: float) -> float | None:
     returns = np.array([(present[:n_starts] & present[lag : lag + n_starts]).sum() for lag in _LAGS])
     if returns[0] < _LEAST_RETURNS:
         return None
-    busy = present.sum(axis=1, dtype=float)  # or a quiet season would pass for leavers
-    by_traffic = np.array([busy[:n_starts] @ busy[lag : lag + n_starts] + 1 for lag in _LAGS])
-    slope = np.polyfit(_LAGS, np.log((returns + 0.5) / by_traffic), 1, w=np.sqrt(returns + 0.5))[0]
-    return max(0.0, float(-slope * _PERIODS))
+    # Returns are set against the traffic, or a quiet season would pass for users who left.
+    n_present = present.sum(axis=1, dtype=float)
+    traffic = np.array([n_present[:n_starts] @ n_present[lag : lag + n_starts] + 1 for lag in _LAGS])
+    log_return_rates = np.log((returns + 0.5) / traffic)
+    change_per_period = np.polyfit(_LAGS, log_return_rates, 1, w=np.sqrt(returns + 0.5))[0]
+    return max(0.0, float(-change_per_period * _PERIODS))

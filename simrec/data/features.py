@@ -1,4 +1,4 @@
-"""Columns of the user and item tables as the inputs of a factorization machine."""
+"""Encoding columns of the user and item tables as the inputs of a factorization machine."""
 
 from __future__ import annotations
 
@@ -19,17 +19,19 @@ from simrec.data.load_report import LoadReport
 _WITH_SEPARATORS = "[0-9]{1,3}([.,' \xa0\u202f][0-9]{3})+([.,][0-9]+)?"  # refused, and not taken for categories
 
 Encoded = Mapping[str, sparse.csr_array]
-"""By column name, a matrix with a row for each user or item."""
+"""A mapping from a column's name to a matrix with a row for each user or item."""
 
 
 @dataclass(frozen=True)
 class Features:
+    """The encoded columns of the user table and of the item table, and the ids of the items."""
+
     users: Encoded = field(default_factory=dict)
     items: Encoded = field(default_factory=dict)
     item_ids: tuple[str, ...] = ()
 
     def of_users(self, rows: Ints) -> Features:
-        """For an audience in which user n is like the log's user `rows[n]`."""
+        """Return the features of an audience in which user n is like the log's user `rows[n]`."""
         return replace(self, users={name: matrix[rows] for name, matrix in self.users.items()})
 
 
@@ -40,26 +42,23 @@ def encode_columns(
     categories: Sequence[str],
     load_report: LoadReport,
 ) -> Encoded:
-    """A column of numbers gives one feature, and any other a feature for each of its categories."""
+    """Encode the named columns. One of numbers gives one feature, and any other a feature for each category.
+
+    Args:
+        table: The user or item table, with a row for each user or item of the log.
+        role: Which of the two it is.
+        names: The columns to encode.
+        categories: The columns whose numbers are codes, and not amounts.
+        load_report: Is told how each column was read.
+    """
     encoded = {}
     for name in names:
         cells = tables.column(table, role, name, f"{role}_features")
-        numbers = as_numbers(cells)
         if holds_labels(cells, categories):
             encoded[name] = _categories(cells)
             kind = f"{encoded[name].shape[1]:,} categories"
         else:
-            if len(text := cells[cells.notna() & numbers.isna()]):
-                raise InputError(
-                    f"{role}_features: the column '{name}' holds numbers, but also '{text.iloc[0][:60]}'. Leave "
-                    "unknown values empty and write no separators, or list the column in data.categories."
-                )
-            if len(text := maybe_thousands(cells)):
-                raise InputError(
-                    f"{role}_features: '{text.iloc[0]}' in the column '{name}' could hold a thousands separator or a "
-                    "decimal mark. Save its numbers without separators, and with decimal points."
-                )
-            encoded[name] = _ranks(numbers)
+            encoded[name] = _ranks(_amounts(cells, role, name))
             kind = "a number"
         if not encoded[name].nnz:
             raise InputError(
@@ -76,8 +75,28 @@ def holds_labels(cells: pd.Series, categories: Sequence[str]) -> bool:
     return bool(headers.called(str(cells.name), categories)) or 2 * n_like_numbers <= cells.count()
 
 
+def _amounts(cells: pd.Series, role: tables.Role, name: str) -> pd.Series:
+    """Return a column as numbers, and refuse any cell that is not clearly one."""
+    numbers = as_numbers(cells)
+    words = cells[cells.notna() & numbers.isna()]
+    if len(words):
+        raise InputError(
+            f"{role}_features: the column '{name}' holds numbers, but also '{words.iloc[0][:60]}'. Leave "
+            "unknown values empty and write no separators, or list the column in data.categories."
+        )
+    doubtful = maybe_thousands(cells)
+    if len(doubtful):
+        raise InputError(
+            f"{role}_features: '{doubtful.iloc[0]}' in the column '{name}' could hold a thousands separator or a "
+            "decimal mark. Save its numbers without separators, and with decimal points."
+        )
+    return numbers
+
+
 def _categories(cells: pd.Series) -> sparse.csr_array:
-    """A row's categories share a weight of 1, so that having many does not make its scores more extreme."""
+    """Return a feature for each category. A row's categories share a weight of 1, so that having many does not make its
+    scores more extreme.
+    """
     found = tags(cells)
     codes, names = pd.factorize(found, sort=True)
     present = sparse.csr_array((np.ones(len(codes), bool), (found.index, codes)), shape=(len(cells), len(names)))
@@ -85,7 +104,7 @@ def _categories(cells: pd.Series) -> sparse.csr_array:
 
 
 def _ranks(numbers: pd.Series) -> sparse.csr_array:
-    """Centred ranks with deviation 1, so that neither the unit nor an outlier matters. An empty cell is average."""
+    """Return centred ranks with deviation 1, so that neither units nor outliers matter. An empty cell is average."""
     ranks = numbers.rank()
     standard = (ranks - ranks.mean()) / ranks.std(ddof=0)
     return sparse.csr_array(standard.fillna(0).to_numpy(np.float32)[:, None])

@@ -1,4 +1,4 @@
-"""The ids of users and items, which are text."""
+"""Reading, checking and numbering the ids of users and items, which are always text."""
 
 import re
 from collections.abc import Sequence
@@ -31,17 +31,19 @@ def index_ids(ids: pd.Series, further: Sequence[str] = ()) -> tuple[Ints, list[s
 
 
 def _id_order(name: str) -> tuple[float, str, str]:
+    """Return a key that sorts whole numbers by value, and before any other text."""
     digits = name.lstrip("0")
     return (len(digits), digits, name) if name.isdigit() else (np.inf, name, name)
 
 
 def distinct_ids(ids: pd.Series) -> pd.Index:
+    """Return each id once, as text."""
     return pd.Index(ids.unique()).astype("str")
 
 
 def natural_order(name: str) -> list[tuple[float, str, str]]:
     """Return a key by which `part-2` sorts before `part-10`."""
-    return [_id_order(piece) for piece in re.split(r"(\d+)", name)]
+    return [_id_order(token) for token in re.split(r"(\d+)", name)]
 
 
 def without_zero_decimals(text: pd.Series, missing_values: Sequence[str] = ()) -> pd.Series:
@@ -59,7 +61,8 @@ def without_zero_decimals(text: pd.Series, missing_values: Sequence[str] = ()) -
 
 def spellings(values: list[str]) -> list[str]:
     """Return the values that a scenario names, and what `without_zero_decimals` may have made of them."""
-    return values + [number[1] for value in values if (number := re.fullmatch(_ZERO_DECIMALS, value))]
+    matches = (re.fullmatch(_ZERO_DECIMALS, value) for value in values)
+    return values + [match[1] for match in matches if match]
 
 
 def parse_ids(text: pd.Series) -> pd.Series:

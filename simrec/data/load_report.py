@@ -1,4 +1,4 @@
-"""What reading and preparing a log did to it."""
+"""The record of what was left out of a log while it was read and prepared, and why."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -26,6 +26,7 @@ _REASONS = {
 
 
 def describe_dropped(reason: str, count: int) -> str:
+    """Return a sentence that says how many rows were dropped for a reason in `LoadReport.dropped`."""
     return f"Dropped {count:,} row(s) {_why(reason)}."
 
 
@@ -35,10 +36,12 @@ def _why(reason: str) -> str:
 
 @dataclass
 class LoadReport:
-    """What was left out on the way, and what else the user should know."""
+    """A record of what was left out of a log, and of what else the user should know about it."""
 
     dropped: Counter[str] = field(default_factory=Counter)
+    """The number of dropped rows by reason, which is a key of _REASONS or the name of a setting."""
     notes: list[str] = field(default_factory=list)
+    """Sentences for the user."""
     unused_settings: list[str] = field(default_factory=list)
     """Those of the notes that are about a setting with no effect."""
     columns: dict[str, str] = field(default_factory=dict)
@@ -46,20 +49,23 @@ class LoadReport:
     others: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The first rows of the columns that have no role."""
     item_columns: list[str] = field(default_factory=list)
+    """The columns of the item table."""
     is_split: bool = False
+    """Whether the source was a given split."""
     has_item_lists: bool = False
     """Whether a file was read that has a user and several of that user's items on each line."""
     where_found: set[str] = field(default_factory=set)
     """The keys of `data.where` for which some file had a column."""
     sampled_items: pd.Series | None = None
-    """The items of `others`."""
+    """The item of each row in `others`."""
     repeat_share: float = 0
+    """The share of signed-in views that repeat the user's earlier view of the item."""
     keeps_repeats: bool = False
     outsized_users: dict[str, int] = field(default_factory=dict)
     """Ids with far more rows than a person has, and their numbers of rows."""
 
     def keep(self, rows: pd.DataFrame, wanted: pd.Series, reason: str) -> pd.DataFrame:
-        """The wanted rows. The others are counted under `reason`."""
+        """Return the wanted rows, and count the others under `reason`. It is an error if none are wanted."""
         if not wanted.any():
             raise InputError(f"No events are left after dropping the rows {_why(reason)}.")
         if wanted.all():
@@ -83,6 +89,7 @@ class LoadReport:
             )
 
     def note_rows_without(self, file: str, table: Table, role: str, rows: pd.Index) -> None:
+        """Say where the rows are that lack a value for this role, and which words were taken for empty."""
         if len(rows):
             fault = _REASONS[f"no_{role}"]
             self._note_rows(file, len(rows), fault, table.places(rows[:_PLACES_SHOWN].tolist()))
@@ -93,4 +100,6 @@ class LoadReport:
             )
 
     def _note_rows(self, file: str, count: int, fault: str, places: str) -> None:
-        self.notes.append(f"{file}: left out {count:,} row(s) {fault} ({places}{', ...' * (count > _PLACES_SHOWN)}).")
+        if count > _PLACES_SHOWN:
+            places += ", ..."
+        self.notes.append(f"{file}: left out {count:,} row(s) {fault} ({places}).")

@@ -1,7 +1,6 @@
-"""From a scenario's `data` to a Dataset, one step after another."""
+"""Loading a Dataset from a scenario's `data` settings, one step after another."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +18,7 @@ from simrec.data.io.cells import cell_text
 from simrec.data.io.friends import read_friends
 from simrec.data.io.layouts import SPLIT_PARTS
 from simrec.data.io.tags import with_bars
-from simrec.data.io.typed import Frame
+from simrec.data.io.typed import File
 from simrec.data.load_report import LoadReport
 from simrec.data.merging import merge_items
 from simrec.data.prepare import prepare
@@ -45,40 +44,37 @@ def load_dataset(
     further_items: Sequence[Any] = (),
     needs_validation: bool = True,
 ) -> Dataset:
-    """Read and prepare a log.
+    """Read a log and its tables, and filter, order, split and cluster it.
 
-    `split_rule` applies unless the source is already split. The features are columns of the two tables. The seed puts
-    events with the same time in order.
+    Args:
+        settings: Where the log is, and how to read and filter it.
+        keep_repeats: Whether to keep a user's later events with the same item. `auto` keeps them if there are many.
+        split_rule: How to split the events, unless the source is a given split.
+        user_features: The columns of the user table to encode for models.
+        item_features: The columns of the item table to encode for models.
+        frames: The data frames that stand in for files.
+        seed: Decides the order of events with the same time.
+        further_items: The ids of items that belong to the catalogue even if they have no event.
+        needs_validation: Whether a given split without validation events has to spare some training events.
+
+    Raises:
+        InputError: If the data cannot be read, or could be read in more than one way.
     """
-    load_report, frames = LoadReport(), frames or {}
-    rows, item_path, user_path = read_source(settings, frames, load_report)
+    load_report = LoadReport()
+    frames = frames or {}
+    source = read_source(settings, frames, load_report)
+    rows = source.rows
     note_outsized(rows["user"], load_report)
+    item_table = None
+    if item_file := _table_file(settings.items, "items", frames) or source.item_table:
+        item_table = _read_table(item_file, "item", item_features, rows, settings, load_report)
+    user_table = None
+    if user_features:
+        user_file = _table_file(settings.users, "users", frames) or source.user_table
+        user_table = _read_table(user_file, "user", user_features, rows, settings, load_report) if user_file else None
+    del source  # so that the unfiltered rows are freed
 
-    def read_table(path: str | Path | Frame | None, role: tables.Role, features: Sequence[str]) -> pd.DataFrame | None:
-        if not path:
-            return None
-        file = path if isinstance(path, Frame) else file_or_frame(path, f"{role}s", frames)
-        table = tables.spelled_as_in_log(tables.read_table(file, role, settings, load_report), rows[role])
-        try:
-            return _with_labels_apart(table, role, features, settings, load_report)
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
-
-    item_table = read_table(settings.items or item_path, "item", item_features)
-    user_table = read_table(settings.users or user_path, "user", user_features) if user_features else None
-    titles = known_titles(rows, item_table, settings.columns)
-    rows = rows.drop(columns="title", errors="ignore")
-    if item_table is not None:
-        load_report.item_columns = list(item_table.columns)
-        item_table = with_windows(item_table, rows.get("time"), settings.time_format)
-    if settings.merge_items_by:
-        rows, item_table = merge_items(rows, item_table, settings.merge_items_by, load_report)
-        titles = titles.drop(rows.loc[rows["episode"] != rows["item"], "episode"].unique(), errors="ignore")
-    rows = _while_available(rows, item_table, load_report)
-    if settings.groups and settings.groups.drop_others:
-        ids = distinct_ids(rows["item"])
-        members = _groups(item_table if item_table is None else item_table.reindex(ids), settings.groups).members
-        rows = load_report.keep(rows, rows["item"].isin(ids[members.any(axis=1)]), "in_no_group")
+    rows, item_table, titles = _settle_items(rows, item_table, settings, load_report)
     rows = _ordered_and_filtered(rows, settings, load_report, keep_repeats, seed)
 
     users, user_ids, anonymous = index_users(rows["user"])
@@ -94,7 +90,8 @@ def load_dataset(
     user_clusters = clusters.cluster_users(
         split.train, item_clusters, settings.short_head_from, settings.long_tail_below
     )
-    item_table = item_table if item_table is None else tables.match(item_table, "item", item_ids, load_report)
+    if item_table is not None:
+        item_table = tables.match(item_table, "item", item_ids, load_report)
     if user_table is not None:
         user_table = tables.match(user_table, "user", user_ids[: anonymous.start], load_report).reindex(user_ids)
     groups = _groups(item_table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
@@ -103,16 +100,19 @@ def load_dataset(
         encode_columns(item_table, "item", item_features, settings.categories, load_report),
         tuple(item_ids),
     )
-    providers, friends = None, None
-    if settings.providers:
-        named = tables.column(item_table, "item", settings.providers, "data.providers")
-        providers = clusters.Providers.from_labels(named)
-        if n_unnamed := int((providers.of_items < 0).sum()):
-            load_report.notes.append(f"{n_unnamed:,} item(s) have no provider, and count for none.")
-    if settings.friends:
-        friends = read_friends(file_or_frame(settings.friends, "friends", frames), user_ids, settings, load_report)
+    providers = _providers(item_table, settings.providers, load_report) if settings.providers else None
+    friends_file = _table_file(settings.friends, "friends", frames)
+    friends = read_friends(friends_file, user_ids, settings, load_report) if friends_file else None
     return Dataset(
-        *(events, split, user_ids, item_ids, labels(titles, item_ids), item_clusters, user_clusters, groups, features),
+        events=events,
+        split=split,
+        user_ids=user_ids,
+        item_ids=item_ids,
+        titles=labels(titles, item_ids),
+        item_clusters=item_clusters,
+        user_clusters=user_clusters,
+        groups=groups,
+        features=features,
         synthetic=settings.source in SYNTHETIC,
         load_report=load_report,
         period=Period.of(times, dated),
@@ -123,19 +123,73 @@ def load_dataset(
     )
 
 
+def _table_file(path: str | None, key: str, frames: Frames) -> File | None:
+    return file_or_frame(path, key, frames) if path else None
+
+
+def _read_table(
+    file: File,
+    role: tables.Role,
+    features: Sequence[str],
+    rows: pd.DataFrame,
+    settings: DataSettings,
+    load_report: LoadReport,
+) -> pd.DataFrame:
+    """Read the item or the user table, with its ids spelled as in the log's `rows`."""
+    table = tables.spelled_as_in_log(tables.read_table(file, role, settings, load_report), rows[role])
+    try:
+        return _with_labels_apart(table, role, features, settings, load_report)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def _settle_items(
+    rows: pd.DataFrame, item_table: pd.DataFrame | None, settings: DataSettings, load_report: LoadReport
+) -> tuple[pd.DataFrame, pd.DataFrame | None, pd.Series]:
+    """Merge episodes into programmes, and drop the events that the item table rules out.
+
+    Returns:
+        The log's rows, the item table, and the known titles by item id.
+    """
+    titles = known_titles(rows, item_table, settings.columns)
+    rows = rows.drop(columns="title", errors="ignore")
+    if item_table is not None:
+        load_report.item_columns = list(item_table.columns)
+        item_table = with_windows(item_table, rows.get("time"), settings.time_format)
+    if settings.merge_items_by:
+        rows, item_table = merge_items(rows, item_table, settings.merge_items_by, load_report)
+        merged_episodes = rows.loc[rows["episode"] != rows["item"], "episode"].unique()
+        titles = titles.drop(merged_episodes, errors="ignore")
+    rows = _while_available(rows, item_table, load_report)
+    if settings.groups and settings.groups.drop_others:
+        ids = distinct_ids(rows["item"])
+        logged_table = None if item_table is None else item_table.reindex(ids)
+        is_in_a_group = _groups(logged_table, settings.groups).members.any(axis=1)
+        rows = load_report.keep(rows, rows["item"].isin(ids[is_in_a_group]), "in_no_group")
+    return rows, item_table, titles
+
+
+def _providers(item_table: pd.DataFrame | None, column: str, load_report: LoadReport) -> clusters.Providers:
+    providers = clusters.Providers.from_labels(tables.column(item_table, "item", column, "data.providers"))
+    if n_unnamed := int((providers.of_items < 0).sum()):
+        load_report.notes.append(f"{n_unnamed:,} item(s) have no provider, and count for none.")
+    return providers
+
+
 def _while_available(rows: pd.DataFrame, item_table: pd.DataFrame | None, load_report: LoadReport) -> pd.DataFrame:
+    """Drop the events from a time when their item was not available."""
     if item_table is None or WINDOWS not in item_table:
         return rows
-    (items, ids), (moments, dated) = pd.factorize(rows["item"]), as_seconds(rows["time"])
+    items, ids = pd.factorize(rows["item"])
+    times, dated = as_seconds(rows["time"])
     availability = availability_of(item_table, ids.astype("str"), dated)
-    return (
-        load_report.keep(rows, pd.Series(availability.holds(items, moments), rows.index), "unavailable")
-        if availability
-        else rows
-    )
+    if not availability:
+        return rows
+    return load_report.keep(rows, pd.Series(availability.holds(items, times), rows.index), "unavailable")
 
 
 def _list_share(from_list: pd.Series, load_report: LoadReport) -> float | None:
+    """Return the share of events that came from the recommendation list, among those that say."""
     if unknown := int(from_list.isna().sum()):
         load_report.notes.append(
             f"{unknown:,} event(s) do not say whether they came from the list, and count as neither."
@@ -161,6 +215,7 @@ def _with_labels_apart(
 def _ordered_and_filtered(
     rows: pd.DataFrame, settings: DataSettings, load_report: LoadReport, keep_repeats: bool | Literal["auto"], seed: int
 ) -> pd.DataFrame:
+    """Prepare the rows, and say how a log without times was ordered."""
     load_report.is_split = "part" in rows
     prepared = prepare(rows, settings, load_report, keep_repeats, seed)
     if load_report.is_split:
@@ -179,6 +234,7 @@ def _ordered_and_filtered(
 
 
 def _given_split(events: Events, rows: pd.DataFrame, needs_validation: bool, load_report: LoadReport) -> Split:
+    """Split the events as the column `part` of their rows says."""
     train, valid, test = (events[(rows["part"] == n).to_numpy()] for n in range(len(SPLIT_PARTS)))
     if needs_validation and not len(valid):
         load_report.notes.append(

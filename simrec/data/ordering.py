@@ -34,23 +34,26 @@ def in_order(rows: pd.DataFrame, seed: int | None) -> pd.DataFrame:
                 identities = _mixed(identities) + pd.util.hash_pandas_object(rows[name], index=False).to_numpy()
         order = order[_shuffle_ties(identities[order], is_tied, seed)]
 
-    is_first = ~pd.Series(pairs[order]).duplicated().to_numpy() | (user_ids == NOBODY)[users[order]]
-    return rows.take(order).assign(first=is_first)
+    is_repeat = pd.Series(pairs[order]).duplicated().to_numpy()
+    is_anonymous = (user_ids == NOBODY)[users[order]]
+    return rows.take(order).assign(first=~is_repeat | is_anonymous)
 
 
 def _shuffle_ties(identities: _Keys, is_tied: NDArray[np.bool_], seed: int) -> Ints:
     """Return an order in which each run of tied events is shuffled.
 
-    An event's place comes from a hash of the event itself and the seed, and so not from its row.
+    An event's position comes from a hash of the event itself and the seed, and so not from its row.
     """
-    places = np.flatnonzero(is_tied | np.roll(is_tied, -1))
-    runs = np.cumsum(~is_tied[places]).astype(np.uint64)
+    tied = np.flatnonzero(is_tied | np.roll(is_tied, -1))
+    runs = np.cumsum(~is_tied[tied]).astype(np.uint64)
     salt = Streams(seed).get("ties").integers(2**63, dtype=np.uint64)
     # Numbering a user's repeats of an item keeps them from always standing together.
-    noise = _mixed(_mixed(identities[places] + salt) + _occurrences(identities[places]))
+    noise = _mixed(_mixed(identities[tied] + salt) + _occurrences(identities[tied]))
     run_bits = np.uint64(int(runs[-1]).bit_length())
     order = np.arange(len(identities))
-    order[places] = places[np.argsort(runs << (np.uint64(64) - run_bits) | noise >> run_bits)]
+    # One sort does it, with the run in a key's high bits and the noise in its low bits.
+    keys = runs << (np.uint64(64) - run_bits) | noise >> run_bits
+    order[tied] = tied[np.argsort(keys)]
     return order
 
 
@@ -65,6 +68,7 @@ def _occurrences(keys: Ints) -> _Keys:
 
 
 def _codes(ids: pd.Series) -> tuple[Ints, pd.Index]:
+    """Return an index for each row, and the distinct ids."""
     categories = ids.astype("category").cat
     return categories.codes.to_numpy(), categories.categories
 
@@ -78,4 +82,5 @@ def _hashes(ids: pd.Index) -> _Keys:
 
 
 def _mixed(keys: _Keys) -> _Keys:
+    """Hash the keys again, so that sums of them do not collide."""
     return pd.util.hash_array(keys)

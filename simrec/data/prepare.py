@@ -1,4 +1,4 @@
-"""Filters and ordering, each applied once and in a fixed order."""
+"""Filtering and ordering a log's rows. Each filter is applied once, and in a fixed order."""
 
 from typing import Literal
 
@@ -16,19 +16,11 @@ _MANY_REPEATS = 0.1
 
 
 def _settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], load_report: LoadReport) -> pd.DataFrame:
-    """Keep the repeat views or drop them. A row that was logged twice is never a repeat view."""
-    is_view = pd.Series(True, rows.index)
-    if "time" in rows and not rows["first"].all():
-        # Rows are in order of time, so only those that share their time can be copies.
-        is_tied = rows["time"].duplicated(keep=False) if "part" in rows else _shares_its_time(rows["time"])
-        views = rows.loc[is_tied, ["user", "episode" if "episode" in rows else "item", "time"]]
-        is_copy = is_tied.copy()
-        is_copy[is_tied.to_numpy()] = views.duplicated().to_numpy()
-        is_anonymous = rows["user"] == NOBODY
-        # Two anonymous rows may be two people, unless the users' rows show that the export holds copies.
-        is_view = ~is_copy | (is_anonymous & (is_copy[~is_anonymous].mean() < _MANY_REPEATS))
+    """Keep the repeat views or drop them. With `auto`, they are kept if there are many."""
+    is_view = _is_view(rows)
     n_signed_in = (is_view & (rows["user"] != NOBODY)).sum()
-    share = load_report.repeat_share = float((is_view & ~rows["first"]).sum() / max(n_signed_in, 1))
+    share = float((is_view & ~rows["first"]).sum() / max(n_signed_in, 1))
+    load_report.repeat_share = share
     load_report.keeps_repeats = share > _MANY_REPEATS if wanted == "auto" else wanted
     if wanted == "auto" and load_report.keeps_repeats:
         load_report.notes.append(
@@ -38,7 +30,23 @@ def _settle_repeats(rows: pd.DataFrame, wanted: bool | Literal["auto"], load_rep
     return load_report.keep(rows, is_view & (rows["first"] | load_report.keeps_repeats), "repeated")
 
 
+def _is_view(rows: pd.DataFrame) -> pd.Series:
+    """Return whether each row is a view of its own, and not the copy of a row that was logged twice."""
+    if "time" not in rows or rows["first"].all():
+        return pd.Series(True, rows.index)
+    # Only rows that share their time can be copies. Except in a given split, such rows are next to each other.
+    is_tied = rows["time"].duplicated(keep=False) if "part" in rows else _shares_its_time(rows["time"])
+    views = rows.loc[is_tied, ["user", "episode" if "episode" in rows else "item", "time"]]
+    is_copy = is_tied.copy()
+    is_copy[is_tied.to_numpy()] = views.duplicated().to_numpy()
+    # Two anonymous rows may be two people, unless the users' rows show that the export holds copies.
+    is_anonymous = rows["user"] == NOBODY
+    has_few_copies = is_copy[~is_anonymous].mean() < _MANY_REPEATS
+    return ~is_copy | (is_anonymous & has_few_copies)
+
+
 def _shares_its_time(times: pd.Series) -> pd.Series:
+    """Return whether each of these sorted times equals the one before it or the one after it."""
     is_tied = times == times.shift(fill_value=times.iloc[-1])
     return is_tied | is_tied.shift(-1, fill_value=False)
 
@@ -54,9 +62,13 @@ def prepare(
         if column in rows:
             # A rating is missing only in a part of a split that has no such column.
             rows = load_report.keep(rows, ~(rows[column] < getattr(settings, key)), key)
-    rows = _settle_repeats(in_order(rows, seed if settings.order == "random" else None), keep_repeats, load_report)
-    if "part" in rows:
-        return rows
+    rows = in_order(rows, seed if settings.order == "random" else None)
+    rows = _settle_repeats(rows, keep_repeats, load_report)
+    return rows if "part" in rows else _filtered_by_counts(rows, settings, load_report)
+
+
+def _filtered_by_counts(rows: pd.DataFrame, settings: DataSettings, load_report: LoadReport) -> pd.DataFrame:
+    """Apply the filters that count an item's or a user's events. A given split is spared these."""
     if settings.top_items:
         rows = load_report.keep(rows, _of_top_items(rows, settings.top_items), "top_items")
     if settings.drop_top_items:
@@ -69,6 +81,7 @@ def prepare(
 
 
 def _of_top_items(rows: pd.DataFrame, n_items: int) -> pd.Series:
+    """Return whether each row's item is among the `n_items` most consumed. Ties go by id."""
     items, _ = index_ids(rows["item"])
     top = np.argsort(-np.bincount(items, weights=rows["first"]), kind="stable")[:n_items]
     return pd.Series(np.isin(items, top), index=rows.index)

@@ -1,4 +1,4 @@
-"""The `data` part of a scenario."""
+"""The settings under `data` in a scenario, which say where the log is and how to read and filter it."""
 
 import codecs
 from typing import Annotated, Literal, Self
@@ -8,86 +8,192 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from simrec.core.settings import Count, NonNegative, Settings, Several, Share, mistake
 
 FRAME = "(data frame)"
-"""Stands in a scenario where Python gave a data frame in place of a file."""
+"""The source that a scenario names where Python gave a data frame in the place of a file."""
 NO_LOG = "(supplied audience)"
-"""Stands in a scenario whose audience is a plug-in, and which therefore has no log."""
+"""The source that a scenario names if its audience is a plug-in, and it therefore has no log."""
 FILE_KEYS = ("source", "items", "users", "friends")
+"""The keys of `data` whose values are paths."""
 NOBODY = ""
-"""The user of every anonymous row."""
+"""The user id that every anonymous row is given."""
 MISSING_VALUES = (
-    *("NULL", "null", "Null", "(null)", "\\N", "(not set)", "undefined"),  # databases and web analytics
-    *("None", "NaN", "nan", "NaT", "<NA>", "N/A", "#N/A"),  # pandas and spreadsheets
+    # Databases and web analytics write these.
+    "NULL",
+    "null",
+    "Null",
+    "(null)",
+    "\\N",
+    "(not set)",
+    "undefined",
+    # pandas and spreadsheets write these.
+    "None",
+    "NaN",
+    "nan",
+    "NaT",
+    "<NA>",
+    "N/A",
+    "#N/A",
 )
-"""What exports write in the place of an empty cell. `NA` is not among them, as it is also a code and a name."""
+"""The words that exports write for an empty cell. `NA` is not among them, as it is also a code and a name."""
 
 _Value = Annotated[str | None, BeforeValidator(lambda given: str(given) if isinstance(given, bool) else given)]
 
 
 class Columns(Settings):
-    """Header names or positions, for the roles that are not recognised. `none` says that the log lacks one."""
+    """The log's column for each role, where simrec does not recognise it by its name.
+
+    A column is given by its name in the header, or by its position counted from 1. `none` says that the log has no such
+    column.
+    """
 
     user: str | None = None
+    """The column that holds the user's id."""
     item: str | None = None
+    """The column that holds the item's id."""
     time: str | Annotated[tuple[str, ...], Field(min_length=2, max_length=4)] | None = None
+    """The column that holds the time of the event. A list joins several columns: either a date and a time of day, as in
+    `[day, hour]`, or a year, a month, a day and optionally a time of day.
+    """
     rating: str | None = None
+    """The column of ratings, which `data.min_rating` filters."""
     duration: str | None = None
+    """The column that says how long an item was played, which `data.min_watch` filters."""
     title: str | None = None
+    """The column of the log or of the item table that holds the items' titles."""
     from_list: str | None = None
+    """The column that says whether an event came from the recommendation list."""
     event: str | None = None
+    """The column that names the kind of each event, such as `play` or `impression`. If it has several values,
+    `data.where` must say which of them count. With `none`, all of them count.
+    """
     label: str | None = None
+    """The column that says with yes or no whether the item was consumed. The rows that say no are left out. With
+    `none`, they are kept.
+    """
     count: str | None = None
+    """The column that says how often the item was played. The rows with a count of 0 are left out, and any other row is
+    one event. With `none`, all rows are kept.
+    """
 
     @property
     def positions(self) -> list[str]:
-        """Those of its names that are numbers, and so may count columns from 1."""
+        """The given names that are numbers, and so may be positions."""
         return [name for role in Columns.model_fields for name in self.names(role) if name.isdecimal()]
 
     def names(self, role: str) -> tuple[str, ...]:
+        """Return the columns that are given for a role: none, one, or for the time possibly several."""
         given = getattr(self, role) or ()
         return (given,) if isinstance(given, str) else given
 
 
 class GroupSettings(Settings):
+    """The groups of items, such as genres, that the fairness metrics RSP, REO and DPR compare."""
+
     column: str
+    """The column of the item table that names each item's groups."""
     values: tuple[str, ...] | None = Field(default=None, min_length=2)
+    """The groups to compare, of which there must be two or more. By default, all groups in the column are compared."""
     drop_others: bool = False
+    """Whether to leave out the items that are in none of these groups, together with their events."""
 
 
 class DataSettings(Settings):
+    """Where the log and its tables are, and how they are read and filtered."""
+
     source: str = Field(min_length=1)
+    """The log to read. It is the name of a built-in data set, a log file or a folder."""
     columns: Columns = Columns()
+    """The header name or the position of each column that simrec does not recognise by itself, as in `{user: who, item:
+    what}` or `{user: 1, item: 2}`.
+    """
     header: Annotated[bool, Field(strict=True)] | None = None
+    """Whether a log whose columns are given by position has a header. By default, simrec judges this from the first
+    rows. For a data frame whose columns are called 0, 1 and so on, true makes the numbers in `data.columns` these
+    names, and false makes them positions.
+    """
     encoding: str | None = None
+    """The encoding of text files. It is needed only for encodings other than UTF-8, UTF-16 and Windows-1252, which are
+    recognised.
+    """
     quotes: Literal["auto", "doubled", "backslash", "bare"] = "auto"
+    """How a text file writes a quote inside a field: twice (`doubled`), after a backslash (`backslash`), or as it is
+    (`bare`). With `auto`, simrec takes the first way that makes every line part of a whole row.
+    """
     missing_values: Several[str] = MISSING_VALUES
+    """The words that count as an empty cell, in the log and in the tables. `NA` also does among times, numbers and
+    yes-or-no labels. An empty list keeps every word.
+    """
     order: Literal["random", "rows"] = "random"
+    """The order of events that have the same time, or no time. With `random`, the scenario's seed shuffles them. `rows`
+    says that the file's rows are oldest first.
+    """
     where: dict[str, Annotated[Several[_Value], Field(min_length=1)]] = Field(default_factory=dict)
+    """The rows to keep, given as the wanted values of any columns, such as `{event_type: [play]}`. By default, all rows
+    are kept.
+    """
     time_format: str | None = None
+    """The format of the times, as for Python's `strptime`, such as `"%d/%m/%Y %H:%M"`. By default, it is recognised."""
     sheet: str | None = None
+    """The sheet to read from an Excel workbook. By default, it is the one sheet that holds a log."""
     list_values: Several[str] = ()
+    """The values of the `from_list` column that mean the recommendation list. By default, they are yes, true and 1."""
     items: str | None = None
+    """The item table, which is a file with a row for each item. By default, it is the one in the source's folder, if
+    any.
+    """
     users: str | None = None
+    """The user table, which is a file with a row for each user. By default, it is the one in the source's folder, if
+    any.
+    """
     friends: str | None = None
+    """A table of who knows whom, with a row for each pair of users. Word of mouth spreads along these pairs."""
     providers: str | None = None
+    """The column of the item table that names each item's provider, such as its studio or publisher."""
     categories: Several[str] = ()
+    """The columns of the item and user tables whose numbers are codes, and not amounts."""
     separator: Annotated[str, Field(min_length=1)] | None = None
+    """The text that stands between several groups or categories in one cell. By default, it is recognised. If it is
+    given, cells such as `['Drama', 'News']` are not parsed as lists.
+    """
     groups: GroupSettings | None = None
+    """The groups of items that the fairness metrics RSP, REO and DPR compare. By default, they are the item clusters.
+    """
     merge_items_by: str | None = None
+    """A column of the log or of the item table that names each episode's programme. If it is given, the programmes
+    become the items.
+    """
     min_rating: float | None = None
+    """If this is given, only the events with this rating or a higher one are kept."""
     min_watch: NonNegative | None = None
+    """If this is given, only the plays of this duration or longer are kept. It is in the unit of the `duration` column.
+    """
     anonymous: Several[str | None] = ()
+    """The user ids that stand for nobody in particular, such as `guest`. If any are given, blank ids count as anonymous
+    too.
+    """
     top_items: Count | None = None
+    """If this is given, only this many of the most consumed items are kept."""
     drop_top_items: Annotated[int, Field(ge=0, strict=True)] | None = None
+    """If this is given, this many of the most consumed items are dropped."""
     min_item_events: Count | None = None
+    """If this is given, the items with fewer events are dropped. This happens before `data.min_user_events` applies."""
     min_user_events: Count | None = None
+    """If this is given, the users with fewer events are dropped. This happens after `data.min_item_events` applies."""
     short_head_from: Share = 0.6
+    """A user is in the Short Head cluster if at least this share of their training events are with Blockbusters, the
+    most popular items.
+    """
     long_tail_below: Share = 0.2
+    """A user is in the Long Tail cluster if less than this share of their training events are with Blockbusters, the
+    most popular items.
+    """
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str | None) -> str | None:
+        if not encoding:
+            return encoding
         try:
-            return encoding and codecs.lookup(encoding).name
+            return codecs.lookup(encoding).name
         except LookupError:
             raise mistake(f"unknown encoding '{encoding}'.") from None
 

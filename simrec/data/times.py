@@ -1,4 +1,4 @@
-"""Times from their text, and the period that they cover."""
+"""Parsing times from their text, and measuring the period that they cover."""
 
 import re
 import warnings
@@ -11,7 +11,7 @@ import pandas as pd
 
 from simrec.core.arrays import Floats
 from simrec.core.errors import InputError
-from simrec.data.io.cells import CHUNK_ROWS, all_match
+from simrec.data.io.cells import CHUNK_ROWS, SAMPLE_ROWS, all_match
 from simrec.data.io.values import refuse
 
 DAY = 86_400
@@ -35,88 +35,112 @@ _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _UNIX_SECONDS = (10**8, 42 * 10**8)  # 1973 to 2103; smaller numbers only give an order
 _TICKS_IN_A_SECOND = (1, 10**3, 10**6, 10**9)
 _STRAY_SHARE = 0.01
+_UNREADABLE = "cannot be read as a time like the others."
+_ADVICE = "Give the format in data.time_format, such as '%d/%m/%Y %H:%M'."
 
 
 @dataclass(frozen=True)
 class Period:
-    """In seconds since 1970 if `dated`. Otherwise in the log's own numbers, or in rows."""
+    """The stretch of time that a log covers."""
 
     start: float
+    """The time of the first event."""
     end: float
-    """The last event, not counting stray ones long after the others."""
+    """The time of the last event, not counting stray ones long after the others."""
     duration: float
     """How long the log took at the pace of its middle 98%, which a few stray dates do not change."""
     dated: bool
+    """Whether times are in seconds since 1970. Otherwise they are the log's own numbers, or count its rows."""
 
     @classmethod
-    def of(cls, moments: Floats, dated: bool) -> "Period":
-        early, late = np.quantile(moments, [_STRAY_SHARE, 1 - _STRAY_SHARE], method="nearest")
+    def of(cls, times: Floats, dated: bool) -> "Period":
+        """Return the period of events with these times."""
+        early, late = np.quantile(times, [_STRAY_SHARE, 1 - _STRAY_SHARE], method="nearest")
         duration = float(late - early) / (1 - 2 * _STRAY_SHARE)
-        return cls(float(moments.min()), float(moments[moments <= late + duration / 2].max()), duration, dated)
+        end = times[times <= late + duration / 2].max()
+        return cls(float(times.min()), float(end), duration, dated)
 
-    def in_words(self, moment: float) -> str:
-        return str(np.datetime64(int(moment), "s")).replace("T", " ") if self.dated else f"{moment:g}"
+    def in_words(self, time: float) -> str:
+        """Return a time as text, which is a date if the log has dates."""
+        return str(np.datetime64(int(time), "s")).replace("T", " ") if self.dated else f"{time:g}"
 
 
 def as_seconds(times: pd.Series) -> tuple[Floats, bool]:
-    """Seconds since 1970 and True; or, for numbers that are not Unix times, those numbers and False."""
+    """Return parsed times as seconds since 1970, and True. Numbers that are no Unix times stay, with False."""
     if times.dtype.kind == "M":
         return times.dt.as_unit("us").astype("int64").to_numpy() / 1e6, True
     numbers = times.to_numpy(float)
-    middle = np.quantile(numbers, [_STRAY_SHARE, 0.5], method="nearest")
+    early, median = np.quantile(numbers, [_STRAY_SHARE, 0.5], method="nearest")
     for ticks in _TICKS_IN_A_SECOND:
-        if _UNIX_SECONDS[0] <= middle[0] / ticks and middle[1] / ticks <= _UNIX_SECONDS[1]:
+        if _UNIX_SECONDS[0] <= early / ticks and median / ticks <= _UNIX_SECONDS[1]:
             return numbers / ticks, True
     return numbers, False
 
 
 def look_like_dates(text: pd.Series) -> bool:
+    """Say whether nearly all filled cells look like dates or Unix times."""
     values = text.dropna()
     return bool(len(values)) and values.str.fullmatch("|".join(f"(?:{each})" for each in _LIKE_A_DATE)).mean() > 0.9
 
 
 def parse_times(text: pd.Series, time_format: str | None) -> pd.Series:
-    """Numbers stay numbers. Dates become times in UTC."""
+    """Parse a column of times. Numbers stay numbers, and dates become timestamps in UTC.
+
+    Raises:
+        CellError: If a cell cannot be read, or could be read in two ways.
+    """
     if time_format:
-        if not re.search("%[HIXTc]", time_format):  # a typed date comes as its midnight
-            text = text.str.replace(_MIDNIGHT, "", regex=True)
-        try:
-            times = _in_format(text, time_format)
-        except ValueError as error:
-            raise InputError(f"data.time_format: {error}.") from None
-        refuse(text[times.isna()], f"does not fit data.time_format, '{time_format}'.")
-        return times
-    advice = "Give the format in data.time_format, such as '%d/%m/%Y %H:%M'."
+        return _in_given_format(text, time_format)
     if all_match(text, _COMPACT):
         compact = _in_format(text.str.ljust(14, "0"), "%Y%m%d%H%M%S")
         if compact.notna().all():
             return compact
     if all_match(text, _AMAZON_DATE):
-        return parse_times(text, "%m %d, %Y")
+        return _in_given_format(text, "%m %d, %Y")
     if all_match(text, _YEAR_LAST):
-        refuse(text, f"could be a date without separators. {advice}")
-    if all_match(text, r"-?\d{1,18}|[1-8]\d{18}"):
+        refuse(text, f"could be a date without separators. {_ADVICE}")
+    if all_match(text, r"-?\d{1,18}|[1-8]\d{18}"):  # these fit in 64 bits
         return _in_one_unit(text.astype("int64[pyarrow]").astype("int64"))
     is_number = text.str.fullmatch(r"-?\d+([.,]\d+)?")
     if is_number.all():
         return _in_one_unit(text.str.replace(",", ".").astype("float64[pyarrow]").astype("float64"))
-
-    unreadable = "cannot be read as a time like the others."
     if is_number.mean() > 0.5:
-        refuse(text[~is_number], unreadable)
-    if text.head(1000).str.contains(_MONTH).mean() > 0.5:
-        readings = [_with_month_names(text)]
-    elif text.head(1000).str.match(r"\d{4}").mean() > 0.5:
-        readings = [_in_format(text, _ISO)]
-    else:
-        *readings, year_first = _in_each_order(text)
-        if year_first.notna().all() and all(_span(year_first) < _span(each) for each in readings if each.notna().all()):
-            refuse(text, f"could have its year first. {advice}")
-    readings.sort(key=lambda times: times.isna().sum())
-    refuse(text[readings[0].isna()], f"{unreadable} {advice}")
+        refuse(text[~is_number], _UNREADABLE)
+
+    readings = sorted(_readings_as_dates(text), key=lambda times: times.isna().sum())
+    best = readings[0]
+    refuse(text[best.isna()], f"{_UNREADABLE} {_ADVICE}")
     if readings[-1].notna().all():
-        refuse(text[readings[0] != readings[-1]], f"could be day-first or month-first. {advice}")
-    return readings[0]
+        refuse(text[best != readings[-1]], f"could be day-first or month-first. {_ADVICE}")
+    return best
+
+
+def _in_given_format(text: pd.Series, time_format: str) -> pd.Series:
+    """Parse times in one format, and refuse any cell that does not fit it."""
+    if not re.search("%[HIXTc]", time_format):  # a typed date comes as its midnight
+        text = text.str.replace(_MIDNIGHT, "", regex=True)
+    try:
+        times = _in_format(text, time_format)
+    except ValueError as error:
+        raise InputError(f"data.time_format: {error}.") from None
+    refuse(text[times.isna()], f"does not fit data.time_format, '{time_format}'.")
+    return times
+
+
+def _readings_as_dates(text: pd.Series) -> list[pd.Series]:
+    """Return the one or two ways in which the cells may be dates. A cell that does not fit a way is missing in it."""
+    first = text.head(SAMPLE_ROWS)
+    if first.str.contains(_MONTH).mean() > 0.5:
+        return [_with_month_names(text)]
+    if first.str.match(r"\d{4}").mean() > 0.5:
+        return [_in_format(text, _ISO)]
+    day_first, month_first, year_first = _in_each_order(text)
+    if year_first.notna().all():
+        # Taking days for years spreads a log over decades, so the shortest span is the likeliest reading.
+        spans = [_span(each) for each in (day_first, month_first) if each.notna().all()]
+        if all(_span(year_first) < span for span in spans):
+            refuse(text, f"could have its year first. {_ADVICE}")
+    return [day_first, month_first]
 
 
 def joined_time(columns: Sequence[pd.Series]) -> pd.Series:
@@ -139,7 +163,8 @@ def _joined_with_clock(dates: pd.Series, clocks: pd.Series) -> pd.Series:
 def _with_month_names(text: pd.Series) -> pd.Series:
     """Read dates such as `15 Nov 2023`. pandas reads these one by one, so dates and clocks are read apart."""
     date_codes, dates = pd.factorize(text.str.replace(_CLOCK_IN_TEXT, "", regex=True))
-    clock_codes, clocks = pd.factorize(text.str.replace(rf"(?i)^.*?({_CLOCK_IN_TEXT[4:]}).*$|^.*$", r"\1", regex=True))
+    around_the_clock = rf"(?i)^.*?({_CLOCK_IN_TEXT.removeprefix('(?i)')}).*$|^.*$"
+    clock_codes, clocks = pd.factorize(text.str.replace(around_the_clock, r"\1", regex=True))
     dates = pd.Series(dates).str.replace(r"(?i)\bat\b|[:,]", " ", regex=True)
     # Without a month's name, a day and a year, pandas would guess what is missing.
     dates = dates.where(dates.str.contains(_MONTH) & dates.str.fullmatch(r"\D*\d+\D+\d+\W*"))
@@ -151,7 +176,7 @@ def _with_month_names(text: pd.Series) -> pd.Series:
 
 
 def _in_format(text: pd.Series, time_format: str) -> pd.Series:
-    """A chunk at a time, as pandas makes a Python string of every cell."""
+    """Parse times in one format, a chunk at a time, as pandas makes a Python string of every cell."""
     times = []
     for start in range(0, len(text), CHUNK_ROWS):
         chunk = text.iloc[start : start + CHUNK_ROWS]
@@ -162,8 +187,9 @@ def _in_format(text: pd.Series, time_format: str) -> pd.Series:
 
 
 def _in_one_unit(numbers: pd.Series) -> pd.Series:
-    """Where exports in seconds and in milliseconds were joined, the seconds would all sort first."""
-    in_seconds, in_milliseconds = numbers.between(*_UNIX_SECONDS), (numbers / 1000).between(*_UNIX_SECONDS)
+    """Turn seconds into milliseconds where exports in both were joined, or the seconds would all sort first."""
+    in_seconds = numbers.between(*_UNIX_SECONDS)
+    in_milliseconds = (numbers / 1000).between(*_UNIX_SECONDS)
     mixed = in_milliseconds.any() and (in_seconds | in_milliseconds).mean() > 0.9
     return numbers.mask(in_seconds, numbers * 1000) if mixed else numbers
 
@@ -173,7 +199,10 @@ def _span(times: pd.Series) -> pd.Timedelta:
 
 
 def _in_each_order(text: pd.Series) -> list[pd.Series]:
-    """Day, month and year first. Dates and clocks are read apart, as even a huge log has few of either."""
+    """Return the times as read with the day first, with the month first, and with the year first.
+
+    Dates and times of day are parsed apart, as even a huge log has few distinct ones of either.
+    """
     date_codes, dates = pd.factorize(text.str.replace(r",? .*", "", regex=True))
     clock_codes, clocks = pd.factorize(text.str.replace(r"^[^ ]* *", "", regex=True))
     dates = dates.str.replace(r"[-.]", "/", regex=True)
@@ -185,5 +214,6 @@ def _in_each_order(text: pd.Series) -> list[pd.Series]:
 
 
 def _first_fitting(texts: pd.Index, formats: Sequence[str]) -> pd.Series:
+    """Parse each text in the first of the formats that fits it."""
     readings = (_in_format(pd.Series(texts), each) for each in formats)
     return reduce(pd.Series.fillna, readings).dt.tz_localize(None)

@@ -8,7 +8,7 @@ from simrec.data.settings import Columns
 
 
 def known_titles(rows: pd.DataFrame, table: pd.DataFrame | None, columns: Columns) -> pd.Series:
-    """By item id: from the item table, or else from the item's last row in the log."""
+    """Return titles by item id, from the item table or else from the item's last row in the log."""
     titles = pd.Series(dtype="str")
     if "title" in rows:
         titles = rows[["item", "title"]].dropna().drop_duplicates("item", keep="last")
@@ -23,7 +23,8 @@ def known_titles(rows: pd.DataFrame, table: pd.DataFrame | None, columns: Column
 
 
 def labels(titles: pd.Series, ids: list[str]) -> list[str]:
-    """A different label for each item: its title, with the id where that is shared, or else the id alone."""
+    """Return a different label for each item: its title, with the id added if the title is shared, or else the id."""
     own = pd.Series(ids, index=ids, dtype="str")
     named = titles.reindex(ids).fillna(own)
-    return named.mask(named.duplicated(keep=False) & (named != own), named + " [" + own + "]").tolist()
+    is_shared = named.duplicated(keep=False) & (named != own)
+    return named.mask(is_shared, named + " [" + own + "]").tolist()

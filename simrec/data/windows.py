@@ -1,4 +1,4 @@
-"""Availability, from the item table's columns to an Offer."""
+"""Reading from the item table the windows of time in which each item is available."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from simrec.core.arrays import Floats
 from simrec.core.errors import InputError
 from simrec.data.availability import Availability
 from simrec.data.io import headers
@@ -32,10 +33,11 @@ _NO_LIMIT = (
     r"[-+]?(?i:inf|infinity)",
     NA,
 )
-_SEAMLESS = 1  # seconds between two windows
+_SEAMLESS = 1  # two windows with at most this many seconds between them are one
 
 
 def window_columns(header: Sequence[str]) -> dict[str, str]:
+    """Return the header's names for `available_from` and `available_until`, as far as it has them."""
     found = {
         key: [name for name in header if re.fullmatch(names, headers.plain(name))] for key, names in _NAMES.items()
     }
@@ -46,7 +48,7 @@ def window_columns(header: Sequence[str]) -> dict[str, str]:
 
 
 def one_row_each(table: pd.DataFrame) -> pd.DataFrame:
-    """Rows of one item that differ only in their windows become one, with `|` between the dates."""
+    """Join the rows of an item that differ only in their windows into one row, with `|` between the dates."""
     columns = list(window_columns(list(table.columns)).values())
     if not columns or not table.index.has_duplicates:
         return table
@@ -56,41 +58,57 @@ def one_row_each(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_windows(table: pd.DataFrame, log_times: pd.Series | None, time_format: str | None) -> pd.DataFrame:
-    """Adds WINDOWS, on the scale of the log's times."""
-    names = window_columns(list(table.columns))
-    text = pd.DataFrame(
-        {key: table[name].fillna("").map(partial(as_bars, column=name)).str.split("|") for key, name in names.items()}
-    )
-    if not names:
-        return table
-    text = text.explode(list(names)).astype("str").replace("", None).apply(_without_open_ends)
+    """Add the column WINDOWS, on the scale of the log's times, if the item table limits any item's availability."""
+    text = _window_rows(table)
     if text.isna().all(axis=None):
         return table
     if log_times is None:
         raise InputError("The item table says when items are available, but the log has no time column.")
-    ids, cells = text.index, text.reset_index(drop=True).stack().dropna().astype("str").rename("availability")
+    ids = text.index
+    cells = text.reset_index(drop=True).stack().dropna().astype("str").rename("availability")
     try:
         times = _parsed(cells, time_format)
     except CellError as error:
         raise InputError(f"The item table, item '{ids[error.row[0]]}': {error} For no limit, leave it empty.") from None
-    (logged, log_is_dated), (moments, is_dated) = as_seconds(log_times), as_seconds(times)
+
+    limits = pd.Series(_on_scale_of_log(cells, times, log_times), cells.index).unstack()
+    limits = limits.reindex(index=range(len(ids)), columns=list(_NAMES))
+    opens = limits["available_from"].fillna(-np.inf)
+    closes = limits["available_until"].fillna(np.inf)
+    backward = ids[opens > closes]
+    if len(backward):
+        raise InputError(f"The item table: item '{backward[0]}' has available_until before available_from.")
+    windows = pd.Series(list(zip(opens, closes, strict=True)), ids).groupby(level=0).agg(list)
+    return table.assign(**{WINDOWS: windows})
+
+
+def _window_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the text of the limits, with a row for each window, indexed by item. No limit is an empty cell."""
+    lists = {}
+    for key, name in window_columns(list(table.columns)).items():
+        with_bars = table[name].fillna("").map(partial(as_bars, column=name))
+        lists[key] = with_bars.str.split("|")
+    if not lists:
+        return pd.DataFrame()
+    return pd.DataFrame(lists).explode(list(lists)).astype("str").replace("", None).apply(_without_open_ends)
+
+
+def _on_scale_of_log(cells: pd.Series, times: pd.Series, log_times: pd.Series) -> Floats:
+    """Return the limits as numbers that compare with the log's times. `times` were parsed from the text in `cells`."""
+    logged, log_is_dated = as_seconds(log_times)
+    limits, is_dated = as_seconds(times)
     if is_dated != log_is_dated:
         raise InputError(
-            f"The item table's availability, such as '{cells.iloc[np.argmin(moments)]}', and the log's times should "
+            f"The item table's availability, such as '{cells.iloc[np.argmin(limits)]}', and the log's times should "
             "both be dates, or both mere numbers. For no limit, leave a cell empty."
         )
     is_end = cells.index.get_level_values(1) == "available_until"
     if times.dtype.kind == "M":  # a date alone means the whole of that day
-        moments = moments + (DAY - 1e-3) * (is_end & ~cells.str.contains(":").to_numpy())
+        is_last_day = is_end & ~cells.str.contains(":").to_numpy()
+        limits = np.where(is_last_day, limits + (DAY - 1e-3), limits)
     if is_dated and not (logged % DAY).any():  # and so it does in the log
-        moments = np.where(is_end, moments, moments // DAY * DAY)
-
-    ends = pd.Series(moments, cells.index).unstack().reindex(index=range(len(ids)), columns=list(_NAMES))
-    opens, closes = ends["available_from"].fillna(-np.inf), ends["available_until"].fillna(np.inf)
-    if len(backward := ids[opens > closes]):
-        raise InputError(f"The item table: item '{backward[0]}' has available_until before available_from.")
-    windows = pd.Series(list(zip(opens, closes, strict=True)), ids).groupby(level=0).agg(list)
-    return table.assign(**{WINDOWS: windows})
+        limits = np.where(is_end, limits, limits // DAY * DAY)
+    return limits
 
 
 def _without_open_ends(text: pd.Series) -> pd.Series:
@@ -100,27 +118,34 @@ def _without_open_ends(text: pd.Series) -> pd.Series:
 
 
 def availability_of(table: pd.DataFrame | None, ids: pd.Index, dated: bool) -> Availability | None:
-    """An item without a row is always on offer."""
+    """Return these items' availability, or None if nothing limits it. An item without a row is always available.
+
+    Windows that overlap or touch become one.
+    """
     if table is None or WINDOWS not in table:
         return None
-    items, opens, closes = list[int](), list[float](), list[float]()
+    items: list[int] = []
+    opens: list[float] = []
+    closes: list[float] = []
+    longest_gap = _SEAMLESS if dated else 0
     for item, windows in enumerate(table[WINDOWS].reindex(ids)):
         for start, end in sorted(windows if isinstance(windows, list) else _ALWAYS):
-            if items and items[-1] == item and start <= closes[-1] + _SEAMLESS * dated:
+            if items and items[-1] == item and start <= closes[-1] + longest_gap:
                 closes[-1] = max(closes[-1], end)
             else:
                 items.append(item)
                 opens.append(start)
                 closes.append(end)
-    return (
-        Availability(np.array(items), np.array(opens), np.array(closes)) if np.isfinite([opens, closes]).any() else None
-    )
+    if not np.isfinite([opens, closes]).any():
+        return None
+    return Availability(np.array(items), np.array(opens), np.array(closes))
 
 
 def _parsed(text: pd.Series, time_format: str | None) -> pd.Series:
-    """The log's format settles what the table leaves open. The table may have dates where the log has times."""
+    """Parse the table's times. If they are in doubt, try the log's format, and then that format's date alone."""
     errors = []
-    for each in (None, *([time_format, time_format.split()[0]] if time_format else [])):
+    formats = [None, time_format, time_format.split()[0]] if time_format else [None]
+    for each in formats:
         try:
             return parse_times(text, each)
         except CellError as error:

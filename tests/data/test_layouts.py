@@ -78,11 +78,11 @@ def test_the_layouts_scenario_runs(tmp_path, name):
     if name == "pinterest":
         for part, which in (("train", slice(-1)), ("test", slice(-1, None))):
             lines = [f"{user}\t{item}\t1\t0\n" for user, items in enumerate(histories) for item in items[which]]
-            (tmp_path / f"pinterest-20.{part}.rating").write_text("".join(lines))
+            (tmp_path / f"pinterest-20.{part}.rating").write_text("".join(lines), encoding="utf-8")
     else:
         for item in set().union(*histories):
             lines = [f"{u},3,2005-01-{1 + h.index(item):02}\n" for u, h in enumerate(histories) if item in h]
-            (tmp_path / f"mv_{item:07}.txt").write_text("".join([f"{item}:\n", *lines]))
+            (tmp_path / f"mv_{item:07}.txt").write_text("".join([f"{item}:\n", *lines]), encoding="utf-8")
     options = {"overrides": ["offline.replicates=1"], "save": False, "jobs": 1, "progress": False}
     results = simrec.run(SCENARIOS / f"{name}_offline.yaml", data=tmp_path, **options)
     hit_rates = results.offline.query("users == 'all' and metric == 'hr'").set_index("policy")["value"]

@@ -1,3 +1,5 @@
+"""A log is filtered, ordered, split and clustered."""
+
 import numpy as np
 import pytest
 from helpers import events_of
@@ -9,7 +11,7 @@ from simrec.data.clusters import cluster_items, cluster_users
 @pytest.fixture
 def load(tmp_path):
     def load(rows, keep_repeats=False, **settings):
-        (tmp_path / "log.csv").write_text("user,item,time,rating\n" + rows.replace(" ", "\n"))
+        (tmp_path / "log.csv").write_text("user,item,time,rating\n" + rows.replace(" ", "\n"), encoding="utf-8")
         return load_dataset(DataSettings(source=str(tmp_path / "log.csv"), **settings), keep_repeats)
 
     return load

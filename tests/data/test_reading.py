@@ -138,7 +138,8 @@ def test_typed_ids_are_exact_or_refused(read):
 def test_a_data_frame_may_have_zones_categories_and_an_index():
     rows = typed_rows().astype({"item": "category"})
     rows["time"] = rows["time"].dt.tz_localize("Europe/Madrid")
-    before = (rows := rows.set_index("user")).copy()
+    rows = rows.set_index("user")
+    before = rows.copy()
     parts = simrec.split(rows, min_rating=4)
     assert [part.to_numpy().tolist() for part in parts.values()][1:] == [[["Ana", "#l'été"]], [["Ana", "007"]]]
     assert simrec.inspect(rows).dataset["period"] == ["2021-12-31 00:00:00", "2021-12-31 04:00:00"]
@@ -193,7 +194,7 @@ def test_a_from_list_column_of_other_words_is_only_noted(read):
 
 
 def test_titles_come_from_the_table_or_the_log_and_tell_items_apart(read, tmp_path):
-    (tmp_path / "items.csv").write_text("item,name\na,News\nb,News\n")
+    (tmp_path / "items.csv").write_text("item,name\na,News\nb,News\n", encoding="utf-8")
     content = "user,item,title\n1,a,old\n1,b,\n1,c,Film\n2,c,\n1,d,\n"
     assert read(content, min_rating=None, items=str(tmp_path / "items.csv")).titles == [
         "News [a]",
@@ -289,7 +290,9 @@ def test_a_faulty_log_is_explained(read, message):
 
 def test_groups_come_from_the_item_table(read, tmp_path):
     table = tmp_path / "items.csv"
-    table.write_text('id;Title;Genre\n7;"A; b";News | DRAMA\n007;x;Drama\n1e5;y;Sport\n99;unwatched;Film\n')
+    table.write_text(
+        'id;Title;Genre\n7;"A; b";News | DRAMA\n007;x;Drama\n1e5;y;Sport\n99;unwatched;Film\n', encoding="utf-8"
+    )
     dataset = read(text(), items=str(table), groups={"column": "genre", "values": ["News", "Drama"]})
     members = dict(zip(dataset.item_ids, dataset.groups.members.tolist(), strict=True))
     assert (members["7"], members["007"], members["1e5"]) == ([True, True], [False, True], [False, False])
@@ -302,7 +305,7 @@ def test_groups_come_from_the_item_table(read, tmp_path):
 
 def test_a_given_split_is_used_as_it_is(tmp_path):
     for name, rows in {"train": "1,a\n1,b\n2,a", "valid": "1,c", "test": "1,d\n1,e\n3,a\n1,a"}.items():
-        (tmp_path / f"{name}.csv").write_text(f"user,item\n{rows}\n")
+        (tmp_path / f"{name}.csv").write_text(f"user,item\n{rows}\n", encoding="utf-8")
     dataset = load_dataset(DataSettings(source=str(tmp_path), min_user_events=5, order="rows"))
     split = dataset.split
     assert [part.items.tolist() for part in (split.train, split.valid, split.test)] == [

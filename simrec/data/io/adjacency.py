@@ -1,4 +1,4 @@
-"""Adjacency lists, as LightGCN's data sets have them: on each line a user, and then that user's items."""
+"""Reading adjacency lists, as in LightGCN's data sets: each line has a user, and then that user's items."""
 
 import re
 
@@ -42,11 +42,12 @@ def has_several_items(file: TextFile) -> bool:
 
 
 def open_adjacency(file: TextFile) -> OpenTable:
-    """The table has the columns user and item, and a row for each pair."""
+    """Open the lists as a table with the columns user and item, and a row for each pair."""
     with file.open() as text:
         lines = pd.Series(text.read().split("\n"), dtype="str").str.strip()
     lines = lines[lines != ""]
-    if len(faulty := lines[~lines.str.fullmatch(_NUMBERS)]):
+    faulty = lines[~lines.str.fullmatch(_NUMBERS)]
+    if len(faulty):
         raise InputError(
             f"{file.path}, line {faulty.index[0] + 1}: {faulty.iloc[0][:60]!r} is not a user's number followed by "
             "items' numbers, as the first lines are."

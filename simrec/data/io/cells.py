@@ -1,4 +1,4 @@
-"""What every kind of table file comes to: cells of text under a header."""
+"""The form to which every kind of table file is brought: cells of text under a header."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -23,11 +23,12 @@ class Table:
     """The rows of a file, as text."""
 
     cells: pd.DataFrame
-    """Strings without surrounding space; an empty cell is missing. Rows with nothing in them are passed over."""
+    """The needed columns, as strings without surrounding space. An empty cell is missing, and empty rows are left out.
+    """
     sample: pd.DataFrame
     """The first rows, with every column."""
     places: Callable[[Sequence[int]], str]
-    """From labels of `cells` to where a person finds those rows, such as `line 4, 9`."""
+    """A function from row labels of `cells` to where a person finds those rows, such as `line 4, 9`."""
     short_lines: Sequence[int | str] = ()
     """Lines that were left out for having too few fields."""
     n_continued_lines: int = 0
@@ -42,7 +43,7 @@ class OpenTable:
 
     header: Header
     read: Callable[[Sequence[str]], Table]
-    """Reads the named columns. The others are not kept, so a wide file costs no more memory."""
+    """A function that reads the named columns. The others are not kept, so a wide file costs no more memory."""
 
 
 def collect(chunks: Iterable[pd.DataFrame], header: Header, needed: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -54,8 +55,10 @@ def collect(chunks: Iterable[pd.DataFrame], header: Header, needed: Sequence[str
     for chunk in chunks:
         chunk = chunk.set_axis(list(header), axis="columns").set_axis(pd.RangeIndex(n_rows, n_rows + len(chunk)))
         cells = _as_text(chunk.iloc[:, positions])
-        if (blank := cells.isna().all(axis=1)).any():
-            cells = cells.drop(blank.index[blank][_as_text(chunk[blank]).isna().all(axis=1)])
+        seems_blank = cells.isna().all(axis=1)
+        if seems_blank.any():
+            is_blank = _as_text(chunk[seems_blank]).isna().all(axis=1)  # in the other columns too
+            cells = cells.drop(is_blank.index[is_blank])
         if n_rows < SAMPLE_ROWS:
             samples.append((cells if len(positions) == len(header) else chunk).head(SAMPLE_ROWS))
         kept.append(cells)
@@ -67,6 +70,7 @@ def collect(chunks: Iterable[pd.DataFrame], header: Header, needed: Sequence[str
 
 
 def listing(word: str, numbers: Iterable[int | str]) -> str:
+    """Return a phrase such as `line 4, 9`."""
     return f"{word} {', '.join(map(str, numbers))}"
 
 
@@ -80,7 +84,8 @@ def cell_text(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         return json.dumps([cell_text(each) for each in value], ensure_ascii=False)
     if isinstance(value, float | np.floating) and value.is_integer():
-        return f"{value:.14E}" if abs(np.spacing(value)) > 1 else str(int(value))
+        may_be_rounded = abs(np.spacing(value)) > 1  # the exponent then gives a damaged id away
+        return f"{value:.14E}" if may_be_rounded else str(int(value))
     if isinstance(value, Decimal) and value.is_finite():
         text = f"{value:f}"
         return text.rstrip("0").rstrip(".") if "." in text else text
@@ -90,6 +95,7 @@ def cell_text(value: Any) -> str:
 
 
 def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return every cell as text without surrounding space, and the empty ones as missing."""
     columns = {}
     for position, (_, column) in enumerate(frame.items()):
         text = pc.utf8_trim_whitespace(pa.array(_column_text(column)))
@@ -98,6 +104,7 @@ def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _column_text(column: pd.Series) -> pd.Series:
+    """Return a column as text, in the fastest way that its type allows."""
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     if isinstance(column.dtype, pd.StringDtype):

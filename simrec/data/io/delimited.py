@@ -1,4 +1,4 @@
-"""Delimited text as a table of strings."""
+"""Reading delimited text, such as CSV, as a table of strings."""
 
 import csv
 import re
@@ -24,7 +24,7 @@ from simrec.data.io.quoting import MultilineCell, Quotes, swallowing_row, with_d
 from simrec.data.io.text_file import TextFile
 
 _MOST_COLUMNS = 10_000
-_DELIMITERS = ("\x01", "\t", "::", ";", ",", "|")  # the earlier ones are less likely to be part of a field
+_DELIMITERS = ("\x01", "\t", "::", ";", ",", "|")  # the earlier ones are less often in a field; Hive uses \x01
 _SPACES = " "
 _FAULTS = {"TOO MANY COLUMNS": "more fields than the header", "LINE SIZE OVER MAXIMUM": "over 2 MB, or an open quote"}
 _UNMATCHED = "an unmatched quote"
@@ -32,7 +32,7 @@ _UNMATCHED = "an unmatched quote"
 
 @dataclass(frozen=True)
 class Layout:
-    """How a text file is cut into fields."""
+    """The rules by which a text file is cut into fields."""
 
     delimiter: str
     names: Header
@@ -49,18 +49,21 @@ class _RowError(InputError):
 
 
 def find_layout(file: TextFile, find_header: HeaderFinder, quotes: Quotes | Literal["auto"]) -> Layout:
-    """Take the delimiter that gives the earliest header. Sniffers take a title above the header for the header."""
+    """Find the delimiter and the header, by taking the delimiter that gives the earliest header.
+
+    A library's sniffer would take a title above the header for the header.
+    """
     splits = {delimiter: [_fields(line, delimiter) for line in file.head] for delimiter in (*_DELIMITERS, _SPACES)}
     by_evenness = sorted(_DELIMITERS, key=lambda delimiter: -_n_even_rows(splits[delimiter]))
     # Spaces also separate the words of a title, so they count only where nothing else separates the rows.
     is_spaced = _n_even_rows(splits[_SPACES]) > 2 * _n_even_rows(splits[by_evenness[0]])
-    layouts = [
-        Layout(delimiter, found.names, found.rows_to_skip, quotes)
-        for delimiter in [_SPACES] * is_spaced + by_evenness
-        if (found := find_header(splits[delimiter]))
-    ]
+    delimiters = [_SPACES, *by_evenness] if is_spaced else by_evenness
+    layouts = []
+    for delimiter in delimiters:
+        if found := find_header(splits[delimiter]):
+            layouts.append(Layout(delimiter, found.names, found.rows_to_skip, quotes))
     if not layouts:
-        raise NoHeaderError(file.path, splits[_SPACES if is_spaced else by_evenness[0]])
+        raise NoHeaderError(file.path, splits[delimiters[0]])
     named = [layout for layout in layouts if layout.lines_to_skip and layout.delimiter != _SPACES]
     return min(named, key=lambda layout: (layout.lines_to_skip, -len(layout.names)), default=layouts[0])
 
@@ -71,6 +74,7 @@ def _n_even_rows(rows: Sequence[Header]) -> int:
 
 
 def _fields(line: str, delimiter: str) -> list[str]:
+    """Cut one of a file's first lines into fields."""
     line = line[: csv.field_size_limit()]
     if len(delimiter) > 1:
         return [field.strip(' "') for field in line.split(delimiter)]
@@ -80,24 +84,29 @@ def _fields(line: str, delimiter: str) -> list[str]:
 
 
 def _single_spaced(text: str) -> str:
+    """Put one space between the fields of each line, and none around them."""
     return re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", " ", text))
 
 
 def open_delimited(file: TextFile, layout: Layout) -> OpenTable:
+    """Open delimited text whose layout is known."""
     if len(layout.names) > _MOST_COLUMNS:
         raise InputError(f"{file.path} has {len(layout.names):,} columns, and the limit is {_MOST_COLUMNS:,}.")
     return OpenTable(layout.names, partial(_read, file, layout))
 
 
 def _read(file: TextFile, layout: Layout, needed: Sequence[str]) -> Table:
-    """With `auto`, read the quotes in the first way that makes every line part of a whole row."""
+    """Read the needed columns. With `auto`, quotes are read in the first way that makes every line part of a row."""
     if layout.quotes != "auto":
         return _parse(file, layout, needed, is_a_guess=False)
     try:
         return _parse(file, replace(layout, quotes="doubled"), needed, is_a_guess=True)
     except _RowError as error:
-        others: dict[Quotes, str] = {"backslash": '\\"', "bare": '"'} if error.may_be_bare else {"backslash": '\\"'}
-        for quotes, sign in others.items():
+        # Each other way is worth a try only if the file holds its sign.
+        signs: dict[Quotes, str] = {"backslash": '\\"'}
+        if error.may_be_bare:
+            signs["bare"] = '"'
+        for quotes, sign in signs.items():
             if any(sign in block for block in file.blocks(layout.lines_to_skip)):
                 try:
                     return _parse(file, replace(layout, quotes=quotes), needed, is_a_guess=True)
@@ -129,6 +138,7 @@ def in_duckdb(file: TextFile, blocks: Iterable[str]) -> Iterator[tuple[duckdb.Du
 
 
 def _parse(file: TextFile, layout: Layout, needed: Sequence[str], is_a_guess: bool) -> Table:
+    """Read the needed columns with one way of quoting. If that way is a guess, look for rows that it swallowed."""
     quote = "" if layout.quotes == "none" else '"'
     parameters = {
         "delimiter": layout.delimiter,
@@ -220,7 +230,10 @@ def _advice_on_row(file: TextFile, layout: Layout, content: str) -> str:
 
 
 def _lines_of(file: TextFile, layout: Layout, rows: Sequence[int]) -> str:
-    """DuckDB numbers only the lines that it rejects, so the others are counted here when one has to be named."""
+    """Return a phrase that names the lines on which these rows begin.
+
+    DuckDB numbers only the lines that it rejects, so the others are counted here, when a message needs one.
+    """
     blocks = (block.replace(layout.delimiter, layout.delimiter[0]) for block in _body(file, layout))
     reader = csv.reader(
         (line for block in blocks for line in block.removesuffix("\n").split("\n")),

@@ -14,13 +14,15 @@ _MOST_DIGITS_IN_A_NAME = 4
 
 
 class FoundHeader(NamedTuple):
+    """The names of a file's columns, and where its data begins."""
+
     names: Header
     rows_to_skip: int
     """The number of rows above the first row of data."""
 
 
 HeaderFinder = Callable[[Sequence[Header]], FoundHeader | None]
-"""From the first rows of a file to its header, or to None if it has none."""
+"""A function from the first rows of a file to its header, or to None if it has none."""
 
 
 class NoHeaderError(Exception):
@@ -42,6 +44,7 @@ def first_row_that(is_header: Callable[[Header], bool]) -> HeaderFinder:
 
 
 def names_user_and_item(row: Header, columns: Columns) -> bool:
+    """Say whether a row has a name for the user column and one for the item column."""
     return all(headers.candidates(role, row, columns) for role in ("user", "item"))
 
 
@@ -54,7 +57,8 @@ def header_by_position(rows: Sequence[Header], settings: DataSettings) -> FoundH
     width = _usual_width(rows)
     if width < 2:
         return None
-    number, first = next((number, row) for number, row in enumerate(rows, start=1) if len(row) == width and any(row))
+    number = next(number for number, row in enumerate(rows, start=1) if len(row) == width and any(row))
+    first = rows[number - 1]
     has_header = settings.header
     if has_header is None:
         if is_counting(first) and "0" not in columns.positions and set(columns.positions) <= set(first):
@@ -63,10 +67,12 @@ def header_by_position(rows: Sequence[Header], settings: DataSettings) -> FoundH
                 "Set data.header to true or false."
             )
         is_counted_from_0 = is_counting(first) and "0" in columns.positions
-        has_header = is_counted_from_0 or names_user_and_item(first, Columns()) or _heads(first, rows[number:])
+        has_header = (
+            is_counted_from_0 or names_user_and_item(first, Columns()) or _is_header_above(first, rows[number:])
+        )
     if has_header:
-        return FoundHeader([name or f"column {place}" for place, name in enumerate(first, start=1)], number)
-    return FoundHeader([str(place) for place in range(1, width + 1)], 0)
+        return FoundHeader([name or f"column {position}" for position, name in enumerate(first, start=1)], number)
+    return FoundHeader([str(position) for position in range(1, width + 1)], 0)
 
 
 def is_counting(row: Header) -> bool:
@@ -85,7 +91,7 @@ def advice_on_naming(error: NoHeaderError, columns: Columns) -> str:
         "that is --set 'data.columns={user: 1, item: 2, time: 3}'."
     )
     problem = f"{error.file}: found no header with a user and an item column."
-    if _is_data(first) and not is_counting(first) and not _heads(first, error.rows[number:]):
+    if _is_data(first) and not is_counting(first) and not _is_header_above(first, error.rows[number:]):
         return f"{problem} Its first row, {_shown(first)}, looks like an event. Without a header, {by_position}"
     missing = [role for role in ("user", "item") if not headers.candidates(role, fullest, columns)]
     naming = " ".join(f"--set data.columns.{role}=NAME" for role in missing)
@@ -94,15 +100,17 @@ def advice_on_naming(error: NoHeaderError, columns: Columns) -> str:
 
 
 def _usual_width(rows: Sequence[Header]) -> int:
+    """Return the most frequent number of fields among the rows that are not empty."""
     widths = Counter(len(row) for row in rows if any(row))
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _is_data(row: Header) -> bool:
+    """Say whether a row has a cell of digits and punctuation alone, which a header seldom has."""
     return any(re.fullmatch(r"[\d\W]*\d[\d\W]*", cell) for cell in row)
 
 
-def _heads(first: Header, others: Sequence[Header]) -> bool:
+def _is_header_above(first: Header, others: Sequence[Header]) -> bool:
     """Say whether a row is a header: it has a word above a column of digits, and no cell like those below it."""
     if _is_data(first):
         return False

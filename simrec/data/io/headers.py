@@ -1,4 +1,4 @@
-"""Which column plays which role."""
+"""Recognising by its name which column plays which role, such as user, item or time."""
 
 import re
 import unicodedata
@@ -47,14 +47,17 @@ _USUAL_NAMES = {
         r"|counts?|cnt|times(played|watched|viewed)|weight|freq(uency)?",
     ),
 }
-_ALSO = {
+_FURTHER_ADVICE = {
     "time": ", or give a date and a time of day as a list of two.",
     "item": ". If one is the other's series, name that in data.merge_items_by instead.",
 }
 
 
 def plain(header: str) -> str:
-    """`User ID`, `userId` and `user_id:token` are one name, and so are `Película` and `pelicula`."""
+    """Return a column's name in the form in which names are compared.
+
+    `User ID`, `userId` and `user_id:token` are then one name, and so are `Película` and `pelicula`.
+    """
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", unicodedata.normalize("NFD", header.strip().casefold()))
 
 
@@ -69,13 +72,13 @@ def may_count_clicks(name: str) -> bool:
 
 
 def called(given: str | None, header: Sequence[str]) -> list[str]:
-    """The names in a header that a setting could mean."""
+    """Return the names in a header that a setting could mean. An exact match wins over other spellings."""
     exact = [name for name in header if name == given]
     return exact or [name for name in header if given and plain(name) == plain(given)]
 
 
 def candidates(role: str, header: Sequence[str], columns: Columns) -> list[str]:
-    """The names in a header that could play a role."""
+    """Return the names in a header that could play a role: the one in `columns`, or else the usual ones."""
     if given := columns.names(role):
         return called(given[0], header)
     taken = {plain(name) for other in Columns.model_fields for name in columns.names(other)}
@@ -88,7 +91,11 @@ def candidates(role: str, header: Sequence[str], columns: Columns) -> list[str]:
 
 
 def columns_for(role: str, header: Sequence[str], columns: Columns, file: str) -> list[str]:
-    """The column that plays a role, if there is one. Only a time can be given as two, a date and a clock."""
+    """Return the column that plays a role, in a list that is empty if there is none. A time may have several.
+
+    Raises:
+        InputError: If a named column is missing, or if two columns could play the role.
+    """
     given = columns.names(role)
     if given == (ABSENT,):
         return []
@@ -104,6 +111,6 @@ def _at_most_one(found: list[str], role: str, file: str) -> list[str]:
     if len(found) > 1:
         raise InputError(
             f"{file}: both '{found[0]}' and '{found[1]}' could be the {role} column. Name one in data.columns.{role}"
-            + _ALSO.get(role, ".")
+            + _FURTHER_ADVICE.get(role, ".")
         )
     return found

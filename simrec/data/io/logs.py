@@ -1,4 +1,4 @@
-"""One log as rows of user, item, time and whatever else is needed."""
+"""Reading one log as rows of user, item, time and whatever else the run needs."""
 
 import re
 from collections import Counter
@@ -102,7 +102,14 @@ def _refuse_hidden_events(opened: OpenTable, others: pd.DataFrame, roles: Roles,
 def read_pairs(
     name: str, rows: pd.DataFrame, columns: Columns, has_header: bool | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the user and the item of every row, and the first rows of the other columns."""
+    """Return the user and the item of every row of a data frame, and the first rows of its other columns.
+
+    Args:
+        name: What to call the rows in a message, in the plural.
+        rows: The data frame, of which no row may lack a user or an item.
+        columns: The scenario's `data.columns`, which apply as far as the data frame has them.
+        has_header: The scenario's `data.header`.
+    """
     header = [str(each) for each in (*rows.index.names, *rows.columns)]
     named = {role: getattr(columns, role) for role in ("user", "item") if headers.candidates(role, header, columns)}
     ids_only = Columns(**named, **dict.fromkeys(("time", "event", "label", "count"), headers.ABSENT))
@@ -117,6 +124,7 @@ def read_pairs(
 def _open(
     file: File, settings: DataSettings, parts: Sequence[Path], known_layout: Callable[[TextFile], OpenTable | None]
 ) -> OpenTable:
+    """Open a log by the positions or by the names of its columns, and explain it if there is no header."""
     columns = settings.columns
     if columns.user in columns.positions and columns.item in columns.positions:
         wanted = Wanted(bool, find_header=partial(header_by_position, settings=settings), sheet=settings.sheet)
@@ -132,6 +140,7 @@ def _open(
 
 
 def _known_layout(text: TextFile, split_part: str | None, load_report: LoadReport) -> OpenTable | None:
+    """Open text that needs no header, as it has the layout of a public data set. Otherwise return None."""
     if netflix.has_layout(text):
         return netflix.open_ratings_by_movie(text)
     if re.fullmatch(r"[^:]+::[^:]+::[\d.]+::\d+", text.first_line):
@@ -158,7 +167,7 @@ def _check_from_list(roles: Roles, table: Table, settings: DataSettings, load_re
 
 
 def _without_repeated_headers(cells: pd.DataFrame, roles: Roles, load_report: LoadReport) -> pd.DataFrame:
-    """Files that were joined end to end repeat their header."""
+    """Drop the rows that repeat the header, as files that were joined end to end have them."""
     user = roles.read["user"][0]
     item = roles.read["item"][0]
     if user.isdigit():  # a position
@@ -187,8 +196,11 @@ def _complete_rows(
     if settings.anonymous:
         users = cells[roles.read["user"][0]]
         names = spellings([name for name in settings.anonymous if name])
-        cells = cells.assign(**{str(users.name): users.mask(users.isna() | users.isin(names), NOBODY)})
-    for role in (role for role in _NEEDED_IN_EVERY_ROW if role in roles.read):
+        is_anonymous = users.isna() | users.isin(names)
+        cells = cells.assign(**{str(users.name): users.mask(is_anonymous, NOBODY)})
+    for role in _NEEDED_IN_EVERY_ROW:
+        if role not in roles.read:
+            continue
         missing = cells[roles.read[role]].isna().any(axis=1)
         if missing.all():
             raise InputError(f"{file}: the {role} column, '{load_report.columns[role]}', is empty.")
@@ -198,6 +210,7 @@ def _complete_rows(
 
 
 def _reader(role: str, settings: DataSettings) -> Callable[[pd.Series], pd.Series]:
+    """Return the function that parses the text of a role's column."""
     readers: dict[str, Callable[[pd.Series], pd.Series]] = {
         "user": parse_ids,
         "item": parse_ids,
@@ -210,6 +223,7 @@ def _reader(role: str, settings: DataSettings) -> Callable[[pd.Series], pd.Serie
 
 
 def _text(cells: pd.DataFrame, names: list[str]) -> pd.Series:
+    """Return the text of a role's column, or of the several columns that make up a time."""
     if len(names) == 1:
         return cells[names[0]]
     return joined_time([cells[name] for name in names]).rename(" + ".join(names))

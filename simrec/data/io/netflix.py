@@ -1,4 +1,4 @@
-"""The Netflix Prize layout: a line `MOVIE:`, then a line `user,rating,date` for each of its ratings."""
+"""Reading the Netflix Prize's layout: a line `MOVIE:`, and then a line `user,rating,date` for each rating."""
 
 import re
 from pathlib import Path
@@ -17,17 +17,24 @@ _NOT_RATINGS = ("probe", "qualifying", "judging", "movie_titles", "readme")
 
 
 def rating_files(folder: Path) -> list[Path]:
-    """A download holds either combined_data_N.txt or training_set/mv_N.txt, beside files that are not ratings."""
+    """List a folder's files that may hold ratings.
+
+    A download has either combined_data_N.txt or training_set/mv_N.txt, beside files that are not ratings.
+    """
     found = (file for pattern in ("*.txt", "*.txt.gz") for file in folder.glob(pattern))
     files = sorted(file for file in found if not file.name.casefold().startswith((*_NOT_RATINGS, ".")))
-    return files or (rating_files(folder / "training_set") if (folder / "training_set").is_dir() else [])
+    if not files and (folder / "training_set").is_dir():
+        return rating_files(folder / "training_set")
+    return files
 
 
 def has_layout(file: TextFile) -> bool:
+    """Say whether the text begins with a line `MOVIE:`."""
     return bool(re.match(rf"[\s,;]*{_MOVIE}\n", "\n".join(file.head)))
 
 
 def open_ratings_by_movie(file: TextFile) -> OpenTable:
+    """Open the ratings as a table in which each row has the movie above it as its item."""
     return OpenTable(("user", "rating", "time", "item"), lambda _: _parse(file))
 
 
@@ -40,7 +47,8 @@ def _parse(file: TextFile) -> Table:
     movies = lines[is_movie].str.strip('":').reindex(lines.index).ffill()[~is_movie]
     ratings = lines[~is_movie]
     fields = pc.extract_regex(pa.array(ratings), _RATING)
-    if len(faulty := ratings[fields.is_null().to_numpy(zero_copy_only=False)]):
+    faulty = ratings[fields.is_null().to_numpy(zero_copy_only=False)]
+    if len(faulty):
         raise InputError(
             f"{file.path}, line {faulty.index[0] + 1}: {faulty.iloc[0][:60]!r} is neither 'MOVIE:' nor "
             "'user,rating,date', as the lines of a Netflix Prize file are."

@@ -1,6 +1,5 @@
 """Opening a table in any of its forms: text, JSON, Parquet, a workbook, a data frame, or a folder of parts."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from simrec.data.io import headers, parts, workbooks
 from simrec.data.io.cells import Header, OpenTable, Table
 from simrec.data.io.delimited import find_layout, open_delimited
 from simrec.data.io.header_row import FoundHeader, HeaderFinder, NoHeaderError, first_row_that
-from simrec.data.io.json_lines import is_json, open_json
+from simrec.data.io.json_lines import is_json, open_json, refuse_python_dictionaries
 from simrec.data.io.text_file import EmptyFileError, TextFile
 from simrec.data.io.typed import File, Frame, check_parquet_size, is_parquet, open_frame, open_parquet
 from simrec.data.io.values import NA
@@ -22,13 +21,14 @@ from simrec.data.settings import DataSettings
 
 @dataclass(frozen=True)
 class Wanted:
-    """What kind of table is being looked for."""
+    """A description of the kind of table that is being looked for."""
 
     is_header: Callable[[Header], bool]
+    """A test of whether a row is such a table's header."""
     known_layout: Callable[[TextFile], OpenTable | None] = lambda _: None
-    """Opens the text of a public data set that needs no header."""
+    """A function that opens the text of a public data set which needs no header, and otherwise returns None."""
     find_header: HeaderFinder | None = None
-    """For text and workbooks, where the header is not simply the first row to pass `is_header`."""
+    """How to find the header in text and workbooks, if it is not simply the first row to pass `is_header`."""
     sheet: str | None = None
 
 
@@ -78,6 +78,8 @@ def _lacks_header(file: Path, first_part: str) -> InputError:
 
 
 def _open_file(file: File, wanted: Wanted, settings: DataSettings, partition: dict[str, str | None]) -> OpenTable:
+    """Open one file by its format, and add the columns that its `key=value` folders give it."""
+
     def is_header(names: Header) -> bool:
         return wanted.is_header([*names, *(name for name in partition if name not in names)])
 
@@ -95,15 +97,13 @@ def _open_file(file: File, wanted: Wanted, settings: DataSettings, partition: di
         table = checked(open_parquet(file))
     elif file.suffix.lower() in workbooks.SUFFIXES:
         table = workbooks.open_workbook(file, find_header, wanted.sheet)
-    elif is_json(text := TextFile(file, settings.encoding)):
-        table = checked(open_json(text))
-    elif re.match(r"\[?\{u?'", text.first_line):
-        raise InputError(
-            f"{file} holds Python dictionaries, with single quotes, which are not JSON. Read each line with "
-            "ast.literal_eval, and save the rows as JSON lines, CSV or Parquet."
-        )
     else:
-        table = wanted.known_layout(text) or open_delimited(text, find_layout(text, find_header, settings.quotes))
+        text = TextFile(file, settings.encoding)
+        refuse_python_dictionaries(text)
+        if is_json(text):
+            table = checked(open_json(text))
+        else:
+            table = wanted.known_layout(text) or open_delimited(text, find_layout(text, find_header, settings.quotes))
     whole = parts.with_cells(table, partition)
     return OpenTable(whole.header, lambda needed: _with_whole_numbers(whole.read(needed), settings.missing_values))
 
@@ -134,9 +134,8 @@ def _with_each_column(table: Table, change: Callable[[pd.Series], pd.Series]) ->
     """Apply a change to every column of the sample, and then of the cells."""
 
     def changed(cells: pd.DataFrame) -> pd.DataFrame:
-        by_position = {
-            position: change(column) for position, (_, column) in enumerate(cells.items())
-        }  # names may recur
+        # Columns go by position, as two may share a name.
+        by_position = {position: change(column) for position, (_, column) in enumerate(cells.items())}
         return pd.DataFrame(by_position, cells.index, copy=False).set_axis(cells.columns, axis="columns")
 
     return replace(table, sample=changed(table.sample), cells=changed(table.cells))

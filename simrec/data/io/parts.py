@@ -1,5 +1,6 @@
-"""A folder of files as one table, as Spark, Hive, Dask and pandas write them."""
+"""Reading a folder of files as one table, as Spark, Hive, Dask and pandas write them. Each file is a part."""
 
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -74,8 +75,13 @@ def _telling_words(path: Path) -> str:
 
 def partition_cells(part: Path, folder: Path) -> dict[str, str | None]:
     """Return the columns that the folders between these two give, such as `day=2024-01-31`."""
-    pairs = (name.split("=", 1) for name in part.relative_to(folder).parent.parts if "=" in name)
-    return {unquote(key): None if value == _NO_VALUE else unquote(value).strip() or None for key, value in pairs}
+    cells = {}
+    for name in part.relative_to(folder).parent.parts:
+        key, equals, value = name.partition("=")
+        if equals:
+            text = "" if value == _NO_VALUE else unquote(value).strip()
+            cells[unquote(key)] = text or None
+    return cells
 
 
 def with_cells(table: OpenTable, cells: Mapping[str, str | None]) -> OpenTable:
@@ -116,6 +122,7 @@ def _spelled_as(header: Sequence[str], part: OpenTable) -> OpenTable:
 
 
 def _read(parts: Mapping[str, OpenTable], needed: Sequence[str]) -> Table:
+    """Read all parts, and number their rows on from one part to the next."""
     names = list(parts)
     tables = [part.read(needed) for part in parts.values()]
     sizes = (int(table.cells.index[-1]) + 1 if len(table.cells) else 0 for table in tables)
@@ -124,17 +131,21 @@ def _read(parts: Mapping[str, OpenTable], needed: Sequence[str]) -> Table:
 
     def places(rows: Sequence[int]) -> str:
         by_part = groupby(rows, key=lambda row: bisect_right(starts, row) - 1)
-        return "; ".join(f"{locators[n]([row - starts[n] for row in own])} of {names[n]}" for n, own in by_part)
+        phrases = []
+        for part, its_rows in by_part:
+            lines = locators[part]([row - starts[part] for row in its_rows])
+            phrases.append(f"{lines} of {names[part]}")
+        return "; ".join(phrases)
 
     def end_to_end(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         distinct = (frame.loc[:, ~frame.columns.duplicated()] for frame in frames)
         relabelled = [frame.set_axis(frame.index + start) for frame, start in zip(distinct, starts, strict=True)]
         return pd.concat(relabelled).astype("str")
 
-    share = -(-SAMPLE_ROWS // len(tables))
+    n_sampled = math.ceil(SAMPLE_ROWS / len(tables))  # from each part
     return Table(
         end_to_end([table.cells for table in tables]),
-        end_to_end([table.sample.head(share) for table in tables]),
+        end_to_end([table.sample.head(n_sampled) for table in tables]),
         places,
         [f"{line} of {name}" for name, table in zip(names, tables, strict=True) for line in table.short_lines],
         sum(table.n_continued_lines for table in tables),

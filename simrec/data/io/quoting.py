@@ -1,4 +1,4 @@
-"""Double quotes in delimited text, which programs write in three ways.
+"""Handling double quotes in delimited text, which programs write in three ways.
 
 `doubled` is the standard: `"The ""107"" show"`. Spark writes `backslash`: `"The \\"107\\" show"`. Programs that know
 nothing of quoting write `bare` quotes: `"The "107" show"`, or a title that begins with a quote and never closes it.

@@ -1,4 +1,4 @@
-"""Which of a log's columns are read, and as what."""
+"""Deciding which of a log's columns are read, and in which role."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Roles:
     read: dict[str, list[str]]
     """The column of each role that the log has and the run needs. A time may have two."""
     where: dict[str, tuple[str | None, ...]]
-    """`data.where`, by the header's own names."""
+    """The entries of `data.where`, under the header's own names."""
     event_kinds: list[str]
     """Columns that may name kinds of event."""
     labels: list[str]
@@ -30,10 +30,12 @@ class Roles:
 
     @property
     def taken(self) -> list[str]:
+        """The columns that have a role."""
         return [name for names in self.read.values() for name in names]
 
     @property
     def needed(self) -> list[str]:
+        """The columns that have to be read in full."""
         return [*self.taken, *self.where, *self.event_kinds, *self.labels, *self.counts]
 
     @property
@@ -124,14 +126,19 @@ def _column_called(name: str, header: Header, file: str) -> str:
 def _columns_to_read(
     header: Header, settings: DataSettings, columns: Columns, file: str, is_of_a_split: bool
 ) -> dict[str, list[str]]:
+    """Return the columns of each role that the log has and the run needs, and refuse a log that lacks one."""
     programmes = headers.called(settings.merge_items_by, header)
     if len(programmes) > 1:
         raise InputError(f"{file}: both '{programmes[0]}' and '{programmes[1]}' could be data.merge_items_by.")
     free = [name for name in header if name not in programmes]
-    free = free if headers.candidates("item", free, columns) else list(header)
+    if not headers.candidates("item", free, columns):  # the programmes are the only items
+        free = list(header)
     asked_for = {role: key for key, role in _SETTINGS_THAT_NEED.items() if getattr(settings, key) not in (None, ())}
     wanted = dict.fromkeys(["user", "item", "time", "from_list", *asked_for])
-    read = {role: names for role in wanted if (names := headers.columns_for(role, free, columns, file))}
+    read = {}
+    for role in wanted:
+        if names := headers.columns_for(role, free, columns, file):
+            read[role] = names
     taken = [name for names in read.values() for name in names]
     if len(set(taken)) < len(taken):
         raise InputError("data.columns gives one column two roles.")
@@ -146,4 +153,8 @@ def _columns_to_read(
             )
     # A title that the log lacks may be in the item table.
     titles = [name for name in headers.candidates("title", header, columns) if header.count(name) == 1]
-    return read | {role: names for role, names in (("title", titles[:1]), ("programme", programmes)) if names}
+    if titles:
+        read["title"] = titles[:1]
+    if programmes:
+        read["programme"] = programmes
+    return read

@@ -1,4 +1,4 @@
-"""Which rows of a log are consumption: `data.where`, kinds of event, and yes-or-no labels."""
+"""Keeping the rows of a log that are consumption, by `data.where`, by yes-or-no labels and by play counts."""
 
 from collections.abc import Mapping, Sequence
 
@@ -30,7 +30,8 @@ def keep_where(
             raise InputError(
                 f"data.where: no row has {_listed(values)} in the column '{name}'. {describe_values(column)}"
             )
-        for value in (value for value, found in matches.items() if not found):
+        unmatched = [value for value, found in matches.items() if not found]
+        for value in unmatched:
             load_report.notes.append(
                 f"data.where: no row has '{value}' in '{name}'. {suggestion(value or '', present)}"
             )
@@ -39,6 +40,7 @@ def keep_where(
 
 
 def _matching(value: str | None, present: Sequence[str], missing_values: Sequence[str]) -> list[str]:
+    """Return those of a column's values that a value in `data.where` means. An empty cell is an empty string."""
     names = [""] if value is None or value in missing_values else spellings([folded(value)])
     return [each for each in present if folded(each) in names]
 
@@ -48,7 +50,10 @@ def drop_negatives(cells: pd.DataFrame, labels: Sequence[str], file: str, load_r
 
     `labels` are the columns that might be labels. One counts if it holds yes and no, in any spelling.
     """
-    negatives = {name: values for name in labels if (values := _negative_values(cells[name]))}
+    negatives = {}
+    for name in labels:
+        if values := _negative_values(cells[name]):
+            negatives[name] = values
     # A row that was clicked and not liked was still consumed, so a column of clicks decides where there is one.
     of_clicks = [name for name in labels if headers.is_about_clicks(name) and is_yes_or_no(cells[name])]
     deciding = of_clicks or list(negatives)
@@ -94,7 +99,9 @@ def _negative_values(column: pd.Series) -> list[str]:
     values = column.dropna().unique()
     negatives = [value for value in values if value.casefold() in _DISLIKES]
     if headers.is_about_clicks(str(column.name)):
-        return negatives or [""] * column.hasnans  # where no cell says no, the empty ones do
+        if not negatives and column.hasnans:  # where no cell says no, the empty ones do
+            return [""]
+        return negatives
     return negatives if len(negatives) < len(values) else []
 
 

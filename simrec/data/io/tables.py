@@ -1,4 +1,4 @@
-"""Item and user tables: a row for each id, with its title, groups, features and so on."""
+"""Reading item and user tables, which have a row for each id with its title, groups, features and so on."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -25,9 +25,25 @@ from simrec.data.windows import one_row_each
 Role = Literal["user", "item"]
 
 _ML_100K_GENRES = (
-    *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary"),
-    *("Drama", "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller"),
-    *("War", "Western"),
+    "unknown",
+    "Action",
+    "Adventure",
+    "Animation",
+    "Children's",
+    "Comedy",
+    "Crime",
+    "Documentary",
+    "Drama",
+    "Fantasy",
+    "Film-Noir",
+    "Horror",
+    "Musical",
+    "Mystery",
+    "Romance",
+    "Sci-Fi",
+    "Thriller",
+    "War",
+    "Western",
 )
 _BY_FILE_NAME = {
     "u.item": Layout("|", ("item", "title", "release", "video_release", "address", *_ML_100K_GENRES)),
@@ -37,7 +53,7 @@ _MOVIELENS_COLUMNS = {"item": ("item", "title", "genres"), "user": ("user", "gen
 
 
 def read_table(path: File, role: Role, settings: DataSettings, load_report: LoadReport) -> pd.DataFrame:
-    """The table's other columns as text, indexed by id."""
+    """Read an item or a user table as text, indexed by id."""
     table = _table(path, role, settings)
     load_report.note_odd_lines(path.name, table)
     cells = table.cells.drop_duplicates()
@@ -66,7 +82,7 @@ def _without_na_among_numbers(cells: pd.Series) -> pd.Series:
 
 
 def spelled_as_in_log(table: pd.DataFrame, logged: pd.Series) -> pd.DataFrame:
-    """An accent can be saved as part of its letter or after it, and two programs need not agree."""
+    """Respell the table's ids as the log does, since an accent can be saved as part of its letter or after it."""
     ids = distinct_ids(logged)
     unmatched = ids.difference(table.index)
     spellings = dict(zip(unmatched.str.normalize("NFC"), unmatched, strict=True))
@@ -76,7 +92,7 @@ def spelled_as_in_log(table: pd.DataFrame, logged: pd.Series) -> pd.DataFrame:
 
 
 def match(table: pd.DataFrame, role: Role, ids: list[str], load_report: LoadReport) -> pd.DataFrame:
-    """One row for each logged id. Audience and catalogue are the log's: a table adds nothing to them."""
+    """Return the table's row for each logged id, which is empty if it has none. Its other rows are left out."""
     matched = int(table.index.isin(ids).sum())
     if unlogged := len(table) - matched:
         load_report.notes.append(
@@ -88,7 +104,7 @@ def match(table: pd.DataFrame, role: Role, ids: list[str], load_report: LoadRepo
 
 
 def column(table: pd.DataFrame | None, role: Role, name: str, setting: str) -> pd.Series:
-    """The column that a setting names."""
+    """Return the column that a setting names, or refuse with that setting's name."""
     if table is None:
         raise InputError(f"{setting} names a column of the {role} table, but there is none. Set data.{role}s.")
     found = headers.called(name, list(table.columns))
@@ -101,19 +117,26 @@ def column(table: pd.DataFrame | None, role: Role, name: str, setting: str) -> p
 
 
 def _id_columns(header: list[str], role: Role, settings: DataSettings) -> list[str]:
-    """Named as in the log, or in a usual way, or plainly `id`. A table of programmes is keyed by programme."""
+    """Return the columns that may hold the ids: those named as in the log, or in a usual way, or plainly `id`.
+
+    Failing those, an item table may have a row for each programme, whose column then holds the ids.
+    """
     programmes = headers.called(settings.merge_items_by, header) if role == "item" else []
     others = [name for name in header if name not in programmes]
     # A position counts the log's columns, and says nothing about a table's.
     is_position = getattr(settings.columns, role) in settings.columns.positions and not is_counting(header)
-    namings = (Columns() if is_position else settings.columns, Columns(), Columns.model_validate({role: "id"}))
-    series = programmes or [
-        name for name in header if role == "item" and re.fullmatch(headers.SERIES, headers.plain(name))
-    ]
-    return next((found for naming in namings if (found := headers.candidates(role, others, naming))), series)
+    as_in_log = Columns() if is_position else settings.columns
+    for naming in (as_in_log, Columns(), Columns.model_validate({role: "id"})):
+        if found := headers.candidates(role, others, naming):
+            return found
+    if role == "user":
+        return []
+    return programmes or [name for name in header if re.fullmatch(headers.SERIES, headers.plain(name))]
 
 
 def _table(file: File, role: Role, settings: DataSettings) -> Table:
+    """Read all columns of an item or a user table, and refuse one without a column of ids."""
+
     def is_header(names: Header) -> bool:
         return sum(map(bool, names)) > 1 and bool(_id_columns(list(names), role, settings))
 
@@ -128,7 +151,10 @@ def _table(file: File, role: Role, settings: DataSettings) -> Table:
 def read_headed(
     file: File, is_header: Callable[[Header], bool], settings: DataSettings, role: Role | None = None
 ) -> Table | None:
-    """All columns of a table in any form, or None if it has no such header. MovieLens's of that role need none."""
+    """Read all columns of a table in any format, or return None if it has no such header.
+
+    If a role is given, MovieLens's table of that role is read too, although it has no header.
+    """
     try:
         opened = open_table(file, Wanted(is_header, partial(_open_movielens, role=role)), settings)
     except NoHeaderError:
@@ -137,7 +163,9 @@ def read_headed(
 
 
 def _open_movielens(text: TextFile, role: Role | None) -> OpenTable | None:
-    if not role or not (layout := _movielens_layout(text, role)):
+    """Open MovieLens's item or user table, or return None for any other text."""
+    layout = _movielens_layout(text, role) if role else None
+    if not layout:
         return None
 
     def read(needed: Sequence[str]) -> Table:
@@ -148,7 +176,9 @@ def _open_movielens(text: TextFile, role: Role | None) -> OpenTable | None:
 
 
 def _movielens_layout(text: TextFile, role: Role) -> Layout | None:
-    if (layout := _BY_FILE_NAME.get(text.path.name)) and layout.names[0] == role:
+    """Recognise a MovieLens table by its file name, or by the `::` in its first line."""
+    layout = _BY_FILE_NAME.get(text.path.name)
+    if layout and layout.names[0] == role:
         return layout
     names = _MOVIELENS_COLUMNS[role]
     fits = re.match(r"\d", text.first_line) and text.first_line.count("::") == len(names) - 1
@@ -156,6 +186,7 @@ def _movielens_layout(text: TextFile, role: Role) -> Layout | None:
 
 
 def _movielens_meanings(cells: pd.DataFrame) -> pd.DataFrame:
+    """Mark MovieLens's codes as categories, and turn ML-100K's flags into a column of genres."""
     if "user" in cells:
         # These are written in digits, but they are codes and not amounts.
         return cells.assign(occupation="occupation " + cells["occupation"], zip="zip " + cells["zip"])

@@ -1,4 +1,4 @@
-"""Cells that hold several labels, such as a film's genres."""
+"""Splitting cells that hold several labels, such as a film's genres."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -67,7 +67,11 @@ def as_bars(text: str, column: str) -> str:
 
 
 def _separator_in(filled: pd.Series, group_names: Sequence[str] | None) -> str | None:
-    """`Drama, Comedy` is two labels if `Drama` also stands in other cells. `Food, Drink and Travel` is one."""
+    """Find the mark that separates labels, and refuse a column of groups in which that is in doubt.
+
+    `Drama, Comedy` is two labels if `Drama` also stands in other cells. Otherwise it may be one, as `Food, Drink and
+    Travel` is.
+    """
     distinct = filled.str.casefold().unique().tolist()
     if any(BAR in cell for cell in distinct):
         return None

@@ -1,4 +1,4 @@
-"""A text file in any usual encoding, gzipped or not."""
+"""Reading a text file in any usual encoding, whether or not it is gzipped."""
 
 import gzip
 import zlib
@@ -24,7 +24,13 @@ class EmptyFileError(InputError):
 
 
 class TextFile:
-    """Is read as a stream, in which every line ends in a line feed alone."""
+    """A text file that is read as a stream, in which every line ends in a line feed alone.
+
+    Attributes:
+        path: Where the file is.
+        head: Its first lines, among which a header is sought.
+        first_line: Its first line that is not blank.
+    """
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
@@ -62,6 +68,7 @@ class TextFile:
 
     @contextmanager
     def _opened(self, mode: str, encoding: str | None = None) -> Iterator[IO[Any]]:
+        """Open the file, unzipping it if need be, and turn any failure into an InputError."""
         opener: Callable[..., Any] = gzip.open if self.path.suffix.lower() == ".gz" else open
         try:
             with opener(self.path, mode, encoding=encoding) as stream:

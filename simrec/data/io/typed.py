@@ -1,4 +1,4 @@
-"""Tables whose columns have types: data frames and Parquet files."""
+"""Reading tables whose columns have types, which are data frames and Parquet files."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +34,7 @@ File = Path | Frame
 
 
 def open_frame(frame: Frame) -> OpenTable:
+    """Open a data frame as a table. Named levels of its index count as columns."""
     in_index = [name for name in frame.rows.index.names if name is not None and name not in frame.rows]
     rows = frame.rows.reset_index(in_index) if in_index else frame.rows
     return open_rows(rows.columns, lambda: [rows])
@@ -50,7 +51,7 @@ def open_rows(names: Iterable[Any], chunks: Callable[[], Iterable[pd.DataFrame]]
 
 
 def is_parquet(path: Path) -> bool:
-    """Go by the name, or by the first bytes, as Hive and Athena give their files no suffix."""
+    """Say whether a file is Parquet, by its suffix or else its first bytes, as Hive and Athena write no suffix."""
     if path.suffix.lower() in _PARQUET:
         return True
     if path.suffix or not path.is_file():
@@ -70,6 +71,8 @@ def check_parquet_size(source: Path, files: Iterable[Path]) -> None:
 
 
 def open_parquet(path: Path) -> OpenTable:
+    """Open a Parquet file as a table, which is read a chunk at a time."""
+
     def chunks() -> Iterator[pd.DataFrame]:
         # In nanoseconds, Spark's timestamps wrap around after the year 2262.
         with _parquet_errors(path), pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
@@ -81,7 +84,7 @@ def open_parquet(path: Path) -> OpenTable:
 
 
 def _with_plain_types(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Arrow writes dates as text much faster than Python does."""
+    """Turn dates into text, which Arrow does much faster than Python."""
     columns = [column.cast(pa.string()) if pa.types.is_date(column.type) else column for column in batch.columns]
     return pa.RecordBatch.from_arrays(columns, batch.schema.names)
 

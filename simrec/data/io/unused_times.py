@@ -49,6 +49,7 @@ def refuse_unused_times(times: pd.Series | None, name: str | None, others: pd.Da
 
 
 def _holds_times(text: pd.Series) -> bool:
+    """Say whether a column looks like dates or Unix times."""
     if look_like_dates(text):
         return True
     values = text.dropna()
@@ -104,6 +105,7 @@ def _is_finer(fine: pd.Series, coarse: pd.Series, is_daily: bool) -> bool:
 
 
 def _is_time_of_day(text: pd.Series) -> bool:
+    """Say whether a column's name and cells are those of a time of day, and not of a duration."""
     name = headers.plain(str(text.name))
     if text.nunique() < 2 or re.search(_OF_A_LENGTH, name):
         return False

@@ -1,4 +1,4 @@
-"""Numbers, and yes or no, from their text."""
+"""Parsing numbers, durations, and yes or no from their text."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -24,53 +24,64 @@ class CellError(Exception):
         self.row = faulty.index[0]
 
     def located(self, file: str, table: Table) -> InputError:
+        """Return the error for the user, which names the file and the line."""
         return InputError(f"{file}, {table.places([self.row])}: {self}")
 
 
 def refuse(faulty: pd.Series, fault: str) -> None:
+    """Raise a CellError about the first of these cells, if there are any. `fault` completes the sentence."""
     if len(faulty):
         raise CellError(faulty, fault)
 
 
 def as_numbers(text: pd.Series) -> pd.Series:
-    """With a decimal point or comma; NaN for any other text."""
+    """Parse numbers with a decimal point or a decimal comma. Any other text becomes NaN."""
     numbers = text.str.replace(",", ".")
     return numbers.where(numbers.str.fullmatch(_NUMBER)).astype("float64[pyarrow]").astype("float64")
 
 
 def maybe_thousands(numbers: pd.Series) -> pd.Series:
-    """Those like 1,200 unless others show that the comma is decimal, and in that case those like 1.200."""
+    """Return the cells whose mark may separate thousands.
+
+    These are cells like 1,200. If other cells show that the comma is decimal, they are cells like 1.200 instead.
+    """
     grouped = numbers.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
     decimal_commas = numbers[~grouped].str.contains(",").any()
     return numbers[grouped & numbers.str.contains("." if decimal_commas else ",", regex=False)]
 
 
 def parse_ratings(text: pd.Series) -> pd.Series:
+    """Parse a column of numbers, and refuse any other text."""
     numbers = as_numbers(text)
     refuse(text[numbers.isna()], "is not a number.")
     return numbers
 
 
 def parse_durations(text: pd.Series) -> pd.Series:
-    """Numbers in the column's own unit, or hours:minutes:seconds as seconds."""
+    """Parse numbers in the column's own unit, or hours:minutes:seconds as seconds."""
     if not text.str.contains(":").any():
         refuse(maybe_thousands(text), "could hold a thousands separator or a decimal mark. Save it without separators.")
         return parse_ratings(text)
     in_two_parts = text.str.fullmatch(r"\d+:\d\d")
     if in_two_parts.all():
         refuse(text, "could be hours and minutes, or minutes and seconds. Write durations as H:MM:SS, or as numbers.")
-    codes, distinct = pd.factorize(text.mask(in_two_parts, "0:" + text).where(text.str.contains(":"), "?"))
+    with_hours = text.mask(in_two_parts, "0:" + text)
+    codes, distinct = pd.factorize(with_hours.where(text.str.contains(":"), "?"))  # a plain number must not parse
     seconds = pd.Series(pd.to_timedelta(distinct, errors="coerce").total_seconds()[codes], text.index)
     refuse(text[seconds.isna()], "is not a duration like the others.")
     return seconds
 
 
 def are_yes_or_no(text: pd.Series) -> bool:
+    """Say whether every filled cell is a yes or a no, or repeats the column's name."""
     return bool(text.dropna().str.lower().isin([*YES, *NO, str(text.name).lower()]).all())
 
 
 def parse_from_list(text: pd.Series, list_values: Sequence[str]) -> pd.Series:
-    """1, 0, or NaN for unknown. An empty cell is unknown where other cells say no, and otherwise a no."""
+    """Return 1 for an event that came from the list, 0 for one that did not, and NaN where that is unknown.
+
+    An empty cell is unknown if other cells say no, and is otherwise a no.
+    """
     words = text.str.lower()
     yes = words.isin([value.lower() for value in list_values] or YES)
     if not list_values:

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reading Excel workbooks."""
 
 import warnings
 import zipfile
@@ -31,7 +31,10 @@ def open_workbook(path: Path, find_header: HeaderFinder, sheet: str | None) -> O
     heads = {name: rows.head(HEADER_SEARCH_LINES).to_numpy().tolist() for name, rows in sheets.items()}
     if not any(heads.values()):
         raise InputError(f"{path} is empty.")
-    found = {name: header for name, head in heads.items() if (header := find_header(head))}
+    found = {}
+    for name, head in heads.items():
+        if header := find_header(head):
+            found[name] = header
     if not found:
         raise NoHeaderError(path, [row for head in heads.values() for row in head])
     if len(found) > 1:
@@ -44,6 +47,7 @@ def open_workbook(path: Path, find_header: HeaderFinder, sheet: str | None) -> O
 
 
 def _sheets(path: Path) -> dict[str, pd.DataFrame]:
+    """Return the cells of every sheet as text, by the sheet's name."""
     try:
         with zipfile.ZipFile(path) as archive:
             n_bytes = sum(member.file_size for member in archive.infolist())
@@ -66,6 +70,7 @@ def _cells(sheet: Any) -> pd.DataFrame:
 
 
 def _text(cell: Any) -> str:
+    """Return a cell as text. A number that Excel may have rounded gets an exponent, which gives a damaged id away."""
     value = cell.value
     if value is None or cell.data_type == "e":  # an error, such as #REF!
         return ""

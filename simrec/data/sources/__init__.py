@@ -1,1 +1,1 @@
-"""Where a log comes from: built-in synthetic data, public downloads, or the user's own files."""
+"""The places that a log can come from: built-in synthetic data, public downloads, or the user's own files."""

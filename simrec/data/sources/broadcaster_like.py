@@ -1,4 +1,6 @@
-"""`broadcaster-like`: a synthetic export of a catch-up service, with all that makes a real one untidy."""
+"""The synthetic log `broadcaster-like`: the export of a catch-up service, with all that makes a real one untidy."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -6,53 +8,104 @@ import pandas as pd
 from simrec.core.arrays import Floats, Ints
 
 _GENRES = ("News", "Drama", "Comedy", "Sport", "Culture", "Kids")
-_N_USERS, _N_PROGRAMMES, _DAYS, _LIST_LENGTH = 4000, 300, 84, 10
+_N_USERS = 4000
+_N_PROGRAMMES = 300
+_DAYS = 84
+_LIST_LENGTH = 10
 _START = pd.Timestamp("2024-01-01")
 _DAILY_TURNOVER = 0.008
-_SIGNED_OUT, _BRIEF, _FROM_LIST = 0.15, 0.12, 0.25
+# These three are shares of the views.
+_SIGNED_OUT = 0.15
+_BRIEF = 0.12
+_FROM_LIST = 0.25
+
+
+class _Catalogue(NamedTuple):
+    """The invented programmes. Each is available from the day `opens` to the day `closes`."""
+
+    genres: Ints
+    popularity: Floats
+    traits: Floats
+    opens: Floats
+    closes: Floats
 
 
 def broadcaster_like() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The log and the item table. Its list was the last week's most watched, under the news. Always the same."""
+    """Return the log and the item table, which are always the same.
+
+    The service's list had the news on top, and below it the last week's most watched programmes.
+    """
     rng = np.random.default_rng(2024)
+    catalogue = _invent_catalogue(rng)
+    views = _invent_views(catalogue, rng)
+    return _exported(views, rng), _item_table(catalogue)
+
+
+def _invent_catalogue(rng: np.random.Generator) -> _Catalogue:
+    """Invent programmes, of which the first is the news and the most popular."""
     genres = np.arange(_N_PROGRAMMES) % len(_GENRES)
-    popularity = -1.1 * np.log(np.concatenate([[0], 1 + rng.permutation(_N_PROGRAMMES - 1)]) + 2.0)
+    ranks = np.concatenate([[0], 1 + rng.permutation(_N_PROGRAMMES - 1)])
+    popularity = -1.1 * np.log(ranks + 2.0)
     traits = np.hstack([np.eye(len(_GENRES))[genres], 0.4 * rng.normal(size=(_N_PROGRAMMES, 6))])
     has_window = (rng.random(_N_PROGRAMMES) < 0.4) & (genres != 0)
     opens = np.where(has_window, rng.integers(-30, _DAYS - 7, _N_PROGRAMMES), -np.inf)
     closes = np.where(has_window, np.maximum(opens, 0) + rng.choice([14, 30, 90, 180], _N_PROGRAMMES), np.inf)
+    return _Catalogue(genres, popularity, traits, opens, closes)
 
-    tastes, ids = rng.normal(size=(_N_USERS, traits.shape[1])), np.arange(_N_USERS)
+
+def _invent_views(catalogue: _Catalogue, rng: np.random.Generator) -> pd.DataFrame:
+    """Simulate the viewing day by day. Each day, some viewers leave and are replaced by new ones."""
+    n_traits = catalogue.traits.shape[1]
+    tastes = rng.normal(size=(_N_USERS, n_traits))
+    ids = np.arange(_N_USERS)
     activity = rng.lognormal(-1.5, 0.8, _N_USERS)
     days: list[pd.DataFrame] = []
     for day in range(_DAYS):
         leavers = np.flatnonzero(rng.random(_N_USERS) < _DAILY_TURNOVER)
-        tastes[leavers] = rng.normal(size=(len(leavers), traits.shape[1]))
+        tastes[leavers] = rng.normal(size=(len(leavers), n_traits))
         ids[leavers] = ids.max() + 1 + np.arange(len(leavers))
-        available = (opens <= day) & (day <= closes)
-        recent = sum(np.bincount(rows["programme"], minlength=_N_PROGRAMMES) for rows in days[-7:]) + np.exp(popularity)
-        recent[0] = np.inf
-        listed = np.argsort(-recent * available)[:_LIST_LENGTH]
+
+        available = (catalogue.opens <= day) & (day <= catalogue.closes)
+        last_week = sum(np.bincount(rows["programme"], minlength=_N_PROGRAMMES) for rows in days[-7:])
+        scores = last_week + np.exp(catalogue.popularity)
+        scores[0] = np.inf
+        listed = np.argsort(-scores * available)[:_LIST_LENGTH]
 
         visitors = np.repeat(np.arange(_N_USERS), rng.poisson(activity))
-        appeal, from_list = tastes[visitors] @ traits.T + popularity / 2, rng.random(len(visitors)) < _FROM_LIST
-        slots = _choices(appeal[:, listed] - np.log(np.log2(2 + np.arange(_LIST_LENGTH))), rng)
-        browsed = _choices(np.where(available, appeal + popularity / 2, -np.inf), rng)
-        chosen = {"viewer": ids[visitors], "programme": np.where(from_list, listed[slots], browsed)}
-        days.append(pd.DataFrame(chosen | {"from_list": from_list, "day": day}))
+        utilities = tastes[visitors] @ catalogue.traits.T + catalogue.popularity / 2
+        from_list = rng.random(len(visitors)) < _FROM_LIST
+        slots = _choices(utilities[:, listed] - np.log(np.log2(2 + np.arange(_LIST_LENGTH))), rng)
+        browsed = _choices(np.where(available, utilities + catalogue.popularity / 2, -np.inf), rng)
+        chosen = np.where(from_list, listed[slots], browsed)
+        days.append(pd.DataFrame({"viewer": ids[visitors], "programme": chosen, "from_list": from_list, "day": day}))
+    return pd.concat(days, ignore_index=True)
 
-    titles = [f"{_GENRES[genre]} {number // len(_GENRES) + 1}" for number, genre in enumerate(genres)]
-    programmes = {"programme": _names(np.arange(_N_PROGRAMMES)), "title": titles, "genre": np.array(_GENRES)[genres]}
+
+def _item_table(catalogue: _Catalogue) -> pd.DataFrame:
+    """Return the programmes as a broadcaster would export them."""
+    genres = np.array(_GENRES)[catalogue.genres]
+    numbers = np.arange(_N_PROGRAMMES) // len(_GENRES)  # within the genre
     # Each genre has four producers, of whom the first makes half of its programmes.
-    programmes["producer"] = [f"{_GENRES[g]} studio {'ABACABAD'[n // len(_GENRES) % 8]}" for n, g in enumerate(genres)]
-    windows = {
-        name: (_START + pd.to_timedelta(np.where(has_window, ends, np.nan), unit="D")).strftime("%Y-%m-%d")
-        for name, ends in (("available_from", opens), ("available_until", closes))
+    studios = ["ABACABAD"[number % 8] for number in numbers]
+    columns = {
+        "programme": _names(np.arange(_N_PROGRAMMES)),
+        "title": [f"{genre} {number + 1}" for genre, number in zip(genres, numbers, strict=True)],
+        "genre": genres,
+        "producer": [f"{genre} studio {studio}" for genre, studio in zip(genres, studios, strict=True)],
+        "available_from": _dates(catalogue.opens),
+        "available_until": _dates(catalogue.closes),
     }
-    return _exported(pd.concat(days, ignore_index=True), rng), pd.DataFrame(programmes | windows)
+    return pd.DataFrame(columns)
+
+
+def _dates(days: Floats) -> pd.Index:
+    """Return the date of each day of the log, which is missing for an infinite one."""
+    since_start = pd.to_timedelta(np.where(np.isfinite(days), days, np.nan), unit="D")
+    return (_START + since_start).strftime("%Y-%m-%d")
 
 
 def _choices(logits: Floats, rng: np.random.Generator) -> Ints:
+    """Draw a column from the softmax of each row."""
     return (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
 
 
@@ -61,11 +114,11 @@ def _names(programmes: Ints) -> list[str]:
 
 
 def _exported(views: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """With signed-out viewers, and plays that end within seconds."""
+    """Return the views as a log, with signed-out viewers and with plays that end within seconds."""
     n = len(views)
-    viewers = ("v" + (views["viewer"] + 1).astype("str")).mask(
-        rng.random(n) < _SIGNED_OUT, rng.choice(["", "guest"], n)
-    )
+    ids = "v" + (views["viewer"] + 1).astype("str")
+    is_signed_out = rng.random(n) < _SIGNED_OUT
+    viewers = ids.mask(is_signed_out, rng.choice(["", "guest"], n))
     columns = {
         "viewer": viewers,
         "programme": _names(views["programme"].to_numpy()),

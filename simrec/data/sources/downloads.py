@@ -1,4 +1,4 @@
-"""Public data sets, from the folder that SIMREC_DATA names or by a checksummed download."""
+"""Finding a public data set in the folder that SIMREC_DATA names, or downloading and checking it."""
 
 import os
 from dataclasses import dataclass
@@ -11,9 +11,11 @@ from simrec.core.errors import InputError
 
 @dataclass(frozen=True)
 class PublicData:
+    """Where a public data set can be downloaded, and whom to credit for it."""
+
     address: str
     checksums: dict[str, str]
-    """SHA-256 of each file at that address. A zip holds one folder, named as the data set is."""
+    """The SHA-256 of each file at that address. A zip file holds one folder, which has the data set's name."""
     log_file: str
     credit: str
 
@@ -47,7 +49,7 @@ PUBLIC_DATA = {
 
 
 def fetch(name: str) -> Path:
-    """The folder that holds a public data set's files."""
+    """Return the folder that holds a public data set's files, after downloading them if need be."""
     source = PUBLIC_DATA[name]
     own_copies = os.environ.get("SIMREC_DATA")
     if own_copies and (Path(own_copies) / name / source.log_file).is_file():

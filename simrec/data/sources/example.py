@@ -4,18 +4,22 @@ import numpy as np
 import pandas as pd
 
 _GENRES = ("News", "Drama", "Comedy", "Sport", "Nature", "Kids")
-_N_USERS, _N_ITEMS, _DAYS, _LIST_LENGTH = 800, 150, 70, 10
+_N_USERS = 800
+_N_ITEMS = 150
+_DAYS = 70
+_LIST_LENGTH = 10
 
 
 def example_log() -> pd.DataFrame:
-    """Ten weeks of invented views of 150 invented programmes, for trying simrec out. Always the same."""
+    """Return ten weeks of invented views of 150 programmes, for trying simrec out. They are always the same."""
     rng = np.random.default_rng(7)
     genres = np.arange(_N_ITEMS) % len(_GENRES)
     popularity = -np.log(rng.permutation(_N_ITEMS) + 2.0)
     tastes = rng.normal(scale=1.5, size=(_N_USERS, len(_GENRES)))
-    preferred = np.argsort(-(tastes[:, genres] + popularity + rng.gumbel(size=(_N_USERS, _N_ITEMS))))
-    users, places = np.nonzero(np.arange(_N_ITEMS) < rng.integers(4, 20, (_N_USERS, 1)))
-    items = preferred[users, places]
+    utilities = tastes[:, genres] + popularity + rng.gumbel(size=(_N_USERS, _N_ITEMS))
+    n_views = rng.integers(4, 20, (_N_USERS, 1))
+    users, ranks = np.nonzero(np.arange(_N_ITEMS) < n_views)
+    items = np.argsort(-utilities)[users, ranks]
     on_the_list = np.isin(items, np.argsort(-popularity)[:_LIST_LENGTH])
     seconds = rng.integers(_DAYS * 86_400, size=len(users))
     columns = {

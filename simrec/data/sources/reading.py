@@ -1,4 +1,4 @@
-"""From `data.source` to rows: a built-in name, a log file, or a folder in one of the known layouts."""
+"""Reading the rows that `data.source` names: a built-in data set, a log file, or a folder in a known layout."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,34 +17,33 @@ from simrec.data.sources.broadcaster_like import broadcaster_like
 from simrec.data.sources.downloads import PUBLIC_DATA, fetch
 from simrec.data.sources.psm_like import psm_like
 
-PSM_LIKE, BROADCASTER_LIKE = SYNTHETIC = ("psm-like", "broadcaster-like")
+PSM_LIKE = "psm-like"
+BROADCASTER_LIKE = "broadcaster-like"
+SYNTHETIC = (PSM_LIKE, BROADCASTER_LIKE)
 BUILT_IN = (*SYNTHETIC, *PUBLIC_DATA)
 _FILTERS_BY_COUNT = ("top_items", "drop_top_items", "min_item_events", "min_user_events")
 
 Frames = Mapping[str, pd.DataFrame]
-"""What stands behind FRAME: `source` or the parts of a split, `items` and `users`."""
+"""The data frames that stand in for files, by key: `source` or a split's parts, `items`, `users` and `friends`."""
 
 
 class Source(NamedTuple):
+    """A log's rows, and the tables that came with it."""
+
     rows: pd.DataFrame
-    """As `read_log` gives them. A given split adds `part`, an index into SPLIT_PARTS."""
+    """The rows as `read_log` gives them. A given split adds the column `part`, an index into SPLIT_PARTS."""
     item_table: File | None = None
     user_table: Path | None = None
 
 
 def read_source(settings: DataSettings, frames: Frames, load_report: LoadReport) -> Source:
+    """Read the log that `data.source` names, and find any tables that belong to it."""
     if settings.source == FRAME:
-        if "train" in frames:
-            logs = {
-                name: read_log(file_or_frame(FRAME, name, frames), settings, load_report, split_part=name)
-                for name in SPLIT_PARTS
-                if name in frames
-            }
-            return Source(_joined_split(logs, settings, load_report))
-        return Source(read_log(file_or_frame(FRAME, "source", frames), settings, load_report))
+        return Source(_read_frames(settings, frames, load_report))
     if settings.source == BROADCASTER_LIKE:
-        log, programmes = (Frame(BROADCASTER_LIKE, rows) for rows in broadcaster_like())
-        return Source(read_log(log, settings, load_report), programmes)
+        log, programmes = broadcaster_like()
+        rows = read_log(Frame(BROADCASTER_LIKE, log), settings, load_report)
+        return Source(rows, Frame(BROADCASTER_LIKE, programmes))
     if settings.source == PSM_LIKE:
         if settings.min_rating is not None or settings.min_watch is not None or settings.where:
             raise InputError(
@@ -55,6 +54,23 @@ def read_source(settings: DataSettings, frames: Frames, load_report: LoadReport)
     if settings.source in PUBLIC_DATA:
         path = fetch(settings.source)
         load_report.notes.append(f"Data: {PUBLIC_DATA[settings.source].credit}")
+    return _read_files(path, settings, load_report)
+
+
+def _read_frames(settings: DataSettings, frames: Frames, load_report: LoadReport) -> pd.DataFrame:
+    """Read one data frame as the log, or several as a given split."""
+    if "train" not in frames:
+        return read_log(file_or_frame(FRAME, "source", frames), settings, load_report)
+    logs = {
+        name: read_log(file_or_frame(FRAME, name, frames), settings, load_report, split_part=name)
+        for name in SPLIT_PARTS
+        if name in frames
+    }
+    return _joined_split(logs, settings, load_report)
+
+
+def _read_files(path: Path, settings: DataSettings, load_report: LoadReport) -> Source:
+    """Read the log or the given split at a path."""
     if not path.exists():
         raise InputError(
             f"data.source: there is no file or folder {path}. A run takes another with --data. "
@@ -70,14 +86,27 @@ def read_source(settings: DataSettings, frames: Frames, load_report: LoadReport)
 
 
 def file_or_frame(path: str | Path, key: str, frames: Frames) -> File:
+    """Return the file that the setting `data.KEY` names, or the data frame that stands in for it."""
     if path != FRAME:
         return Path(path)
     if key not in frames:
         raise InputError(f"data.{key} was a data frame, which a scenario does not store. Give it again.")
-    return Frame("The data frame" + ("" if key == "source" else f" of {key}"), frames[key])
+    name = "The data frame" if key == "source" else f"The data frame of {key}"
+    return Frame(name, frames[key])
 
 
 def _joined_split(parts: Mapping[str, pd.DataFrame], settings: DataSettings, load_report: LoadReport) -> pd.DataFrame:
+    """Join the logs of a given split, with a column `part`. Times are kept only if every log has them."""
+    _check_filters(parts, settings, load_report)
+    is_dated = [part["time"].dtype.kind == "M" for part in parts.values() if "time" in part]
+    if len(set(is_dated)) > 1:
+        raise InputError("Some parts of the split have dates for times, and others numbers. Write them all alike.")
+    rows = pd.concat([part.assign(part=SPLIT_PARTS.index(name)) for name, part in parts.items()], ignore_index=True)
+    return rows if len(is_dated) == len(parts) else rows.drop(columns="time", errors="ignore")
+
+
+def _check_filters(parts: Mapping[str, pd.DataFrame], settings: DataSettings, load_report: LoadReport) -> None:
+    """Say which filters have no effect on a given split, and refuse a `data.where` that fits none of its files."""
     for name in settings.where:
         if name not in load_report.where_found:
             hint = suggestion(name, [*load_report.columns.values(), *load_report.others.columns])
@@ -85,11 +114,8 @@ def _joined_split(parts: Mapping[str, pd.DataFrame], settings: DataSettings, loa
     if unused := [f"data.{name}" for name in _FILTERS_BY_COUNT if getattr(settings, name) is not None]:
         load_report.note_unused(f"A given split keeps its users and items, so {', '.join(unused)} had no effect.")
     for key, column in ROW_MINIMUMS.items():
-        if getattr(settings, key) is not None and (lacking := [name for name in parts if column not in parts[name]]):
+        lacking = [name for name in parts if column not in parts[name]]
+        if lacking and getattr(settings, key) is not None:
             load_report.note_unused(
                 f"data.{key} had no effect on {', '.join(lacking)}, as there is no {column} column."
             )
-    if len({part["time"].dtype.kind == "M" for part in parts.values() if "time" in part}) > 1:
-        raise InputError("Some parts of the split have dates for times, and others numbers. Write them all alike.")
-    rows = pd.concat([part.assign(part=SPLIT_PARTS.index(name)) for name, part in parts.items()], ignore_index=True)
-    return rows if all("time" in part for part in parts.values()) else rows.drop(columns="time", errors="ignore")
