@@ -51,7 +51,10 @@ def without_zero_decimals(text: pd.Series, missing_values: Sequence[str] = ()) -
 
     Words for an empty cell may stand among the numbers. Numbers that a float has rounded keep their telltale decimal.
     """
-    for cells in (text.head(SAMPLE_ROWS), text):  # the first rows usually settle it
+    first = text.iloc[0] if len(text) else None
+    if isinstance(first, str) and first not in (*missing_values, NA) and not re.fullmatch(_ZERO_DECIMALS, first):
+        return text  # as for nearly every column
+    for cells in (text.head(SAMPLE_ROWS), text):
         filled = cells.dropna()
         others = filled[~filled.str.fullmatch(_EXACT_WITH_ZERO_DECIMALS)]
         if not others.isin([*missing_values, NA]).all():

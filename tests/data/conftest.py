@@ -1,5 +1,6 @@
-"""The fixture with which tests save files and read them back."""
+"""The fixtures with which tests save files and read them back."""
 
+import duckdb
 import pytest
 
 from simrec.data import DataSettings, load_dataset
@@ -18,3 +19,15 @@ def read(tmp_path):
         return load_dataset(DataSettings(source=str(path), **settings))
 
     return read
+
+
+@pytest.fixture(scope="session")
+def database():
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        yield connection
+
+
+@pytest.fixture(autouse=True)
+def shared_database(database, monkeypatch):
+    """Give each read its own connection to one database, since starting DuckDB is a third of a small file's time."""
+    monkeypatch.setattr(duckdb, "connect", lambda **_: database.cursor())

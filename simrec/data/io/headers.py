@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from simrec.core.errors import InputError, suggestion
 from simrec.data.settings import Columns
@@ -53,6 +54,7 @@ _FURTHER_ADVICE = {
 }
 
 
+@lru_cache(maxsize=4096)  # the search for a header asks about each cell many times
 def plain(header: str) -> str:
     """Return a column's name in the form in which names are compared.
 

@@ -135,7 +135,10 @@ def _with_each_column(table: Table, change: Callable[[pd.Series], pd.Series]) ->
 
     def changed(cells: pd.DataFrame) -> pd.DataFrame:
         # Columns go by position, as two may share a name.
-        by_position = {position: change(column) for position, (_, column) in enumerate(cells.items())}
+        columns = [column for _, column in cells.items()]
+        by_position = dict(enumerate(map(change, columns)))
+        if all(by_position[position] is column for position, column in enumerate(columns)):
+            return cells
         return pd.DataFrame(by_position, cells.index, copy=False).set_axis(cells.columns, axis="columns")
 
     return replace(table, sample=changed(table.sample), cells=changed(table.cells))
