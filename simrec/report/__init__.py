@@ -1,7 +1,10 @@
-"""The page, its figures and the terminal's summary, all drawn from a run's results."""
+"""The page, its figures and the terminal's summary, all drawn from a run's results.
 
-from simrec.report.gallery import draw_figures
-from simrec.report.page import write_report
-from simrec.report.terminal import describe_log, terminal_summary
+Each section of the page is a module of `sections`, with a template of the same name. The other modules are shared.
+"""
+
+from simrec.report.log_description import describe_log
+from simrec.report.page import draw_figures, write_report
+from simrec.report.terminal import terminal_summary
 
 __all__ = ["describe_log", "draw_figures", "terminal_summary", "write_report"]

@@ -4,11 +4,12 @@ from simrec.ranking import LEAST_TESTED_USERS
 from simrec.store import Results
 from simrec.store.verdicts import MOST_WHOLE_LISTS, has_too_few_users, whole_list_share
 
+ONE_WORLD = "Only one world was run, so no assumption was varied."
 _SOME_WHOLE_LISTS = 0.1  # from this share on they are worth a warning
 
 
 def can_compare(results: Results, k: int, validation: bool = False) -> bool:
-    """Whether the offline table at this k can tell one policy from another."""
+    """Return whether the offline table at this k can tell one policy from another."""
     return not has_too_few_users(results, validation) and whole_list_share(results, k) <= MOST_WHOLE_LISTS
 
 
@@ -18,10 +19,11 @@ def tested(results: Results, k: int | None = None, users: str = "all", validatio
     With `k`, they also say if the lists of that length are the whole catalogue.
     """
     data = results.dataset
+    # A folder of simrec 0.3.0 counts the held-out events, but not their users.
     count = data.get("validation_users") if validation else data.get("tested_users", {}).get(users)
     if count is not None:
         said = users_in_words(count)
-    elif users == "all" and "split" in data:
+    elif users == "all":
         n_events = data["split"]["valid" if validation else "test"]
         said = f"at most {users_in_words(n_events)}"
     else:
@@ -32,6 +34,7 @@ def tested(results: Results, k: int | None = None, users: str = "all", validatio
 
 
 def users_in_words(count: int) -> str:
+    """Return a number of tested users in words, with a warning if they are too few."""
     said = f"{count:,} tested {'user' if count == 1 else 'users'}"
     return said if count >= LEAST_TESTED_USERS else f"{said}, too few to judge by"
 
@@ -40,20 +43,13 @@ def warnings(results: Results) -> list[str]:
     """Return what the reader must know before looking at any number."""
     said = []
     if has_too_few_users(results):
-        said.append(
-            f"Too few users could be tested: {_n_tested(results)} of {results.dataset['users']:,}, where "
-            f"{LEAST_TESTED_USERS} are needed. The offline figures are mostly chance, so no policy is called best"
-            + (
-                ", the agents' tastes cannot be checked, and no effect gets a verdict"
-                if results.scenario.simulation
-                else ""
+        said.append(_too_few_users(results))
+    if not results.offline.empty:
+        for k in results.scenario.offline.k:
+            share = whole_list_share(results, k)
+            said += _whole_lists(
+                results, f"Offline at k = {k}", share, "no policy is called best at this k", "offline.k"
             )
-            + ". Use a log with more users who have three or more events, or a split that tests more of them."
-        )
-    for k in results.scenario.offline.k if len(results.offline) else ():
-        share = whole_list_share(results, k)
-        outcome = "no policy is called best at this k"
-        said += _whole_lists(results, f"Offline at k = {k}", share, outcome, "offline.k")
     if results.scenario.simulation:
         where = f"In the last round of the loop, at k = {results.scenario.served_k}"
         said += _whole_lists(results, where, whole_list_share(results), "no effect gets a verdict", "simulation.k")
@@ -67,12 +63,21 @@ def why_no_verdicts(results: Results) -> str:
     return f"{_which_lists(whole_list_share(results))} the whole catalogue"
 
 
-def _n_tested(results: Results) -> str:
+def _too_few_users(results: Results) -> str:
     data = results.dataset
-    return str(data["tested_users"]["all"]) if "tested_users" in data else f"at most {data['split']['test']}"
+    n_tested = data["tested_users"]["all"] if "tested_users" in data else f"at most {data['split']['test']}"
+    outcome = "no policy is called best"
+    if results.scenario.simulation:
+        outcome += ", the agents' tastes cannot be checked, and no effect gets a verdict"
+    return (
+        f"Too few users could be tested: {n_tested} of {data['users']:,}, where {LEAST_TESTED_USERS} are needed. "
+        f"The offline figures are mostly chance, so {outcome}. "
+        "Use a log with more users who have three or more events, or a split that tests more of them."
+    )
 
 
 def _whole_lists(results: Results, where: str, share: float, outcome: str, key: str) -> list[str]:
+    """Return a warning if a large `share` of the lists hold every candidate. `key` is the setting to lower."""
     if share < _SOME_WHOLE_LISTS:
         return []
     if share > MOST_WHOLE_LISTS:

@@ -59,14 +59,14 @@ def _cover(letters: str) -> tuple[tuple[str, ...], str]:
     missing = set(letters) - _letters_in(font_manager.findfont(_DEFAULT), set(letters))
     if not missing:
         return (), ""
-    offers = {name: _letters_in(file, missing) for name, file in _installed().items()}
+    covered = {name: _letters_in(file, missing) for name, file in _installed().items()}
     chosen = []
-    while missing and offers:
-        best = max(offers, key=lambda name: (len(offers[name] & missing), "Sans" in name))
-        if not offers[best] & missing:
+    while missing and covered:
+        best = max(covered, key=lambda name: (len(covered[name] & missing), "Sans" in name))
+        if not covered[best] & missing:
             break
         chosen.append(best)
-        missing -= offers[best]
+        missing -= covered[best]
     return tuple(chosen), "".join(sorted(missing))
 
 
@@ -74,7 +74,8 @@ def _installed() -> dict[str, str]:
     """Return an upright file of each font family, of the regular weight where there is one."""
     manager = font_manager.fontManager
     # Matplotlib lists the fonts once and keeps that list, so it does not know those that were installed since.
-    for file in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}):
+    known = {font.fname for font in manager.ttflist}
+    for file in sorted(set(font_manager.findSystemFonts()) - known):
         with suppress(*_UNREADABLE):
             manager.addfont(file)
     files: dict[str, str] = {}
@@ -86,6 +87,7 @@ def _installed() -> dict[str, str]:
 
 
 def _letters_in(file: str, letters: set[str]) -> set[str]:
+    """Return those of the letters that a font file has."""
     try:
         font = FT2Font(file)
     except _UNREADABLE:

@@ -1,7 +1,7 @@
 """Intervals as the report shows them: within the values that their metric can take."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simrec.report.units import bounds_of
 
@@ -46,15 +46,19 @@ class Interval:
         return f"{mean} ±{self.high - self.mean:.{decimals}f}"
 
     def scaled(self, factor: float) -> "Interval":
-        return Interval(factor * self.mean, factor * self.low, factor * self.high, self.is_cut, self.is_too_wide)
+        """Return the same interval in another unit."""
+        return replace(self, mean=factor * self.mean, low=factor * self.low, high=factor * self.high)
 
-    def in_brackets(self, decimals: int, unit: str = "") -> str:
+    def in_brackets(self, n_replicates: int, decimals: int, unit: str = "") -> str:
         """Return what follows a change in a sentence, with its leading space; nothing with one replicate."""
         if math.isnan(self.low):
             return ""
-        if self.is_too_wide:
+        low, high = _signed_ends(self.low, self.high, decimals)
+        # Two replicates can agree by chance, above all on a count. That does not make the change exact.
+        seems_exact = n_replicates == 2 and low == high
+        if self.is_too_wide or seems_exact:
             return f" [{TOO_FEW} for an interval]"
-        return f" [{signed_range(self.low, self.high, decimals, unit)}]"
+        return f" [{low} to {high}{unit}]"
 
 
 def change_bounds(metric: str, level: float) -> tuple[float, float]:
@@ -66,5 +70,12 @@ def change_bounds(metric: str, level: float) -> tuple[float, float]:
 
 
 def signed_range(low: float, high: float, decimals: int, unit: str) -> str:
-    decimals += any(end and not round(end, decimals) for end in (low, high))  # show on which side of 0 an end is
-    return f"{low:+.{decimals}f} to {high:+.{decimals}f}{unit}"
+    """Return a range of changes as text, such as `-1.2 to +0.8%`."""
+    return " to ".join(_signed_ends(low, high, decimals)) + unit
+
+
+def _signed_ends(low: float, high: float, decimals: int) -> tuple[str, str]:
+    """Format both ends, with one more decimal if that helps to show on which side of 0 one lies."""
+    if any(end != 0 and round(end, decimals) == 0 for end in (low, high)):
+        decimals += 1
+    return f"{low:+.{decimals}f}", f"{high:+.{decimals}f}"

@@ -1,70 +1,91 @@
-"""report.html: one page that needs no other file."""
+"""Putting the sections together as report.html, one page that needs no other file."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
 import jinja2
+from matplotlib.figure import Figure
 
 from simrec.core.errors import InputError
 from simrec.core.files import written_atomically
 from simrec.data import FRAME
-from simrec.report import (
-    assumptions,
-    checks,
-    data_tables,
-    evidence,
-    experiments,
-    findings,
-    gallery,
-    group_tables,
-    item_tables,
-    living,
-    style,
-    tables,
-)
-from simrec.report.caveats import caveats
-from simrec.report.goal import goal_finding
+from simrec.report import gallery, style, tables
+from simrec.report.section import PageInput
+from simrec.report.sections import SECTIONS
+from simrec.report.sections.data import describe_size
+from simrec.scenario import Scenario
 from simrec.store import Results
+
+_ARROWS = {"higher": "↑", "lower": "↓", "neither": ""}
 
 
 def write_report(results: Results, folder: Path, run_all: gallery.RunAll = gallery.one_by_one) -> Path:
-    """`run_all` may draw the figures side by side."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
-    source, supplied = results.scenario.data.source, results.scenario.world.audience
+    """Write the page and its figures, and return the page's path.
+
+    Args:
+        results: The results of all worlds.
+        folder: Where `report.html` and the folder `figures` are written.
+        run_all: Runs the tasks that draw the figures, perhaps side by side.
+    """
     page = folder / "report.html"
     try:
-        templates.globals.update(
-            images=gallery.save_figures(results, folder / "figures", run_all),
-            css=files(__package__).joinpath("templates/page.css").read_text("utf-8"),
-            results=results.in_world(),
-            all_worlds=results,
-            scenario=results.scenario,
-            simulation=results.scenario.simulation,
-            data=results.dataset,
-            source=supplied.name if supplied else "your log" if source == FRAME else Path(source).name,
-            metrics=results.scenario.glossary,
-            trends=gallery.TRENDS,
-            main_trends=gallery.MAIN_TRENDS,
-            style=style,
-            assumptions=assumptions,
-            findings=findings,
-            tables=tables,
-            data_tables=data_tables,
-            group_tables=group_tables,
-            movers=item_tables.movers(results.in_world()),
-            checks=checks,
-            evidence=evidence,
-            experiments=experiments,
-            tests=experiments.findings_of_tests(results),
-            living=living,
-            living_trends=gallery.LIVING_TRENDS,
-            caveats=caveats(results),
-            goal=goal_finding(results),
-        )
+        images = gallery.save(all_figures(results), results, folder / "figures", run_all)
         with written_atomically(page, folder / ".simrec-report") as stream:
-            stream.write(templates.get_template("page.html").render().encode())
+            stream.write(_render(results, images).encode())
     except OSError as error:
         raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from None
     return page
+
+
+def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
+    """Return the named figures by name, or all that the run has if none is named."""
+    return gallery.draw(all_figures(results), results, names)
+
+
+def all_figures(results: Results) -> list[gallery.ReportFigure]:
+    """Return the figures of every section, including those that do not apply to this run."""
+    return [figure for section in SECTIONS for figure in section.figures(results)]
+
+
+def _render(results: Results, images: dict[str, str]) -> str:
+    """Return the page's HTML. `images` has the data URL of each figure."""
+    templates = _templates(results, images)
+    page_input = PageInput(results.in_world(), results, images.keys())
+    sections = []
+    for section in SECTIONS:
+        if content := section.content(page_input):
+            html = templates.get_template(section.template).render(content.values)
+            sections.append({"anchor": section.anchor, "link": content.link, "html": html})
+    return templates.get_template("page.html").render(
+        css=files(__package__).joinpath("templates/page.css").read_text("utf-8"),
+        source=_source_name(results.scenario),
+        is_synthetic=results.dataset["synthetic"],
+        synthetic_tag="synthetic log" if results.scenario.has_log else "synthetic",
+        size=describe_size(results.dataset),
+        sections=sections,
+    )
+
+
+def _templates(results: Results, images: dict[str, str]) -> jinja2.Environment:
+    """Return the templates, with the variables that the macros use."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    templates.globals.update(
+        images=images,
+        metrics=results.scenario.glossary,
+        arrows=_ARROWS,
+        arm_styles=style.arm_styles(results) if results.scenario.simulation else {},
+        lay_out=tables.lay_out,
+    )
+    return templates
+
+
+def _source_name(scenario: Scenario) -> str:
+    """Return the name of the log, or of the plug-in that supplies the audience."""
+    if plugin := scenario.world.audience:
+        return plugin.name
+    if scenario.data.source == FRAME:
+        return "your log"
+    return Path(scenario.data.source).name

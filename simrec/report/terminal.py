@@ -1,93 +1,120 @@
-"""The main tables, as plain text."""
+"""A run's main tables and findings, as the plain text that the command line prints."""
 
 import textwrap
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from simrec.data import Dataset, Diagnostics
-from simrec.dynamics import ALL_METRICS
 from simrec.rankers.gumbel import UNTUNED_TEMPERATURE
-from simrec.ranking import LEAST_TESTED_USERS
-from simrec.report import checks, data_tables, evidence, experiments, findings, living, tables
-from simrec.report.caveats import caveats
-from simrec.report.goal import goal_finding
-from simrec.report.style import short
+from simrec.report import evidence, tables
+from simrec.report.sections import data, overview, validation
+from simrec.report.sections.experiments import ab_tests, estimates
+from simrec.report.sections.findings import arms, caveats, comparison, goal, leaders, new_items
 from simrec.store import Results
 
-_SHOWN = tuple(name for name, metric in ALL_METRICS.items() if metric.in_terminal)
 _WIDTH = 110
 
 
-def describe_log(dataset: Dataset, signs: Diagnostics) -> str:
-    data, load_report, counts = (
-        dataset.summary(),
-        dataset.load_report,
-        dataset.events.user_counts()[: dataset.events.anonymous.start],
-    )
-    about = [_size(data)]
-    if load_report.columns:
-        about.append(f"Columns: {', '.join(f'{name!r} as {role}' for role, name in load_report.columns.items())}.")
-    if len(load_report.others.columns):
-        about.append(f"Not used: {', '.join(map(repr, load_report.others.columns))}.")
-    if "time" in load_report.columns and not data["period"]:
-        about.append("The times are neither dates nor Unix times, so only their order is known.")
-    about += data_tables.reading_notes(data)
-    if not data["dropped"]:
-        about.append("No row was dropped.")
-    about += _sign_sentences(dataset, signs)
-    n_tested = data["tested_users"]["all"]
-    too_few = f", which is too few: a run needs {LEAST_TESTED_USERS} to tune or claim anything"
-    too_few = too_few if n_tested < LEAST_TESTED_USERS else ""
-    about.append(
-        f"A user has from {counts.min():,} to {counts.max():,} events, and {np.median(counts):,g} at the median. "
-        f"{n_tested:,} have enough to be tested on{too_few}. "
-        f"The top ten items have {data['top10_share']:.1%} of the training events."
-    )
-    clusters = [data_tables.cluster_table(data, role).to_string() for role in ("item", "user")]
-    popular = data_tables.popular_table(dataset.catalogue()).rename(index=short).to_string()
-    return "\n\n".join([_paragraphs(about), *clusters, f"The most popular items\n{popular}"])
-
-
 def terminal_summary(all_worlds: Results) -> str:
-    results, own = all_worlds.in_world(), tuple(all_worlds.scenario.metrics)
-    parts = [_paragraphs([_size(results.dataset), *data_tables.reading_notes(results.dataset)])]
-    parts.append(_paragraphs([f"Warning: {warning}" for warning in evidence.warnings(results)]))
-    for k in results.scenario.offline.k if len(results.offline) else ():
-        offline = _text(tables.offline_table(results, k), _SHOWN + own)
-        parts.append(f"Offline, k = {k} ({evidence.tested(results, k)})\n{offline}")
-    if results.scenario.has_sweep and len(results.offline):
+    """Return the main tables, findings and caveats of a run."""
+    results = all_worlds.in_world()
+    blocks = [
+        paragraphs([size_line(results.dataset), *data.reading_notes(results.dataset)]),
+        paragraphs([f"Warning: {warning}" for warning in evidence.warnings(results)]),
+        *_offline_tables(results),
+        paragraphs(leaders.offline_only_leaders(results)),
+        _chosen_temperatures(results),
+        *_validation(results),
+        *_effects(results),
+        *_arm_findings(all_worlds),
+        *_ab_findings(all_worlds),
+        _estimates(results),
+        paragraphs(new_items.new_item_answer(all_worlds)),
+        paragraphs([goal.goal_finding(all_worlds) or ""]),
+        paragraphs(caveats.caveats(all_worlds)),
+    ]
+    if results.folder:
+        blocks.append(f"Report: {results.folder / 'report.html'}")
+    return "\n\n".join(block for block in blocks if block)
+
+
+def paragraphs(texts: list[str]) -> str:
+    """Wrap each text to the terminal's width, and start each on a new line."""
+    return "\n".join(textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in texts)
+
+
+def size_line(summary: dict[str, Any]) -> str:
+    """Return the first line of the output, which says what the data are and how large."""
+    if not summary["interactions"]:
+        kind = "Supplied audience"
+    elif summary["synthetic"]:
+        kind = "Synthetic log"
+    else:
+        kind = "Log"
+    return f"{kind}: {data.describe_size(summary)}"
+
+
+def _offline_tables(results: Results) -> list[str]:
+    """Return the table of each k, and for a sweep also the one on validation events."""
+    if results.offline.empty:
+        return []
+    blocks = []
+    for k in results.scenario.offline.k:
+        table = _metric_text(results, overview.offline_table(results, k))
+        blocks.append(f"Offline, k = {k} ({evidence.tested(results, k)})\n{table}")
+    if results.scenario.has_sweep:
         k = results.scenario.offline.main_k
-        on_validation = _text(tables.offline_table(results, k, validation=True), _SHOWN + own)
         heading = f"On validation events, k = {k} ({evidence.tested(results, k, validation=True)})."
         if evidence.can_compare(results, k, validation=True):
             heading += " Choose from this table, not from the test's."
-        parts.append(f"{heading}\n{on_validation}")
-    parts.append(_paragraphs(_temperatures(results)))
-    if not results.validation.empty:
-        parts.append(
-            f"The agents against the log ({checks.tested(results)})\n{checks.check_table(results).to_string()}"
-        )
-        parts.append(_paragraphs([f"Poor agreement: {warning}" for warning in checks.warnings(results)]))
-    if not results.effects.empty:
-        effects = _text(tables.effects_table(results), _SHOWN + own)
-        about = f"{findings.introduction(results, marks='± gives')} This table is of the base world."
-        parts += [f"{_paragraphs([about])}\n{effects}", _paragraphs([findings.worlds_tried(results)])]
-    for finding in findings.arm_findings(all_worlds):
-        lines = [f"- {_label(heading)}: {line}" for heading, said in finding.sentences.items() for line in said]
-        parts.append(_paragraphs([f"{finding.arm} ({finding.plan})", *lines]))
-    for test in experiments.findings_of_tests(all_worlds):
-        parts.append(_paragraphs([f"{test.arm} ({test.design})", *(f"- {line}" for line in test.sentences)]))
-    if not results.estimates.empty:
-        parts.append(
-            f"{_paragraphs([experiments.estimate_note(results)])}\n{experiments.estimate_table(results).to_string()}"
-        )
-    parts.append(_paragraphs(living.new_item_answer(all_worlds)))
-    parts += [_paragraphs([goal_finding(all_worlds) or ""]), _paragraphs(caveats(all_worlds))]
-    if results.folder:
-        parts.append(f"Report: {results.folder / 'report.html'}")
-    return "\n\n".join(filter(None, parts))
+        table = _metric_text(results, overview.offline_table(results, k, validation=True))
+        blocks.append(f"{heading}\n{table}")
+    return blocks
+
+
+def _chosen_temperatures(results: Results) -> str:
+    """Return a sentence on what `temperature: auto` chose offline, if it chose anything."""
+    scenario = results.scenario
+    k = scenario.offline.main_k
+    if not evidence.can_compare(results, k, validation=True):
+        return ""
+    automatic = [name for name, policy in scenario.policies.items() if policy.ranker.needs_validation]
+    fits = results.tuning
+    offline = fits[fits["arm"].isna() & (fits["k"] == k) & fits["policy"].isin(automatic)]
+    tuned = offline[offline["temperature"] != UNTUNED_TEMPERATURE]
+    if tuned.empty:
+        return ""
+    by_policy = tuned.groupby("policy", sort=False)["temperature"]
+    chosen = [f"{tables.span(values.tolist())} for {name}" for name, values in by_policy]
+    return paragraphs([f"Offline, temperature: auto chose {', '.join(chosen)}. Every choice is in tuning.csv."])
+
+
+def _validation(results: Results) -> list[str]:
+    if results.validation.empty:
+        return []
+    table = validation.check_table(results).to_string()
+    return [
+        f"The agents against the log ({validation.tested(results)})\n{table}",
+        paragraphs([f"Poor agreement: {warning}" for warning in validation.warnings(results)]),
+    ]
+
+
+def _effects(results: Results) -> list[str]:
+    if results.effects.empty:
+        return []
+    about = paragraphs([f"{comparison.introduction(results, of_table=True)} This table is of the base world."])
+    table = _metric_text(results, overview.effects_table(results))
+    return [f"{about}\n{table}", paragraphs([comparison.worlds_tried(results)])]
+
+
+def _arm_findings(all_worlds: Results) -> list[str]:
+    blocks = []
+    for finding in arms.arm_findings(all_worlds):
+        lines = [f"{finding.arm} ({finding.plan})"]
+        for heading, sentences in finding.sentences.items():
+            lines += [f"- {_label(heading)}: {sentence}" for sentence in sentences]
+        blocks.append(paragraphs(lines))
+    return blocks
 
 
 def _label(heading: str) -> str:
@@ -96,45 +123,23 @@ def _label(heading: str) -> str:
     return f"{verdict} ({kind.removesuffix('s')})" if kind else verdict
 
 
-def _sign_sentences(dataset: Dataset, signs: Diagnostics) -> list[str]:
-    said = (
-        []
-        if dataset.load_report.keeps_repeats
-        else [f"{dataset.load_report.repeat_share:.1%} of the views are repeats."]
-    )
-    if dataset.load_report.dropped["no_user"]:
-        said.append("""Rows without a user count as anonymous visits with --set 'data.anonymous=[""]'.""")
-    if signs.duration_column:
-        said.append(f"If {signs.duration_column!r} is the time watched, data.min_watch can drop brief plays.")
-    if signs.series_column:
-        said.append(f"If the items are episodes of {signs.series_column!r}, name that in data.merge_items_by.")
-    elif signs.episode_column:
-        said.append(f"{signs.episode_column!r} is not used, so a second episode of an item counts as a repeat.")
-    if (turnover := signs.turnover(0.1)) is not None:
-        said.append(f"About {turnover:.1%} of the audience leaves in a tenth of the log's period (world.turnover).")
-    return said
+def _ab_findings(all_worlds: Results) -> list[str]:
+    blocks = []
+    for test in ab_tests.ab_findings(all_worlds):
+        lines = [f"- {sentence}" for sentence in test.sentences]
+        blocks.append(paragraphs([f"{test.arm} ({test.design})", *lines]))
+    return blocks
 
 
-def _size(data: dict[str, Any]) -> str:
-    kind = "Synthetic log" if data["synthetic"] else "Log"
-    return f"{kind if data['interactions'] else 'Supplied audience'}: {data_tables.size(data)}"
+def _estimates(results: Results) -> str:
+    if results.estimates.empty:
+        return ""
+    note = paragraphs([estimates.estimate_note(results)])
+    return f"{note}\n{estimates.estimate_table(results).to_string()}"
 
 
-def _temperatures(results: Results) -> list[str]:
-    scenario, fits = results.scenario, results.tuning
-    if not evidence.can_compare(results, scenario.offline.main_k, validation=True):
-        return []
-    automatic = [name for name, policy in scenario.policies.items() if policy.ranker.needs_validation]
-    offline = fits[fits["arm"].isna() & (fits["k"] == scenario.offline.main_k) & fits["policy"].isin(automatic)]
-    by_policy = offline[offline["temperature"] != UNTUNED_TEMPERATURE].groupby("policy", sort=False)["temperature"]
-    chosen = [f"{tables.span(values.tolist())} for {name}" for name, values in by_policy]
-    return [f"Offline, temperature: auto chose {', '.join(chosen)}. Every choice is in tuning.csv."] if chosen else []
-
-
-def _text(table: pd.DataFrame, metrics: tuple[str, ...]) -> str:
-    chosen = table.loc[[name for name in metrics if name in table.index]]
-    return (chosen.T if tables.is_wide(chosen) else chosen).to_string()
-
-
-def _paragraphs(sentences: list[str]) -> str:
-    return "\n".join(textwrap.fill(sentence, _WIDTH, subsequent_indent="  ") for sentence in sentences)
+def _metric_text(results: Results, table: pd.DataFrame) -> str:
+    """Return the rows of those metrics that ask to be `in_terminal`, as text."""
+    glossary = results.scenario.glossary
+    shown = table.loc[[name for name, metric in glossary.items() if metric.in_terminal and name in table.index]]
+    return (shown.T if tables.is_wide(shown) else shown).to_string()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from simrec.report.intervals import Interval, change_bounds
-from simrec.report.tables import baseline_levels
+from simrec.report.selections import levels_by_world
 from simrec.report.units import unit_of
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import stated_verdicts
@@ -16,11 +16,14 @@ _MOST_DECIMALS = 6
 
 @dataclass(frozen=True)
 class Change:
+    """One arm's effect on one metric, in every world."""
+
     metric: str
     by_world: pd.DataFrame
     """A row for each world: the `difference`, its interval from `low` to `high`, and the baseline's `level`."""
     verdicts: pd.DataFrame
     """Its rows of the verdicts table."""
+    n_replicates: int
 
     @property
     def verdict(self) -> str:
@@ -28,15 +31,17 @@ class Change:
 
     @property
     def signs(self) -> pd.Series:
-        """For each world: 1 for a clear rise, -1 for a clear fall, and 0 where it may be chance."""
+        """The direction in each world: 1 for a clear rise, -1 for a clear fall, and 0 where it may be chance."""
         return (self.by_world["low"] > 0).astype(int) - (self.by_world["high"] < 0).astype(int)
 
     @property
     def is_relative(self) -> bool:
+        """Whether it is given as a percentage of the baseline's level, which must then not be 0."""
         return unit_of(self.metric).change_in == "percent" and bool(self.by_world["level"].all())
 
     @property
     def unit(self) -> str:
+        """What follows the number in a sentence."""
         if unit_of(self.metric).change_in == "points":
             return " points"
         return "%" if self.is_relative else ""
@@ -62,6 +67,10 @@ class Change:
         """Return the change in one world as text, such as `-2.0 points`."""
         return f"{self.interval(world).mean:+.{self.decimals}f}{self.unit}"
 
+    def brackets(self) -> str:
+        """Return the interval of the change in the base world, as it follows the change in a sentence."""
+        return self.interval().in_brackets(self.n_replicates, self.decimals, self.unit)
+
     def movement(self) -> str:
         """Return the change in the base world as a predicate, such as `falls from 12.0% to 9.0%`."""
         before, difference = self.by_world.loc[BASE_WORLD, ["level", "difference"]]
@@ -74,11 +83,12 @@ class Change:
 
 def changes_by_arm(results: Results) -> dict[str, dict[str, Change]]:
     """Return each arm's effects on all agents, by metric."""
-    levels = {world: baseline_levels(results.in_world(world)) for world in results.worlds}
-    verdicts = dict(list(stated_verdicts(results).query("users == 'all'").groupby(["arm", "metric"])))
+    levels = levels_by_world(results)
+    verdicts = stated_verdicts(results).query("users == 'all'").groupby(["arm", "metric"])
     changes: dict[str, dict[str, Change]] = {}
     for (arm, metric), rows in results.effects.query("users == 'all'").groupby(["arm", "metric"], sort=False):
         by_world = rows.set_index("world")[["difference", "low", "high"]]
         by_world["level"] = [levels[world].get(metric, math.nan) for world in by_world.index]
-        changes.setdefault(arm, {})[metric] = Change(metric, by_world, verdicts[arm, metric])
+        change = Change(metric, by_world, verdicts.get_group((arm, metric)), results.simulation.replicates)
+        changes.setdefault(arm, {})[metric] = change
     return changes

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from simrec.report.changes import Change
+from simrec.report.sections.findings.changes import Change
 from simrec.store import BASE_WORLD
 
 _NEARLY_ALL = 0.95  # with this much of the catalogue consumed already, only a more even spread can broaden it

@@ -1,4 +1,4 @@
-"""The checks of the agents against the log, in words."""
+"""The section "Why believe the agents": the checks of the agents against the log."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,8 @@ import pandas as pd
 
 from simrec.ranking import LEAST_TESTED_USERS
 from simrec.report import evidence
-from simrec.report.tables import EMPTY
+from simrec.report.section import Content, PageInput, Section
+from simrec.report.tables import cell
 from simrec.store import Results
 from simrec.store.verdicts import has_too_few_users
 
@@ -19,14 +20,19 @@ _OF_TESTED_USERS = ("heldout_loglik", "user_clusters", *_OF_LISTS)
 
 @dataclass(frozen=True)
 class _Check:
+    """How the report explains and judges one check."""
+
     meaning: str
     baseline: str
+    """The name of the naive baseline."""
     is_poor: Callable[[float, float], bool]
+    """Judges the agents' value, given the baseline's."""
     warning: str
+    """What is said of a poor value. It may hold `{value}` and `{baseline}`."""
 
 
-def _further(value: float, baseline: float) -> bool:
-    return value > baseline + 0.03
+def _is_further_off(error: float, baseline: float) -> bool:
+    return error > baseline + 0.03
 
 
 CHECKS = {
@@ -53,19 +59,19 @@ CHECKS = {
     "item_popularity": _Check(
         "Share of simulated consumption that is on other items than the log's; calibrated, so mostly noise",
         "all items alike",
-        _further,
+        _is_further_off,
         "The simulated items' shares are far from the log's.",
     ),
     "user_activity": _Check(
         "The same for tenths of the users, by activity; also calibrated",
         "all users alike",
-        _further,
+        _is_further_off,
         "The agents' activity is unlike that of the log's users.",
     ),
     "user_clusters": _Check(
         "Mean error in how far each user cluster leans to Blockbusters; lower is better",
         "shuffled agents",
-        _further,
+        _is_further_off,
         "The user clusters lean to Blockbusters otherwise than in held-out events, so distrust results by cluster.",
     ),
     "item_cooccurrence": _Check(
@@ -77,14 +83,14 @@ CHECKS = {
     "backtest_item_shares": _Check(
         "Share of the log's last fifth that a simulation from the rest puts on the wrong items",
         "as before",
-        lambda value, baseline: value > 0.25 or _further(value, baseline),
+        lambda value, baseline: value > 0.25 or _is_further_off(value, baseline),
         "A simulation from the log's earlier part puts {value:.0%} of the later consumption on the wrong items "
         "({baseline:.0%} if things go on as before), so it is no forecast for single items.",
     ),
     "backtest_top10_share": _Check(
         "Its error in the top ten's share",
         "as before",
-        lambda value, baseline: value > 0.1 or _further(value, baseline),
+        lambda value, baseline: value > 0.1 or _is_further_off(value, baseline),
         "A simulation from the log's earlier part misses the later top-10 share by {value:.0%} of consumption.",
     ),
     "backtest_loglik": _Check(
@@ -97,7 +103,7 @@ CHECKS = {
 
 
 def warnings(results: Results) -> list[str]:
-    """A sentence for each check that the agents fail."""
+    """Return a sentence for each check that the agents fail."""
     return [
         CHECKS[check].warning.format(value=value, baseline=baseline)
         for check, value, baseline in results.validation.itertuples(index=False)
@@ -112,6 +118,7 @@ def tested(results: Results) -> str:
 
 
 def _flag(results: Results, check: str, value: float, baseline: float) -> str:
+    """Return `poor`, `not judged`, or nothing for a check that the agents pass."""
     # With world.agents, the checks see only a sample of the log's tested users.
     too_few = has_too_few_users(results) or results.manifest.get("checked_users", math.inf) < LEAST_TESTED_USERS
     if check in _OF_TESTED_USERS and too_few:
@@ -122,18 +129,33 @@ def _flag(results: Results, check: str, value: float, baseline: float) -> str:
 
 
 def check_table(results: Results) -> pd.DataFrame:
+    """Return a row for each check, with the agents' value, the baseline's value and name, and any flag."""
     rows = {
-        name: (_number(value), _number(baseline), CHECKS[name].baseline, _flag(results, name, value, baseline))
+        name: (cell(value), cell(baseline), CHECKS[name].baseline, _flag(results, name, value, baseline))
         for name, value, baseline in results.validation.itertuples(index=False)
     }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["Agents", "Baseline", "which is", ""])
 
 
-def recall_table(results: Results) -> pd.DataFrame:
-    """The figures behind the policies' ranks, best first."""
+def _recall_table(results: Results) -> pd.DataFrame:
+    """Return each policy's recall by held-out events and as the agents expect it, best first."""
     recalls = pd.DataFrame(results.manifest["recalls"]).T.sort_values("held_out", ascending=False, kind="stable")
-    return recalls[["held_out", "agents"]].map(_number).set_axis(["Held-out events", "Agents"], axis="columns")
+    return recalls[["held_out", "agents"]].map(cell).set_axis(["Held-out events", "Agents"], axis="columns")
 
 
-def _number(value: float) -> str:
-    return EMPTY if pd.isna(value) else f"{value:.3f}"
+def _content(page: PageInput) -> Content | None:
+    results = page.results
+    if results.validation.empty:
+        return None
+    has_backtest = "backtest_item_shares" in set(results.validation["check"])
+    values = {
+        "tested": tested(results),
+        "suggests_backtest": not has_backtest and results.simulation.rounds > 1,
+        "checks": check_table(results),
+        "meanings": {name: check.meaning for name, check in CHECKS.items()},
+        "recalls": _recall_table(results),
+    }
+    return Content("Why believe it", values)
+
+
+SECTION = Section(anchor="validation", template="validation.html", content=_content)

@@ -1,0 +1,30 @@
+"""The section "Experiments, against the truth": A/B tests and off-policy estimates, beside what is really so."""
+
+from simrec.report.gallery import ReportFigure
+from simrec.report.section import Content, PageInput, Section
+from simrec.report.sections.experiments import ab_tests, estimates
+from simrec.store import Results
+
+_MOST_OPEN_TESTS = 3
+
+
+def _figures(results: Results) -> list[ReportFigure]:
+    return [ReportFigure("tests", ab_tests.draw_tests, not results.tests.empty)]
+
+
+def _content(page: PageInput) -> Content | None:
+    results = page.results
+    tests = ab_tests.ab_findings(page.all_worlds)
+    has_estimates = not results.estimates.empty
+    if not tests and not has_estimates:
+        return None
+    values = {
+        "tests": tests,
+        "tests_are_open": len(tests) <= _MOST_OPEN_TESTS,
+        "estimate_note": estimates.estimate_note(results),
+        "estimates": estimates.estimate_table(results) if has_estimates else None,
+    }
+    return Content("Experiments", values)
+
+
+SECTION = Section(anchor="experiments", template="experiments.html", content=_content, figures=_figures)

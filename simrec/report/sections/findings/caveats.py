@@ -1,0 +1,109 @@
+"""What a reader must know before acting on the findings."""
+
+from simrec.dynamics import DYNAMICS
+from simrec.report import fonts
+from simrec.report.selections import of_all_users
+from simrec.store import BASE_WORLD, Results
+
+# A share beyond each of these gets a caveat.
+_LEAST_DEMAND_AVAILABLE = 0.95
+_MOST_UNTRAINED_TEST_EVENTS = 0.1
+_MOST_FALLBACK = 1 / 3
+
+
+def caveats(results: Results) -> list[str]:
+    """Return every caveat that applies to a run, given the results of all its worlds."""
+    said = [f"The arm {arm} failed, and has no results. {cause}" for arm, cause in results.failed_arms.items()]
+    said += fonts.notes(results)
+    if not results.scenario.has_log:
+        said += results.manifest["notes"]
+        said.append("The audience is a plug-in, and was neither fitted to a log nor checked against one.")
+        return said
+    if results.dataset["synthetic"]:
+        said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
+    said += results.manifest["notes"]
+    said += _about_offline_study(results)
+    if not results.effects.empty:
+        said += _about_assumptions(results)
+        said += _about_number_of_agents(results)
+        said += _about_shrinking_catalogue(results.in_world())
+        said += _about_fallback(results.in_world())
+    return said
+
+
+def _about_offline_study(results: Results) -> list[str]:
+    said = []
+    untrained = results.dataset["untrained_test_share"]
+    if untrained > _MOST_UNTRAINED_TEST_EVENTS:
+        said.append(
+            f"{untrained:.0%} of the offline test events are of items without a training event. Lists that are "
+            "refreshed daily would find many of them, so the offline hit rates understate those, MostPop's most of all."
+        )
+    if results.scenario.offline.replicates == 2:
+        said.append("Two offline fits are too few replicates for useful intervals. Raise offline.replicates.")
+    return said
+
+
+def _about_assumptions(results: Results) -> list[str]:
+    world = results.scenario.world
+    varied = {each.variation.key for each in results.worlds.values() if each.variation}
+    said = []
+    if "popularity_as_taste" in varied:
+        said.append("Intervals cover chance alone, and verdicts only the assumptions that were varied.")
+    else:
+        said.append(
+            "Intervals cover chance alone, not the assumptions. One that can reverse a verdict was not varied: how far "
+            "popular items are liked rather than merely known (world.popularity_as_taste, here "
+            f"{world.popularity_as_taste:g})."
+        )
+    said.append(
+        "Agents have only the part of people's tastes that the log shows, so what personal lists gain in consumption "
+        "and match to taste tends to be understated."
+    )
+    if world.list_share == "auto":
+        said.append(
+            f"That {results.worlds[BASE_WORLD].list_share:.0%} of consumption comes from the list is a guess, and the "
+            "size of every effect on consumption scales with it. Measure it, and set world.list_share."
+        )
+    switches = [key for dynamic in DYNAMICS.values() for key in dynamic.switches]
+    guessed = [key for key in switches if getattr(world, key) and key not in varied]
+    if guessed:
+        said.append(f"No log says how large these are, and they were not varied: {', '.join(guessed)}.")
+    return said
+
+
+def _about_number_of_agents(results: Results) -> list[str]:
+    n_agents = results.scenario.world.agents
+    n_users = results.dataset["users"]
+    if not n_agents or n_agents == n_users:
+        return []
+    if n_agents < n_users:
+        consequence = "train on less data than yours would, and its lists cover fewer items"
+    else:
+        consequence = "train on copies of them"
+    return [f"The loop has {n_agents:,} agents for the log's {n_users:,} users, so its models {consequence}."]
+
+
+def _about_shrinking_catalogue(results: Results) -> list[str]:
+    demand = results.worlds[BASE_WORLD].demand_available
+    if not demand or demand[-1] >= _LEAST_DEMAND_AVAILABLE:
+        return []
+    simulation = results.simulation
+    shares = of_all_users(results.rounds, "list_share")
+    is_last = (shares["arm"] == simulation.baseline) & (shares["round"] == simulation.rounds)
+    last_share = shares.loc[is_last, "value"].mean()
+    return [
+        f"Windows close and no new items arrive. Those on offer in round 1 had {demand[0]:.0%} of the log's recent "
+        f"views, and those of the last round {demand[-1]:.0%}; the baseline's list share ends at {last_share:.0%}. "
+        "With world.catalogue: frozen, the offer stays as at the log's end."
+    ]
+
+
+def _about_fallback(results: Results) -> list[str]:
+    shares = of_all_users(results.rounds, "fallback_share")
+    late = shares[shares["round"] >= results.simulation.first_effect_round]
+    by_arm = late.groupby("arm", sort=False)["value"].mean()
+    arms = [f"{arm} ({share:.0%})" for arm, share in by_arm.items() if share > _MOST_FALLBACK]
+    if not arms:
+        return []
+    return [f"Many visits got the fallback list, so the model itself was only partly tested in {', '.join(arms)}."]
