@@ -7,18 +7,22 @@ import pandas as pd
 import pytest
 from helpers import small_scenario
 
-from simrec.metrics import METRICS, SIMULATED
-from simrec.report import experiments, findings, tables
-from simrec.report.caveats import caveats
-from simrec.report.goal import goal_finding
+from simrec.dynamics import ALL_METRICS
+from simrec.report.sections import overview
+from simrec.report.sections.experiments.ab_tests import describe_test
+from simrec.report.sections.findings.arms import arm_findings
+from simrec.report.sections.findings.caveats import caveats
+from simrec.report.sections.findings.comparison import introduction, worlds_tried
+from simrec.report.sections.findings.goal import goal_finding
 from simrec.scenario import ABTest, load_scenario
-from simrec.store import COLUMNS, Results, table, verdicts_of
+from simrec.store import TABLES, Results, Variation, WorldRecord, table, verdicts_of
 
+BASE = WorldRecord(list_share=0.25, list_share_limit=None, turnover=0.0, replicates=())
 WORLDS = {
-    "base": {"list_share": 0.25},
-    "popularity_as_taste=0.25": {"assumption": "popularity_as_taste", "value": 0.25, "base": 0.5},
-    "popularity_as_taste=1": {"assumption": "popularity_as_taste", "value": 1.0, "base": 0.5},
-    "tastes=item_to_item": {"assumption": "tastes", "value": "item_to_item", "base": "low_rank"},
+    "base": BASE,
+    "popularity_as_taste=0.25": replace(BASE, variation=Variation("popularity_as_taste", 0.25, 0.5)),
+    "popularity_as_taste=1": replace(BASE, variation=Variation("popularity_as_taste", 1.0, 0.5)),
+    "tastes=item_to_item": replace(BASE, variation=Variation("tastes", "item_to_item", "low_rank")),
 }
 # The baseline's level, the margin of each interval, and the difference in each world.
 EFFECTS = {
@@ -34,6 +38,7 @@ CAUTIOUS = EFFECTS | {"consumption": (0.5, 0.001, 0, 0.01, -0.005, 0), "eoe_tast
 
 
 def results(arms=None, n_worlds=4, synthetic=False, fallback_share=0.2, overrides=(), **changes):
+    """Return results with these effects. Only round 4 counts for them, so round 3 has an absurd level."""
     arms = arms or {"to-fm": EFFECTS}
     worlds = dict(list(WORLDS.items())[:n_worlds])
     rounds = []
@@ -46,17 +51,18 @@ def results(arms=None, n_worlds=4, synthetic=False, fallback_share=0.2, override
                 change = differences[number]
                 effects.append((world, arm, "stay", "all", metric, change, change - margin, change + margin))
     rounds.append(("base", "to-fm", 1, 4, "all", "fallback_share", fallback_share))
-    frames = {name: table(name, []) for name in COLUMNS}
-    frames |= {
-        name: pd.DataFrame(rows, columns=COLUMNS[name]) for name, rows in (("rounds", rounds), ("effects", effects))
-    }
+    frames = {name: table(name, []) for name in TABLES}
+    frames["rounds"] = pd.DataFrame(rounds, columns=TABLES["rounds"].column_names)
+    frames["effects"] = pd.DataFrame(effects, columns=TABLES["effects"].column_names)
     frames["verdicts"] = verdicts_of(frames["effects"], worlds)
     scenario = load_scenario(small_scenario("views.csv", **changes), overrides=overrides)
-    return Results(scenario, {"synthetic": synthetic}, {"calibration": worlds}, **frames)
+    dataset = {"synthetic": synthetic, "users": 400, "untrained_test_share": 0.0, "tested_users": {"all": 400}}
+    manifest = {"calibration": {name: world.to_json() for name, world in worlds.items()}, "notes": []}
+    return Results(scenario, dataset, manifest, **frames)
 
 
 def test_each_effect_holds_depends_or_is_unclear():
-    (finding,) = findings.arm_findings(results())
+    (finding,) = arm_findings(results())
     assert (finding.arm, finding.plan) == ("to-fm", "mostpop, then fm from round 2")
     assert finding.sentences == {
         "Holds: gains": [
@@ -80,7 +86,7 @@ def test_an_effect_that_only_chance_sets_apart_is_unclear_and_one_world_shows_it
     assert results(noisy).verdicts.set_index("metric")["verdict"]["taste_ndcg"] == "unclear"
     opposed = results({"to-fm": EFFECTS | {"eoe": (1.0, 0.02, 0, 0.021, 0, -0.021)}}).verdicts.query("metric == 'eoe'")
     assert opposed["assumption"].tolist() == ["popularity_as_taste", "tastes"]
-    (finding,) = findings.arm_findings(results(n_worlds=1))
+    (finding,) = arm_findings(results(n_worlds=1))
     assert finding.sentences["Unclear"] == [
         "The lists' match to taste changes by +2.5% [-2.5 to +7.5%], which may be chance."
     ]
@@ -120,7 +126,7 @@ def everywhere(level, difference, margin=0.001):
 
 
 def sentences_of(effects, **options):
-    (finding,) = findings.arm_findings(results({"to-fm": effects}, **options))
+    (finding,) = arm_findings(results({"to-fm": effects}, **options))
     return finding.sentences
 
 
@@ -129,9 +135,9 @@ def test_nothing_holds_in_one_world_whatever_the_stored_table_says(stored):
     one = results(n_worlds=1, overrides=["simulation.goal={lowest: eoe_taste}"])
     assert set(one.verdicts["verdict"]) == {"clear", "unclear"}
     one = replace(one, verdicts=one.verdicts.replace({"verdict": {"clear": stored}}))
-    assert tables.verdict_table(one).loc["eoe", "to-fm"] == "clear"
-    assert list(findings.arm_findings(one)[0].sentences) == ["Clear: gains", "Clear: costs", "Unclear"]
-    for said in (findings.worlds_tried(one), goal_finding(one)):
+    assert overview.verdict_table(one).loc["eoe", "to-fm"] == "clear"
+    assert list(arm_findings(one)[0].sentences) == ["Clear: gains", "Clear: costs", "Unclear"]
+    for said in (worlds_tried(one), goal_finding(one)):
         assert "no assumption was varied" in said
         assert not re.search("holds|every world", said)
     assert stored in set(one.verdicts["verdict"])
@@ -139,13 +145,15 @@ def test_nothing_holds_in_one_world_whatever_the_stored_table_says(stored):
 
 def test_every_clear_cost_is_told_and_the_lesser_ones_share_a_sentence():
     steps = {"higher": -0.1, "lower": 0.1, "neither": 0.1}
-    said = sentences_of({metric: everywhere(0.5, steps[METRICS[metric].better]) for metric in SIMULATED})
+    simulated = [metric for metric in ALL_METRICS.values() if metric.is_simulated]
+    said = sentences_of({metric.name: everywhere(0.5, steps[metric.better]) for metric in simulated})
     assert list(said) == ["Holds: costs"]
     *main, others = said["Holds: costs"]
-    assert len(main) == len(findings.SUBJECTS)
+    assert len(main) == len([metric for metric in simulated if metric.headline])
     assert "Niche share falls from 50.0% to 40.0%" in others
-    for metric in set(SIMULATED) - set(findings.SUBJECTS):
-        assert (METRICS[metric].label in others) == (METRICS[metric].better != "neither"), metric
+    for metric in simulated:
+        if not metric.headline:
+            assert (metric.label in others) == (metric.better != "neither"), metric.name
 
 
 def test_a_loss_in_a_metric_of_the_goal_or_of_a_plugin_is_a_cost():
@@ -200,14 +208,14 @@ def test_no_interval_goes_beyond_what_is_possible():
         "consumption": everywhere(0.5, 0.1, margin=3.0),
     }
     wide = results({"to-fm": effects}, n_worlds=1)
-    assert "too few replicates" in findings.introduction(wide)
-    assert "too few replicates" not in findings.introduction(results(overrides=["simulation.replicates=4"]))
-    assert tables.effects_table(wide)["to-fm"].dropna().to_dict() == {
+    assert "too few replicates" in introduction(wide)
+    assert "too few replicates" not in introduction(results(overrides=["simulation.replicates=4"]))
+    assert overview.effects_table(wide)["to-fm"].dropna().to_dict() == {
         "agg_div": "+0.4700 (too few replicates)",
         "consumption": "+0.1000 (too few replicates)",
         "top10_share": "+0.0500 [-0.1000 to +0.3000]",
     }
-    assert re.findall(r"\[(.*?)\]", " ".join(findings.arm_findings(wide)[0].sentences["Unclear"])) == [
+    assert re.findall(r"\[(.*?)\]", " ".join(arm_findings(wide)[0].sentences["Unclear"])) == [
         "too few replicates for an interval",
         "too few replicates for an interval",
         "-10.0 to +30.0 points",
@@ -217,5 +225,20 @@ def test_no_interval_goes_beyond_what_is_possible():
 def test_an_ab_test_shows_no_impossible_interval_either():
     values = pd.Series({"level": 0.9, "measured": 0.01, "true": 0.02, "bias": -0.01})
     rows = pd.DataFrame({"quantity": values.index, "value": values, "low": values - 3, "high": values + 3})
-    said = experiments._sentence(rows.assign(world="base", metric="retention"), ABTest(control="a", treatment="b"))
+    said = describe_test(rows.assign(world="base", metric="retention"), ABTest(control="a", treatment="b"), 2)
     assert said.count("too few replicates") == 2
+
+
+@pytest.mark.parametrize(
+    ("n_replicates", "margin", "brackets"),
+    [
+        (2, 0.0, "too few replicates for an interval"),
+        (2, 1e-12, "too few replicates for an interval"),
+        (2, 0.001, "+6.7 to +6.9 points"),
+        (4, 0.0, "+6.8 to +6.8 points"),
+    ],
+)
+def test_two_replicates_that_agree_give_no_interval(n_replicates, margin, brackets):
+    effects = {"top10_share": everywhere(0.4, 0.068, margin)}
+    said = sentences_of(effects, n_worlds=1, overrides=[f"simulation.replicates={n_replicates}"])
+    assert said == {"Clear: costs": [f"The top ten's share of consumption rises from 40.0% to 46.8% [{brackets}]."]}

@@ -12,6 +12,7 @@ from matplotlib import font_manager
 
 import simrec
 from simrec.report import fonts, gallery
+from simrec.report.page import all_figures
 
 NAME = "人気"
 
@@ -57,7 +58,7 @@ def write_font(path):
 def draw_radar(results, folder):
     """Draw one figure as a report does and as a notebook does, and fail on any warning."""
     with warnings.catch_warnings(action="error"):
-        gallery.save_figures(results, folder, lambda tasks: {"radar": tasks["radar"]()})
+        gallery.save(all_figures(results), results, folder, lambda tasks: {"radar": tasks["radar"]()})
         simrec.figures(results, "radar")["radar"].savefig(io.BytesIO(), format="png", bbox_inches="tight")
 
 

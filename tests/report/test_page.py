@@ -17,7 +17,7 @@ TITLES = ["<script>document.title = 'run'</script>", "=1+1", "$5 & $10", "<img s
 def results(small_log, tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     rows = [f"{item:03},{TITLES[item % 6]}{item}" for item in range(60)]
-    (folder / "items.csv").write_text("\n".join(["item,title", *rows]), "utf-8")
+    (folder / "items.csv").write_text("\n".join(["item,title", *rows]), encoding="utf-8")
     return simrec.run(small_scenario(small_log), items=folder / "items.csv", out=folder / "run", jobs=1, progress=False)
 
 
@@ -44,7 +44,7 @@ def test_titles_stay_text(page, results):
     shown = page.inner_text("#data")
     assert [title for title in TITLES if title not in shown] == []
     assert page.locator("script").count() == 0
-    assert "\n001,'=1+11," in (results.folder / "catalogue.csv").read_text("utf-8")
+    assert "\n001,'=1+11," in (results.folder / "catalogue.csv").read_text(encoding="utf-8")
     assert simrec.load(results.folder).catalogue.equals(results.catalogue)
 
 
