@@ -1,1 +1,1 @@
-"""What every other layer stands on: settings, errors, random streams, array types, compilation."""
+"""The base of every other layer: settings, errors, plug-ins, random streams, array types and compiled loops."""

@@ -1,4 +1,4 @@
-"""Short names for settings and for code, which are equal only for what gives equal results."""
+"""Digests are short hashes of settings and of code. Work that was saved is reused only under an equal digest."""
 
 import hashlib
 import json
@@ -14,28 +14,34 @@ _LIBRARIES = ("simrec", "numpy", "scipy", "numba", "torch", "pandas", "simpy", "
 
 
 def digest(*things: Any, plugin_code: str = "") -> str:
-    """Of plain values and settings. `plugin_code` counts only if there are a plug-in's settings among them."""
+    """Return the digest of plain values and settings.
+
+    `plugin_code` is the digest of the plug-ins' source. It counts only if a plug-in's settings are among the things.
+    """
 
     def plain(settings: Settings) -> Any:
-        return [dict(settings), plugin_code * (settings.model_extra is not None)]
+        is_plugin = settings.model_extra is not None
+        return [dict(settings), plugin_code if is_plugin else ""]
 
-    return hashlib.sha256(json.dumps(things, default=plain).encode()).hexdigest()[:24]
+    text = json.dumps(things, default=plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def source_digest(files: Iterable[Path]) -> str:
-    return digest(
-        sorted((file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in set(files) if file.is_file())
-    )
+    """Return the digest of these files' names and contents, whatever their order and their folders."""
+    hashes = [(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in set(files) if file.is_file()]
+    return digest(sorted(hashes))
 
 
 @cache
 def versions() -> dict[str, str]:
-    """Without the part that names a build, such as +cpu."""
+    """Return the versions of the libraries that decide results, without a suffix that names a build, such as +cpu."""
     return {name: version(name).partition("+")[0] for name in _LIBRARIES}
 
 
 @cache
 def own_code() -> str:
-    """simrec's source, and the versions of the libraries that decide its results."""
-    files = Path(__file__).parents[1].rglob("*.py")
-    return digest(source_digest(file for file in files if file.parent.name != "scenarios"), versions())
+    """Return the digest of simrec's source and of the versions of the libraries that decide its results."""
+    package = Path(__file__).parents[1]
+    files = [file for file in package.rglob("*.py") if file.parent.name != "scenarios"]
+    return digest(source_digest(files), versions())

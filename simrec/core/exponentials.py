@@ -7,18 +7,31 @@ from numpy import float32 as f32
 
 from simrec.core.arrays import Floats, kernel
 
-_LEAST_EXPONENT = -80.0  # below it a share is 0, and never a subnormal number, which would be very slow
+_LEAST_EXPONENT = -80.0  # below it the result is 0, and never a subnormal number, which would be very slow
 
 
 @kernel
 def softmax(logits: Floats, biases: Floats) -> Floats:
-    """Overwrite float32 `logits` with the softmax of logits + biases. Returns the log of each row's total."""
-    log_totals, n_columns = np.empty(len(logits)), logits.shape[1]
+    """Overwrite each row of `logits` with the softmax of logits + biases.
+
+    Args:
+        logits: Rows x columns, in float32.
+        biases: One for each column.
+
+    Returns:
+        For each row, the log of the sum of exp(logits + biases).
+    """
+    log_totals = np.empty(len(logits))
+    n_columns = logits.shape[1]
     for row in range(len(logits)):
+        # The row's maximum is found among integers, because a maximum of floats would not vectorise.
         highest = np.int32(-(2**31))
         for column in range(n_columns):
-            highest = max(highest, _flipped(np.float32(logits[row, column] + biases[column]).view(np.int32)))
-        peak, total = np.int32(_flipped(highest)).view(np.float32), np.float32(0)
+            bits = np.float32(logits[row, column] + biases[column]).view(np.int32)
+            highest = max(highest, _ordered_bits(bits))
+        peak = np.int32(_ordered_bits(highest)).view(np.float32)
+
+        total = np.float32(0)
         for column in range(n_columns):
             logits[row, column] = _exp(np.float32(logits[row, column] + biases[column]) - peak)
             total += logits[row, column]
@@ -31,28 +44,32 @@ def softmax(logits: Floats, biases: Floats) -> Floats:
 
 @kernel
 def sigmoid(logits: Floats) -> Floats:
-    """Of a float32 array. Clipped so that it neither overflows nor turns subnormal; NaN stays NaN."""
-    given, chances = logits.ravel(), np.empty(logits.size, np.float32)
-    for index in range(len(given)):
-        logit = given[index]
-        chance = f32(1) / (f32(1) + _exp(min(-logit, f32(30))))
-        chances[index] = chance if logit == logit else logit
-    return chances.reshape(logits.shape)
+    """Return 1 / (1 + exp(-logits)) for a float32 array. It neither overflows nor turns subnormal; NaN stays NaN."""
+    flat = logits.ravel()
+    probabilities = np.empty(logits.size, np.float32)
+    for index in range(len(flat)):
+        logit = flat[index]
+        probability = f32(1) / (f32(1) + _exp(min(-logit, f32(30))))
+        probabilities[index] = probability if logit == logit else logit
+    return probabilities.reshape(logits.shape)
 
 
 @kernel
-def _flipped(bits: Any) -> Any:
-    """From a float's bits to a whole number of the same order, and back. A maximum of floats would not vectorise."""
+def _ordered_bits(bits: Any) -> Any:
+    """Turn a float's bits into an integer that sorts as the float does. A second call turns it back."""
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 @kernel
 def _exp(x: Any) -> Any:
-    """As 2 ** whole x a series in the rest. The library's would be called for one number at a time."""
+    """Return exp(x) in a form that vectorises, where the library's would be called for one number at a time.
+
+    With x = whole * log(2) + rest, it is 2 ** whole times the Taylor series of exp(rest).
+    """
     bounded = x if x > f32(_LEAST_EXPONENT) else f32(_LEAST_EXPONENT)
     whole = np.rint(bounded * f32(1 / np.log(2)))
     rest = bounded - whole * f32(np.log(2))
     series = f32(1 / 24) + rest * (f32(1 / 120) + rest * f32(1 / 720))
     series = f32(1) + rest * (f32(1) + rest * (f32(1 / 2) + rest * (f32(1 / 6) + rest * series)))
-    power = np.int32((np.int32(whole) + 127) << 23).view(f32)
+    power = np.int32((np.int32(whole) + 127) << 23).view(f32)  # written straight into a float's exponent bits
     return series * power if x > f32(_LEAST_EXPONENT) else f32(0)

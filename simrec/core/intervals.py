@@ -1,13 +1,14 @@
-"""Means over replicates, with their uncertainty."""
+"""Means over replicates, with their confidence intervals."""
 
 import pandas as pd
 from scipy.special import stdtrit
 
 
 def mean_intervals(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """For each combination of `keys`: `mean` of `value`, and its 95% t-interval from `low` to `high`.
+    """Return, for each combination of `keys`, the `mean` of the column `value`, and its 95% t-interval.
 
-    A replicate counts once, by its own mean. With one replicate there is no interval.
+    The interval is in the columns `low` and `high`. Each value of the column `replicate` counts once, by its own mean.
+    With one replicate there is no interval.
     """
     replicates = table.groupby([*keys, "replicate"], sort=False)["value"].mean()
     summary = replicates.groupby(keys, sort=False).agg(["mean", "sem", "count"])

@@ -1,4 +1,4 @@
-"""The base of all typed settings."""
+"""The base class of all typed settings, and the types and validators that their fields share."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from pydantic import (
     WrapValidator,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from simrec.core.errors import suggestion
 
@@ -31,15 +31,22 @@ _Entry = TypeVar("_Entry")
 Several = Annotated[
     tuple[_Entry, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
 ]
-"""A list, or its one entry."""
+"""A field of this type holds a tuple. A scenario gives a list, or a single entry without brackets."""
 
 
 def mistake(message: str, *below: str | int) -> PydanticCustomError:
-    """An error for a validator to raise. `below` leads from the settings to the key at fault."""
+    """Return an error for a validator to raise. `below` are the keys that lead from its settings to the mistake."""
     return PydanticCustomError("mistake", "{message}", {"message": message, "below": below})
 
 
-def _explain_either(value: Any, validate: Callable[[Any], Any]) -> Any:
+def keys_at_fault(details: ErrorDetails) -> tuple[str | int, ...]:
+    """Return the keys that lead to one of pydantic's errors, including those that `mistake` was given."""
+    below = details.get("ctx", {}).get("below", ())
+    return (*details["loc"], *below)
+
+
+def _number_or_auto(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """Validate a value with one message, where pydantic would give one for the number and one for `auto`."""
     try:
         return validate(value)
     except ValidationError as error:
@@ -47,7 +54,8 @@ def _explain_either(value: Any, validate: Callable[[Any], Any]) -> Any:
         raise mistake(f"{wanted}, or 'auto'; found {value!r}.") from None
 
 
-OrAuto = Annotated[_Number | Literal["auto"], WrapValidator(_explain_either)]
+OrAuto = Annotated[_Number | Literal["auto"], WrapValidator(_number_or_auto)]
+"""A field of this type holds a value of the given type, or the word `auto`."""
 
 
 DURATION = r"[1-9][0-9]{0,3}[hdw]"
@@ -61,14 +69,16 @@ def _duration(text: str) -> str:
 
 
 Duration = Annotated[str, AfterValidator(_duration), Field(json_schema_extra={"pattern": f"^{DURATION}$"})]
+"""A field of this type holds a length of time as text, such as `12h`, `7d` or `2w`."""
 
 
 def seconds_in(duration: str) -> int:
+    """Return the number of seconds in a `Duration`."""
     return int(duration[:-1]) * _SECONDS[duration[-1]]
 
 
 class Settings(BaseModel):
-    """Frozen, comparable, and strict about unknown keys."""
+    """A group of a scenario's keys. Settings cannot be changed, compare by value, and refuse unknown keys."""
 
     model_config = ConfigDict(
         use_attribute_docstrings=True, frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
@@ -87,20 +97,28 @@ class Settings(BaseModel):
 def by_name(
     kind: str, registry: Mapping[str, type[Settings]], plugins: Callable[[Any], type[Settings] | None]
 ) -> BeforeValidator:
-    """Read `fm` or `{name: fm, dim: 32}` as the settings that are registered under that name, or a plug-in's."""
+    """Return a validator that reads `fm` or `{name: fm, dim: 32}` as the settings of the component of that name.
+
+    Args:
+        kind: What messages call the component, such as "model".
+        registry: The settings class of each built-in component, by name.
+        plugins: From any other name to the settings class of a plug-in, or to None if it cannot name one.
+    """
 
     def look_up(given: Any) -> Settings:
         if isinstance(given, Settings):
             return given
         fields = given if isinstance(given, Mapping) else {"name": given}
         if "name" not in fields:
-            raise mistake(f"a {kind} needs a name. {suggestion('', registry) if registry else ''}".strip())
-        name = str(fields["name"])
-        if not (settings := registry.get(name) or plugins(fields["name"])):
-            if hasattr(fields["name"], "fit") or hasattr(fields["name"], "rank"):
-                raise mistake(f"give the class {type(fields['name']).__name__} and its settings, not an instance.")
-            built_in = f"{suggestion(name, registry)} " if registry else ""
-            raise mistake(f"unknown {kind} '{name}'. {built_in}One of your own is named like my_file.MyName.")
-        return settings.model_validate(fields)
+            hint = f" {suggestion('', registry)}" if registry else ""
+            raise mistake(f"a {kind} needs a name.{hint}")
+        name = fields["name"]
+        settings = registry.get(str(name)) or plugins(name)
+        if settings is not None:
+            return settings.model_validate(fields)
+        if hasattr(name, "fit") or hasattr(name, "rank"):
+            raise mistake(f"give the class {type(name).__name__} and its settings, not an instance.")
+        hint = f" {suggestion(str(name), registry)}" if registry else ""
+        raise mistake(f"unknown {kind} '{name!s}'.{hint} One of your own is named like my_file.MyName.")
 
     return BeforeValidator(look_up)

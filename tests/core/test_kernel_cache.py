@@ -11,7 +11,7 @@ from simrec.core.arrays import kernel
 
 @pytest.fixture
 def scaling_by(tmp_path, monkeypatch):
-    """From a factor to the kernel that a new process would have after the source was edited so."""
+    """Return a function that edits a kernel's source to scale by a factor, and compiles it as a new process would."""
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
 
     def scaling_by(factor):
@@ -36,10 +36,10 @@ def test_a_full_disk_neither_stops_a_kernel_nor_leaves_a_stale_one(scaling_by):
     assert cached.stats.cache_hits
 
 
-@pytest.mark.parametrize("ending", ["nbi", "nbc"])
-def test_a_file_left_empty_by_a_power_cut_is_written_again(scaling_by, tmp_path, final):
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_file_left_empty_by_a_power_cut_is_written_again(scaling_by, tmp_path, suffix):
     scaling_by(2)(1)
-    next(tmp_path.rglob(f"*.{final}")).write_bytes(b"")
+    next(tmp_path.rglob(f"*.{suffix}")).write_bytes(b"")
     assert scaling_by(2)(1) == 2
 
     cached = scaling_by(2)
