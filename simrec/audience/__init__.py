@@ -1,9 +1,34 @@
-"""The simulated audience: its tastes, its choices, and their calibration. No recommender may see them."""
+"""The simulated audience: its tastes, its choices, and their calibration. No recommender may see any of this.
+
+An **agent** is a simulated person. Below, u is an agent and i is an item.
+
+- The **affinity** f_ui says how well item i suits agent u's own taste, on a log scale.
+- The **item bias** b_i says how popular item i is with everyone, on the same scale. Left to browse, agent u picks
+  item i with a probability in proportion to exp(f_ui + b_i).
+
+A log cannot tell whether an item is popular because it is liked or because it is known. The setting
+`popularity_as_taste`, g, is between 0 and 1, and divides the item bias between the two:
+
+- The **appeal** a_ui = exp(f_ui + g b_i) is how much agent u likes item i once it has seen it.
+- The **awareness** w_i = exp((1 - g) b_i) is how readily an agent comes across item i without being shown it.
+
+Browsing takes both appeal and awareness. An item in the recommendation list needs only appeal, so a list helps most
+the items that are liked but unknown.
+
+- The **boost** multiplies the weight of every listed item, and so says how strongly the list draws agents away from
+  browsing. **Leave** is the weight of ending a visit with nothing.
+- **Calibration** solves for boost, leave and the item biases, so that under the starting policy the agents reproduce
+  the log's item shares, and the scenario's `list_share` and `leave_share`.
+
+`tastes` has the interface of affinities, `choice` what happens on a visit, and `ground_truth` what metrics compare
+lists with. An audience is either `fitted` to a log, or `supplied` as a plug-in.
+"""
 
 from simrec.audience.choice import BROWSED, ChoiceRule, Consumed
 from simrec.audience.click_models import Shown
 from simrec.audience.fitted.audience import Calibration, FittedAudience
-from simrec.audience.fitted.calibration import NoAudienceError, Visits, calibrate, calibrate_rule
+from simrec.audience.fitted.calibration import NoAudienceError, Visits, calibrate
+from simrec.audience.fitted.click_calibration import calibrate_rule
 from simrec.audience.fitted.fitting import fit_tastes
 from simrec.audience.fitted.history import match_history, recent_counts
 from simrec.audience.ground_truth import GroundTruth, ground_truth_of

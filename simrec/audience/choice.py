@@ -1,4 +1,4 @@
-"""What an agent does on a visit: take from the list, browse, or leave."""
+"""What an agent does on a visit: it takes an item from its list, finds one by browsing, or leaves."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,23 +13,35 @@ from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
 from simrec.core.exponentials import softmax
 from simrec.ranking import Candidates, rank_discounts
 
-_STRIDE = 128
+_STRIDE = 128  # `_pick` skips this many weights at a time, as their sum vectorises
 
 BROWSED = 0
-"""The rank of an item that was not taken from the list."""
+"""This is the rank of an item that was not taken from the list. The list's own ranks start at 1."""
 
 
 class Consumed(NamedTuple):
-    """One entry for each item consumed."""
+    """The items that some visits consumed. Each array has one entry for each item consumed."""
 
     visits: Ints
+    """The index of the visit."""
     items: Ints
     ranks: Ints
+    """The item's rank in the list, or `BROWSED`."""
 
 
 @dataclass(frozen=True)
 class ChoiceRule:
-    """appeal a = exp(affinity + g b), awareness w = exp((1 - g) b), and Z = the sum of w a over what is on offer."""
+    """A multinomial logit: on each visit, an agent makes one choice in proportion to these weights.
+
+        taking item i from rank r of the list    boost * attention_r * a_i / Z
+        finding item i by browsing               w_i * a_i / Z
+        leaving with nothing                     leave
+
+    a_i = exp(f_i + g b_i) is the item's appeal to the agent, and w_i = exp((1 - g) b_i) is its awareness. In these, f_i
+    is the agent's affinity for the item, b_i is the item bias, and g is `popularity_as_taste`. Z is the sum of w_i a_i
+    over the available items, so the weights of browsing add up to 1, less those of items that the agent cannot have
+    again. The docstring of `simrec.audience` explains the terms.
+    """
 
     affinity: Affinity
     item_biases: Floats
@@ -37,60 +49,91 @@ class ChoiceRule:
     boost: float = 1.0
     leave: float = 1.0
     position_discount: float = 1.0
+    """How fast attention falls with rank; see `attention`."""
     liking: Floats | None = None
-    """The b of appeal, where it is not `item_biases`. Their difference is then all awareness."""
+    """The item biases that appeal is computed from, if not `item_biases`. The difference then counts as awareness.
+
+    This lets calibration, or a dynamic, make an item better known without making it better liked.
+    """
 
     @classmethod
     def of(cls, tastes: Tastes, world: AudienceSettings) -> "ChoiceRule":
-        """Before calibration."""
-        return cls(tastes.affinity, tastes.item_biases, world.popularity_as_taste, 1, 1, world.position_discount)
+        """Return the rule before calibration, with the fitted item biases, and with boost and leave at 1."""
+        return cls(
+            tastes.affinity,
+            tastes.item_biases,
+            world.popularity_as_taste,
+            boost=1,
+            leave=1,
+            position_discount=world.position_discount,
+        )
 
     @property
     def liked_biases(self) -> Floats:
+        """The item biases that appeal is computed from."""
         return self.item_biases if self.liking is None else self.liking
 
     @property
     def appeal_biases(self) -> Floats:
+        """What each item's popularity adds to its log appeal, which is g b_i."""
         return self.popularity_as_taste * self.liked_biases
 
     def log_appeal(self, tastes: Agents, lists: Ints) -> Floats:
-        """Of the items in each agent's list."""
+        """Return the log of each listed item's appeal to the agent of its row, as agents x k."""
         return self.affinity.of_lists(tastes, lists) + self.appeal_biases[lists]
 
     def attention(self, k: int) -> Floats:
+        """Return the probability that rank r is seen, (1 / log2(r + 1)) ** position_discount, for r from 1 to k."""
         return rank_discounts(k) ** self.position_discount
 
     def weight_blocks(
         self, tastes: Agents, lists: Ints, candidates: Candidates, extra_awareness: sparse.csr_array | None = None
     ) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Block by block: each slot's weight before the boost, a / (Z log2(rank + 1)), and each item's w a / Z.
+        """Yield the weights of the agents' choices, for one block of agents at a time.
 
-        `lists` is agents x k, or has a first axis of several lists for each agent.
-        `extra_awareness` is added to each one's w.
+        Args:
+            tastes: A row for each agent.
+            lists: Agents x k item indices, or draws x agents x k if each agent has several lists.
+            candidates: The items that each agent may consume.
+            extra_awareness: Agents x items, which is added to the items' awareness for those agents.
+
+        Yields:
+            The block's rows; the weight of each slot of its lists, before the boost; and its rows x items weights of
+            browsing.
         """
         inverse_awareness = np.exp(self.appeal_biases - self.item_biases.astype(np.float64))
-        discounts = self.attention(lists.shape[-1])
+        attention = self.attention(lists.shape[-1])
         for rows in blocks(len(tastes), candidates.n_items):
-            browsing, listed = self.affinity.of(tastes[rows]), lists[..., rows, :]
-            in_list, slots = (np.arange(len(browsing))[:, None], listed), inverse_awareness[listed] * discounts
+            listed = lists[..., rows, :]
+            # This table starts as affinities, and the softmax turns it into weights in place.
+            browsing = self.affinity.of(tastes[rows])
+            listed_cells = (np.arange(len(browsing))[:, None], listed)
+            # A slot's weight is its item's weight of browsing, with attention in the place of awareness.
+            slot_factors = inverse_awareness[listed] * attention
             if extra_awareness is not None:
-                lifts = 1 + extra_awareness[rows].toarray() * inverse_awareness.astype(np.float32)
-                browsing += np.log(lifts)
-                slots /= lifts[in_list]
+                awareness_ratios = 1 + extra_awareness[rows].toarray() * inverse_awareness.astype(np.float32)
+                browsing += np.log(awareness_ratios)
+                slot_factors /= awareness_ratios[listed_cells]
             candidates.mask_unavailable(browsing, rows, -np.inf)
             softmax(browsing, self.item_biases)
             candidates.mask(browsing, rows, 0.0)
-            yield rows, browsing[in_list] * slots * (listed != NO_ITEM), browsing
+            slot_weights = browsing[listed_cells] * slot_factors * (listed != NO_ITEM)
+            yield rows, slot_weights, browsing
 
     def weights(self, tastes: Agents, lists: Ints, candidates: Candidates) -> tuple[Floats, Floats]:
-        """Of all blocks of `weight_blocks`: each slot's weight, and each agent's total for browsing."""
-        slots, from_browsing = np.empty(lists.shape), np.empty(len(tastes))
-        for rows, of_slots, browsing in self.weight_blocks(tastes, lists, candidates):
-            slots[..., rows, :], from_browsing[rows] = of_slots, browsing.sum(axis=1)
-        return slots, from_browsing
+        """Return each slot's weight before the boost, shaped like `lists`, and each agent's total for browsing."""
+        slot_weights = np.empty(lists.shape)
+        browsing_totals = np.empty(len(tastes))
+        for rows, slots, browsing in self.weight_blocks(tastes, lists, candidates):
+            slot_weights[..., rows, :] = slots
+            browsing_totals[rows] = browsing.sum(axis=1)
+        return slot_weights, browsing_totals
 
     def attraction(self, slots: Floats) -> Floats:
-        """From the slots' weights to the chance of taking each item, once it is seen."""
+        """Return each slot's attraction, the probability of taking its item once it is seen, from the slots' weights.
+
+        Only click models use it. Its odds are the slot's boosted weight without the attention.
+        """
         odds = self.boost * slots / self.attention(slots.shape[-1])
         return odds / (1 + odds)
 
@@ -103,35 +146,58 @@ class ChoiceRule:
         extra_awareness: sparse.csr_array | None = None,
         take: Callable[[Floats], Bools] | None = None,
     ) -> Consumed:
-        """Each visit uses as many random numbers whatever it does, so arms stay in step.
+        """Draw what some visits consume.
 
-        With `take`, that decides from their attraction which slots are taken, and only a visit without any browses.
+        Args:
+            tastes: The agent's taste, for each visit.
+            lists: Visits x k item indices.
+            candidates: The items that each visit may consume.
+            rng: Each visit takes as many random numbers from it whatever it does, so that arms stay in step.
+            extra_awareness: Visits x items, which is added to the items' awareness on those visits.
+            take: A click model, from the visits x k attractions to the slots that are taken. It replaces the logit for
+                the list, and only a visit that takes no slot goes on to browse or leave.
         """
-        uniforms, weights = rng.random((len(tastes), 2)), np.empty(lists.shape)
-        items, ranks = np.empty(len(tastes), np.int32), np.empty(len(tastes), np.int32)
+        uniforms = rng.random((len(tastes), 2))
+        boost = self.boost if take is None else 0.0
+        slot_weights = np.empty(lists.shape)
+        items = np.empty(len(tastes), np.int32)
+        ranks = np.empty(len(tastes), np.int32)
         for rows, slots, browsing in self.weight_blocks(tastes, lists, candidates, extra_awareness):
-            weights[rows], boost = slots, 0.0 if take else self.boost
+            slot_weights[rows] = slots
             items[rows], ranks[rows] = _choose(lists[rows], boost * slots, browsing, self.leave, uniforms[rows])
-        if take is None:
-            visits = np.flatnonzero(items != NO_ITEM)
-            return Consumed(visits, items[visits], ranks[visits])
-        taken = take(self.attraction(weights))
-        visits, places = np.nonzero(np.column_stack([(items != NO_ITEM) & ~taken.any(axis=1), taken]))
-        return Consumed(visits, np.column_stack([items, lists])[visits, places], places)
+        if take is not None:
+            return _clicked_or_browsed(lists, take(self.attraction(slot_weights)), items)
+        visits = np.flatnonzero(items != NO_ITEM)
+        return Consumed(visits, items[visits], ranks[visits])
+
+
+def _clicked_or_browsed(lists: Ints, clicked: Bools, browsed_items: Ints) -> Consumed:
+    """Return the clicked items of each visit, or else the item that it found by browsing, if there is one."""
+    browses = (browsed_items != NO_ITEM) & ~clicked.any(axis=1)
+    # With the browsed item in front of the list, a column's number is its rank.
+    items_by_rank = np.column_stack([browsed_items, lists])
+    visits, ranks = np.nonzero(np.column_stack([browses, clicked]))
+    return Consumed(visits, items_by_rank[visits, ranks], ranks)
 
 
 @kernel
 def _choose(lists: Ints, slots: Floats, browsing: Floats, leave: float, uniforms: Floats) -> tuple[Ints, Ints]:
+    """Return each visit's item, or `NO_ITEM`, and its rank.
+
+    A visit's first uniform number decides between browsing, the list and leaving, and its second picks the item.
+    """
     items = np.full(len(lists), NO_ITEM, np.int32)
     ranks = np.full(len(lists), BROWSED, np.int32)
     for visit in range(len(lists)):
-        from_list, from_browsing = _total(slots[visit]), _total(browsing[visit])
-        point = uniforms[visit, 0] * (from_browsing + from_list + leave)
-        if point < from_browsing:
-            items[visit] = _pick(browsing[visit], uniforms[visit, 1] * from_browsing)
-        elif point < from_browsing + from_list:
-            slot = _pick(slots[visit], uniforms[visit, 1] * from_list)
-            items[visit], ranks[visit] = lists[visit, slot], slot + 1
+        list_total = _total(slots[visit])
+        browsing_total = _total(browsing[visit])
+        point = uniforms[visit, 0] * (browsing_total + list_total + leave)
+        if point < browsing_total:
+            items[visit] = _pick(browsing[visit], uniforms[visit, 1] * browsing_total)
+        elif point < browsing_total + list_total:
+            slot = _pick(slots[visit], uniforms[visit, 1] * list_total)
+            items[visit] = lists[visit, slot]
+            ranks[visit] = slot + 1
     return items, ranks
 
 
@@ -145,13 +211,14 @@ def _total(weights: Floats) -> float:
 
 @kernel
 def _pick(weights: Floats, point: float) -> int:
-    """The entry in which `point` falls when the weights are laid end to end; never one without weight."""
+    """Return the index in which `point` falls when the weights are laid end to end. Its weight is never 0."""
     start = 0
     while start + _STRIDE < len(weights):
         passed = _total(weights[start : start + _STRIDE])
         if passed > point:
             break
-        start, point = start + _STRIDE, point - passed
+        start += _STRIDE
+        point -= passed
     for index in range(start, len(weights)):
         point -= weights[index]
         if point < 0:

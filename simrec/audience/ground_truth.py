@@ -13,42 +13,60 @@ from simrec.ranking import Candidates, best_columns, rank_discounts
 
 @dataclass(frozen=True)
 class GroundTruth:
-    """How some agents see the catalogue."""
+    """This says how much some agents like the items that are available at one time.
+
+    An item's relative appeal is its appeal to an agent, divided by the mean appeal of the available items to that
+    agent. Unlike appeal itself, it can be compared between agents.
+    """
 
     choice: ChoiceRule
     tastes: Agents
     log_mean_appeal: Floats
+    """For each agent, the log of the available items' mean appeal."""
     best_lists: Ints
     """Each agent's k most appealing candidates."""
     demand: Floats
     """Clusters x items: the sum, over a cluster's agents, of each item's share of the agent's appeal."""
 
     def log_relative_appeal(self, agents: Ints, items: Ints) -> Floats:
-        """log a - log(the agent's mean a over what is on offer), for pairs of agent and item."""
+        """Return the log of the relative appeal for each pair of an agent and an item."""
         log_appeal = self.choice.log_appeal(self.tastes.take(agents, axis=0), items[:, None])
         return log_appeal[:, 0] - self.log_mean_appeal[agents]
 
     def taste_ndcg(self, lists: Ints) -> Floats:
-        """For each agent; NaN for one that has no candidate left."""
-        served, best = self._worth(lists), self._worth(self.best_lists)
+        """Return the NDCG of each agent's list, with appeal as the gain. It is NaN if no candidate is left."""
+        served = self._discounted_gain(lists)
+        best = self._discounted_gain(self.best_lists)
         return np.divide(served, best, out=np.full(len(best), np.nan), where=best > 0)
 
-    def _worth(self, lists: Ints) -> Floats:
-        relative = self.choice.log_appeal(self.tastes, lists) - self.log_mean_appeal[:, None]
-        return np.exp(np.where(lists == NO_ITEM, -np.inf, relative)) @ rank_discounts(lists.shape[1])
+    def _discounted_gain(self, lists: Ints) -> Floats:
+        log_gains = self.choice.log_appeal(self.tastes, lists) - self.log_mean_appeal[:, None]
+        gains = np.exp(np.where(lists == NO_ITEM, -np.inf, log_gains))
+        return gains @ rank_discounts(lists.shape[1])
 
 
 def ground_truth_of(choice: ChoiceRule, tastes: Agents, candidates: Candidates, clusters: Ints, k: int) -> GroundTruth:
-    """At one moment, which all rows of `candidates` share."""
-    n_agents, n_items = len(tastes), candidates.n_items
+    """Work out how much some agents like the items.
+
+    Args:
+        choice: The rule that defines appeal.
+        tastes: A row for each agent.
+        candidates: The items that each agent may consume. All of its rows must have the same time.
+        clusters: Each agent's cluster, by which demand is summed.
+        k: The length of the best lists.
+    """
+    n_agents = len(tastes)
     n_available = round(candidates.available_shares().sum())
-    log_mean_appeal, biases = np.empty(n_agents), choice.appeal_biases
+    biases = choice.appeal_biases
+    log_mean_appeal = np.empty(n_agents)
     best_lists = np.empty((n_agents, k), np.int32)
-    demand = np.zeros((clusters.max() + 1, n_items))
-    for rows in blocks(n_agents, n_items):
+    demand = np.zeros((clusters.max() + 1, candidates.n_items))
+    for rows in blocks(n_agents, candidates.n_items):
+        # This table starts as affinities, and the softmax turns it into shares of appeal in place.
         shares = choice.affinity.of(tastes[rows])
         candidates.mask_unavailable(shares, rows, -np.inf)
-        log_mean_appeal[rows] = softmax(shares, biases) - np.log(max(n_available, 1))
+        log_total_appeal = softmax(shares, biases)
+        log_mean_appeal[rows] = log_total_appeal - np.log(max(n_available, 1))
         demand += _sums_by_cluster(shares, clusters[rows].astype(np.int32), len(demand))
         candidates.mask(shares, rows, -np.inf)
         best_lists[rows] = best_columns(shares, k).items

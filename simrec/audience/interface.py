@@ -13,7 +13,7 @@ from simrec.core.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Audience(ABC):
-    """A fixed number of agents. When an agent leaves, a newcomer takes over its index."""
+    """An audience is a fixed number of agents. When an agent leaves, a newcomer takes over its index."""
 
     tastes: Tastes
     """The model from which an agent's taste is drawn, given its index."""

@@ -1,4 +1,8 @@
-"""What any model of tastes offers: p(item | agent) = softmax(the agent's affinity + the item's bias)."""
+"""The interface of a model of tastes.
+
+Every such model says that agent u picks item i with a probability in proportion to exp(f_ui + b_i). The affinity f_ui
+is how well the item suits that agent's own taste, and the item bias b_i is how popular it is with everyone.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -13,63 +17,95 @@ from simrec.core.exponentials import softmax
 from simrec.ranking import Candidates
 
 Agents = NDArray[Any]
-"""A row for each agent, which only its model of tastes can read."""
+"""Such an array has a row for each agent, which holds its taste in a form that only its `Affinity` can read."""
 
-_DRAWS = 24
+_AGENTS_PER_PREDICTION = 24
 
 
 class Affinity(ABC):
+    """A function from an agent's taste and an item to how well they suit each other, on a log scale.
+
+    The last three methods serve dynamics. An affinity needs them only if those dynamics are on.
+    """
+
     @abstractmethod
     def of(self, agents: Agents) -> Floats:
-        """A new float32 array of agents x items."""
+        """Return each agent's affinity for every item, as a new float32 array of agents x items."""
 
     @abstractmethod
     def of_lists(self, agents: Agents, lists: Ints) -> Floats:
-        """Of each agent for the items in its row."""
+        """Return each agent's affinity for the items in its row of `lists`, as agents x k."""
 
     def with_copies(self, items: Ints) -> "Affinity":
-        """For a catalogue in which item n is like `items[n]`."""
+        """Return the affinity for a catalogue whose item n is a copy of this one's item `items[n]`."""
         raise NotImplementedError
 
     def drifted(self, agents: Agents, consumed: sparse.csr_array, kept: Floats, rng: np.random.Generator) -> Agents:
-        """Each agent keeps that share of its taste. The rest goes to the items in its row of counts, which has some."""
+        """Return the agents' tastes after they have moved toward what they consumed.
+
+        Args:
+            agents: The tastes before.
+            consumed: Agents x items counts, with at least one in every row.
+            kept: The share of its old taste that each agent keeps.
+            rng: The source of any random choice.
+        """
         raise NotImplementedError
 
     def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple["Affinity", Agents]:
-        """Each item in an agent's row of `recent` takes about `nats` from itself, and less from those like it."""
+        """Return an affinity, and tastes for it to read, in which agents are bored of their recent items.
+
+        Args:
+            agents: The tastes without boredom.
+            recent: A row of item indices for each agent, which may hold `NO_ITEM`.
+            nats: About how much affinity each recent item takes from itself. It takes less from items like it.
+        """
         raise NotImplementedError
 
 
 class Tastes(ABC):
+    """A model of what the users of a log like, from which agents are drawn."""
+
     affinity: Affinity
     item_biases: Floats
 
     @abstractmethod
     def draw(self, users: Ints, rng: np.random.Generator) -> Agents:
-        """An agent for each user: one of the tastes that the user's events allow."""
+        """Return an agent for each user, with a taste that is drawn from those that the user's events allow."""
 
     def predictions(
         self, users: Ints, candidates: Candidates, rng: np.random.Generator
     ) -> Iterator[tuple[slice, Floats]]:
-        """Block by block, the chance that each candidate is a user's next, averaged over the user's agents."""
+        """Yield blocks of rows, with the rows x items probabilities that each item is the user's next.
+
+        The probabilities are averaged over several agents of each user.
+        """
         for rows in blocks(len(users), candidates.n_items):
-            draws = (self.affinity.of(self.draw(users[rows], rng)) + self.item_biases for _ in range(_DRAWS))
-            yield rows, np.mean([among_candidates(logits, candidates, rows) for logits in draws], axis=0)
+            probabilities = []
+            for _ in range(_AGENTS_PER_PREDICTION):
+                logits = self.affinity.of(self.draw(users[rows], rng)) + self.item_biases
+                probabilities.append(among_candidates(logits, candidates, rows))
+            yield rows, np.mean(probabilities, axis=0)
 
 
 class CopiedTastes(Tastes):
-    """For seats that share users. They were fitted to the users themselves, as copies would feign certainty."""
+    """The tastes of an audience that has more agents than the log has users, so that several copy one user.
+
+    The model is fitted to the real users, because copies of a history would make their tastes look more certain.
+    """
 
     def __init__(self, tastes: Tastes, origins: Ints) -> None:
-        self._tastes, self._origins = tastes, origins
-        self.affinity, self.item_biases = tastes.affinity, tastes.item_biases
+        """Wrap the real users' `tastes`. `origins` has the index of the real user behind each copy."""
+        self._tastes = tastes
+        self._origins = origins
+        self.affinity = tastes.affinity
+        self.item_biases = tastes.item_biases
 
     def draw(self, users: Ints, rng: np.random.Generator) -> Agents:
         return self._tastes.draw(self._origins[users], rng)
 
 
 def among_candidates(logits: Floats, candidates: Candidates, rows: slice) -> Floats:
-    """The softmax over each row's candidates, in place."""
+    """Overwrite a block of logits, which covers `rows`, with the softmax over each row's candidates, and return it."""
     candidates.mask(logits, rows, -1e30)
     softmax(logits, np.zeros(logits.shape[1], np.float32))
     return logits

@@ -1,3 +1,5 @@
+"""Fitting tastes, choosing, calibration and the ground truth."""
+
 from dataclasses import replace
 from math import log2
 
@@ -7,67 +9,75 @@ import torch
 from helpers import events_of, hiding, scorer_of, two_camps
 
 from simrec import InputError
-from simrec.audience import ChoiceRule, Visits, WorldSettings, calibrate, fit_tastes, ground_truth_of
-from simrec.audience.fitted.likelihood import Choices
+from simrec.audience import AudienceSettings, ChoiceRule, Visits, calibrate, fit_tastes, ground_truth_of
+from simrec.audience.fitted.likelihood import ChoiceSets
 from simrec.audience.fitted.low_rank import DotProduct
 from simrec.data import Availability
-from simrec.ranking import top_items
+from simrec.ranking import Query, top_items
 
 HISTORIES = two_camps()
 LOG = events_of(HISTORIES, 60)
-SEATS = np.arange(400)
+USERS = np.arange(400)
+IS_OWN_CLUSTER = USERS[:, None] % 2 == np.arange(60) % 2
+"""Even users prefer even items, and odd users odd ones."""
 
 
 @pytest.fixture(scope="module")
 def tastes():
-    return fit_tastes(LOG, WorldSettings(taste_dim=4), np.random.default_rng(0))
+    return fit_tastes(LOG, AudienceSettings(taste_dim=4), np.random.default_rng(0))
 
 
-def test_the_taste_model_finds_the_camps(tastes):
-    affinity = tastes.means @ tastes.affinity.item_vectors.T
-    own = SEATS[:, None] % 2 == np.arange(60) % 2
-    assert ((affinity * own).sum(axis=1) > (affinity * ~own).sum(axis=1)).mean() > 0.97
+def share_preferring_own_cluster(affinity):
+    return ((affinity * IS_OWN_CLUSTER).sum(axis=1) > (affinity * ~IS_OWN_CLUSTER).sum(axis=1)).mean()
 
 
-def test_item_to_item_agents_find_the_camps_and_have_no_low_rank():
-    tastes = fit_tastes(LOG, WorldSettings(tastes="item_to_item"), np.random.default_rng(0))
-    agents = tastes.draw(SEATS, np.random.default_rng(0))
-    affinity, own = tastes.affinity.of(agents), SEATS[:, None] % 2 == np.arange(60) % 2
-    assert ((affinity * own).sum(axis=1) > (affinity * ~own).sum(axis=1)).mean() > 0.97
+def test_low_rank_tastes_find_the_taste_clusters(tastes):
+    assert share_preferring_own_cluster(tastes.means @ tastes.affinity.item_vectors.T) > 0.97
+
+
+def test_item_to_item_agents_find_the_taste_clusters_and_have_no_low_rank():
+    tastes = fit_tastes(LOG, AudienceSettings(tastes="item_to_item"), np.random.default_rng(0))
+    agents = tastes.draw(USERS, np.random.default_rng(0))
+    affinity = tastes.affinity.of(agents)
+    assert share_preferring_own_cluster(affinity) > 0.97
     assert np.linalg.matrix_rank(affinity) == 60
-    listed = tastes.affinity.of_lists(agents, SEATS[:, None] % 60)
-    np.testing.assert_allclose(listed[:, 0], affinity[SEATS, SEATS % 60], atol=1e-5)
+    listed = tastes.affinity.of_lists(agents, USERS[:, None] % 60)
+    np.testing.assert_allclose(listed[:, 0], affinity[USERS, USERS % 60], atol=1e-5)
     assert all(set(history) <= set(agent) for history, agent in zip(HISTORIES, agents.tolist(), strict=True))
 
 
 @pytest.mark.parametrize("windows", [False, True])
 @pytest.mark.parametrize("once_only", [False, True])
-def test_each_event_is_a_choice_among_what_was_open_to_it(windows, once_only):
+def test_each_event_is_a_choice_within_its_choice_set(windows, once_only):
     rng = np.random.default_rng(0)
-    opens, closes = (rng.random(60) - 0.7, rng.random(60) + 0.5) if windows else (np.zeros(60), np.ones(60))
+    opens = rng.random(60) - 0.7 if windows else np.zeros(60)
+    closes = rng.random(60) + 0.5 if windows else np.ones(60)
+    availability = Availability(np.arange(60), opens, closes) if windows else None
     events = LOG[rng.permutation(len(LOG))[:300]]
-    events = replace(
-        events,
-        times=np.sort(rng.random(300)),
-        availability=Availability(np.arange(60), opens, closes) if windows else None,
-    )
+    events = replace(events, times=np.sort(rng.random(300)), availability=availability)
     events = events[(opens[events.items] <= events.times) & (events.times <= closes[events.items])]
-    z, v, b = leaves = [
-        torch.tensor(rng.normal(0, 0.7, shape), requires_grad=True) for shape in ((400, 3), (60, 3), 60)
-    ]
-    chances, counted = (z @ v.T + b).exp(), rng.random(len(events)) < 0.8
-    users, expected = rng.permutation(400), []
+    parameters = [torch.tensor(rng.normal(0, 0.7, shape), requires_grad=True) for shape in ((400, 3), (60, 3), 60)]
+    user_vectors, item_vectors, biases = parameters
+    weights = (user_vectors @ item_vectors.T + biases).exp()
+    counted = rng.random(len(events)) < 0.8
+    users = rng.permutation(400)
+
+    probabilities = []
     for user in users:
-        is_open = np.ones(60, bool)
+        is_allowed = np.ones(60, bool)
         for event in np.flatnonzero(events.users == user):
-            item, available = events.items[event], (opens <= events.times[event]) & (events.times[event] <= closes)
-            expected += [chances[user, item] / chances[user, is_open & available].sum()] * int(counted[event])
-            is_open[item] = not once_only
-    choices = Choices(events, counted, once_only)
-    found = choices.log_chances(choices.of(users), z[users].float(), v.float(), b.float())
-    expected = torch.stack(expected).log()
+            item = events.items[event]
+            is_available = (opens <= events.times[event]) & (events.times[event] <= closes)
+            if counted[event]:
+                probabilities.append(weights[user, item] / weights[user, is_allowed & is_available].sum())
+            is_allowed[item] = not once_only
+    expected = torch.stack(probabilities).log()
+
+    choices = ChoiceSets(events, counted, once_only)
+    batch = choices.batch(users)
+    found = choices.log_probabilities(batch, user_vectors[users].float(), item_vectors.float(), biases.float())
     np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-4)
-    gradients = (torch.autograd.grad(each.square().sum(), leaves) for each in (found, expected))
+    gradients = (torch.autograd.grad(each.square().sum(), parameters) for each in (found, expected))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
 
 
@@ -86,19 +96,21 @@ def test_users_with_fewer_events_are_less_certain(tastes):
 
 
 def calibrated(tastes, list_share, **assumptions):
-    agents, candidates = tastes.draw(SEATS, np.random.default_rng(0)), hiding(HISTORIES, 60)
-    lists = top_items(scorer_of([LOG.item_counts()]), np.zeros(400, int), candidates, 5).items
-    world = WorldSettings(**assumptions)
+    """Return the rule that is calibrated under MostPop, with the agents, their lists and their candidates."""
+    agents = tastes.draw(USERS, np.random.default_rng(0))
+    candidates = hiding(HISTORIES, 60)
+    lists = top_items(scorer_of([LOG.item_counts()]), Query(np.zeros(400, int), candidates), 5).items
+    world = AudienceSettings(**assumptions)
     visits = Visits(agents, lists[None], candidates, LOG.user_counts() / len(LOG))
-    choice, _ = calibrate(ChoiceRule.of(tastes, world), visits, LOG.item_counts(), world, list_share, False)
-    return choice, agents, lists, candidates
+    fit = calibrate(ChoiceRule.of(tastes, world), visits, LOG.item_counts(), world, list_share, is_settled=False)
+    return fit.choice, agents, lists, candidates
 
 
 @pytest.mark.parametrize("logged_under", ["mostpop", None])
 def test_calibrated_agents_reproduce_the_declared_shares_and_the_log(tastes, logged_under):
     choice, agents, lists, candidates = calibrated(tastes, 0.2, logged_under=logged_under, leave_share=0.3)
     rng = np.random.default_rng(1)
-    visitors = np.repeat(SEATS, rng.poisson(200 * LOG.user_counts()))
+    visitors = np.repeat(USERS, rng.poisson(200 * LOG.user_counts()))
     _, items, ranks = choice.choose(agents[visitors], lists[visitors], candidates[visitors], rng)
 
     assert len(items) / len(visitors) == pytest.approx(0.7, abs=0.003)
@@ -107,7 +119,9 @@ def test_calibrated_agents_reproduce_the_declared_shares_and_the_log(tastes, log
     def distance(consumed):
         return np.abs(np.bincount(consumed, minlength=60) / len(consumed) - LOG.item_counts() / len(LOG)).sum() / 2
 
-    matched, other = (items, items[ranks == 0]) if logged_under else (items[ranks == 0], items)
+    browsed = items[ranks == 0]
+    matched = items if logged_under else browsed
+    other = browsed if logged_under else items
     assert distance(matched) < 0.008
     assert distance(other) > 0.05
 
@@ -119,7 +133,8 @@ def test_a_world_that_the_log_rules_out_is_refused(tastes):
 
 def test_the_truth_about_an_agent_worked_by_hand():
     """The first agent's appeals are 4 2 1 1, and it has consumed the first item. The second has had them all."""
-    vectors, biases = np.log(np.float32([[2], [2], [1], [1]])), np.log(np.float32([4, 1, 1, 1]))
+    vectors = np.log(np.float32([[2], [2], [1], [1]]))
+    biases = np.log(np.float32([4, 1, 1, 1]))
     candidates = hiding([[0], range(4)], 4)
     truth = ground_truth_of(
         ChoiceRule(DotProduct(vectors), biases, 0.5), np.float32([[1], [0]]), candidates, np.array([0, 1]), k=2

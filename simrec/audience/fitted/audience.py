@@ -18,10 +18,10 @@ class FittedAudience(Audience):
 
 @dataclass(frozen=True)
 class Calibration:
-    """What was solved for, so that one replicate's audience reproduces the log under the starting policy."""
+    """These values make one replicate's audience reproduce the log under the starting policy."""
 
     boost: float
-    """How strongly the list draws attention."""
+    """The factor on the weight of every listed item, which says how strongly the list draws agents."""
     leave: float
     """The weight of leaving with nothing, against a weight of at most 1 for browsing."""
     iterations: int

@@ -1,165 +1,170 @@
-"""Setting the choice rule so that the starting policy reproduces the log and the declared shares."""
+"""Calibration sets the choice rule so that the starting policy reproduces the log and the scenario's assumptions.
+
+There are three targets, and one thing to solve for each:
+
+- `boost`, so that `world.list_share` of consumption comes from the list;
+- `leave`, so that `world.leave_share` of visits end with nothing;
+- the item biases, so that each item gets the share of consumption that it has in the log.
+
+Under the logit all three are computed from expected values, without drawing any visit.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
-from simrec.audience.click_models import Rule, Shown
+from simrec.audience.fitted.proportional_fitting import BiasFit, fit_item_biases, total_variation
 from simrec.audience.settings import AudienceSettings
 from simrec.audience.tastes import Agents
-from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
+from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.core.errors import InputError
-from simrec.ranking import Candidates, hits
+from simrec.ranking import Candidates
 
 _TOLERANCE = 1e-3  # total variation between expected and logged item shares
 _MOST_ITERATIONS = 100
-_SAMPLED_SLOTS = 1_000_000
-LOG_LIMIT = 30.0  # of boost, leave and any correction; only an impossible target goes further
+
+LOG_LIMIT = 30.0
+"""This bounds the logs of boost and leave, and an item bias's correction. Only an impossible target goes further."""
 
 
 class NoAudienceError(InputError):
-    """The log rules these assumptions out."""
+    """No audience can reproduce the log under the scenario's assumptions."""
 
 
 @dataclass(frozen=True)
 class Visits:
-    """Agents, what they are shown, and each one's share of the visits."""
+    """The agents on which a choice rule is calibrated, with what they are shown."""
 
     tastes: Agents
     lists: Ints
-    """Draws x agents x k."""
+    """Draws x agents x k item indices. A stochastic policy is averaged over several draws of each agent's list."""
     candidates: Candidates
     activity: Floats
+    """Each agent's share of all visits."""
+
+    def reachable(self, counts: Floats | Ints) -> Floats | Ints:
+        """Return the items' counts, with 0 for each item that none of these agents can consume."""
+        return counts * (self.candidates.users_per_item() > 0)
 
 
 def calibrate(
-    choice: ChoiceRule, start: Visits, counts: Ints, world: AudienceSettings, list_share: float, is_settled: bool
-) -> tuple[ChoiceRule, int, float]:
-    """Return the rule under which these visits give the declared shares and the items' `counts`.
+    choice: ChoiceRule, visits: Visits, counts: Ints, world: AudienceSettings, list_share: float, is_settled: bool
+) -> BiasFit:
+    """Solve for boost, leave and the item biases under the logit.
 
-    Also return the number of iterations, and the distance from `counts` that remains.
-    If the item biases of `choice` are settled, only the declared shares are left to meet.
+    Args:
+        choice: The rule to start from.
+        visits: The agents, with the lists of the starting policy.
+        counts: Each item's number of events in the log.
+        world: The scenario's assumptions.
+        list_share: The share of consumption that is to come from the list.
+        is_settled: Whether the item biases of `choice` are final, so that only boost and leave are solved for.
+
+    Returns:
+        The calibrated rule, the number of iterations, and the distance from the log's item shares that remains.
+
+    Raises:
+        NoAudienceError: If the targets cannot be met together.
     """
-    # An item that every agent has already consumed can have no share.
-    logged, given = counts * (start.candidates.users_per_item() > 0), choice.item_biases
-    for iteration in range(1, _MOST_ITERATIONS + 1) if logged.any() else ():
-        solved = _solve_boost_and_leave(choice, start, list_share, world.leave_share)
+    logged = visits.reachable(counts)
+    if not logged.any():
+        raise no_audience(visits.candidates, world, list_share)
+    target = logged / logged.sum()
+
+    def predict(rule: ChoiceRule) -> tuple[ChoiceRule, Floats]:
+        solved = _solve_boost_and_leave(rule, visits, list_share, world.leave_share)
         if solved is None:
-            break
-        choice, chance_per_weight = solved
-        expected = expected_shares(choice, start, chance_per_weight, with_list=world.logged_under is not None)
-        distance = float(np.abs(expected - logged / logged.sum()).sum() / 2)
-        if distance < _TOLERANCE or is_settled:
-            return choice, iteration, distance
-        ratios = np.where(logged > 0, logged / logged.sum() / np.maximum(expected, 1e-30), 1.0)
-        biases = choice.item_biases + np.log(ratios)
-        if np.abs(biases - given).max() > LOG_LIMIT:
-            break
-        choice = replace(choice, item_biases=(biases - biases.mean()).astype(np.float32))
-    raise NoAudienceError(why_not(start.candidates, world, list_share))
+            raise no_audience(visits.candidates, world, list_share)
+        rule, share_per_weight = solved
+        # A log that no policy shaped shows what browsing alone gives.
+        return rule, expected_shares(rule, visits, share_per_weight, with_list=world.logged_under is not None)
 
+    def constrain(biases: Floats) -> Floats:
+        if np.abs(biases - choice.item_biases).max() > LOG_LIMIT:
+            raise no_audience(visits.candidates, world, list_share)
+        return biases - biases.mean()
 
-def calibrate_rule(
-    choice: ChoiceRule,
-    rule: Rule,
-    start: Visits,
-    had: sparse.csr_array,
-    world: AudienceSettings,
-    list_share: float,
-    seed: int,
-) -> tuple[ChoiceRule, float]:
-    """`boost` and `leave` under another rule than the logit, and the items that a visit then yields.
-
-    A rule can only be run, so its shares are those of many visits, with the same luck at each try.
-    """
-    rng, (n_draws, n_agents, k) = np.random.default_rng(seed), start.lists.shape
-    slots, from_browsing = choice.weights(start.tastes, start.lists, start.candidates)
-    n_visits = _SAMPLED_SLOTS // k
-    draws, agents = rng.integers(n_draws, size=n_visits), rng.choice(n_agents, n_visits, p=start.activity)
-    lists, slots, from_browsing = start.lists[draws, agents], slots[draws, agents], from_browsing[agents]
-    consumed = np.stack([hits(each, had) for each in start.lists])[draws, agents]
-
-    def taken(log_boost: float) -> tuple[float, Bools]:
-        """Items from the list on a visit, and the visits without any."""
-        attraction = replace(choice, boost=np.exp(log_boost)).attraction(slots)
-        shown = Shown(agents, lists, attraction, choice.attention(k), consumed)
-        counts = rule(shown, np.random.default_rng([seed, 1])).sum(axis=1)
-        return counts.mean(), counts == 0
-
-    def excess_of_list(log_boost: float) -> float:
-        listed, go_on = taken(log_boost)
-        return (1 - list_share) * listed - list_share * (go_on.mean() - world.leave_share)
-
-    try:
-        log_boost = brentq(excess_of_list, -LOG_LIMIT, LOG_LIMIT, xtol=1e-3)
-        listed, go_on = taken(log_boost)
-        browsed = go_on.mean() - world.leave_share
-        log_leave = brentq(
-            lambda x: (go_on * from_browsing / (from_browsing + np.exp(x))).mean() - browsed, -LOG_LIMIT, LOG_LIMIT
-        )
-    except ValueError:  # no root between the limits
-        listed, browsed = 0.0, 1.0
-    if abs(listed / (listed + browsed) - list_share) > _TOLERANCE + 0.05 * list_share or not listed:
-        raise NoAudienceError(
-            f"No attraction makes this world.choice take {list_share:.3g} of consumption from the list while "
-            f"{world.leave_share:g} of visits end with nothing. A rule must take more as attraction rises."
-        )
-    return replace(choice, boost=float(np.exp(log_boost)), leave=float(np.exp(log_leave))), float(listed + browsed)
+    if is_settled:
+        calibrated, expected = predict(choice)
+        return BiasFit(calibrated, 1, total_variation(expected, target))
+    fit = fit_item_biases(
+        choice, target, predict=predict, constrain=constrain, tolerance=_TOLERANCE, most_iterations=_MOST_ITERATIONS
+    )
+    if not fit.distance < _TOLERANCE:
+        raise no_audience(visits.candidates, world, list_share)
+    return fit
 
 
 def _solve_boost_and_leave(
-    choice: ChoiceRule, start: Visits, list_share: float, leave_share: float
+    choice: ChoiceRule, visits: Visits, list_share: float, leave_share: float
 ) -> tuple[ChoiceRule, Floats] | None:
-    """Also gives the share of all visits that a unit of weight wins, for each draw and agent."""
-    slots, from_browsing = choice.weights(start.tastes, start.lists, start.candidates)
-    from_list, visit_shares = slots.sum(axis=-1), start.activity / len(start.lists)
+    """Return the rule whose boost and leave give these two shares, or None if there is none.
 
-    def chance_per_weight(boost: float, leave: float) -> Floats:
-        return visit_shares / (boost * from_list + from_browsing + leave)
+    With the rule comes the `share_per_weight` that `expected_shares` takes.
+    """
+    slot_weights, browsing_totals = choice.weights(visits.tastes, visits.lists, visits.candidates)
+    list_totals = slot_weights.sum(axis=-1)
+    visit_shares = visits.activity / len(visits.lists)
+
+    def share_per_weight(boost: float, leave: float) -> Floats:
+        return visit_shares / (boost * list_totals + browsing_totals + leave)
 
     def leave_for(boost: float) -> float:
-        def excess(log_leave: float) -> float:
-            return np.exp(log_leave) * chance_per_weight(boost, np.exp(log_leave)).sum() - leave_share
+        def excess_leave_share(log_leave: float) -> float:
+            leave = np.exp(log_leave)
+            return leave * share_per_weight(boost, leave).sum() - leave_share
 
-        return float(np.exp(brentq(excess, -3 * LOG_LIMIT, 3 * LOG_LIMIT, xtol=1e-6)))
+        return float(np.exp(brentq(excess_leave_share, -3 * LOG_LIMIT, 3 * LOG_LIMIT, xtol=1e-6)))
 
     def excess_list_share(log_boost: float) -> float:
         boost = np.exp(log_boost)
-        return boost * (from_list * chance_per_weight(boost, leave_for(boost))).sum() / (1 - leave_share) - list_share
+        share_of_visits = boost * (list_totals * share_per_weight(boost, leave_for(boost))).sum()
+        return share_of_visits / (1 - leave_share) - list_share
 
     try:
         boost = float(np.exp(brentq(excess_list_share, -LOG_LIMIT, LOG_LIMIT, xtol=1e-6)))
     except ValueError:  # no root between the limits
         return None
     leave = leave_for(boost)
-    return replace(choice, boost=boost, leave=leave), chance_per_weight(boost, leave)
+    return replace(choice, boost=boost, leave=leave), share_per_weight(boost, leave)
 
 
-def expected_shares(choice: ChoiceRule, start: Visits, chance_per_weight: Floats, with_list: bool) -> Floats:
-    expected = np.zeros(start.candidates.n_items)
-    for rows, slots, browsing in choice.weight_blocks(start.tastes, start.lists, start.candidates):
-        chances = chance_per_weight[:, rows]
-        expected += chances.sum(axis=0).astype(np.float32) @ browsing
+def expected_shares(choice: ChoiceRule, visits: Visits, share_per_weight: Floats, with_list: bool) -> Floats:
+    """Return each item's expected share of what these visits consume.
+
+    Args:
+        choice: The rule by which agents choose.
+        visits: The agents and their lists.
+        share_per_weight: Draws x agents. Each is that list's share of all visits, divided by the total weight of the
+            agent's choices. Times the weight of a choice, it gives the share of all visits that end in that choice.
+        with_list: Whether items taken from the list count, or only those found by browsing.
+    """
+    expected = np.zeros(visits.candidates.n_items)
+    for rows, slot_weights, browsing in choice.weight_blocks(visits.tastes, visits.lists, visits.candidates):
+        per_weight = share_per_weight[:, rows]
+        expected += per_weight.sum(axis=0).astype(np.float32) @ browsing
         if with_list:
-            listed = start.lists[:, rows]
-            taken = (choice.boost * slots * chances[..., None])[listed != NO_ITEM]
-            expected += np.bincount(listed[listed != NO_ITEM], weights=taken, minlength=len(expected))
+            listed = visits.lists[:, rows]
+            is_filled = listed != NO_ITEM
+            slot_shares = choice.boost * slot_weights * per_weight[..., None]
+            expected += np.bincount(listed[is_filled], weights=slot_shares[is_filled], minlength=len(expected))
     return expected / expected.sum()
 
 
-def why_not(candidates: Candidates, world: AudienceSettings, list_share: float) -> str:
-    message = (
+def no_audience(candidates: Candidates, world: AudienceSettings, list_share: float) -> NoAudienceError:
+    """Return the error for a log whose item shares cannot be reproduced, with advice on what to change."""
+    sentences = [
         f"No audience reproduces this log's item shares with world.list_share {list_share:.3g} and "
-        f"world.popularity_as_taste {world.popularity_as_taste:g}. "
-    )
-    advice = "Lower list_share or raise popularity_as_taste. " if world.logged_under else ""
-    reach = np.bincount(candidates.hidden.indices, minlength=1).max() / len(candidates)
-    if not world.allows_repeats and (reach > 0.5 or not advice):
-        advice += (
-            f"{reach:.0%} of users have already consumed the top item and cannot take it again; "
+        f"world.popularity_as_taste {world.popularity_as_taste:g}."
+    ]
+    if world.logged_under:
+        sentences.append("Lower list_share or raise popularity_as_taste.")
+    top_item_reach = np.bincount(candidates.hidden.indices, minlength=1).max() / len(candidates)
+    if not world.allows_repeats and (top_item_reach > 0.5 or not world.logged_under):
+        sentences.append(
+            f"{top_item_reach:.0%} of users have already consumed the top item and cannot take it again; "
             "if they can, set world.repeats: true."
         )
-    return (message + advice).strip()
+    return NoAudienceError(" ".join(sentences))

@@ -10,6 +10,7 @@ from simrec.data import Events
 
 
 def fit_tastes(events: Events, world: AudienceSettings, rng: np.random.Generator) -> Tastes:
+    """Return the model that `world.tastes` names, fitted to these events."""
     if world.tastes == "item_to_item":
         return fit_item_to_item(events, rng)
     return fit_low_rank(events, world.taste_dim, rng)

@@ -1,6 +1,7 @@
-"""Matching item biases to a log during which the offer or the list kept changing.
+"""Fitting the item biases to a log during which the available items, the list or the users' histories kept changing.
 
-The present list and offer cannot explain such a log, so its events are replayed, each with those of its own time.
+Today's list and candidates cannot explain such a log. Its events are therefore replayed: each becomes one row of
+`Visits`, with the list and the candidates of its own time.
 """
 
 from dataclasses import replace
@@ -9,60 +10,78 @@ import numpy as np
 from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
-from simrec.audience.fitted.calibration import LOG_LIMIT, NoAudienceError, Visits, expected_shares, why_not
+from simrec.audience.fitted.calibration import LOG_LIMIT, Visits, expected_shares, no_audience
+from simrec.audience.fitted.proportional_fitting import fit_item_biases
 from simrec.audience.settings import AudienceSettings
 from simrec.core.arrays import Floats, Ints
 
-_TOLERANCE, _LOOSEST = 2e-3, 0.03  # total variation; a sample of the events may not allow the first
+_TOLERANCE = 2e-3  # total variation between expected and logged item shares
+_MOST_DISTANCE = 0.03  # only a sample of the events is replayed, which may not allow the tolerance
 _MOST_ITERATIONS = 40
-_MOST_CORRECTION = 10.0
+_MOST_CORRECTION = 10.0  # of an item's bias
 
 
 def match_history(
     choice: ChoiceRule, replayed: Visits, counts: Floats | Ints, world: AudienceSettings, list_share: float
 ) -> tuple[ChoiceRule, float]:
-    """The rule under which the replayed events have these counts' shares, and the distance that is left."""
-    reachable = counts * (replayed.candidates.users_per_item() > 0)
-    target, start = reachable / reachable.sum(), choice.item_biases
-    for _ in range(_MOST_ITERATIONS):
-        expected = _replayed_shares(choice, replayed, world, list_share)
-        if (distance := float(np.abs(expected - target).sum() / 2)) < _TOLERANCE:
-            break
-        biases = choice.item_biases + np.log(np.where(target > 0, target / np.maximum(expected, 1e-30), 1.0))
-        biases = np.clip(biases - biases.mean(), start - _MOST_CORRECTION, start + _MOST_CORRECTION)
-        choice = replace(choice, item_biases=biases.astype(np.float32))
-    if not distance < _LOOSEST:
-        raise NoAudienceError(why_not(replayed.candidates, world, list_share))
-    return choice, distance
+    """Return the rule under which the replayed events give the items shares in proportion to `counts`.
+
+    Also return the total variation distance that remains, or raise `NoAudienceError` if that is too large.
+    """
+    reachable = replayed.reachable(counts)
+    target = reachable / reachable.sum()
+
+    def predict(rule: ChoiceRule) -> tuple[ChoiceRule, Floats]:
+        return rule, _replayed_shares(rule, replayed, world, list_share)
+
+    def constrain(biases: Floats) -> Floats:
+        start = choice.item_biases
+        return np.clip(biases - biases.mean(), start - _MOST_CORRECTION, start + _MOST_CORRECTION)
+
+    fit = fit_item_biases(
+        choice, target, predict=predict, constrain=constrain, tolerance=_TOLERANCE, most_iterations=_MOST_ITERATIONS
+    )
+    if not fit.distance < _MOST_DISTANCE:
+        raise no_audience(replayed.candidates, world, list_share)
+    return fit.choice, fit.distance
 
 
 def recent_counts(
     choice: ChoiceRule, replayed: Visits, counts: Ints, world: AudienceSettings, list_share: float
 ) -> Floats:
-    """Recent counts, shrunk toward what the whole log predicts by as much as chance explains their difference."""
+    """Return the items' recent `counts`, shrunk toward what `choice` predicts for the replayed recent events.
+
+    They shrink by as much as random noise explains their difference. Each count is taken as Poisson, with a mean of the
+    prediction times the item's own change, and the changes have a gamma prior that is fitted by the method of moments.
+    """
     expected = counts.sum() * _replayed_shares(choice, replayed, world, list_share)
-    known = expected >= 1
-    excess = (np.square(counts - expected)[known] / expected[known]).sum() - known.sum()
-    if excess <= 0:
+    is_known = expected >= 1
+    chi_square = (np.square(counts - expected)[is_known] / expected[is_known]).sum()
+    beyond_noise = chi_square - is_known.sum()
+    if beyond_noise <= 0:
         return expected
-    prior_events = expected[known].sum() / excess  # of a gamma prior on each item's change, by the method of moments
+    prior_events = expected[is_known].sum() / beyond_noise
     return expected * (counts + prior_events) / (expected + prior_events)
 
 
 def _replayed_shares(choice: ChoiceRule, replayed: Visits, world: AudienceSettings, list_share: float) -> Floats:
-    """Each row is an event, so nobody leaves. Without `logged_under`, nobody takes from the list either."""
-    slots, from_browsing = choice.weights(replayed.tastes, replayed.lists, replayed.candidates)
-    from_list = slots.sum(axis=-1)
+    """Return the items' expected shares of the replayed events, under the boost that gives `list_share`.
 
-    def chance_per_weight(boost: float) -> Floats:
-        return replayed.activity / np.maximum(boost * from_list + from_browsing, 1e-30)
+    Each row is an event, so nobody leaves. Without `world.logged_under`, nobody takes from the list either.
+    """
+    slot_weights, browsing_totals = choice.weights(replayed.tastes, replayed.lists, replayed.candidates)
+    list_totals = slot_weights.sum(axis=-1)
 
-    def excess(log_boost: float) -> float:
-        return np.exp(log_boost) * (from_list * chance_per_weight(np.exp(log_boost))).sum() - list_share
+    def share_per_weight(boost: float) -> Floats:
+        return replayed.activity / np.maximum(boost * list_totals + browsing_totals, 1e-30)
+
+    def excess_list_share(log_boost: float) -> float:
+        boost = np.exp(log_boost)
+        return boost * (list_totals * share_per_weight(boost)).sum() - list_share
 
     boost = 0.0
     if world.logged_under:
-        if not excess(-LOG_LIMIT) < 0 < excess(LOG_LIMIT):
-            raise NoAudienceError(why_not(replayed.candidates, world, list_share))
-        boost = float(np.exp(brentq(excess, -LOG_LIMIT, LOG_LIMIT, xtol=1e-6)))
-    return expected_shares(replace(choice, boost=boost), replayed, chance_per_weight(boost), with_list=True)
+        if not excess_list_share(-LOG_LIMIT) < 0 < excess_list_share(LOG_LIMIT):
+            raise no_audience(replayed.candidates, world, list_share)
+        boost = float(np.exp(brentq(excess_list_share, -LOG_LIMIT, LOG_LIMIT, xtol=1e-6)))
+    return expected_shares(replace(choice, boost=boost), replayed, share_per_weight(boost), with_list=True)

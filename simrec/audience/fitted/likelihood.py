@@ -1,7 +1,8 @@
-"""The chance of each logged event among the items that were open to it.
+"""The likelihood of low-rank tastes: the probability of each logged event among the items of its choice set.
 
-Those are the items on offer at its time, less the user's earlier ones where nothing is had twice. Without the first, a
-short window would read as low appeal. Without the second, never returning to a favourite would read as weak taste.
+An event's choice set is the items that were available at its time. In a log without repeats, the user's earlier items
+are left out of it. Without the first, a short availability window would read as low appeal. Without the second, never
+returning to a favourite would read as weak taste.
 """
 
 from typing import Any, NamedTuple
@@ -13,90 +14,136 @@ from simrec.core.arrays import Bools, Ints
 from simrec.core.exponentials import softmax
 from simrec.data import Events
 
-_LEAST_SHARE = 1e-14
+_LEAST_SET_PROBABILITY = 1e-14
 
 
 class Batch(NamedTuple):
-    """Some users' steps, one user after another."""
+    """The steps of some users, one user after another. Each array has one entry for each step."""
 
     rows: Ints
+    """The position of the step's user among the batch's users."""
     steps: Ints
+    """The step's index in `ChoiceSets`."""
     firsts: Ints
-    """For each step, the place of its user's first."""
+    """The position in this batch of the first step of the same user."""
 
 
-class Choices:
-    """Each user's events as steps in order. An item that is had once adds a step when it leaves the offer again."""
+class ChoiceSets:
+    """The choice sets of a log's events, in a form whose total probabilities are running sums.
+
+    Each user has a sequence of steps in order of time. Every event is a step with the sign +1, which takes its item out
+    of the user's later choice sets in a log without repeats. When that item's availability window closes, a step with
+    the sign -1 undoes this, so that the item is not taken out twice. In a later window it can be chosen again.
+    """
 
     def __init__(self, events: Events, counted: Bools, once_only: bool) -> None:
-        """Events that are not `counted` only close their item."""
-        self._once_only, self._offer = once_only, events.availability
-        users, items, places = events.users, events.items, np.arange(len(events), dtype=float)
-        signs = np.ones(len(events))
-        eras: Ints = np.zeros(len(events), np.int64)
-        if (availability := events.availability) and events.times is not None:
-            eras = availability.eras(events.times)
-            # Each opening adds an item and each closing takes one away, so an era's sum is a running total.
-            order = np.argsort(np.concatenate([availability.opens, availability.closes]), kind="stable")
-            self._switched = torch.tensor(availability.items[order % len(availability.opens)])
-            self._switches = torch.tensor(np.where(order < len(availability.opens), 1.0, -1.0))
-            if once_only:  # in a later window of its own, an item counts as open again
-                places = np.concatenate(
-                    [events.times, np.nextafter(availability.window_ends(items, events.times), np.inf)]
-                )
-                users, items, eras = (np.tile(each, 2) for each in (users, items, eras))
-                signs, counted = np.concatenate([signs, -signs]), np.concatenate([counted, np.zeros_like(counted)])
-        order = np.lexsort((signs, places, users))
-        self._items, self._eras, self._counted, self._signs = items[order], eras[order], counted[order], signs[order]
-        self._starts = np.searchsorted(users[order], np.arange(events.n_users + 1))
+        """Lay out the steps.
 
-    def of(self, users: Ints) -> Batch:
-        lengths = self._starts[users + 1] - self._starts[users]
+        Args:
+            events: The log.
+            counted: A mask of the events whose probability is wanted. The others only shape later choice sets.
+            once_only: Whether a user consumes each item at most once.
+        """
+        self._once_only = once_only
+        self._availability = events.availability
+        users = events.users
+        items = events.items
+        times = np.arange(len(events), dtype=float)
+        signs = np.ones(len(events))
+        # An era is a stretch of time in which no window opens or closes. Its number is how many have done so before.
+        eras: Ints = np.zeros(len(events), np.int64)
+        availability = events.availability
+        if availability and events.times is not None:
+            eras = availability.eras(events.times)
+            n_windows = len(availability.opens)
+            changes = np.argsort(np.concatenate([availability.opens, availability.closes]), kind="stable")
+            self._changed_items = torch.tensor(availability.items[changes % n_windows])
+            self._change_signs = torch.tensor(np.where(changes < n_windows, 1.0, -1.0))
+            if once_only:
+                just_after_windows = np.nextafter(availability.window_ends(items, events.times), np.inf)
+                times = np.concatenate([events.times, just_after_windows])
+                users = np.tile(users, 2)
+                items = np.tile(items, 2)
+                eras = np.tile(eras, 2)
+                signs = np.concatenate([signs, -signs])
+                counted = np.concatenate([counted, np.zeros_like(counted)])
+        order = np.lexsort((signs, times, users))
+        self._items = items[order]
+        self._eras = eras[order]
+        self._counted = counted[order]
+        self._signs = signs[order]
+        self._user_starts = np.searchsorted(users[order], np.arange(events.n_users + 1))
+
+    def batch(self, users: Ints) -> Batch:
+        """Return the steps of these users."""
+        lengths = self._user_starts[users + 1] - self._user_starts[users]
         rows = np.repeat(np.arange(len(users)), lengths)
         firsts = (np.cumsum(lengths) - lengths)[rows]
-        return Batch(rows, self._starts[users][rows] + np.arange(len(rows)) - firsts, firsts)
+        steps = self._user_starts[users][rows] + np.arange(len(rows)) - firsts
+        return Batch(rows, steps, firsts)
 
-    def log_chances(
+    def log_probabilities(
         self, batch: Batch, tastes: torch.Tensor, vectors: torch.Tensor, biases: torch.Tensor
     ) -> torch.Tensor:
-        """Of the counted events, from the users' tastes and the items' vectors and biases."""
-        pairs = batch.rows, self._items[batch.steps]
-        own, probabilities = _Softmax.apply(tastes, vectors, biases, pairs)  # type: ignore[no-untyped-call]
-        share = torch.ones(len(own), dtype=torch.float64)
-        if self._offer:
-            switched = probabilities.index_select(1, self._switched).double() * self._switches
-            share = switched.cumsum(dim=1)[batch.rows, self._eras[batch.steps] - 1]
+        """Return the log probability of each of a batch's counted events within its choice set.
+
+        Args:
+            batch: The steps of some users.
+            tastes: Those users x dimensions.
+            vectors: Items x dimensions.
+            biases: One for each item.
+        """
+        pairs = (batch.rows, self._items[batch.steps])
+        # These probabilities are among all items. Dividing by a choice set's total gives those within the set.
+        log_chosen, probabilities = _Softmax.apply(tastes, vectors, biases, pairs)  # type: ignore[no-untyped-call]
+        set_totals = torch.ones(len(log_chosen), dtype=torch.float64)
+        if self._availability:
+            # Each opening adds an item and each closing takes one away, so an era's total is a running sum.
+            changes = probabilities.index_select(1, self._changed_items).double() * self._change_signs
+            set_totals = changes.cumsum(dim=1)[batch.rows, self._eras[batch.steps] - 1]
         if self._once_only:
-            taken = own.double().exp() * torch.tensor(self._signs[batch.steps])
-            before = taken.cumsum(dim=0) - taken
-            share = share - (before - before[batch.firsts])
-        return (own - share.clamp(min=_LEAST_SHARE).log().float()).clamp(max=0)[
-            torch.tensor(self._counted[batch.steps])
-        ]
+            taken = log_chosen.double().exp() * torch.tensor(self._signs[batch.steps])
+            taken_before = taken.cumsum(dim=0) - taken
+            set_totals = set_totals - (taken_before - taken_before[batch.firsts])
+        log_set_totals = set_totals.clamp(min=_LEAST_SET_PROBABILITY).log().float()
+        log_within_set = (log_chosen - log_set_totals).clamp(max=0)
+        return log_within_set[torch.tensor(self._counted[batch.steps])]
 
 
 class _Softmax(torch.autograd.Function):
-    """Of softmax(tastes @ vectors.T + biases): the log of some (row, item) pairs' entries, and all of it.
+    """This computes the users x items table softmax(tastes @ vectors.T + biases), and its gradients.
 
-    Both passes work in one table of that size, where torch's own would fill four, so the backward pass runs only once.
+    `apply(tastes, vectors, biases, (rows, items))` returns the logs of the entries at those rows and items, and the
+    table. Both passes work in one table of that size, where torch's own would fill four. The backward pass overwrites
+    it, and so can run only once.
     """
 
     @staticmethod
-    def forward(context: Any, *given: Any) -> Any:
-        (tastes, vectors, biases), (rows, items) = (each.detach().numpy() for each in given[:3]), given[3]
+    def forward(context: Any, *inputs: Any) -> Any:
+        tastes, vectors, biases = (tensor.detach().numpy() for tensor in inputs[:3])
+        rows, items = inputs[3]
         table = tastes @ vectors.T
-        own = table[rows, items] + biases[items]
-        own -= softmax(table, biases)[rows]
-        context.kept = tastes, vectors, table, rows, items
-        context.set_materialize_grads(False)
-        return torch.from_numpy(own), torch.from_numpy(table)
+        log_chosen = table[rows, items] + biases[items]
+        log_chosen -= softmax(table, biases)[rows]
+        context.kept = (tastes, vectors, table, rows, items)
+        context.set_materialize_grads(False)  # if the table is not used, its gradient is None
+        return torch.from_numpy(log_chosen), torch.from_numpy(table)
 
     @staticmethod
     def backward(context: Any, *gradients: Any) -> Any:
         tastes, vectors, table, rows, items = context.kept
-        of_own, of_all = gradients[0].numpy(), None if gradients[1] is None else gradients[1].numpy()
-        factors = -np.bincount(rows, of_own, len(table)).astype(np.float32)[:, None]
-        table *= factors if of_all is None else of_all + (factors - np.einsum("ui,ui->u", of_all, table)[:, None])
-        np.add.at(table.ravel(), rows * table.shape[1] + items, of_own)
-        gradients = table @ vectors, table.T @ tastes, np.ones(len(table), np.float32) @ table
-        return *map(torch.from_numpy, gradients), None
+        chosen_gradient = gradients[0].numpy()
+        # From here on, the table of probabilities is turned into the gradient of the logits.
+        row_factors = -np.bincount(rows, chosen_gradient, len(table)).astype(np.float32)[:, None]
+        if gradients[1] is None:
+            table *= row_factors
+        else:
+            table_gradient = gradients[1].numpy()
+            row_means = np.einsum("ui,ui->u", table_gradient, table)[:, None]
+            table *= table_gradient + (row_factors - row_means)
+        np.add.at(table.ravel(), rows * table.shape[1] + items, chosen_gradient)
+
+        taste_gradient = torch.from_numpy(table @ vectors)
+        vector_gradient = torch.from_numpy(table.T @ tastes)
+        bias_gradient = torch.from_numpy(np.ones(len(table), np.float32) @ table)
+        return taste_gradient, vector_gradient, bias_gradient, None

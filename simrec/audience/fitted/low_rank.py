@@ -1,32 +1,41 @@
-"""Low-rank tastes, p(item | user) = softmax(z . v + b), fitted by variational inference."""
+"""Low-rank tastes, in which users and items are vectors and an affinity is their dot product.
+
+User u picks item i with a probability in proportion to exp(z_u . v_i + b_i). Here z_u is the user's taste vector, v_i
+is the item's vector and b_i is its item bias. The prior of z_u is a standard normal. Variational inference gives each
+user a Gaussian posterior over z_u, so a user with few events gets agents whose tastes vary widely.
+"""
 
 import copy
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy import sparse
 
-from simrec.audience.fitted.likelihood import Choices
+from simrec.audience.fitted.holdout import draw_held_out
+from simrec.audience.fitted.likelihood import ChoiceSets
 from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.data import Events
 
-_HELD_OUT_SHARE = 0.1
 _VECTOR_PENALTY = 7.5
 _BIAS_PENALTY = 0.01
 _LEARNING_RATE = 0.05
 _BATCHES = 8
+_MOST_CELLS = 4_000_000  # of a users x items table
 _MOST_EPOCHS = 200
 _EPOCHS_PER_CHECK = 4
 _PATIENCE = 3
-_LEAST_IMPROVEMENT = 1e-3  # nats an event
+_LEAST_IMPROVEMENT = 1e-3  # in the log likelihood of an event
 _DRAWS_TO_STOP = 4  # few draws understate the likelihood, but rank the epochs rightly
 _FINAL_EPOCHS = 8
 
 
 @dataclass(frozen=True)
 class DotProduct(Affinity):
+    """An affinity that is the dot product of an agent's row, which is its taste vector, and an item's vector."""
+
     item_vectors: Floats
 
     def of(self, agents: Agents) -> Floats:
@@ -39,81 +48,86 @@ class DotProduct(Affinity):
         return DotProduct(self.item_vectors[items])
 
     def drifted(self, agents: Agents, consumed: sparse.csr_array, kept: Floats, rng: np.random.Generator) -> Agents:
-        """A taste turns, and keeps its strength: averaging alone would wear every taste down."""
-        toward = consumed @ _units(self.item_vectors) / consumed.sum(axis=1)[:, None]
-        turned = _units(kept[:, None] * _units(agents) + (1 - kept[:, None]) * toward)
-        return (turned * np.linalg.norm(agents, axis=1, keepdims=True)).astype(np.float32)
+        """Turn each taste vector toward the consumed items. It keeps its length, which averaging would wear down."""
+        toward = consumed @ _unit_vectors(self.item_vectors) / consumed.sum(axis=1)[:, None]
+        directions = _unit_vectors(kept[:, None] * _unit_vectors(agents) + (1 - kept[:, None]) * toward)
+        lengths = np.linalg.norm(agents, axis=1, keepdims=True)
+        return (directions * lengths).astype(np.float32)
 
     def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
-        squares = np.square(self.item_vectors).sum(axis=1)
+        """Move each taste vector away from the agent's recent items."""
+        squared_lengths = np.square(self.item_vectors).sum(axis=1)
         # An item with a short vector says little about taste, and must not be blown up to say much.
-        likeness = self.item_vectors / np.maximum(squares, max(np.median(squares), 1e-12))[:, None]
-        away = sum(likeness[items] * (items != NO_ITEM)[:, None] for items in recent.T)
+        divisors = np.maximum(squared_lengths, max(np.median(squared_lengths), 1e-12))
+        steps = self.item_vectors / divisors[:, None]
+        away = sum(steps[items] * (items != NO_ITEM)[:, None] for items in recent.T)
         return self, agents - np.float32(nats) * away
 
 
 @kernel
 def _dots(agents: Agents, vectors: Floats, lists: Ints) -> Floats:
+    """Return the dot product of each agent's row with the vector of each item in its list."""
     dots = np.empty(lists.shape, np.float32)
     for row in range(len(lists)):
         for slot in range(lists.shape[1]):
-            vector, total = vectors[lists[row, slot]], np.float32(0)
+            vector = vectors[lists[row, slot]]
+            total = np.float32(0)
             for column in range(len(vector)):
                 total += agents[row, column] * vector[column]
             dots[row, slot] = total
     return dots
 
 
-def _units(vectors: Floats) -> Floats:
+def _unit_vectors(vectors: Floats) -> Floats:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 @dataclass
 class LowRankTastes(Tastes):
-    """A diagonal Gaussian over each user's z, and point estimates of the items' v and b."""
+    """The fitted model has a Gaussian posterior over each user's taste vector, and point estimates for the items."""
 
     means: Floats
+    """Users x dimensions: the mean of the posterior."""
     deviations: Floats
+    """Users x dimensions: its standard deviation. The dimensions are independent."""
     affinity: DotProduct
     item_biases: Floats
 
     def draw(self, users: Ints, rng: np.random.Generator) -> Floats:
-        """A taste vector from each user's posterior."""
+        """Return a taste vector from each user's posterior."""
         noise = rng.standard_normal((len(users), self.means.shape[1]), dtype=np.float32)
         return self.means[users] + self.deviations[users] * noise
 
 
 def fit_low_rank(events: Events, dim: int, rng: np.random.Generator) -> LowRankTastes:
-    """Stop on the likelihood of a random tenth of the events, then take those in too."""
+    """Fit vectors of `dim` dimensions. Training stops early on held-out events, and then briefly takes those in too."""
     events = events.signed_in()  # anonymous users keep the prior
-    is_held_out = rng.permutation(len(events)) < max(1, _HELD_OUT_SHARE * len(events))
-    train, held_out = events[~is_held_out], events[is_held_out]
-    log_popularity = np.log((rates := train.item_rates() + 1) / rates.sum())
+    is_held_out = draw_held_out(len(events), rng)
+    train = events[~is_held_out]
     once_only = not events.has_repeats()
-    of_train, of_all = (Choices(each, np.ones(len(each), bool), once_only) for each in (train, events))
-    of_held_out = Choices(events, is_held_out, once_only)
-    posterior = _Posterior(events.n_users, log_popularity, dim, rng)
+    rates = train.item_rates() + 1
+    posterior = _Posterior(events.n_users, np.log(rates / rates.sum()), dim, rng)
     optimiser = torch.optim.Adam(posterior.parameters(), lr=_LEARNING_RATE, fused=True)
-    check_noise = _normal(rng, _DRAWS_TO_STOP, events.n_users, dim)
 
-    best, best_state, checks_since = -np.inf, {}, 0
-    for _ in range(_MOST_EPOCHS // _EPOCHS_PER_CHECK):
-        _train(posterior, optimiser, of_train, _EPOCHS_PER_CHECK, rng)
-        likelihood = posterior.log_likelihood(of_held_out, np.unique(held_out.users), check_noise) / len(held_out)
-        checks_since += 1
-        if likelihood > best + _LEAST_IMPROVEMENT:
-            best, best_state, checks_since = likelihood, copy.deepcopy(posterior.state_dict()), 0
-        if checks_since == _PATIENCE:
-            break
-    posterior.load_state_dict(best_state)
+    _train_with_early_stopping(
+        posterior,
+        optimiser,
+        train=ChoiceSets(train, np.ones(len(train), bool), once_only),
+        held_out=ChoiceSets(events, is_held_out, once_only),
+        held_out_users=events.users[is_held_out],
+        rng=rng,
+    )
     optimiser.param_groups[0]["lr"] = _LEARNING_RATE / 4
-    _train(posterior, optimiser, of_all, _FINAL_EPOCHS, rng)
+    whole_log = ChoiceSets(events, np.ones(len(events), bool), once_only)
+    _train(posterior, optimiser, whole_log, _FINAL_EPOCHS, rng)
 
-    means, log_deviations, vectors, biases = (part.detach().numpy().copy() for part in posterior.parameters())
+    means, log_deviations, vectors, biases = (each.detach().numpy().copy() for each in posterior.parameters())
     return LowRankTastes(means, np.exp(log_deviations), DotProduct(vectors), biases)
 
 
 class _Posterior(torch.nn.Module):
+    """This holds the parameters of `LowRankTastes` while they are trained."""
+
     def __init__(self, n_users: int, log_popularity: Floats, dim: int, rng: np.random.Generator) -> None:
         super().__init__()
         self.means = torch.nn.Parameter(torch.zeros(n_users, dim))
@@ -121,44 +135,77 @@ class _Posterior(torch.nn.Module):
         self.vectors = torch.nn.Parameter(0.05 * _normal(rng, len(log_popularity), dim))
         self.biases = torch.nn.Parameter(torch.tensor(log_popularity - log_popularity.mean(), dtype=torch.float32))
 
-    def loss(self, users: Ints, choices: Choices, noise: torch.Tensor) -> torch.Tensor:
-        """These users' part of the negative evidence lower bound."""
-        means, log_deviations = self._of(users)
+    def loss(self, users: Ints, choices: ChoiceSets, noise: torch.Tensor) -> torch.Tensor:
+        """Return these users' terms of the negative evidence lower bound, with their share of the items' penalty."""
+        means, log_deviations = self._of_users(users)
         tastes = means + log_deviations.exp() * noise
-        fit = choices.log_chances(choices.of(users), tastes, self.vectors, self.biases).sum()
-        divergence = (0.5 * (means.square() + (2 * log_deviations).exp() - 1) - log_deviations).sum()
+        log_likelihood = choices.log_probabilities(choices.batch(users), tastes, self.vectors, self.biases).sum()
+        kl_from_prior = (0.5 * (means.square() + (2 * log_deviations).exp() - 1) - log_deviations).sum()
         penalty = _VECTOR_PENALTY * self.vectors.square().sum() + _BIAS_PENALTY * self.biases.square().sum()
-        return divergence - fit + penalty * len(users) / len(self.means)
+        return kl_from_prior - log_likelihood + penalty * len(users) / len(self.means)
 
     @torch.no_grad()
-    def log_likelihood(self, choices: Choices, users: Ints, noises: torch.Tensor) -> float:
-        """Summed over events, up to a constant: the log of the probability averaged over posterior draws."""
+    def log_likelihood(self, choices: ChoiceSets, users: Ints, noises: torch.Tensor) -> float:
+        """Return the log likelihood of these users' counted events, up to a constant.
+
+        An event's probability is averaged over draws from the posterior. `noises` is draws x all users x dimensions.
+        """
         total = 0.0
-        for block in (users[run] for run in blocks(len(users), len(self.biases))):
-            batch, (means, log_deviations) = choices.of(block), self._of(block)
+        for rows in blocks(len(users), len(self.biases)):
+            block = users[rows]
+            batch = choices.batch(block)
+            means, log_deviations = self._of_users(block)
             tastes = means + log_deviations.exp() * noises[:, block]
-            draws = [choices.log_chances(batch, each, self.vectors, self.biases) for each in tastes]
+            draws = [choices.log_probabilities(batch, each, self.vectors, self.biases) for each in tastes]
             total += float(torch.stack(draws).logsumexp(dim=0).sum())
         return total
 
-    def _of(self, users: Ints) -> tuple[torch.Tensor, torch.Tensor]:
+    def _of_users(self, users: Ints) -> tuple[torch.Tensor, torch.Tensor]:
         rows = torch.tensor(users, dtype=torch.int64)
         return self.means.index_select(0, rows), self.log_deviations.index_select(0, rows)
 
 
-def _train(
+def _train_with_early_stopping(
     posterior: _Posterior,
     optimiser: torch.optim.Optimizer,
-    choices: Choices,
-    epochs: int,
+    train: ChoiceSets,
+    held_out: ChoiceSets,
+    held_out_users: Ints,
     rng: np.random.Generator,
 ) -> None:
+    """Train until the held-out likelihood stops rising, and go back to the best parameters.
+
+    `held_out_users` has the user of each held-out event.
+    """
+    users = np.unique(held_out_users)
+    noises = _normal(rng, _DRAWS_TO_STOP, *posterior.means.shape)  # the same in every check
+    best_likelihood = -np.inf
+    best_state = {}
+    checks_since_best = 0
+    for _ in range(_MOST_EPOCHS // _EPOCHS_PER_CHECK):
+        _train(posterior, optimiser, train, _EPOCHS_PER_CHECK, rng)
+        likelihood = posterior.log_likelihood(held_out, users, noises) / len(held_out_users)
+        checks_since_best += 1
+        if likelihood > best_likelihood + _LEAST_IMPROVEMENT:
+            best_likelihood = likelihood
+            best_state = copy.deepcopy(posterior.state_dict())
+            checks_since_best = 0
+        if checks_since_best == _PATIENCE:
+            break
+    posterior.load_state_dict(best_state)
+
+
+def _train(
+    posterior: _Posterior, optimiser: torch.optim.Optimizer, choices: ChoiceSets, epochs: int, rng: np.random.Generator
+) -> None:
+    """Run some epochs. A batch's gradient is summed over chunks of its users, so that no table grows too large."""
     n_users, dim = posterior.means.shape
-    most_users_at_once = max(16, 4_000_000 // len(posterior.biases))
+    most_users_at_once = max(16, _MOST_CELLS // len(posterior.biases))
     for _ in range(epochs):
         for batch in np.array_split(rng.permutation(n_users), min(_BATCHES, n_users)):
             optimiser.zero_grad()
-            for users in np.array_split(batch, -(-len(batch) // most_users_at_once)):
+            n_chunks = math.ceil(len(batch) / most_users_at_once)
+            for users in np.array_split(batch, n_chunks):
                 posterior.loss(users, choices, _normal(rng, len(users), dim)).backward()
             optimiser.step()
 
