@@ -1,8 +1,9 @@
-"""The scenario: its schema, and reading it from YAML."""
+"""A scenario says everything about one run. This package defines its keys, and reads it from YAML."""
 
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.measured import volume_of, with_measurements
-from simrec.scenario.schema import OfflineSettings, Scenario
+from simrec.scenario.offline import OfflineSettings
+from simrec.scenario.schema import Scenario
 from simrec.scenario.simulation import (
     LEAST_SUPPORT,
     ABTest,

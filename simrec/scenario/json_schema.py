@@ -1,4 +1,8 @@
-"""A JSON Schema of scenario files, for editors. It knows keys and ranges, but no rule that joins two keys."""
+"""A JSON Schema of scenario files, for editors. It knows keys and ranges, but no rule that joins two keys.
+
+pydantic's schema describes a scenario after it has been read. This module adds the forms that reading spells out, such
+as `model: fm` for `model: {name: fm}`, a single entry for a list, and a sweep for a value.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +12,7 @@ from simrec.core.settings import Settings
 from simrec.metrics import PluginMetricSettings
 from simrec.models import MODELS
 from simrec.rankers import RANKERS
-from simrec.scenario.schema import METRIC_NAME, Scenario
+from simrec.scenario.schema import METRIC_NAME, MOST_REPLICATES, Scenario
 
 Schema = dict[str, Any]
 
@@ -16,49 +20,95 @@ _PLUGIN_NAME = {"type": "string", "pattern": f"^{DOTTED_PATH}$"}
 
 
 def json_schema() -> Schema:
-    """pydantic's schema, with the short forms and sweeps that are spelled out as a scenario is read."""
+    """Return the schema that `simrec schema` prints."""
     schema = _loosened(Scenario.model_json_schema())
-    parts = schema["$defs"]
-    policy, simulation = parts["PolicySettings"]["properties"], parts["SimulationSettings"]["properties"]
-    fallback = {"anyOf": [{"enum": ["mostpop", "mean_user"]}, _component({"mostpop": MODELS["mostpop"]})]}
-    policy |= {"model": _component(MODELS), "ranker": _component(RANKERS), "fallback": _swept(fallback)}
-    switches = simulation["arms"]["additionalProperties"]
-    simulation["arms"]["additionalProperties"] = {"anyOf": [{"type": ["string", "number"]}, switches]}
-    world = parts["WorldSettings"]["properties"]
-    for key in ("audience", "choice"):
-        world[key]["anyOf"].append(_PLUGIN_NAME)
+    definitions = schema["$defs"]
+    data = definitions["DataSettings"]["properties"]
+    policy = definitions["PolicySettings"]["properties"]
+    offline = definitions["OfflineSettings"]["properties"]
+    world = definitions["WorldSettings"]["properties"]
+    simulation = definitions["SimulationSettings"]["properties"]
+
     schema["required"].remove("data")  # a supplied audience has none
-    of_the_world = {key: _swept(value) for key, value in parts["WorldSettings"]["properties"].items()}
-    simulation["sensitivity"] = {"type": "object", "properties": of_the_world, "additionalProperties": False}
-    metric = PluginMetricSettings.model_json_schema()
-    schema["properties"]["metrics"] = {
-        "type": "object",
-        "propertyNames": {"pattern": f"^{METRIC_NAME}$"},
-        "additionalProperties": {"anyOf": [_PLUGIN_NAME, metric]},
-    }
-    for replaced in ("ModelSettings", "RankerSettings", "PluginMetricSettings"):
-        del parts[replaced]
+    _allow_booleans_as_cells(data)
+    _allow_named_components(policy)
+    _allow_plugins(schema["properties"], world)
+    _allow_short_arms(simulation)
+    further_values = {key: _swept(value) for key, value in world.items()}
+    _replace(simulation, "sensitivity", {"type": "object", "properties": further_values, "additionalProperties": False})
+    offline["replicates"]["maximum"] = MOST_REPLICATES
+    simulation["replicates"]["maximum"] = MOST_REPLICATES
+    for unused in ("ModelSettings", "RankerSettings", "PluginMetricSettings"):
+        del definitions[unused]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
+def _allow_booleans_as_cells(data: Schema) -> None:
+    """Allow `true` and `false` where a scenario gives the values of a log's column. They are read as text."""
+    data["where"]["additionalProperties"] = _swept({"type": ["string", "number", "boolean", "null"]})
+    cell = {"type": ["string", "number", "boolean"]}
+    _replace(data, "list_values", {"anyOf": [cell, {"type": "array", "items": cell}]})
+
+
+def _allow_named_components(policy: Schema) -> None:
+    _replace(policy, "model", _component(MODELS))
+    _replace(policy, "ranker", _component(RANKERS))
+    fallback = {"anyOf": [{"enum": ["mostpop", "mean_user"]}, _component({"mostpop": MODELS["mostpop"]})]}
+    _replace(policy, "fallback", _swept(fallback))
+
+
+def _allow_plugins(scenario: Schema, world: Schema) -> None:
+    """Allow a dotted path alone for an audience, a choice rule or a metric."""
+    world["audience"]["anyOf"].append(_PLUGIN_NAME)
+    world["choice"]["anyOf"].append(_PLUGIN_NAME)
+    metrics = {
+        "type": "object",
+        "propertyNames": {"pattern": f"^{METRIC_NAME}$"},
+        "additionalProperties": {"anyOf": [_PLUGIN_NAME, PluginMetricSettings.model_json_schema()]},
+    }
+    _replace(scenario, "metrics", metrics)
+
+
+def _allow_short_arms(simulation: Schema) -> None:
+    """Allow a policy's name alone for an arm."""
+    arms = simulation["arms"]
+    arms["additionalProperties"] = {"anyOf": [{"type": ["string", "number"]}, arms["additionalProperties"]]}
+
+
+def _replace(properties: Schema, key: str, schema: Schema) -> None:
+    """Give a key another schema, and keep the description that an editor shows for it."""
+    properties[key] = schema | _description_in(properties[key])
+
+
+def _description_in(schema: Schema) -> Schema:
+    return {"description": schema["description"]} if "description" in schema else {}
+
+
 def _component(registry: Mapping[str, type[Settings]]) -> Schema:
-    forms = [{"enum": list(registry)}, _PLUGIN_NAME, _named(_PLUGIN_NAME, {"type": "object", "properties": {}})]
-    forms += [_named({"const": name}, _loosened(each.model_json_schema())) for name, each in registry.items()]
-    forms.append({"type": "object", "properties": {"name": {"type": "array"}}, "required": ["name"]})
+    """Return the schema of a model or a ranker, in all of its forms."""
+    built_in_name = {"enum": list(registry)}
+    plugin_with_settings = _named(_PLUGIN_NAME, {"type": "object", "properties": {}})
+    built_in_with_settings = [
+        _named({"const": name}, _loosened(settings.model_json_schema())) for name, settings in registry.items()
+    ]
+    several_names = {"type": "object", "properties": {"name": {"type": "array"}}, "required": ["name"]}
+    forms = [built_in_name, _PLUGIN_NAME, plugin_with_settings, *built_in_with_settings, several_names]
     return _swept({"anyOf": forms})
 
 
 def _named(name: Schema, settings: Schema) -> Schema:
+    """Return the schema of settings with this `name`, whose other keys may each be swept."""
     properties = {key: _swept(value) for key, value in settings["properties"].items()}
     return settings | {"properties": properties | {"name": name}, "required": ["name"]}
 
 
 def _swept(schema: Schema) -> Schema:
+    """Return a schema that takes one such value, or a list of them."""
     return {"anyOf": [schema, {"type": "array", "items": schema, "minItems": 1}]}
 
 
 def _loosened(node: Any) -> Any:
-    """A number may stand for text, and one entry for a list of them."""
+    """Return a copy of a schema in which a number may stand for text, and one entry for a list of them."""
     if isinstance(node, list):
         return [_loosened(value) for value in node]
     if not isinstance(node, dict):
@@ -67,5 +117,5 @@ def _loosened(node: Any) -> Any:
     if node.get("type") == "string" and "enum" not in node and "const" not in node:
         return node | {"type": ["string", "number"]}
     if node.get("type") == "array" and "items" in node and node.get("minItems", 0) < 2:
-        return {"anyOf": [node, node["items"]]}
+        return {"anyOf": [node, node["items"]]} | _description_in(node)
     return node

@@ -1,6 +1,7 @@
-"""The settings that a log decides."""
+"""The settings that a log decides, and the checks of a scenario that need its log."""
 
 import math
+from typing import Any
 
 from simrec.audience import TimedTurnover
 from simrec.core.errors import InputError
@@ -10,70 +11,106 @@ from simrec.dynamics import WorldSettings
 from simrec.dynamics.new_items import NewItems
 from simrec.dynamics.satisfaction import SatisfactionSettings
 from simrec.scenario.schema import Scenario
-from simrec.scenario.simulation import SimulationSettings
 
-_DATED = "a log whose times are dates or Unix times (see data.time_format)"
+_DATED_LOG = "a log whose times are dates or Unix times (see data.time_format)"
+_ROUNDING_MARGIN = 1.001  # a measured volume is rounded
 
 
 def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
-    """With `world.repeats` settled, `volume` from the length of a round, and `list_share` from the log's column."""
-    for name, policy in scenario.policies.items():
-        if policy.window and not dataset.period.dated:
-            raise InputError(f"policies.{name}: a window of {policy.window} needs {_DATED}.")
-    is_ordered = dataset.timed or dataset.load_report.is_split or scenario.data.order == "rows"
-    if scenario.offline.split == "time" and not is_ordered and len(dataset.events):
-        raise InputError("offline.split: time needs a time column. If the rows are oldest first, set data.order: rows.")
-    for each in scenario.worlds:
-        if isinstance(each.turnover, TimedTurnover) and not (dataset.period.dated and dataset.period.duration):
-            raise InputError(f"world.turnover: a share per {each.turnover.per} needs {_DATED}. Or give a plain share.")
-    if (
-        dataset.load_report.keeps_repeats
-        and dataset.load_report.repeat_share
-        and scenario.offline.exclude == ("train",)
-    ):
-        dataset.load_report.notes.append(
-            "With world.repeats, lists may hold watched items whatever offline.exclude says."
-        )
-    measured = _of_the_loop(scenario.simulation, scenario.world, dataset) if scenario.simulation else {}
-    if not scenario.has_log and scenario.world.turnover == "auto":
-        measured["turnover"] = 0.0
-    if NewItems.name in scenario.dynamics and scenario.simulation and not dataset.period.duration:
-        raise InputError("world.new_items and world.retirement need a log whose events are not all of one time.")
-    world = scenario.world.model_copy(update=measured | {"repeats": dataset.load_report.keeps_repeats})
-    turnover = world.with_turnover_per_round(dataset.period.duration).turnover_rate
-    if SatisfactionSettings.within(world).leaving_response and not turnover:
-        raise InputError("world.leaving_response changes the odds of leaving, and nobody leaves. Set world.turnover.")
-    if scenario.simulation and (n_rounds := scenario.simulation.training.window):
-        for name, policy in scenario.policies.items():
-            if policy.window and seconds_in(policy.window) > 1.001 * n_rounds * world.volume * dataset.period.duration:
-                raise InputError(
-                    f"policies.{name}: its window of {policy.window} is longer than simulation.training.window."
-                )
+    """Return the scenario with the keys of `world` that its log decides.
+
+    Those are `repeats`, `volume` if a round has a length, and `list_share` if the log has a column for it. A note on
+    each setting that this overrules is added to the dataset's load report.
+
+    Raises:
+        InputError: If the scenario asks for something that the log cannot give.
+    """
+    _check_times(scenario, dataset)
+    report = dataset.load_report
+    if report.keeps_repeats and report.repeat_share and scenario.offline.exclude == ("train",):
+        report.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
+    world = _measured_world(scenario, dataset)
+    _check_dynamics(scenario, world, dataset)
+    _check_training_window(scenario, world, dataset)
     return scenario.model_copy(update={"world": world})
 
 
-def _of_the_loop(simulation: SimulationSettings, world: WorldSettings, dataset: Dataset) -> dict[str, float]:
-    measured = {}
-    if period := simulation.round:
-        measured["volume"] = volume = volume_of(period, dataset)
-        if "volume" in world.model_fields_set and not math.isclose(world.volume, volume):
-            dataset.load_report.notes.append(
-                f"A round of {period} sets world.volume to {volume:.3g}, not {world.volume:g}."
-            )
-    if world.list_share == "auto" and dataset.list_share is not None:
-        if dataset.list_share in (0, 1):
-            raise InputError(
-                f"By the column '{dataset.load_report.columns['from_list']}', "
-                f"{'every' if dataset.list_share else 'no'} event came from the list, and a simulation needs some of "
-                "each kind. Check data.list_values, or set "
-                "world.list_share."
-            )
-        measured["list_share"] = dataset.list_share
-    return measured
-
-
 def volume_of(period: str, dataset: Dataset) -> float:
-    """The share of the log's events that it gathers in that time."""
-    if not dataset.period.dated or not dataset.period.duration:
-        raise InputError(f"A round of {period} needs {_DATED}, and not all the same. Or give world.volume instead.")
+    """Return the share of a log's events that it gathers in a length of time, such as `7d`."""
+    if not _spans_dates(dataset):
+        raise InputError(f"A round of {period} needs {_DATED_LOG}, and not all the same. Or give world.volume instead.")
     return float(f"{seconds_in(period) / dataset.period.duration:.6g}")
+
+
+def _spans_dates(dataset: Dataset) -> bool:
+    return bool(dataset.period.dated and dataset.period.duration)
+
+
+def _check_times(scenario: Scenario, dataset: Dataset) -> None:
+    """Check that the log has dates, or an order, where a setting needs them."""
+    for name, policy in scenario.policies.items():
+        if policy.window and not dataset.period.dated:
+            raise InputError(f"policies.{name}: a window of {policy.window} needs {_DATED_LOG}.")
+    is_ordered = dataset.timed or dataset.load_report.is_split or scenario.data.order == "rows"
+    if scenario.offline.split == "time" and not is_ordered and len(dataset.events):
+        raise InputError("offline.split: time needs a time column. If the rows are oldest first, set data.order: rows.")
+    for world in scenario.worlds:
+        if isinstance(world.turnover, TimedTurnover) and not _spans_dates(dataset):
+            raise InputError(
+                f"world.turnover: a share per {world.turnover.per} needs {_DATED_LOG}. Or give a plain share."
+            )
+
+
+def _measured_world(scenario: Scenario, dataset: Dataset) -> WorldSettings:
+    world = scenario.world
+    simulation = scenario.simulation
+    measured: dict[str, Any] = {"repeats": dataset.load_report.keeps_repeats}
+    if simulation and simulation.round:
+        measured["volume"] = _measured_volume(simulation.round, world, dataset)
+    if simulation and world.list_share == "auto" and dataset.list_share is not None:
+        _check_list_share(dataset)
+        measured["list_share"] = dataset.list_share
+    if not scenario.has_log and world.turnover == "auto":
+        measured["turnover"] = 0.0
+    return world.model_copy(update=measured)
+
+
+def _measured_volume(period: str, world: WorldSettings, dataset: Dataset) -> float:
+    """Return the volume of a round of that length, and leave a note if the scenario gives another."""
+    volume = volume_of(period, dataset)
+    if "volume" in world.model_fields_set and not math.isclose(world.volume, volume):
+        note = f"A round of {period} sets world.volume to {volume:.3g}, not {world.volume:g}."
+        dataset.load_report.notes.append(note)
+    return volume
+
+
+def _check_list_share(dataset: Dataset) -> None:
+    """Check that the log has both events from the list and others."""
+    if dataset.list_share in (0, 1):
+        column = dataset.load_report.columns["from_list"]
+        how_many = "every" if dataset.list_share else "no"
+        raise InputError(
+            f"By the column '{column}', {how_many} event came from the list, and a simulation needs some of each kind. "
+            "Check data.list_values, or set world.list_share."
+        )
+
+
+def _check_dynamics(scenario: Scenario, world: WorldSettings, dataset: Dataset) -> None:
+    """Check that the dynamics which are on can have an effect in the measured world."""
+    if NewItems.name in scenario.dynamics and scenario.simulation and not dataset.period.duration:
+        raise InputError("world.new_items and world.retirement need a log whose events are not all of one time.")
+    turnover = world.with_turnover_per_round(dataset.period.duration).turnover_rate
+    if SatisfactionSettings.within(world).leaving_response and not turnover:
+        raise InputError("world.leaving_response changes the odds of leaving, and nobody leaves. Set world.turnover.")
+
+
+def _check_training_window(scenario: Scenario, world: WorldSettings, dataset: Dataset) -> None:
+    """Check that no policy's window of time reaches back further than the events that it is trained on."""
+    if scenario.simulation is None or scenario.simulation.training.window is None:
+        return
+    most_seconds = _ROUNDING_MARGIN * scenario.simulation.training.window * world.volume * dataset.period.duration
+    for name, policy in scenario.policies.items():
+        if policy.window and seconds_in(policy.window) > most_seconds:
+            raise InputError(
+                f"policies.{name}: its window of {policy.window} is longer than simulation.training.window."
+            )

@@ -1,37 +1,31 @@
-"""The whole schema, assembled from the parts' settings."""
+"""The whole scenario, assembled from the settings of its sections, and what follows from them."""
 
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from simrec.core.errors import InputError, suggestion
+from simrec.core.errors import InputError
 from simrec.core.plugins import PluginSettings
-from simrec.core.settings import Count, Settings, Several, by_name, mistake
+from simrec.core.settings import Settings, by_name, mistake
 from simrec.core.streams import DEFAULT_SEED, Streams
 from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.dynamics import ALL_METRICS, DYNAMICS, WorldSettings
 from simrec.dynamics.networks import Networks
 from simrec.metrics import Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
+from simrec.scenario.consistency import check_consistency
+from simrec.scenario.offline import OfflineSettings
 from simrec.scenario.simulation import ABTestPlan, Name, Plan, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
 
-_FOR_ANY_AUDIENCE = (
-    "audience",
-    "choice",
-    "position_discount",
-    "repeats",
-    "turnover",
-    *(key for dynamic in DYNAMICS.values() if not dynamic.needs_fitted_tastes for key in dynamic.settings.model_fields),
-)
-_MOST_REPLICATES = 1000
+MOST_REPLICATES = 1000
 METRIC_NAME = r"[a-z][a-z0-9_]{0,39}"
 
 
 def _metric_name(name: str) -> str:
-    """Names become those of figure files."""
+    """Check the name of a user's metric, which also becomes the name of a figure's file."""
     if name in ALL_METRICS or not re.fullmatch(METRIC_NAME, name):
         raise mistake("a metric's name has small letters, digits and _, and is not that of a built-in metric.")
     return name
@@ -40,36 +34,28 @@ def _metric_name(name: str) -> str:
 OwnMetric = Annotated[PluginMetricSettings, by_name("metric", {}, PluginMetricSettings.for_name)]
 
 
-class OfflineSettings(Settings):
-    k: Annotated[Several[Count], Field(min_length=1)] = (10,)
-    split: Literal["leave_one_out", "random", "time"] = "leave_one_out"
-    exclude: Several[Literal["train", "valid"]] = ("train", "valid")
-    replicates: Count = 1
-
-    @field_validator("k")
-    @classmethod
-    def _ascending(cls, k: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(sorted(set(k)))
-
-    @property
-    def main_k(self) -> int:
-        """At which training stops early, so that asking for further lengths beside 10 changes no fit."""
-        return 10 if 10 in self.k else self.longest_k
-
-    @property
-    def longest_k(self) -> int:
-        return max(self.k)
-
-
 class Scenario(Settings):
+    """A scenario says everything about one run. Only `data` and `policies` are required."""
+
     seed: Annotated[int, Field(ge=0, strict=True)] = DEFAULT_SEED
+    """The seed fixes every random decision."""
     data: DataSettings
+    """This section names the log, and says how it is prepared. A scenario with `world.audience` has none."""
     policies: dict[Name, PolicySettings] = Field(min_length=1)
+    """These are the recommenders, by name. A name starts with a letter or a digit, so that a spreadsheet never takes it
+    for a formula."""
     metrics: dict[Annotated[str, AfterValidator(_metric_name)], OwnMetric] = Field(default_factory=dict)
+    """These are metrics of your own, by name. Each is a dotted path such as `my_file.my_metric`, or has that path under
+    `name` beside its settings. Its `better` is `higher`, `lower` or `neither`."""
     plugin_folder: str | None = None
+    """Plug-ins are looked for in this folder, which by default is the scenario's own. A scenario with plug-ins runs
+    their code."""
     offline: OfflineSettings = OfflineSettings()
+    """This section sets up the offline table, which judges each policy on held-out events of the log."""
     world: WorldSettings = WorldSettings()
+    """This section holds the assumptions about the audience."""
     simulation: SimulationSettings | None = None
+    """This section sets up the feedback loop. Leave it out for the offline table alone."""
 
     @model_validator(mode="before")
     @classmethod
@@ -78,19 +64,32 @@ class Scenario(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _a_supplied_audience_needs_no_log(cls, given: Any) -> Any:
+    def _defaults_for_a_supplied_audience(cls, given: Any) -> Any:
+        """Give such a scenario no log, and no default sensitivity, which would vary a key of fitted audiences."""
         world = given.get("world") if isinstance(given, Mapping) else None
         if not isinstance(world, Mapping) or not world.get("audience"):
             return given
-        simulation = given.get("simulation")
-        one_world = {"simulation": {"sensitivity": {}, **simulation}} if isinstance(simulation, Mapping) else {}
-        return {"data": {"source": NO_LOG}, **given, **one_world}
+        completed = {"data": {"source": NO_LOG}, **given}
+        if isinstance(given.get("simulation"), Mapping):
+            completed["simulation"] = {"sensitivity": {}, **given["simulation"]}
+        return completed
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        check_consistency(self)
+        return self
 
     @property
     def worlds(self) -> list[WorldSettings]:
-        """Its own, and those that its sensitivity asks for."""
-        varied = self.simulation.sensitivity.items() if self.simulation else ()
-        return [self.world, *(self.world.model_copy(update={key: v}) for key, values in varied for v in values)]
+        """The scenario's own world, followed by one for each value in `simulation.sensitivity`."""
+        worlds = [self.world]
+        for key, values in self._sensitivity.items():
+            worlds += [self.world.model_copy(update={key: value}) for value in values]
+        return worlds
+
+    @property
+    def _sensitivity(self) -> dict[str, tuple[Any, ...]]:
+        return self.simulation.sensitivity if self.simulation else {}
 
     @property
     def dynamics(self) -> frozenset[str]:
@@ -122,162 +121,81 @@ class Scenario(Settings):
 
     @property
     def keeps_impressions(self) -> bool:
-        weighs = any(policy.model.needs_propensities for policy in self.policies.values())
-        return bool(self.simulation and (self.simulation.impressions or weighs))
+        """Whether the loop keeps every list that it shows, because that is asked for or a model trains on them."""
+        if self.simulation is None:
+            return False
+        return self.simulation.impressions or any(policy.model.needs_propensities for policy in self.policies.values())
 
     @property
     def estimated(self) -> dict[str, PolicySettings]:
-        return {name: self.policies[name] for name in (self.simulation.estimate if self.simulation else ())}
+        """The policies whose consumption is estimated from each arm's log, by name."""
+        names = self.simulation.estimate if self.simulation else ()
+        return {name: self.policies[name] for name in names}
 
     def plan(self, name: str) -> Plan:
-        """Of a policy or a test."""
-        if not self.simulation or not (test := self.simulation.tests.get(name)):
+        """Return what serves the lists when an arm names this policy or A/B test."""
+        if self.simulation is None or name not in self.simulation.tests:
             return self.policies[name]
+        test = self.simulation.tests[name]
         return ABTestPlan(test=test, policies=(self.policies[test.control], self.policies[test.treatment]))
 
     @property
     def plugins(self) -> dict[str, PluginSettings]:
-        """By the key that names each."""
-        parts: dict[str, Any] = {f"metrics.{name}": metric for name, metric in self.metrics.items()}
+        """The settings of every plug-in, by the key that names it."""
+        components: dict[str, Any] = {f"metrics.{name}": metric for name, metric in self.metrics.items()}
         for name, policy in self.policies.items():
-            parts |= {f"policies.{name}.model": policy.model, f"policies.{name}.ranker": policy.ranker}
-        parts["world.choice"], varied = self.world.choice, self.simulation.sensitivity if self.simulation else {}
-        parts |= {f"simulation.sensitivity.choice.{n}": rule for n, rule in enumerate(varied.get("choice", ()), 1)}
-        parts["world.audience"] = self.world.audience
-        return {key: part for key, part in parts.items() if isinstance(part, PluginSettings)}
+            components[f"policies.{name}.model"] = policy.model
+            components[f"policies.{name}.ranker"] = policy.ranker
+        components["world.choice"] = self.world.choice
+        for number, rule in enumerate(self._sensitivity.get("choice", ()), 1):
+            components[f"simulation.sensitivity.choice.{number}"] = rule
+        components["world.audience"] = self.world.audience
+        return {key: settings for key, settings in components.items() if isinstance(settings, PluginSettings)}
 
     @property
     def glossary(self) -> dict[str, Metric]:
-        """The built-in metrics, and this scenario's own."""
+        """The built-in metrics and this scenario's own, by name."""
         return ALL_METRICS | {name: metric.describe(name) for name, metric in self.metrics.items()}
-
-    @property
-    def list_lengths(self) -> set[int]:
-        return {self.served_k, *self.offline.k}
-
-    @property
-    def has_sweep(self) -> bool:
-        return any(family_of(name) != name for name in self.policies)
-
-    @property
-    def compares_groups(self) -> bool:
-        """Whether it declares item groups, or has a model that sets out to treat them alike."""
-        return self.data.groups is not None or any(policy.model.debiases for policy in self.policies.values())
-
-    def check_limits(self) -> None:
-        """Refuse a scenario that would run for days. A stored run opens whatever its size."""
-        for part, settings in (("offline", self.offline), ("simulation", self.simulation)):
-            if settings and settings.replicates > _MOST_REPLICATES:
-                raise InputError(
-                    f"{part}.replicates: the limit is {_MOST_REPLICATES:,}; found {settings.replicates:,}. "
-                    "Ten are usually plenty."
-                )
-
-    def split(self, events: Events) -> Split:
-        """The same in every replicate, as the clusters depend on it."""
-        if self.offline.split == "random":
-            return at_random(events, Streams(self.seed).get("split"))
-        return by_time(events) if self.offline.split == "time" else leave_one_out(events)
-
-    def feature_columns(self, role: Literal["user", "item"]) -> list[str]:
-        return sorted({name for policy in self.policies.values() for name in policy.model.feature_columns(role)})
 
     @property
     def served_k(self) -> int:
         """The length of the lists that agents get."""
-        return (self.simulation and self.simulation.k) or self.offline.main_k
+        if self.simulation and self.simulation.k:
+            return self.simulation.k
+        return self.offline.main_k
 
-    @model_validator(mode="after")
-    def _pools_fill_the_lists(self) -> Self:
-        longest = max(self.served_k, *self.offline.k)
-        for name, policy in self.policies.items():
-            if policy.ranker.longest_list < longest:
-                raise mistake(f"the pool is smaller than the {longest} items of a list.", "policies", name, "ranker")
-        return self
+    @property
+    def list_lengths(self) -> set[int]:
+        """The lengths of all lists, offline and in the loop."""
+        return {self.served_k, *self.offline.k}
 
-    @model_validator(mode="after")
-    def _names_are_policies(self) -> Self:
-        if self.simulation is None:
-            return self
-        named: dict[tuple[str, ...], tuple[str, ...]] = {("estimate",): self.simulation.estimate}
-        for name, test in self.simulation.tests.items():
-            if name in self.policies:
-                raise mistake("is also the name of a policy.", "simulation", "tests", name)
-            named |= {("tests", name): (test.control, test.treatment)}
-        for where, names in named.items():
-            for name in set(names) - set(self.policies):
-                raise mistake(f"unknown policy '{name}'. {suggestion(name, self.policies)}", "simulation", *where)
-        for arm, switches in self.simulation.arms.items():
-            for name in switches.values():
-                if name not in self.policies and name not in self.simulation.tests:
-                    hint = suggestion(name, self.policies)
-                    raise mistake(f"unknown policy '{name}'. {hint}", "simulation", "arms", arm)
-        allowed = (None, starting := self.simulation.starting_policy)
-        collectors: dict[tuple[str, ...], Any] = {
-            ("world",): [self.world.logged_under],
-            ("simulation", "sensitivity"): self.simulation.sensitivity.get("logged_under", ()),
-        }
-        for where, names in collectors.items():
-            if any(name not in allowed for name in names):
-                raise mistake(
-                    f"is either none or the first arm's policy in round 1, '{starting}'.", *where, "logged_under"
+    @property
+    def has_sweep(self) -> bool:
+        """Whether any policy came from a sweep."""
+        return any(family_of(name) != name for name in self.policies)
+
+    @property
+    def compares_groups(self) -> bool:
+        """Whether the scenario declares item groups, or has a model that sets out to treat them alike."""
+        return self.data.groups is not None or any(policy.model.debiases for policy in self.policies.values())
+
+    def check_limits(self) -> None:
+        """Refuse a scenario that would run for days. This is no validator, so that a stored run of any size opens."""
+        for section, settings in (("offline", self.offline), ("simulation", self.simulation)):
+            if settings and settings.replicates > MOST_REPLICATES:
+                raise InputError(
+                    f"{section}.replicates: the limit is {MOST_REPLICATES:,}; found {settings.replicates:,}. "
+                    "Ten are usually plenty."
                 )
-        return self
 
-    @model_validator(mode="after")
-    def _goal_is_of_simulated_metrics(self) -> Self:
-        goal, simulated = self.simulation and self.simulation.goal, self.simulated_metrics
-        for name in (goal.metric, *goal.max_loss) if goal else ():
-            if name not in simulated:
-                raise mistake(
-                    f"'{name}' is not measured in the loop. {suggestion(name, simulated)}", "simulation", "goal"
-                )
-            if goal and name in goal.max_loss and self.glossary[name].better == "neither":
-                raise mistake(f"neither way is a loss for '{name}'.", "simulation", "goal", "max_loss")
-        return self
+    def split(self, events: Events) -> Split:
+        """Divide events as `offline.split` says. All replicates share the result, as the clusters depend on it."""
+        if self.offline.split == "random":
+            return at_random(events, Streams(self.seed).get("split"))
+        if self.offline.split == "time":
+            return by_time(events)
+        return leave_one_out(events)
 
-    @model_validator(mode="after")
-    def _chances_are_known_where_needed(self) -> Self:
-        if (simulation := self.simulation) is None:
-            return self
-        needed = set(simulation.estimate)
-        for switches in simulation.arms.values():
-            tests = [simulation.tests[name] for name in switches.values() if name in simulation.tests]
-            served = {*switches.values(), *(name for t in tests for name in (t.control, t.treatment))} & {
-                *self.policies
-            }
-            if simulation.estimate or any(self.policies[name].model.needs_propensities for name in served):
-                needed |= served
-        for name in sorted(needed):
-            if not self.policies[name].knows_propensities:
-                raise mistake(
-                    "estimates and inverse_propensity need each item's probability of being shown, which is not known "
-                    "for a plug-in ranker, or for stochastic lists under rules.",
-                    *("policies", name),
-                )
-        return self
-
-    @model_validator(mode="after")
-    def _a_supplied_audience_stands_alone(self) -> Self:
-        if self.world.audience is None:
-            if self.data.source == NO_LOG:
-                raise mistake("is needed, unless world.audience supplies one.", "data")
-            return self
-        if self.data != DataSettings(source=NO_LOG):
-            raise mistake("a scenario with world.audience has no log. Remove one of them.", "data")
-        if self.simulation is None:
-            raise mistake("has no log for an offline table, and so needs a simulation.", "world", "audience")
-        for key in (key for key in WorldSettings.model_fields if key not in _FOR_ANY_AUDIENCE):
-            if any(getattr(world, key) != getattr(WorldSettings(), key) for world in self.worlds):
-                raise mistake("applies to a fitted audience, and world.audience supplies its own.", "world", key)
-        for name in (switches[1] for switches in self.simulation.arms.values()):
-            test = self.simulation.tests.get(name)
-            for first in (test.control, test.treatment) if test else (name,):
-                if self.policies[first].ranker.needs_validation:
-                    advice = "Give it a temperature, or switch to it in a later round."
-                    raise mistake(
-                        f"a supplied audience has no events for auto in round 1. {advice}", "policies", first, "ranker"
-                    )
-        if columns := self.feature_columns("user") + self.feature_columns("item"):
-            raise mistake(f"has no table for the feature '{columns[0]}'.", "world", "audience")
-        return self
+    def feature_columns(self, role: Literal["user", "item"]) -> list[str]:
+        """Return the columns of the user table, or of the item table, that any model takes as features."""
+        return sorted({name for policy in self.policies.values() for name in policy.model.feature_columns(role)})

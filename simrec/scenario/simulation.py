@@ -1,23 +1,22 @@
-"""The `simulation` part of a scenario."""
+"""The `simulation` section of a scenario."""
 
 import re
 from collections.abc import Mapping
-from itertools import count
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from simrec.core.settings import Count, Duration, OpenShare, Settings, Several, Share, mistake
+from simrec.core.settings import Count, Duration, OpenShare, Settings, Several, Share, keys_at_fault, mistake
 from simrec.dynamics import WorldSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import family_of
 
 LEAST_SUPPORT = 0.95
-"""The share of a policy's slots that a log must be able to show, for that policy's yield to be estimated from it."""
+"""A policy's consumption is estimated from a log only if that log could have shown this share of its slots."""
 
 
 def _plain_name(name: str) -> str:
-    """Names go into CSV files, where a leading = + - or @ would be a formula."""
+    """Check a name, which goes into CSV files, where a leading = + - or @ would make it a formula."""
     if not re.fullmatch(r"[^\W_].{0,59}", family_of(name)):
         raise mistake("a name starts with a letter or a digit, and has at most 60 characters.")
     return name
@@ -29,159 +28,230 @@ def _as_switches(given: Any) -> Any:
 
 Name = Annotated[str, AfterValidator(_plain_name)]
 Switches = Annotated[dict[Annotated[int, Field(ge=1)], str], BeforeValidator(_as_switches)]
-"""From which round on which policy serves."""
+"""An arm's switches give the name of a policy, or of an A/B test, by the round from which it serves."""
 
 
 class TrainingSettings(Settings):
+    """These keys say how models are retrained between rounds."""
+
     epochs: Count = 2
+    """In each round, a model continues training for this many epochs."""
     refit_every: Count | None = None
+    """A model is fitted afresh after this many rounds. By default it never is."""
     window: Count | None = None
+    """Models train on the events of this many rounds, and by default on the whole log. The starting log counts as
+    1 / `world.volume` rounds."""
     validation_users: Count = 3000
+    """The last events of this many agents set `temperature: auto`, but of at most half of all agents. Fewer than 30
+    tune nothing."""
 
     def window_start(self, round_number: int) -> float:
-        """The earliest round whose events are trained on."""
+        """Return the earliest round whose events are trained on before this one."""
         return round_number - (self.window or float("inf"))
 
 
 class Goal(Settings):
+    """A goal lets the report name the best arm. It has either `lowest` or `highest`."""
+
     lowest: str | None = None
+    """The best arm is the one with the lowest value of this metric."""
     highest: str | None = None
+    """The best arm is the one with the highest value of this metric."""
     max_loss: dict[str, Share] = Field(default_factory=dict)
+    """By metric, this is the share of the baseline's level that the best arm may lose, as in `{consumption: 0.02}`."""
 
     @model_validator(mode="after")
-    def _one_aim(self) -> Self:
+    def _has_one_metric(self) -> Self:
         if (self.lowest is None) == (self.highest is None):
             raise mistake("a goal has either lowest or highest, with the name of a metric.")
         return self
 
     @property
     def metric(self) -> str:
+        """The name of the metric by which the best arm is chosen."""
         return self.lowest or self.highest or ""
 
 
 class ABTest(Settings):
+    """An A/B test divides an arm's agents between two policies.
+
+    It is judged against two roll-outs, which are the same arm with everyone on the control, and with everyone on the
+    treatment. Those that the scenario lacks are added as arms.
+    """
+
     control: str
+    """The control group gets this policy."""
     treatment: str
+    """The treatment group gets this policy."""
     share: OpenShare = 0.5
+    """This share of the agents, or of the clusters, gets the treatment. A newcomer is in the group of the agent whom it
+    replaces."""
     logs: Literal["shared", "separate"] = "shared"
+    """With `shared`, both policies train on everyone's events. With `separate`, each trains on all from before the
+    test, and from then on only on its own group's."""
     catalogue: Literal["shared", "separate"] = "shared"
+    """With `separate`, the items are divided too, in the same shares, and a group's lists hold only its own."""
     assign: Literal["agents", "clusters"] = "agents"
+    """With `agents`, each agent is assigned to a group alone. With `clusters`, whole taste clusters are, which a real
+    service could only approximate."""
 
 
 class ABTestPlan(Settings):
-    """A test with its two policies themselves."""
+    """This joins an A/B test to the settings of the policies that it names. It is not a key of a scenario."""
 
     test: ABTest
+    """This is the test as the scenario gives it."""
     policies: tuple[PolicySettings, PolicySettings]
+    """These are the control and the treatment."""
 
 
 Plan = PolicySettings | ABTestPlan
-"""What serves an arm in a round."""
+"""A plan is what serves an arm's lists in a round."""
 
 
 class SimulationSettings(Settings):
+    """These keys set up the feedback loop, in which policies are retrained on what their own lists led to."""
+
     rounds: Count = 24
+    """The loop runs for this many rounds. A round is the period from one retraining to the next."""
     round: Duration | None = None
+    """This is the length of a round, such as `12h`, `7d` or `2w`. It labels the plots, and replaces `world.volume` by
+    the share of the log that was gathered in such a time."""
     replicates: Count = 4
+    """Every arm runs on this many independent audiences. Confidence intervals need at least two, and two are too few
+    for most effects. The limit is 1,000."""
     k: Count | None = None
+    """Agents get lists of this length. By default it is the main length of `offline.k`."""
     arms: dict[Name, Switches] = Field(min_length=1)
+    """These are the courses of action to compare, by name. Each is the name of a policy, or a mapping such as
+    `{1: mostpop, 5: fm-sr}`, which switches policy in round 5. The first arm is the baseline. An arm's name starts with
+    a letter or a digit."""
     tests: dict[Name, ABTest] = Field(default_factory=dict)
+    """These are A/B tests, by name. An arm names a test where it would name a policy, and runs at most one."""
     training: TrainingSettings = TrainingSettings()
+    """This section says how models are retrained between rounds."""
     impressions: Annotated[bool, Field(strict=True)] = False
+    """If this is true, every list that is shown is stored, with each item's probability of being shown."""
     estimate: Several[str] = ()
+    """The consumption that these policies would give is estimated from each arm's log, by IPS and SNIPS."""
     networks: Annotated[bool, Field(strict=True)] = False
+    """If this is true, the homogenisation and the fragmentation of the audience are measured."""
     sensitivity: dict[str, Several[Any]] = Field(default_factory=lambda: {"popularity_as_taste": (0.25, 1.0)})
+    """These are further values for keys of `world`. Each value makes a world in which the arms run again, to show
+    whether a verdict depends on that assumption. With `{}` there are none."""
     goal: Goal | None = None
+    """With a goal, the report names the arm that meets it best."""
 
     @field_validator("sensitivity")
     @classmethod
-    def _values_of_the_world(cls, worlds: dict[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
-        if "audience" in worlds:
+    def _values_of_the_world(cls, given: dict[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:
+        """Validate each value as `world` would, and drop any that is repeated."""
+        if "audience" in given:
             raise mistake("cannot be varied; give each audience a scenario of its own.", "audience")
-        try:
-            return {
-                key: tuple(dict.fromkeys(getattr(WorldSettings.model_validate({key: value}), key) for value in values))
-                for key, values in worlds.items()
-            }
-        except ValidationError as error:
-            fault = error.errors()[0]
-            key = (*fault["loc"], *fault.get("ctx", {}).get("below", ()))[0]
-            raise mistake(fault["msg"].removeprefix("Input "), key) from None
+        validated = {}
+        for key, values in given.items():
+            try:
+                worlds = [WorldSettings.model_validate({key: value}) for value in values]
+            except ValidationError as error:
+                first = error.errors()[0]
+                raise mistake(first["msg"].removeprefix("Input "), keys_at_fault(first)[0]) from None
+            validated[key] = tuple(dict.fromkeys(getattr(world, key) for world in worlds))
+        return validated
 
     @model_validator(mode="after")
     def _switches_fall_in_the_run(self) -> Self:
         for arm, switches in self.arms.items():
             if 1 not in switches:
                 raise mistake("an arm needs a policy for round 1.", "arms", arm)
-            if max(switches) > self.rounds:
-                raise mistake(
-                    f"switches in round {max(switches)}, but simulation.rounds is {self.rounds}.", "arms", arm
-                )
+            last = max(switches)
+            if last > self.rounds:
+                raise mistake(f"switches in round {last}, but simulation.rounds is {self.rounds}.", "arms", arm)
         return self
 
     @model_validator(mode="after")
-    def _tests_have_their_roll_outs(self) -> Self:
-        """A test is judged against arms that give everyone its control, and its treatment. Missing ones are added."""
+    def _add_missing_roll_outs(self) -> Self:
         for arm in list(self.arms):
-            if len({name for name in self.arms[arm].values() if name in self.tests}) > 1:
+            tests = {name for name in self.arms[arm].values() if name in self.tests}
+            if len(tests) > 1:
                 raise mistake("an arm runs at most one test.", "arms", arm)
             for policy, switches in self._roll_outs(arm):
                 if self._arm_with(switches) is None:
-                    names = (f"all-{policy[:50]}" + f"-{number}" * (number > 1) for number in count(1))
-                    self.arms[next(name for name in names if name not in self.arms)] = switches
+                    self.arms[self._unused_arm_name(f"all-{policy[:50]}")] = switches
         return self
-
-    def test_in(self, arm: str) -> str | None:
-        return next((name for name in self.arms[arm].values() if name in self.tests), None)
-
-    def roll_outs_of(self, arm: str) -> list[str]:
-        """The arms in which everyone gets its test's control, and its treatment."""
-        return [self._arm_with(switches) or "" for _, switches in self._roll_outs(arm)]
-
-    def test_rounds(self, arm: str) -> list[int]:
-        """The last quarter of the rounds of its test, on which that is read."""
-        rounds = [n for n in range(1, self.rounds + 1) if self.policy_in(arm, n) in self.tests]
-        return rounds[len(rounds) * 3 // 4 :]
-
-    def _roll_outs(self, arm: str) -> list[tuple[str, dict[int, str]]]:
-        name = self.test_in(arm)
-        return [
-            (policy, {start: policy if each == name else each for start, each in self.arms[arm].items()})
-            for policy in ((self.tests[name].control, self.tests[name].treatment) if name else ())
-        ]
-
-    def _arm_with(self, switches: Mapping[int, str]) -> str | None:
-        def is_same(other: Mapping[int, str]) -> bool:
-            return all(_in_round(other, number) == _in_round(switches, number) for number in (*other, *switches))
-
-        return next((arm for arm, other in self.arms.items() if is_same(other)), None)
 
     @property
     def baseline(self) -> str:
+        """The name of the first arm, against which effects are measured."""
         return next(iter(self.arms))
 
     @property
-    def round_in_words(self) -> str:
-        """Such as `7 days`."""
-        if self.round is None:
-            return "one retraining period"
-        number, unit = self.round[:-1], {"h": "hour", "d": "day", "w": "week"}[self.round[-1]]
-        return f"{number} {unit}{'s' * (number != '1')}"
+    def starting_policy(self) -> str:
+        """The name of the baseline's policy in round 1, or of its control if it starts with a test."""
+        return self.policies_of(self.arms[self.baseline][1])[0]
 
     @property
-    def starting_policy(self) -> str:
-        name = self.arms[self.baseline][1]
-        return self.tests[name].control if name in self.tests else name
+    def round_in_words(self) -> str:
+        """The length of a round for a reader, such as `7 days`."""
+        if self.round is None:
+            return "one retraining period"
+        number = self.round[:-1]
+        unit = {"h": "hour", "d": "day", "w": "week"}[self.round[-1]]
+        return f"1 {unit}" if number == "1" else f"{number} {unit}s"
 
     @property
     def first_effect_round(self) -> int:
-        """Effects are averaged over the last quarter of the rounds."""
+        """The first round of the run's last quarter, over which effects are averaged."""
         return self.rounds * 3 // 4 + 1
 
     def policy_in(self, arm: str, round_number: int) -> str:
-        """Or test."""
+        """Return the name of the policy, or of the test, that serves an arm in a round."""
         return _in_round(self.arms[arm], round_number)
+
+    def policies_of(self, name: str) -> tuple[str, ...]:
+        """Return the names of a test's control and treatment, or a policy's own name alone."""
+        test = self.tests.get(name)
+        return (name,) if test is None else (test.control, test.treatment)
+
+    def test_in(self, arm: str) -> str | None:
+        """Return the name of the test that an arm runs, or None."""
+        return next((name for name in self.arms[arm].values() if name in self.tests), None)
+
+    def test_rounds(self, arm: str) -> list[int]:
+        """Return the last quarter of the rounds of an arm's test, over which its result is averaged."""
+        rounds = [number for number in range(1, self.rounds + 1) if self.policy_in(arm, number) in self.tests]
+        return rounds[len(rounds) * 3 // 4 :]
+
+    def roll_outs_of(self, arm: str) -> list[str]:
+        """Return the names of the arms in which everyone gets the control of this arm's test, and its treatment."""
+        return [self._arm_with(switches) or "" for _, switches in self._roll_outs(arm)]
+
+    def _roll_outs(self, arm: str) -> list[tuple[str, dict[int, str]]]:
+        """Return each policy of an arm's test, with the arm's switches if that policy takes the test's place."""
+        test = self.test_in(arm)
+        if test is None:
+            return []
+        roll_outs = []
+        for policy in self.policies_of(test):
+            switches = {start: policy if name == test else name for start, name in self.arms[arm].items()}
+            roll_outs.append((policy, switches))
+        return roll_outs
+
+    def _arm_with(self, switches: Mapping[int, str]) -> str | None:
+        """Return the name of the first arm that serves the same policies in every round, or None."""
+        for arm, other in self.arms.items():
+            if all(_in_round(other, number) == _in_round(switches, number) for number in (*other, *switches)):
+                return arm
+        return None
+
+    def _unused_arm_name(self, stem: str) -> str:
+        name = stem
+        number = 1
+        while name in self.arms:
+            number += 1
+            name = f"{stem}-{number}"
+        return name
 
 
 def _in_round(switches: Mapping[int, str], number: int) -> str:
-    return switches[max(start for start in switches if start <= number)]
+    latest_switch = max(start for start in switches if start <= number)
+    return switches[latest_switch]

@@ -1,97 +1,139 @@
-"""Sweeps: a policy with lists of values stands for a policy for each combination, and so does an arm that uses it."""
+"""A sweep is a policy with lists of values. It stands for one policy for each combination of them.
+
+An arm that uses a sweep likewise stands for one arm for each of its policies.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
-from typing import Any, get_origin
+from typing import Any, NamedTuple, get_origin
 
 from simrec.core.settings import Settings, mistake
 from simrec.models import MODELS
 from simrec.rankers import RANKERS, RuleSettings
 
 _MOST_VARIANTS = 500
-_PARTS: list[type[Settings]] = [*MODELS.values(), *RANKERS.values(), RuleSettings]
-_TAKE_A_LIST = {
-    key for settings in _PARTS for key, field in settings.model_fields.items() if get_origin(field.annotation) is tuple
+_COMPONENTS: list[type[Settings]] = [*MODELS.values(), *RANKERS.values(), RuleSettings]
+_LIST_KEYS = {
+    key
+    for settings in _COMPONENTS
+    for key, field in settings.model_fields.items()
+    if get_origin(field.annotation) is tuple
 }
-"""Settings whose one value is a list, so that a sweep is a list of lists."""
+"""One value of these keys is itself a list, so their sweep is a list of lists."""
 
-Variant = tuple[str, Any]
-"""What a combination adds to the name, such as ` dim=16 l2=5`, and its settings."""
+
+class Variant(NamedTuple):
+    """One combination of a sweep's values."""
+
+    label: str
+    """What the combination adds to the name, such as ` dim=16 l2=5`."""
+    settings: Any
 
 
 def family_of(name: str) -> str:
-    """The name of the sweep that a policy or arm came from, or else its own."""
+    """Return the name of the sweep that a policy or an arm came from, or else its own name."""
     return re.sub(r" \w+=.*", "", name)
 
 
 def expand_sweeps(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The same scenario without sweeps. Whatever is malformed is passed on, for validation to explain."""
-    expanded, policies, simulation = dict(document), document.get("policies"), document.get("simulation")
+    """Return a scenario with its sweeps spelled out. Whatever is malformed is passed on, for validation to explain."""
+    expanded = dict(document)
+    policies = document.get("policies")
     if not isinstance(policies, Mapping):
         return expanded
-    # In a stored scenario the sweeps are spelled out, and a list that is left is one value of a plug-in's.
-    sweeps = {
-        name: _limited(_variants("", given, "policies", name), name) if family_of(name) == name else [("", given)]
-        for name, given in policies.items()
-    }
-    expanded["policies"] = _named(sweeps, "policies")
-    if isinstance(simulation, Mapping) and isinstance(arms := simulation.get("arms"), Mapping):
-        variants = {name: list(_arm_variants(switches, sweeps)) for name, switches in arms.items()}
-        expanded["simulation"] = {**simulation, "arms": _named(variants, "simulation", "arms")}
+    sweeps = {name: _policy_variants(name, settings) for name, settings in policies.items()}
+    expanded["policies"] = _by_full_name(sweeps, "policies")
+
+    simulation = document.get("simulation")
+    if isinstance(simulation, Mapping) and isinstance(simulation.get("arms"), Mapping):
+        arms = {name: list(_arm_variants(switches, sweeps)) for name, switches in simulation["arms"].items()}
+        expanded["simulation"] = {**simulation, "arms": _by_full_name(arms, "simulation", "arms")}
     return expanded
 
 
-def _variants(key: str, given: Any, *where: str) -> Iterator[Variant]:
+def _policy_variants(name: str, settings: Any) -> list[Variant]:
+    # In a stored scenario the sweeps are already spelled out, and a list that is left is one value of a plug-in's.
+    if family_of(name) != name:
+        return [Variant("", settings)]
+    return _limited(_variants(settings, key="", policy=name, path=()), name)
+
+
+def _variants(given: Any, key: str, policy: str, path: tuple[str, ...]) -> Iterator[Variant]:
+    """Yield every combination of the sweeps in a value.
+
+    Args:
+        given: A policy's settings, or any value inside them.
+        key: What a label calls this value. It is empty for the whole policy.
+        policy: The policy's name, for messages.
+        path: The keys that lead from the policy to the value, for messages.
+    """
     if isinstance(given, Mapping):
-        axes = [
-            _limited(_variants(key if inner == "name" else inner, value, *where, inner), where[1])
-            for inner, value in given.items()
-        ]
-        for combination in product(*axes):
-            yield "".join(label for label, _ in combination), dict(zip(given, (v for _, v in combination), strict=True))
-    elif key and _is_sweep(key, given):
-        if not given:
-            raise mistake("a sweep needs at least one value.", *where)
-        for value in given:
-            if isinstance(value, Mapping):  # a whole model or ranker, all of whose settings go into the name
-                settings = {k: v if _is_sweep(k, v) else [v] for k, v in value.items()}
-                yield from _variants(key, settings, *where)
-            else:
-                yield f" {key}={_text(value)}", value
+        yield from _combinations(given, key, policy, path)
+    elif not key or not _is_sweep(key, given):
+        yield Variant("", given)
+    elif not given:
+        raise mistake("a sweep needs at least one value.", "policies", policy, *path)
     else:
-        yield "", given
+        for value in given:
+            if isinstance(value, Mapping):
+                # This is a whole model or ranker. As sweeps of one value, all of its settings go into the label.
+                swept = {inner: each if _is_sweep(inner, each) else [each] for inner, each in value.items()}
+                yield from _combinations(swept, key, policy, path)
+            else:
+                yield Variant(f" {key}={_label_text(value)}", value)
+
+
+def _combinations(given: Mapping[str, Any], key: str, policy: str, path: tuple[str, ...]) -> Iterator[Variant]:
+    """Yield a variant of a mapping for each combination of its values' variants."""
+    axes = []
+    for inner, value in given.items():
+        label_key = key if inner == "name" else inner  # a label says model=fm, and not name=fm
+        axes.append(_limited(_variants(value, label_key, policy, (*path, inner)), policy))
+    for combination in product(*axes):
+        label = "".join(variant.label for variant in combination)
+        settings = {inner: variant.settings for inner, variant in zip(given, combination, strict=True)}
+        yield Variant(label, settings)
 
 
 def _is_sweep(key: str, given: Any) -> bool:
-    return isinstance(given, list) and (key not in _TAKE_A_LIST or any(isinstance(value, list) for value in given))
+    if not isinstance(given, list):
+        return False
+    return key not in _LIST_KEYS or any(isinstance(value, list) for value in given)
 
 
 def _limited(variants: Iterator[Variant], policy: str) -> list[Variant]:
-    if len(found := list(islice(variants, _MOST_VARIANTS + 1))) > _MOST_VARIANTS:
+    """Return the variants as a list, or raise a mistake as soon as there are too many."""
+    found = list(islice(variants, _MOST_VARIANTS + 1))
+    if len(found) > _MOST_VARIANTS:
         raise mistake(f"a sweep has at most {_MOST_VARIANTS} combinations.", "policies", policy)
     return found
 
 
-def _text(value: Any) -> str:
+def _label_text(value: Any) -> str:
     if isinstance(value, list):
-        return "+".join(map(_text, value)) or "none"
+        return "+".join(map(_label_text, value)) or "none"
     return "none" if value is None else str(getattr(value, "__name__", value))
 
 
 def _arm_variants(switches: Any, sweeps: Mapping[str, list[Variant]]) -> Iterator[Variant]:
+    """Yield a variant of an arm for each combination of the variants of the policies that it names."""
     by_round = switches if isinstance(switches, Mapping) else {1: switches}
-    used = [name for name in sweeps if any(str(policy) == name for policy in by_round.values())]
-    for labels in product(*([label for label, _ in sweeps[name]] for name in used)):
-        chosen = {name: name + label for name, label in zip(used, labels, strict=True)}
-        yield "".join(labels), {start: chosen.get(str(policy), policy) for start, policy in by_round.items()}
+    named = {str(policy) for policy in by_round.values()}
+    used = [name for name in sweeps if name in named]
+    for combination in product(*(sweeps[name] for name in used)):
+        full_names = {name: name + variant.label for name, variant in zip(used, combination, strict=True)}
+        label = "".join(variant.label for variant in combination)
+        yield Variant(label, {start: full_names.get(str(policy), policy) for start, policy in by_round.items()})
 
 
-def _named(families: Mapping[str, list[Variant]], *where: str) -> dict[str, Any]:
-    named = {}
+def _by_full_name(families: Mapping[str, list[Variant]], *keys: str) -> dict[str, Any]:
+    """Return the settings of every variant, by its family's name and its label. `keys` lead to the families."""
+    by_name = {}
     for family, variants in families.items():
-        for label, settings in variants:
-            if (name := f"{family}{label}") in named:
-                raise mistake(f"gives '{name}' a second time.", *where, family)
-            named[name] = settings
-    return named
+        for variant in variants:
+            name = f"{family}{variant.label}"
+            if name in by_name:
+                raise mistake(f"gives '{name}' a second time.", *keys, family)
+            by_name[name] = variant.settings
+    return by_name

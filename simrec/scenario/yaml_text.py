@@ -19,6 +19,7 @@ _TEXT_KEYS = re.compile(
     """,
     re.VERBOSE,
 )
+"""The values under these keys, which are joined by slashes here, are ids or names."""
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -33,7 +34,14 @@ def load_yaml(text: str | bytes, keys: Sequence[str] = ()) -> Any:
 
 
 def _keep_text(node: Node, path: str, is_entry: bool, seen: set[tuple[int, bool]]) -> None:
-    """Mark as text every key below this node, and every value that is an id or a name."""
+    """Mark as text every key below this node, and every value that is an id or a name.
+
+    Args:
+        node: A node of the parsed YAML.
+        path: The keys that lead to it, joined by slashes.
+        is_entry: Whether it is an entry of a list.
+        seen: The nodes that have been visited, to which an alias may lead again.
+    """
     is_text = bool(_TEXT_KEYS.fullmatch(path))
     if isinstance(node, ScalarNode):
         # An empty value still means none, but in a list of ids NULL is a word like any other.

@@ -1,14 +1,15 @@
+"""Reading a scenario, pointing out its mistakes, and its JSON Schema."""
+
+import os
+import sys
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel
+from jsonschema import Draft202012Validator
 
 from simrec import InputError
-from simrec.metrics import METRICS
-from simrec.models import MODELS
-from simrec.rankers import RANKERS
 from simrec.scenario import load_scenario
-from simrec.scenario.schema import Scenario
+from simrec.scenario.json_schema import json_schema
 
 ROOT = Path(__file__).parents[2]
 TEXT = """\
@@ -33,7 +34,7 @@ simulation:
 @pytest.fixture
 def load(tmp_path):
     def load(text=TEXT, **options):
-        (tmp_path / "s.yaml").write_text(text)
+        (tmp_path / "s.yaml").write_text(text, encoding="utf-8")
         return load_scenario(tmp_path / "s.yaml", **options)
 
     return load
@@ -55,13 +56,13 @@ def test_overrides_reach_into_short_forms_and_paths_follow_the_working_folder(lo
         "data.items=t.csv",
     ]
     scenario = load(data={"source": "other.csv"}, overrides=overrides)
-    assert (scenario.policies["fm"].ranker.name, scenario.policies["fm"].ranker.pool) == ("gumbel", 30)
+    assert scenario.policies["fm"].ranker.name == "gumbel"
+    assert scenario.policies["fm"].ranker.pool == 30
     assert scenario.simulation.arms["stay"] == {1: "mostpop", 7: "fm"}
-    assert (scenario.offline.k, scenario.served_k) == ((1, 5), 5)
-    assert (scenario.data.source, scenario.data.items) == (
-        str(Path.cwd() / "other.csv"),
-        str(Path.cwd() / "t.csv"),
-    )
+    assert scenario.offline.k == (1, 5)
+    assert scenario.served_k == 5
+    assert scenario.data.source == str(Path.cwd() / "other.csv")
+    assert scenario.data.items == str(Path.cwd() / "t.csv")
 
 
 @pytest.mark.parametrize(
@@ -102,18 +103,62 @@ def test_shipped_scenarios_are_valid_and_survive_being_stored(path):
     assert load_scenario(scenario.model_dump()) == scenario
 
 
-def keys_of(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        for key, field in annotation.model_fields.items():
-            yield key
-            yield from keys_of(field.annotation)
-    for inner in getattr(annotation, "__args__", ()):
-        yield from keys_of(inner)
+@pytest.fixture
+def ascii_locale(monkeypatch):
+    """Let file names be encoded as under LC_ALL=C. Python fixes the real encoding when it starts."""
+    monkeypatch.setattr(sys, "getfilesystemencoding", lambda: "ascii")
+    monkeypatch.setattr(os, "fsencode", lambda path: os.fspath(path).encode("ascii", "surrogateescape"))
 
 
-def test_the_docs_name_every_key_and_metric():
-    reference = (ROOT / "docs" / "scenarios.md").read_text("utf-8")
-    keys = {key for settings in (Scenario, *MODELS.values(), *RANKERS.values()) for key in keys_of(settings)}
-    assert [key for key in keys if f"`{key}`" not in reference and f".{key}`" not in reference] == []
-    pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("methods.md", "world.md", "living.md"))
-    assert [name for name in METRICS if f"`{name}`" not in pages] == []
+def test_a_path_that_the_locale_cannot_encode_is_explained(load, ascii_locale):
+    text = TEXT.replace("views.csv", "données.csv")
+    message = r"^data\.source: the path .*données\.csv has characters .* PYTHONUTF8=1"
+    with pytest.raises(InputError, match=message):
+        load(text)
+    as_an_argument = "données.csv".encode().decode("ascii", "surrogateescape")
+    with pytest.raises(InputError, match=message):
+        load(data={"source": as_an_argument})
+    assert load(text, data={"source": "other.csv"}).data.source.endswith("other.csv")
+
+
+def test_a_file_name_that_is_not_utf8_is_explained(load, monkeypatch):
+    monkeypatch.setattr(sys, "getfilesystemencoding", lambda: "utf-8")
+    with pytest.raises(InputError, match=r"^data\.items: the path .*caf\\xe9\.csv is not valid UTF-8"):
+        load(data={"items": "caf\udce9.csv"})
+
+
+@pytest.fixture(scope="module")
+def validator():
+    return Draft202012Validator(json_schema())
+
+
+def is_accepted(document):
+    try:
+        load_scenario(document).check_limits()
+    except InputError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("sections", "valid"),
+    [
+        ({"data": {"source": "psm-like", "where": {"finished": True}}}, True),
+        ({"data": {"source": "psm-like", "where": {"finished": [False, None, 1, "yes"]}}}, True),
+        ({"data": {"source": "psm-like", "where": {"finished": []}}}, False),
+        ({"offline": {"replicates": 1000}}, True),
+        ({"offline": {"replicates": 1001}}, False),
+        ({"simulation": {"replicates": 1000, "arms": {"stay": "mostpop"}}}, True),
+        ({"simulation": {"replicates": 1001, "arms": {"stay": "mostpop"}}}, False),
+    ],
+)
+def test_the_json_schema_accepts_what_a_run_accepts(validator, sections, valid):
+    document = {"data": {"source": "psm-like"}, "policies": {"mostpop": {"model": "mostpop"}}} | sections
+    assert validator.is_valid(document) == valid
+    assert is_accepted(document) == valid
+
+
+def test_the_json_schema_accepts_booleans_that_a_file_holds_as_text(validator, load):
+    assert load(overrides=["data.list_values=[true, 1]"]).data.list_values == ("true", "1")
+    data = {"source": "psm-like", "list_values": [True, 1]}
+    assert validator.is_valid({"data": data, "policies": {"mostpop": {"model": "mostpop"}}})

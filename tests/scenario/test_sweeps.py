@@ -1,3 +1,5 @@
+"""Sweeps, and the validation figures by which one of their policies is chosen."""
+
 import pandas as pd
 import pytest
 from helpers import small_scenario
@@ -67,15 +69,15 @@ def test_an_arm_takes_a_whole_sweep_or_one_of_its_policies():
     ],
 )
 def test_a_mistake_in_a_sweep_is_pointed_out(tmp_path, settings, message):
-    (tmp_path / "s.yaml").write_text(
-        f"data: {{source: psm-like}}\npolicies:\n  p:\n    model: {{name: fm, {settings}}}"
-    )
+    text = f"data: {{source: psm-like}}\npolicies:\n  p:\n    model: {{name: fm, {settings}}}"
+    (tmp_path / "s.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=message):
         load_scenario(tmp_path / "s.yaml")
 
 
 def test_a_rankers_sweep_shares_one_fit_and_equals_the_policy_written_out(small_log, monkeypatch):
-    fits, fit = [], FactorModel.fit
+    fits = []
+    fit = FactorModel.fit
     monkeypatch.setattr(FactorModel, "fit", lambda *arguments: fits.append(fit(*arguments)))
 
     def run(policies):
@@ -91,8 +93,9 @@ def test_a_rankers_sweep_shares_one_fit_and_equals_the_policy_written_out(small_
 @pytest.mark.parametrize("exclude", [["train"], ["train", "valid"]])
 def test_validation_figures_come_from_validation_events(tmp_path, exclude):
     """MostPop lists b, which is the one user's validation item and not their test item."""
-    (tmp_path / "log.csv").write_text("user,item\n1,a\n1,b\n1,z\n2,b\n3,b\n4,c\n")
-    policies, offline = {"mostpop": {"model": "mostpop"}}, {"k": 1, "exclude": exclude}
+    (tmp_path / "log.csv").write_text("user,item\n1,a\n1,b\n1,z\n2,b\n3,b\n4,c\n", encoding="utf-8")
+    policies = {"mostpop": {"model": "mostpop"}}
+    offline = {"k": 1, "exclude": exclude}
     scenario = small_scenario(tmp_path / "log.csv", simulation=None, policies=policies, offline=offline)
     results = simrec.run(scenario, save=False, jobs=1, progress=False)
     tables = (results.offline_valid, results.offline)

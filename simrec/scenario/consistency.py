@@ -1,0 +1,126 @@
+"""The rules that join keys from different sections of a scenario. Each raises a mistake at the key to mend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from simrec.core.errors import suggestion
+from simrec.core.settings import mistake
+from simrec.data import NO_LOG, DataSettings
+from simrec.dynamics import DYNAMICS, WorldSettings
+from simrec.scenario.simulation import SimulationSettings
+
+if TYPE_CHECKING:
+    from simrec.scenario.schema import Scenario
+
+_KEYS_FOR_ANY_AUDIENCE = {"audience", "choice", "position_discount", "repeats", "turnover"}.union(
+    *(dynamic.settings.model_fields for dynamic in DYNAMICS.values() if not dynamic.needs_fitted_tastes)
+)
+"""These keys of `world` apply to a supplied audience too."""
+
+
+def check_consistency(scenario: Scenario) -> None:
+    """Raise a mistake for the first rule that a scenario breaks. Each of its sections is already valid alone."""
+    _check_pools(scenario)
+    simulation = scenario.simulation
+    if simulation is not None:
+        _check_policy_names(scenario, simulation)
+        _check_logged_under(scenario, simulation)
+        _check_goal(scenario, simulation)
+        _check_propensities(scenario, simulation)
+    if scenario.world.audience is not None:
+        _check_supplied_audience(scenario)
+    elif not scenario.has_log:
+        raise mistake("is needed, unless world.audience supplies one.", "data")
+
+
+def _check_pools(scenario: Scenario) -> None:
+    """Check that every ranker can fill the longest list."""
+    longest = max(scenario.list_lengths)
+    for name, policy in scenario.policies.items():
+        if policy.ranker.longest_list < longest:
+            raise mistake(f"the pool is smaller than the {longest} items of a list.", "policies", name, "ranker")
+
+
+def _check_policy_names(scenario: Scenario, simulation: SimulationSettings) -> None:
+    """Check that the simulation names only policies that exist, and that no test has a policy's name."""
+
+    def require_policies(names: Iterable[str], *keys: str) -> None:
+        for name in names:
+            if name not in scenario.policies:
+                raise mistake(f"unknown policy '{name}'. {suggestion(name, scenario.policies)}", "simulation", *keys)
+
+    for name in simulation.tests:
+        if name in scenario.policies:
+            raise mistake("is also the name of a policy.", "simulation", "tests", name)
+    require_policies(simulation.estimate, "estimate")
+    for name, test in simulation.tests.items():
+        require_policies((test.control, test.treatment), "tests", name)
+    for arm, switches in simulation.arms.items():
+        require_policies([name for name in switches.values() if name not in simulation.tests], "arms", arm)
+
+
+def _check_logged_under(scenario: Scenario, simulation: SimulationSettings) -> None:
+    """Check that the log was collected under no policy, or under the one with which the audience is calibrated."""
+    allowed = (None, simulation.starting_policy)
+    problem = f"is either none or the first arm's policy in round 1, '{simulation.starting_policy}'."
+    if scenario.world.logged_under not in allowed:
+        raise mistake(problem, "world", "logged_under")
+    if any(name not in allowed for name in simulation.sensitivity.get("logged_under", ())):
+        raise mistake(problem, "simulation", "sensitivity", "logged_under")
+
+
+def _check_goal(scenario: Scenario, simulation: SimulationSettings) -> None:
+    """Check that the goal's metrics are measured, and that those with a limit on their loss have a better direction."""
+    goal = simulation.goal
+    if goal is None:
+        return
+    simulated = scenario.simulated_metrics
+    for name in (goal.metric, *goal.max_loss):
+        if name not in simulated:
+            raise mistake(f"'{name}' is not measured in the loop. {suggestion(name, simulated)}", "simulation", "goal")
+        if name in goal.max_loss and scenario.glossary[name].better == "neither":
+            raise mistake(f"neither way is a loss for '{name}'.", "simulation", "goal", "max_loss")
+
+
+def _check_propensities(scenario: Scenario, simulation: SimulationSettings) -> None:
+    """Check that propensities are known for every policy whose lists are weighted by them."""
+    needed = set(simulation.estimate)
+    for switches in simulation.arms.values():
+        served = {policy for name in switches.values() for policy in simulation.policies_of(name)}
+        if simulation.estimate or any(scenario.policies[name].model.needs_propensities for name in served):
+            needed |= served
+    for name in sorted(needed):
+        if not scenario.policies[name].knows_propensities:
+            problem = (
+                "estimates and inverse_propensity need each item's probability of being shown, which is not known "
+                "for a plug-in ranker, or for stochastic lists under rules."
+            )
+            raise mistake(problem, "policies", name)
+
+
+def _check_supplied_audience(scenario: Scenario) -> None:
+    """Check that a scenario whose audience is a plug-in asks for nothing that takes a log."""
+    if scenario.data != DataSettings(source=NO_LOG):
+        raise mistake("a scenario with world.audience has no log. Remove one of them.", "data")
+    simulation = scenario.simulation
+    if simulation is None:
+        raise mistake("has no log for an offline table, and so needs a simulation.", "world", "audience")
+
+    defaults = WorldSettings()
+    for key in WorldSettings.model_fields:
+        is_changed = any(getattr(world, key) != getattr(defaults, key) for world in scenario.worlds)
+        if is_changed and key not in _KEYS_FOR_ANY_AUDIENCE:
+            raise mistake("applies to a fitted audience, and world.audience supplies its own.", "world", key)
+
+    for switches in simulation.arms.values():
+        for name in simulation.policies_of(switches[1]):
+            if scenario.policies[name].ranker.needs_validation:
+                problem = "a supplied audience has no events for auto in round 1."
+                advice = "Give it a temperature, or switch to it in a later round."
+                raise mistake(f"{problem} {advice}", "policies", name, "ranker")
+
+    columns = scenario.feature_columns("user") + scenario.feature_columns("item")
+    if columns:
+        raise mistake(f"has no table for the feature '{columns[0]}'.", "world", "audience")
