@@ -1,4 +1,4 @@
-"""simrec: what a recommender does to a catalogue and its audience once it learns from its own output."""
+"""simrec simulates what a recommender does to a catalogue and its audience once it learns from its own output."""
 
 from importlib import import_module
 from importlib.metadata import version
@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from simrec.api.deploying import auto_temperature, gumbel_top_k
     from simrec.api.evaluating import evaluate, split
     from simrec.api.inspecting import Inspection, inspect
-    from simrec.api.running import ArmsFailedError, figures, load, redraw, run, summary, validate
+    from simrec.api.results import figures, load, redraw, summary
+    from simrec.api.running import ArmsFailedError, run, validate
     from simrec.api.starting import init
     from simrec.audience import Shown
     from simrec.data import Events
@@ -22,20 +23,40 @@ if TYPE_CHECKING:
 
 __version__ = version("simrec")
 __all__ = [
-    "ArmsFailedError", "Events", "InputError", "Inspection", "Lists", "Query", "Results", "Shown", "Training",
-    "auto_temperature", "evaluate", "example_log", "figures", "gumbel_top_k", "init", "inspect", "load",
-    "redraw", "run", "split", "summary", "validate",
-]  # fmt: skip
+    "ArmsFailedError",
+    "Events",
+    "InputError",
+    "Inspection",
+    "Lists",
+    "Query",
+    "Results",
+    "Shown",
+    "Training",
+    "auto_temperature",
+    "evaluate",
+    "example_log",
+    "figures",
+    "gumbel_top_k",
+    "init",
+    "inspect",
+    "load",
+    "redraw",
+    "run",
+    "split",
+    "summary",
+    "validate",
+]
 
 _MODULES = {
     "api.deploying": ("auto_temperature", "gumbel_top_k"),
     "api.evaluating": ("evaluate", "split"),
     "api.inspecting": ("Inspection", "inspect"),
-    "api.running": ("ArmsFailedError", "figures", "load", "redraw", "run", "summary", "validate"),
+    "api.results": ("figures", "load", "redraw", "summary"),
+    "api.running": ("ArmsFailedError", "run", "validate"),
     "api.starting": ("init",),
     "audience": ("Shown",),
     "data": ("Events",),
-    "data.example": ("example_log",),
+    "data.sources.example": ("example_log",),
     "metrics": ("Lists",),
     "models": ("Training",),
     "ranking": ("Query",),
@@ -44,7 +65,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Each part is imported on first use, so that neither `--help` nor a deployed ranker waits for torch."""
+    """Import a name on its first use, so that neither `--help` nor a deployed ranker waits for torch."""
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"simrec.{module}"), name)

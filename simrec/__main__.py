@@ -1,3 +1,5 @@
+"""This lets `python -m simrec` run the command line."""
+
 from simrec.cli import app
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""The command line. Results go to standard output; progress and errors to standard error."""
+"""The command line. Results go to standard output; progress and errors to standard error.
+
+Nothing heavy is imported at the top of this file, so that `--help` answers at once.
+"""
 
 import codecs
 import io
@@ -57,6 +60,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another ru
 
 @contextmanager
 def _mistakes_as_messages() -> Iterator[None]:
+    """Turn an `InputError` in the block into one message and the exit status 2."""
     try:
         yield
     except simrec.InputError as error:
@@ -64,7 +68,8 @@ def _mistakes_as_messages() -> Iterator[None]:
         raise typer.Exit(2) from None
 
 
-def _carry_out(action: "Callable[..., simrec.Results]", scenario: Path, **options: Any) -> None:
+def _run_and_summarise(action: "Callable[..., simrec.Results]", scenario: Path, **options: Any) -> None:
+    """Call `simrec.run` or `simrec.validate`, and print the summary, even if some arms failed."""
     with _mistakes_as_messages():
         try:
             results = action(scenario, **options)
@@ -77,7 +82,7 @@ def _carry_out(action: "Callable[..., simrec.Results]", scenario: Path, **option
     typer.echo(simrec.summary(results))
 
 
-def _print_any_text() -> None:
+def _allow_any_text_in_output() -> None:
     """Keep a name that the terminal's encoding lacks from ending a command whose work is done."""
     for stream in (sys.stdout, sys.stderr):
         if not isinstance(stream, io.TextIOWrapper):
@@ -100,7 +105,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    _print_any_text()
+    _allow_any_text_in_output()
 
 
 @app.command()
@@ -144,8 +149,16 @@ def run(
     overwrite: Overwrite = False,
 ) -> None:
     """Run a scenario, and write its tables and report. A stopped run is continued."""
-    options = {"out": out, "overwrite": overwrite, "jobs": jobs, "scheduler": scheduler}
-    _carry_out(simrec.run, scenario, data=data, overrides=overrides or (), **options)
+    _run_and_summarise(
+        simrec.run,
+        scenario,
+        data=data,
+        overrides=overrides or (),
+        out=out,
+        overwrite=overwrite,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
 
 
 @app.command()
@@ -159,8 +172,16 @@ def validate(
     overwrite: Overwrite = False,
 ) -> None:
     """Check how well a scenario's agents match its log."""
-    options = {"out": out, "overwrite": overwrite, "jobs": jobs, "scheduler": scheduler}
-    _carry_out(simrec.validate, scenario, data=data, overrides=overrides or (), **options)
+    _run_and_summarise(
+        simrec.validate,
+        scenario,
+        data=data,
+        overrides=overrides or (),
+        out=out,
+        overwrite=overwrite,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
 
 
 @app.command()
@@ -181,8 +202,10 @@ def scenarios(
         if name:
             typer.echo(locate(Path(name).name).read_bytes(), nl=False)
         else:
-            width = max(map(len, shipped()))
-            typer.echo("\n".join(f"{each:{width}}  {purpose(path)}" for each, path in shipped().items()))
+            paths = shipped()
+            width = max(map(len, paths))
+            for each, path in paths.items():
+                typer.echo(f"{each:{width}}  {purpose(path)}")
 
 
 @app.command()

@@ -1,1 +1,1 @@
-"""What simrec offers to Python programs, under the name `simrec`. The command line is a thin layer over it."""
+"""The functions that Python programs import from `simrec`. The command line is a thin layer over them."""

@@ -1,4 +1,4 @@
-"""Running a scenario, and coming back to its results."""
+"""Running a scenario, or only checking its agents against its log."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -8,27 +8,32 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from loky import cpu_count
-from matplotlib.figure import Figure
 
 from simrec.api.inputs import Data, read_scenario
 from simrec.core import plugins
 from simrec.core.errors import InputError
-from simrec.data import Frames
+from simrec.data import Dataset, Frames
 from simrec.execution import Executor, TaskRunner, check_memory, executor_for
 from simrec.experiment import Study, audience_builder, basis_of, contents_of
-from simrec.report import draw_figures, terminal_summary, write_report
+from simrec.report import write_report
 from simrec.scenario import Scenario, SimulationSettings, with_measurements
-from simrec.store import CheckpointStore, Results, RunFolder, load_results
+from simrec.store import CheckpointStore, Results, RunFolder
 
 
 class ArmsFailedError(InputError):
-    """Some arms failed. `results` are those of the others, and have a `folder` if they were written."""
+    """Some arms of a simulation failed. The message names them, and says why.
+
+    Attributes:
+        results: The results of the other arms. They have a `folder` if they were written to one.
+    """
 
     def __init__(self, results: Results) -> None:
-        self.results, failed = results, results.failed_arms
-        causes = " ".join(dict.fromkeys(failed.values()))
-        kept = " The other arms have their results." * bool(results.arms and results.folder)
-        super().__init__(f"{causes} Failed: {', '.join(failed)}.{kept}")
+        self.results = results
+        causes = " ".join(dict.fromkeys(results.failed_arms.values()))
+        message = f"{causes} Failed: {', '.join(results.failed_arms)}."
+        if results.arms and results.folder:
+            message += " The other arms have their results."
+        super().__init__(message)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.results,)
@@ -52,19 +57,24 @@ def run(
 
     Args:
         scenario: A YAML file, the name of a shipped scenario, or the same keys as a dictionary.
-        data: Replaces `data.source`: a path, a data frame, or frames under `train`, `valid` and `test`.
-        items: Replaces `data.items`, the item table.
-        users: Replaces `data.users`, the user table.
-        overrides: Strings such as `simulation.rounds=6`.
-        out: The run's folder; by default one under `runs/` that holds no other results.
-        save: If false, nothing is written, and the results are only returned.
+        data: The log, which replaces `data.source`. It is a built-in name, a file or folder, a data frame, or a split
+            as a dictionary of data frames under `train`, `test` and optionally `valid`.
+        items: The item table, which replaces `data.items`.
+        users: The user table, which replaces `data.users`.
+        overrides: Changes to the scenario, as strings such as `simulation.rounds=6`.
+        out: The run's folder. By default it is one under `runs/` that holds no other results.
+        save: Whether to write anything. If not, the results are only returned.
         overwrite: Whether `out` may hold the results of another run, which are then replaced.
-        jobs: Worker processes; by default one for each core. The results do not depend on it.
+        jobs: The number of worker processes, by default one for each core. The results do not depend on it.
         scheduler: The address of a Dask scheduler, whose workers then run the tasks.
         progress: Whether to show progress on standard error.
 
+    Returns:
+        The run's tables as data frames. Their `folder` is where they were written.
+
     Raises:
-        InputError: For a mistake in the scenario, the data, a plug-in or the folder.
+        InputError: For a mistake in the scenario, the data, a plug-in or the folder, or if the run cannot fit in
+            memory.
         ArmsFailedError: If some arms failed. It holds the results of the others.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
@@ -88,31 +98,59 @@ def validate(
 ) -> Results:
     """Check a scenario's agents against its log, backtest included, without running its arms.
 
-    The arguments are those of `run`. The checks are in the result's `validation`.
+    The backtest compares agents that were fitted to the log's earlier events with what happened later.
+
+    Args:
+        scenario: A YAML file, the name of a shipped scenario, or the same keys as a dictionary.
+        data: The log, which replaces `data.source`, in any form that `run` takes.
+        items: The item table, which replaces `data.items`.
+        users: The user table, which replaces `data.users`.
+        overrides: Changes to the scenario, as strings such as `world.taste_dim=32`.
+        out: The folder for the results and report. By default it is one under `runs/` that holds no other results.
+        save: Whether to write anything. If not, the results are only returned.
+        overwrite: Whether `out` may hold the results of another run, which are then replaced.
+        jobs: The number of worker processes, by default one for each core. The results do not depend on it.
+        scheduler: The address of a Dask scheduler, whose workers then run the tasks.
+        progress: Whether to show progress on standard error.
+
+    Returns:
+        The results of one round under the starting policy. Their table `validation` holds the checks.
+
+    Raises:
+        InputError: For a mistake in the scenario, the data, a plug-in or the folder, or if the audience is supplied, so
+            that there is no log.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
     if not settings.has_log:
         raise InputError("world.audience is supplied, so there is no log to check it against.")
-    given = settings.simulation
-    starting = given.starting_policy if given else settings.world.logged_under or next(iter(settings.policies))
-    one_round = {"rounds": 1, "replicates": 2, "arms": {given.baseline if given else "start": starting}}
-    simulation = (
-        (given.model_dump() if given else {})
-        | one_round
-        | {"sensitivity": {}, "goal": None, "tests": {}, "estimate": ()}
-    )
-    if starting not in settings.policies:
-        raise InputError(f"world.logged_under: unknown policy '{starting}'.")
-    changes = {
-        "simulation": SimulationSettings.model_validate(simulation),
-        "offline": settings.offline.model_copy(update={"replicates": 1}),
-    }
     options = _Options(f"{_stem(scenario)}-validation", out, save, overwrite, jobs, scheduler, progress)
-    return _carry_out(settings.model_copy(update=changes), frames, options, with_backtest=True)
+    return _carry_out(_cut_down_to_validation(settings), frames, options, with_backtest=True)
+
+
+def _cut_down_to_validation(scenario: Scenario) -> Scenario:
+    """Return the scenario with only what the checks need, which is one round of the starting policy in one world."""
+    if scenario.simulation:
+        given = scenario.simulation.model_dump()
+        arm = scenario.simulation.baseline
+        policy = scenario.simulation.starting_policy
+    else:
+        given = {}
+        arm = "start"
+        policy = scenario.world.logged_under or next(iter(scenario.policies))
+    if policy not in scenario.policies:
+        raise InputError(f"world.logged_under: unknown policy '{policy}'.")
+    one_round = {"rounds": 1, "replicates": 2, "arms": {arm: policy}}
+    nothing_else: dict[str, Any] = {"sensitivity": {}, "goal": None, "tests": {}, "estimate": ()}
+    simulation = SimulationSettings.model_validate(given | one_round | nothing_else)
+    offline = scenario.offline.model_copy(update={"replicates": 1})
+    return scenario.model_copy(update={"simulation": simulation, "offline": offline})
 
 
 class _Options(NamedTuple):
+    """The arguments of `run` that say how a scenario is run, and change no result."""
+
     name: str
+    """What a folder under `runs/` is named after."""
     out: str | Path | None
     save: bool
     overwrite: bool
@@ -125,59 +163,65 @@ def _stem(scenario: str | Path | Mapping[str, Any]) -> str:
     return "scenario" if isinstance(scenario, Mapping) else Path(scenario).stem
 
 
-def _carry_out(settings: Scenario, frames: Frames, options: _Options, with_backtest: bool) -> Results:
-    settings.check_limits()
-    audiences = audience_builder(settings, frames)
+def _carry_out(scenario: Scenario, frames: Frames, options: _Options, with_backtest: bool) -> Results:
+    """Load the plug-ins and the log, run the study, and write its results unless `options.save` is off."""
+    scenario.check_limits()
+    audiences = audience_builder(scenario, frames)
     jobs = options.jobs or cpu_count()
+    plugin_folders = [Path(scenario.plugin_folder or "."), Path.cwd()]
     with ExitStack() as stack:
-        code = stack.enter_context(plugins.loaded(settings.plugins, [Path(settings.plugin_folder or "."), Path.cwd()]))
+        code = stack.enter_context(plugins.loaded(scenario.plugins, plugin_folders))
         executor = stack.enter_context(executor_for(jobs, options.scheduler, code))
-        dataset = audiences.load(settings, settings.world.repeats)
-        if settings.has_log:
-            dataset.require_holdout()
-        settings = with_measurements(settings, dataset)
-        check_memory(settings, dataset, 0 if options.scheduler else jobs)
-        basis, saved, folder = basis_of(settings, dataset), CheckpointStore(), None
-        contents = contents_of(settings, dataset, basis, with_backtest)
-        if options.save:
-            out = options.out
-            folder = RunFolder.by_default(options.name, contents) if out is None else RunFolder(Path(out), contents)
+        dataset = audiences.load(scenario, scenario.world.repeats)
+        scenario = _settled_by_log(scenario, dataset, local_jobs=0 if options.scheduler else jobs)
+
+        # These two identify the run, so that saved work is reused, and results are replaced, only by the same run.
+        basis = basis_of(scenario, dataset)
+        contents = contents_of(scenario, dataset, basis, with_backtest)
+        folder = _folder_for(options, contents)
+        checkpoints = CheckpointStore()
+        if folder:
             stack.enter_context(folder.claimed(options.overwrite))
-            models = [policy.model for policy in settings.policies.values()]
-            saved = CheckpointStore(folder.work, basis, models, code.digest, folder.mark_unfinished)
-        study = Study(settings, dataset, TaskRunner(executor, options.progress, saved))
-        results, parts, failures = study.run(audiences, with_backtest)
-        results.manifest.update(contents=contents, has_plugins=bool(settings.plugins))
+            models = [policy.model for policy in scenario.policies.values()]
+            checkpoints = CheckpointStore(folder.work, basis, models, code.digest, folder.mark_unfinished)
+
+        study = Study(scenario, dataset, TaskRunner(executor, options.progress, checkpoints))
+        results, log_files, failures = study.run(audiences, with_backtest)
+        results.manifest.update(contents=contents, has_plugins=bool(scenario.plugins))
+
         # An arm that fails in a further replicate must not take its earlier results with it.
         if folder and (options.overwrite or not folder.holds_any_of(failures)):
-            folder.publish(results, parts)
+            folder.publish(results, log_files)
             results = replace(results, folder=folder.path)
-            # matplotlib's settings are global, and a Dask worker may have several threads.
-            drawers = TaskRunner(Executor() if options.scheduler else executor, options.progress)
-            write_report(results, folder.path, lambda figures: drawers.run("Figures", figures, str))
+            _draw_report(results, folder.path, executor, options)
             if not failures:
-                saved.tidy(keep=not settings.plugins)
+                checkpoints.tidy(keep=not scenario.plugins)
                 folder.mark_finished()
     if failures:
         raise ArmsFailedError(results) from next(iter(failures.values()))
     return results
 
 
-def load(folder: str | Path) -> Results:
-    """The results that a run left in its folder. No plug-in is imported."""
-    return load_results(Path(folder))
+def _settled_by_log(scenario: Scenario, dataset: Dataset, local_jobs: int) -> Scenario:
+    """Return the scenario with the settings that its log decides, after checking that it can run on this machine."""
+    if scenario.has_log:
+        dataset.require_holdout()
+    scenario = with_measurements(scenario, dataset)
+    check_memory(scenario, dataset, local_jobs)
+    return scenario
 
 
-def redraw(folder: str | Path) -> Path:
-    """Draw a run's report again from its stored results, and return the page's path."""
-    return write_report(load(folder), Path(folder))
+def _folder_for(options: _Options, contents: list[str]) -> RunFolder | None:
+    if not options.save:
+        return None
+    if options.out is None:
+        return RunFolder.by_default(options.name, contents)
+    return RunFolder(Path(options.out), contents)
 
 
-def figures(results: Results, *names: str) -> dict[str, Figure]:
-    """The report's figures by name, as in its folder `figures/`: those named, or else all that this run has."""
-    return draw_figures(results, names)
-
-
-def summary(results: Results) -> str:
-    """The main tables and caveats, as the command line prints them."""
-    return terminal_summary(results)
+def _draw_report(results: Results, folder: Path, executor: Executor, options: _Options) -> None:
+    """Write the report, whose figures are drawn by the local workers if there are any."""
+    if options.scheduler:
+        executor = Executor()  # matplotlib's settings are global, and a Dask worker may have several threads
+    runner = TaskRunner(executor, options.progress)
+    write_report(results, folder, lambda figures: runner.run("Figures", figures, str))

@@ -1,11 +1,11 @@
-"""A first scenario for a log."""
+"""Writing a first scenario for a log, with settings that suit what the log shows."""
 
 import json
 import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -23,7 +23,24 @@ _USUAL_VOLUME = 0.1
 _ROUNDS = 12
 _LEAST_DEMAND_LEFT = 0.8
 _SPARSE_BELOW = 20  # events a user
-_MOST_CELLS, _MOST_EVENTS, _LEAST_AGENTS = 2.5e8, 700_000, 2000  # about ten minutes of rounds on two cores
+# These two limits give about ten minutes of rounds on two cores.
+_MOST_CELLS = 2.5e8  # agents x items
+_MOST_EVENTS = 700_000
+_LEAST_AGENTS = 2000
+
+
+class _Proposal(NamedTuple):
+    """A value for a key of `data`, with the comment that the scenario's file gives it."""
+
+    value: Any
+    reason: str
+
+
+class _Period(NamedTuple):
+    """A length of time, such as `7d`, and the share by which the log grows in it."""
+
+    length: str
+    volume: float
 
 
 def init(
@@ -34,48 +51,42 @@ def init(
     overrides: Sequence[str] = (),
     **settings: Any,
 ) -> Path:
-    """Write a commented scenario that runs on this log as it stands, and return its path.
+    """Write a commented scenario that runs on this log as it stands.
 
     Args:
-        log: A built-in name, a file or a folder.
-        out: The scenario's file; by default one in the working folder that is named after the log.
-        overwrite: Whether a different file of that name may be replaced.
-        overrides: Strings such as `data.time_format=%d/%m/%Y`.
-        settings: Keys of a scenario's `data`. Both kinds go into the file.
+        log: The log, as a built-in name, a file or a folder.
+        out: The scenario's file. By default it is in the working folder, and is named after the log.
+        overwrite: Whether a file of that name with other contents may be replaced.
+        overrides: Changes to how the log is read, as strings such as `data.time_format=%d/%m/%Y`. They go into the
+            file.
+        **settings: Keys of a scenario's `data`, such as `min_rating=4`. They go into the file too.
+
+    Returns:
+        The path of the scenario's file.
+
+    Raises:
+        InputError: If a setting has a mistake, if the log cannot be read or is a data frame, or if another file is in
+            the way.
     """
     scenario, frames = read_data_settings(log, settings, overrides)
     if frames:
         raise InputError("A scenario's file cannot hold a data frame. Save it first, or pass it to simrec.run.")
-    dataset = load_dataset(scenario.data, "auto", frames=frames)
-    untried = {}
-    if noticed := _noticed(dataset, scenario.data):
-        settled = scenario.data.model_dump() | {key: value for key, (value, _) in noticed.items()}
-        try:
-            dataset = load_dataset(DataSettings.model_validate(settled), "auto", frames=frames)
-        except InputError as error:
-            untried, noticed = {key: (value, " ".join(str(error).split())) for key, (value, _) in noticed.items()}, {}
+    dataset, accepted, rejected = _load_with_proposals(scenario.data)
     dataset.require_holdout()
     period = _usual_round(dataset)
-    volume = period[1] if period else _USUAL_VOLUME
-    path = Path(out or f"{Path(scenario.data.source.removesuffix('.gz')).stem}.yaml")
+    volume = period.volume if period else _USUAL_VOLUME
+    log_name = Path(scenario.data.source.removesuffix(".gz")).stem
+    path = Path(out or f"{log_name}.yaml")
 
-    data = scenario.data.model_dump(mode="json", exclude_defaults=True)
-    files = {key: Path(data[key]) for key in FILE_KEYS if data.get(key) not in (None, *BUILT_IN)}
-    if path.resolve() in files.values():
-        raise InputError(f"{path} is the data itself. Name the scenario's file with -o.")
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
-    templates.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
-    text = templates.get_template("starter.yaml.jinja").render(
-        data=data | {key: _relative(file, path.resolve().parent) for key, file in files.items()},
+    text = _template().render(
+        data=_data_section(scenario.data, path),
         summary=dataset.summary(),
         columns=dataset.load_report.columns,
-        noticed=noticed,
-        untried=untried,
+        accepted=accepted,
+        rejected=rejected,
         repeats=dataset.load_report.keeps_repeats,
         round=period,
-        frozen=_runs_dry(scenario, dataset, volume),
+        frozen=_catalogue_expires(scenario, dataset, volume),
         rounds=_ROUNDS,
         agents=_affordable_agents(dataset),
         turnover=_measured_turnover(dataset, scenario.data),
@@ -86,61 +97,114 @@ def init(
     return path
 
 
-def _noticed(dataset: Dataset, given: DataSettings) -> dict[str, tuple[Any, str]]:
-    """Keys of `data` that the log calls for, each with its value and the reason."""
-    signs, load_report, noticed = diagnose(dataset, given), dataset.load_report, dict[str, tuple[Any, str]]()
-    if not given.anonymous and (ids := [""] * bool(load_report.dropped["no_user"]) + list(load_report.outsized_users)):
-        noticed["anonymous"] = ids, "blank, or far busier than any person: taken to stand for nobody in particular"
-    if signs.brief_play and given.min_watch is None:
-        reason = f"briefer plays are dropped; a guess, of about a twentieth of the median {signs.duration_column!r}"
-        noticed["min_watch"] = int(signs.brief_play) if signs.brief_play >= 1 else signs.brief_play, reason
-    if signs.series_column:
-        noticed["merge_items_by"] = signs.series_column, "the items seem to be episodes of these, and are merged"
-    return noticed
+def _template() -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    templates.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    return templates.get_template("starter.yaml.jinja")
+
+
+def _load_with_proposals(settings: DataSettings) -> tuple[Dataset, dict[str, _Proposal], dict[str, _Proposal]]:
+    """Load a log with the further keys of `data` that it calls for, or without them if they make it fail.
+
+    Returns:
+        The dataset, the proposals that were accepted, and those that were rejected, with the error as their reason.
+    """
+    dataset = load_dataset(settings, "auto", frames={})
+    proposals = _proposals(dataset, settings)
+    if not proposals:
+        return dataset, {}, {}
+    values = {key: proposal.value for key, proposal in proposals.items()}
+    proposed_settings = DataSettings.model_validate(settings.model_dump() | values)
+    try:
+        return load_dataset(proposed_settings, "auto", frames={}), proposals, {}
+    except InputError as error:
+        reason = " ".join(str(error).split())
+        return dataset, {}, {key: _Proposal(value, reason) for key, value in values.items()}
+
+
+def _proposals(dataset: Dataset, given: DataSettings) -> dict[str, _Proposal]:
+    """Return the keys of `data` that a log calls for."""
+    diagnostics = diagnose(dataset, given)
+    proposals = {}
+
+    anonymous_ids = [""] if dataset.load_report.dropped["no_user"] else []
+    anonymous_ids.extend(dataset.load_report.outsized_users)
+    if anonymous_ids and not given.anonymous:
+        reason = "blank, or far busier than any person: taken to stand for nobody in particular"
+        proposals["anonymous"] = _Proposal(anonymous_ids, reason)
+
+    brief_play = diagnostics.brief_play
+    if brief_play and given.min_watch is None:
+        column = diagnostics.duration_column
+        reason = f"briefer plays are dropped; a guess, of about a twentieth of the median {column!r}"
+        proposals["min_watch"] = _Proposal(int(brief_play) if brief_play >= 1 else brief_play, reason)
+
+    if diagnostics.series_column:
+        reason = "the items seem to be episodes of these, and are merged"
+        proposals["merge_items_by"] = _Proposal(diagnostics.series_column, reason)
+    return proposals
+
+
+def _data_section(settings: DataSettings, scenario_file: Path) -> dict[str, Any]:
+    """Return the keys of `data` that differ from their defaults, with paths as the scenario's file is to hold them."""
+    data = settings.model_dump(mode="json", exclude_defaults=True)
+    target = scenario_file.resolve()
+    for key in FILE_KEYS:
+        if data.get(key) in (None, *BUILT_IN):
+            continue
+        file = Path(data[key])
+        if file == target:
+            raise InputError(f"{scenario_file} is the data itself. Name the scenario's file with -o.")
+        data[key] = _relative(file, target.parent)
+    return data
 
 
 def _affordable_agents(dataset: Dataset) -> int | None:
-    """None where sampling would save less than half."""
+    """Return how many agents can be simulated within minutes, or None if sampling would save less than half."""
     log = dataset.events
     agents = min(_MOST_CELLS / log.n_items, _MOST_EVENTS * log.n_users / len(log))
     agents = max(_LEAST_AGENTS, 1000 * round(agents / 1000))
     return agents if 2 * agents < log.n_users else None
 
 
-def _runs_dry(scenario: Scenario, dataset: Dataset, volume: float) -> bool:
+def _catalogue_expires(scenario: Scenario, dataset: Dataset, volume: float) -> bool:
+    """Return whether much of what people watch would stop being available within the rounds."""
     simulation = SimulationSettings(rounds=_ROUNDS, arms={"stay": {1: "mostpop"}})
     planned = scenario.model_copy(update={"simulation": simulation, "world": WorldSettings(volume=volume)})
     return min(availability_by_round(planned, dataset).demand, default=1) < _LEAST_DEMAND_LEFT
 
 
 def _relative(file: Path, folder: Path) -> str:
-    """So that the scenario can be moved together with its log."""
+    """Return a file's path from a folder if it lies nearby, so that a scenario can be moved together with its log."""
     if folder == Path(folder.anchor) or not file.is_relative_to(folder.parent):
         return file.as_posix()
     name = Path(os.path.relpath(file, folder)).as_posix()
     return f"./{name}" if name in BUILT_IN or name.startswith("~") else name
 
 
-def _usual_round(dataset: Dataset) -> tuple[str, float] | None:
-    """Return the period in which the log grows by about a tenth, and that share, if there is one."""
+def _usual_round(dataset: Dataset) -> _Period | None:
+    """Return the period in which the log grows by about a tenth, if there is one."""
     nearest = _nearest_period(dataset)
-    return nearest if nearest and _USUAL_VOLUME / 2 <= nearest[1] <= _USUAL_VOLUME * 2 else None
+    if nearest is None or not _USUAL_VOLUME / 2 <= nearest.volume <= _USUAL_VOLUME * 2:
+        return None
+    return nearest
 
 
 def _measured_turnover(dataset: Dataset, settings: DataSettings) -> TimedTurnover | None:
     """Return how fast the log's users stop coming back, or None if the log cannot tell."""
-    nearest = _nearest_period(dataset)
-    if nearest is None:
+    period = _nearest_period(dataset)
+    if period is None:
         return None
-    period, volume = nearest
-    share = diagnose(dataset, settings).turnover(volume)
-    is_too_short = volume > 1  # the log covers less than an hour
-    return None if share is None or is_too_short else TimedTurnover(share=share, per=period)
+    share = diagnose(dataset, settings).turnover(period.volume)
+    is_too_short = period.volume > 1  # the log covers less than an hour
+    return None if share is None or is_too_short else TimedTurnover(share=share, per=period.length)
 
 
-def _nearest_period(dataset: Dataset) -> tuple[str, float] | None:
-    """Return the period in which the log grows by nearest to a tenth, and that share. It takes a log with dates."""
+def _nearest_period(dataset: Dataset) -> _Period | None:
+    """Return the period in which the log grows by nearest to a tenth, or None for a log without dates."""
     if not dataset.period.dated or not dataset.period.duration:
         return None
-    volumes = ((period, volume_of(period, dataset)) for period in _PERIODS)
-    return min(volumes, key=lambda pair: abs(math.log(pair[1] / _USUAL_VOLUME)))
+    periods = [_Period(length, volume_of(length, dataset)) for length in _PERIODS]
+    return min(periods, key=lambda period: abs(math.log(period.volume / _USUAL_VOLUME)))

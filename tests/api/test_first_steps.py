@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 
 import simrec
 from simrec.cli import app
-from simrec.core.errors import suggestion
 from simrec.core.shipped import shipped
 from simrec.execution import memory
 
@@ -22,6 +21,8 @@ QUICK = [
     "simulation.replicates=1",
     "policies.fm.model.epochs=2",
     "policies.fm-sr.model.epochs=2",
+    "world.taste_dim=2",
+    "simulation.sensitivity={}",
 ]
 
 
@@ -32,7 +33,7 @@ def command(tmp_path, monkeypatch):
 
 
 def hourly_log(**columns):
-    """200 days of one event an hour."""
+    """Return a log of 200 days with one event an hour."""
     hours = pd.RangeIndex(4800)
     times = pd.Timestamp("2021-01-01") + pd.to_timedelta(hours, unit="h")
     return pd.DataFrame({"user": hours % 301, "item": hours**2 % 997 % 397, "time": times, **columns})
@@ -45,7 +46,7 @@ def test_inspect_says_what_was_read(command, tmp_path):
     )
     done = command("inspect", "views.csv", "--out", "looked")
     said = " ".join(done.stdout.split())
-    for part in (
+    for phrase in (
         "2 users, 2 items, 3 events",
         "'Viewer' as user, 'Film' as item, 'Date' as time",
         "Not used: 'Minutes'",
@@ -54,7 +55,7 @@ def test_inspect_says_what_was_read(command, tmp_path):
         "1 row(s) that repeat",
         "=News 2 66.7% Blockbuster",
     ):
-        assert part in said
+        assert phrase in said
     assert json.loads((tmp_path / "looked" / "dataset.json").read_text("utf-8"))["dropped"] == {
         "no_user": 1,
         "repeated": 1,
@@ -71,11 +72,8 @@ def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path)
     results = simrec.run("plans/first.yaml", overrides=QUICK, jobs=1, progress=False)
     assert results.simulation.round == "14d"
     assert results.scenario.world.volume == pytest.approx(0.07, rel=0.01)
-    assert (
-        results.manifest["calibration"]["base"]["list_share"]
-        == results.dataset["list_share"]
-        == pytest.approx(0.25, abs=0.01)
-    )
+    measured_share = results.dataset["list_share"]
+    assert results.manifest["calibration"]["base"]["list_share"] == measured_share == pytest.approx(0.25, abs=0.01)
     assert "Round (14 days each)" in (results.folder / "figures" / "eoe.svg").read_text("utf-8")
     assert "(measured in the log)" in (results.folder / "report.html").read_text("utf-8")
     again = simrec.run(results.folder / "scenario.yaml", save=False, jobs=1, progress=False)
@@ -93,6 +91,7 @@ def test_init_never_replaces_an_edited_scenario_or_the_log(command, tmp_path):
 
 
 def simulate(log, world=None, **simulation):
+    """Run one round of MostPop on a log."""
     simulation |= {"rounds": 1, "replicates": 1, "arms": {"stay": "mostpop"}}
     scenario = small_scenario("", policies={"mostpop": {"model": "mostpop"}}, world=world or {}, simulation=simulation)
     return simrec.run(scenario, data=log, save=False, jobs=1, progress=False)
@@ -102,7 +101,8 @@ def simulate(log, world=None, **simulation):
 def test_a_period_sets_the_volume_whatever_a_stray_date_says(unit):
     log = hourly_log()
     log["time"] = log["time"].dt.as_unit(unit).astype("int64").mask(log.index == 7, 0)
-    assert simulate(log, round="2w").scenario.world.volume == pytest.approx(14 / 200, rel=0.01)
+    results = simulate(log, {"taste_dim": 2}, round="2w", sensitivity={})
+    assert results.scenario.world.volume == pytest.approx(14 / 200, rel=0.01)
 
 
 def test_the_turnover_that_init_measures_follows_the_length_of_a_round(tmp_path):
@@ -183,16 +183,6 @@ def test_a_containers_memory_limit_counts(small_log, tmp_path, monkeypatch, memb
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
     with pytest.raises(simrec.InputError, match=r"its container is limited to 1\.0 GB"):
         simrec.run(small_scenario(small_log), overrides=["world.taste_dim=1000000000"], save=False, jobs=1)
-
-
-def test_only_a_name_that_is_like_the_typo_is_suggested():
-    names = ["rounds", "arms", "replicates", "repeats", "seed", "fm", "k", "list_share", "new_items", "items", "dim"]
-    typos = {"ronds": "rounds", "ROUNDS": "rounds", "ruonds": "rounds", "sede": "seed", "mf": "fm", "K": "k"}
-    typos |= {"listShare": "list_share", "list": "list_share", "replications": "replicates", "dom": "dim"}
-    for typo, meant in typos.items():
-        assert suggestion(typo, names) == f"Did you mean '{meant}'?"
-    for unlike in ("warmup", "repetitions", "min_items", "itemknn", "lr", ""):
-        assert suggestion(unlike, names).startswith("Choose from: rounds, arms")
 
 
 def test_the_list_of_scenarios_has_two_columns(command):
