@@ -1,19 +1,10 @@
-"""Rankers, which turn scores into lists. A new one is a file, and a line in RANKERS."""
+"""Rankers, which turn scores into lists. A new one is a file, and a line in registry.py."""
 
-from simrec.rankers.calibrated import CalibratedSettings
-from simrec.rankers.epsilon import EpsilonSettings
-from simrec.rankers.gumbel import GumbelSettings
 from simrec.rankers.interface import Ranker, RankerSettings, Tuning
 from simrec.rankers.plugin import PluginRankerSettings
+from simrec.rankers.registry import RANKERS
 from simrec.rankers.rules import Rules, RuleSettings
 from simrec.rankers.topk import TopKSettings
-
-RANKERS: dict[str, type[RankerSettings]] = {
-    "topk": TopKSettings,
-    "gumbel": GumbelSettings,
-    "epsilon": EpsilonSettings,
-    "calibrated": CalibratedSettings,
-}
 
 __all__ = [
     "RANKERS",
