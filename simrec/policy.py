@@ -23,7 +23,8 @@ from simrec.rankers import (
 from simrec.ranking import History, Query, Scorer, remembering, widened
 
 
-def _fallback(given: Any) -> Any:
+def _read_fallback(given: Any) -> Any:
+    """Validate a policy's `fallback`, and turn a mapping into MostPop's settings."""
     if isinstance(given, MostPopSettings) or given in ("mostpop", "mean_user"):
         return given
     if not isinstance(given, dict) or given.get("name") != "mostpop":
@@ -32,18 +33,30 @@ def _fallback(given: Any) -> Any:
 
 
 class PolicySettings(Settings):
+    """A policy is one way of recommending: a model scores the items, and a ranker turns the scores into lists."""
+
     model: Annotated[SerializeAsAny[ModelSettings], by_name("model", MODELS, PluginModelSettings.for_name)]
+    """The model that scores the items. Give the name of a built-in model, such as `fm`, or the dotted path of a
+    plug-in. To change its settings, give a mapping with its `name`, such as `{name: fm, dim: 32}`."""
     ranker: Annotated[SerializeAsAny[RankerSettings], by_name("ranker", RANKERS, PluginRankerSettings.for_name)] = (
         TopKSettings()
     )
-    fallback: Annotated[Literal["mostpop", "mean_user"] | MostPopSettings, BeforeValidator(_fallback)] = "mostpop"
+    """The ranker that turns the scores into lists. Like the model, it is a name, the dotted path of a plug-in, or a
+    mapping with a `name` and settings, such as `{name: gumbel, pool: 50}`."""
+    fallback: Annotated[Literal["mostpop", "mean_user"] | MostPopSettings, BeforeValidator(_read_fallback)] = "mostpop"
+    """What a user with no training events gets. `mostpop` lists the most popular items, and
+    `{name: mostpop, window: 7d}` those of a recent window. `mean_user` puts the mean of all users' scores through the
+    policy's ranker."""
     rules: RuleSettings | None = None
+    """Editorial rules for every list: pinned items, blocked items, and quotas for item groups."""
 
     @property
     def window(self) -> str | None:
-        """Of the recent time that its MostPop counts, as its model or else as its fallback."""
-        windows = (part.window for part in (self.model, self.fallback) if isinstance(part, MostPopSettings))
-        return next(filter(None, windows), None)
+        """The window of recent time that the policy's MostPop counts, as its model or else as its fallback."""
+        for settings in (self.model, self.fallback):
+            if isinstance(settings, MostPopSettings) and settings.window:
+                return settings.window
+        return None
 
     @property
     def knows_propensities(self) -> bool:
@@ -61,7 +74,7 @@ def training_for(model: Model, training: Training) -> Training:
 
 
 class _Fallback(NamedTuple):
-    """What serves the users whom the model has not seen."""
+    """The ranker and scorer for the users whom the model has not seen."""
 
     ranker: Ranker
     scorer: Scorer
@@ -70,7 +83,14 @@ class _Fallback(NamedTuple):
 
 
 class Policy:
-    """Serves lists from a model that has just been trained. Policies may share one model."""
+    """A policy makes lists from a model that has just been trained. Several policies may share one model.
+
+    Attributes:
+        settings: The policy's keys in the scenario.
+        model: The trained model.
+        popularity: The items' popularity in the training events.
+        tuning: The values that were chosen on validation events, by name.
+    """
 
     def __init__(
         self,
@@ -79,37 +99,62 @@ class Policy:
         training: Training,
         seen: Bools | None = None,
     ) -> None:
-        """`seen` marks the users whom the model knows, where those are more than the users of `training`."""
-        self.settings, self.model, events = settings, model, training.events
+        """Build the ranker, the rules and the fallback, and tune the ranker.
+
+        Args:
+            settings: The policy's keys in the scenario.
+            model: A model that has been fitted.
+            training: The events that it was fitted to, with any anonymous events and validation events.
+            seen: A mask of the users whom the model knows. By default they are those with a training event.
+        """
+        events = training.events
+        self.settings = settings
+        self.model = model
         self.popularity = Popularity.of(events)
         self._seen = events.signed_in().user_counts() > 0 if seen is None else seen
-        self._rules = settings.rules and Rules(settings.rules, training.item_ids, training.groups)
+        self._rules = Rules(settings.rules, training.item_ids, training.groups) if settings.rules else None
         self._ranker = settings.ranker.build()
         self._ranker.observe(events.signed_in())
         self._scorer = widened(model.score, events.n_items)
         self._fallback = self._fallback_for(training)
+        self.tuning = self._tune(training)
+
+    def _tune(self, training: Training) -> Tuning:
+        """Tune the ranker, and return all that it and the model chose on validation events."""
         validation = training.validation
         if validation and self._rules:
             validation = replace(validation, query=self._rules.for_ranker(validation.query))
-        self.tuning: Tuning = {
-            "epoch_kept": model.epoch_kept,
-            **self._ranker.tune(self._scorer, validation, training.rng),
-        }
-        if settings.ranker.needs_validation and validation and not validation.can_tune:
-            self.tuning["untuned_temperature"] = True
+        tuning: Tuning = {"epoch_kept": self.model.epoch_kept}
+        tuning |= self._ranker.tune(self._scorer, validation, training.rng)
+        if self.settings.ranker.needs_validation and validation and not validation.can_tune:
+            tuning["untuned_temperature"] = True
+        return tuning
 
     def remember_rankings(self, users: Ints) -> None:
-        """From now on only these users are served, all at one moment, and their candidates only grow fewer."""
+        """Cache these users' rankings from now on, where the scores allow it.
+
+        The caller promises to ask only for these users, all at one time, and that their candidates only grow fewer.
+        """
         if self.model.scores_depend_on_user_alone:
             self._scorer = remembering(self._scorer, users)
         if self._fallback.is_static:
             self._fallback = self._fallback._replace(scorer=remembering(self._fallback.scorer, users))
 
     def falls_back(self, users: Ints) -> Bools:
+        """Return, for each of these users, whether they get the fallback because the model has not seen them."""
         return ~self._seen[users] & self.model.personal
 
     def lists(self, query: Query, k: int, rng: np.random.Generator) -> Ints:
-        """Return a list of k items for each row of the query, which ends in NO_ITEM where candidates run out."""
+        """Make a list for each row of a query.
+
+        Args:
+            query: The user, time and candidates of each row.
+            k: The length of a list.
+            rng: The source of the ranker's random numbers.
+
+        Returns:
+            A rows x k array of items, with NO_ITEM in the slots that no candidate can fill.
+        """
         lists = np.empty((len(query), k), np.int32)
         unseen = self.falls_back(query.users)
         lists[~unseen] = self._rank(self._ranker, self._scorer, query[~unseen], k, rng)
@@ -118,7 +163,15 @@ class Policy:
         return lists
 
     def propensities(self, query: Query, lists: Ints) -> Floats:
-        """Return, for each slot of `lists`, the probability that this policy shows that item there."""
+        """Return the probability that this policy shows each item of `lists` in that slot.
+
+        Args:
+            query: The user, time and candidates of each row.
+            lists: A rows x k array of items, which another policy may have made.
+
+        Returns:
+            A rows x k array, with 0 for empty slots. It is all NaN unless `settings.knows_propensities`.
+        """
         is_filled = lists != NO_ITEM
         if not self.settings.knows_propensities:
             return np.full(lists.shape, np.nan)
@@ -136,6 +189,7 @@ class Policy:
         return propensities * is_filled
 
     def _rank(self, ranker: Ranker, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
+        """Return the lists of the policy's own ranker or of its fallback's, after the editorial rules."""
         rules = self._rules
         if not rules:
             return ranker.rank(scorer, query, k, rng)
@@ -144,6 +198,7 @@ class Policy:
         return rules.apply(ranked, scorer, query, k)
 
     def _fallback_for(self, training: Training) -> _Fallback:
+        """Build the fallback. If the model has seen nobody, there is no mean user, and MostPop takes its place."""
         fallback = self.settings.fallback
         seen = np.flatnonzero(self._seen)
         if fallback == "mean_user" and len(seen):

@@ -1,4 +1,4 @@
-"""Models that treat all users alike."""
+"""The baseline models, which treat all users alike: random scores, and popularity."""
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from simrec.models.interface import Model, ModelSettings, Training
 from simrec.ranking import Query
 
 _REFRESHES_IN_A_WINDOW = 7
-_MOST_CELLS_KEPT = 20_000_000
+_MOST_CACHED_SCORES = 20_000_000
 
 
 class Random(Model):
-    """Independent uniform scores for each user and list."""
+    """A model that draws independent uniform scores for each list."""
 
     personal = False
 
@@ -26,11 +26,13 @@ class Random(Model):
 
 
 def popularity_scores(events: Events) -> Floats:
-    """log(1 + count)."""
+    """Return log(1 + its number of events) for each item."""
     return np.log1p(events.item_counts()).astype(np.float32)
 
 
 class MostPop(Model):
+    """A model that scores an item by its popularity in all training events."""
+
     personal = False
     scores_depend_on_user_alone = True
 
@@ -42,52 +44,67 @@ class MostPop(Model):
 
 
 class RecentMostPop(Model):
-    """Counts the window before each list. A list in the past, as offline, was refreshed seven times in a window."""
+    """A model that scores an item by its popularity in a window of time before each list.
+
+    For lists in the past, as in the offline study, the window moves in steps of a seventh of its length.
+    """
 
     personal = False
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self, window_seconds: float) -> None:
+        self._window_seconds = window_seconds
 
     def fit(self, training: Training) -> None:
-        events, counts = training.events, training.events.item_counts()
+        events = training.events
         assert events.times is not None
         order = np.argsort(events.times, kind="stable")
-        self._times, self._items = events.times[order], events.items[order]
+        self._times = events.times[order]
+        self._items = events.items[order]
         self._now = np.nextafter(Period.of(self._times, dated=True).end, np.inf) if len(events) else 0.0
-        self._tie_breaks = counts / (2 * counts.max() + 1)
-        self._kept: dict[float, Floats] = {}
+        counts = events.item_counts()
+        self._tie_breaks = counts / (2 * counts.max() + 1)  # below 1, so that they never outweigh a recent event
+        self._scores_by_end: dict[float, Floats] = {}
 
     def score(self, query: Query) -> Floats:
-        moments = np.full(len(query), np.inf) if query.times is None else query.times
-        step = self._seconds / _REFRESHES_IN_A_WINDOW
-        ends, rows = np.unique(
-            self._now - step * np.ceil(np.maximum(self._now - moments, 0) / step), return_inverse=True
-        )
-        return np.array([self._scores_before(end) for end in ends], np.float32).reshape(-1, len(self._tie_breaks))[rows]
+        times = np.full(len(query), np.inf) if query.times is None else query.times
+        step = self._window_seconds / _REFRESHES_IN_A_WINDOW
+        steps_back = np.ceil(np.maximum(self._now - times, 0) / step)
+        ends, end_of_row = np.unique(self._now - step * steps_back, return_inverse=True)
+        scores = np.array([self._scores_before(end) for end in ends], np.float32)
+        return scores.reshape(-1, len(self._tie_breaks))[end_of_row]
 
     def _scores_before(self, end: float) -> Floats:
-        if end not in self._kept:
-            if len(self._kept) * len(self._tie_breaks) > _MOST_CELLS_KEPT:
-                self._kept.clear()
-            recent = self._items[slice(*np.searchsorted(self._times, [end - self._seconds, end]))]
-            counts = np.bincount(recent, minlength=len(self._tie_breaks))
-            self._kept[end] = np.log1p(counts + self._tie_breaks).astype(np.float32)
-        return self._kept[end]
+        """Return each item's score for the window that ends at this time."""
+        if end not in self._scores_by_end:
+            n_items = len(self._tie_breaks)
+            if len(self._scores_by_end) * n_items > _MOST_CACHED_SCORES:
+                self._scores_by_end.clear()
+            start, stop = np.searchsorted(self._times, [end - self._window_seconds, end])
+            counts = np.bincount(self._items[start:stop], minlength=n_items)
+            self._scores_by_end[end] = np.log1p(counts + self._tie_breaks).astype(np.float32)
+        return self._scores_by_end[end]
 
 
 class RandomSettings(ModelSettings):
+    """Random recommends any candidate with equal probability. Its scores are drawn anew for each list."""
+
     is_random = True
 
     name: str = "random"
+    """The name by which a scenario chooses this model."""
 
     def build(self) -> Random:
         return Random()
 
 
 class MostPopSettings(ModelSettings):
+    """MostPop recommends the most popular items to everyone. An item's score is log(1 + its number of events)."""
+
     name: str = "mostpop"
+    """The name by which a scenario chooses this model."""
     window: Duration | None = None
+    """Only events in this much time before each list are counted, such as `12h`, `7d` or `2w`. Ties go by the count of
+    all time. The log must have dates. Without a window, all events are counted."""
 
     def build(self) -> Model:
         return RecentMostPop(seconds_in(self.window)) if self.window else MostPop()

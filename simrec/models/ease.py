@@ -1,4 +1,4 @@
-"""Steck's EASE: each item is a ridge regression on all of the others, solved in closed form."""
+"""EASE, the linear model of Steck's "Embarrassingly Shallow Autoencoders for Sparse Data"."""
 
 import numpy as np
 from scipy import linalg, sparse
@@ -13,10 +13,18 @@ _MOST_ITEMS = 20_000
 
 
 class EASESettings(ModelSettings):
+    """EASE predicts each item from all of the others by a ridge regression, which it solves in closed form.
+
+    An item's score is the sum of its item-to-item weights over the user's items. The log may have at most 20,000 items.
+    """
+
     name: str = "ease"
+    """The name by which a scenario chooses this model."""
     l2: Positive = 250.0
+    """The ridge penalty on the item-to-item weights."""
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
+        # The items x items matrix is held as float64 and as float32.
         return 12 * min(n_items, _MOST_ITEMS) ** 2
 
     def build(self) -> "EASE":
@@ -24,13 +32,16 @@ class EASESettings(ModelSettings):
 
 
 class EASE(Model):
+    """A model that multiplies a user's row of consumed items by an items x items matrix of weights."""
+
     scores_depend_on_user_alone = True
 
     def __init__(self, settings: EASESettings) -> None:
         self.settings = settings
 
     def fit(self, training: Training) -> None:
-        if (n_items := training.events.n_items) > _MOST_ITEMS:
+        n_items = training.events.n_items
+        if n_items > _MOST_ITEMS:
             raise InputError(
                 f"ease inverts an items x items matrix, and takes at most {_MOST_ITEMS:,} items; the log has "
                 f"{n_items:,}. Set data.top_items, or choose another model."
@@ -39,7 +50,7 @@ class EASE(Model):
         self._weights = _item_weights(self._histories, self.settings.l2)
 
     def update(self, training: Training, epochs: int) -> None:
-        """A user whose events have left the training window is still scored from them."""
+        """Fit again, but keep scoring users from their events that have left the training window."""
         earlier = self._histories
         self.fit(training)
         earlier.resize(self._histories.shape)
@@ -50,7 +61,9 @@ class EASE(Model):
 
 
 def _item_weights(pairs: sparse.csr_array, l2: float) -> Floats:
-    by_user, n_items = pairs.astype(np.float64), pairs.shape[1]
+    """Return the items x items regression weights, with a zero diagonal, for a users x items matrix of booleans."""
+    n_items = pairs.shape[1]
+    by_user = pairs.astype(np.float64)
     by_item = by_user.T.tocsr()
     gram = np.empty((n_items, n_items))
     for rows in blocks(n_items, n_items):

@@ -1,4 +1,4 @@
-"""What the offline study and the loop ask of a model."""
+"""The interface of a model: what it learns from, what it must do, and how a scenario describes it."""
 
 from __future__ import annotations
 
@@ -17,51 +17,61 @@ from simrec.ranking import Holdout, Query
 
 @dataclass(frozen=True)
 class Training:
-    """All that a model may know."""
+    """Everything that a model may learn from. Users and items are indices from 0, not the log's own ids."""
 
     events: Events
+    """The training events, oldest first. Some users and items may have none."""
     groups: Groups
+    """The item groups: their `names`, and their `members` as an items x groups array of booleans."""
     rng: np.random.Generator
+    """The source of all of the model's random numbers. With any other, runs cannot be repeated."""
     validation: Holdout | None = None
-    """Events that are not among `events`. Without them there is no early stopping."""
+    """Held-out events, which are not among `events`. Without them there is no early stopping."""
     features: Features = field(default_factory=Features)
+    """`users[name]` and `items[name]` are a sparse matrix for each feature column. By default there are none."""
     impressions: Impressions | None = None
     """The lists that were shown in the loop so far, where `simulation.impressions` keeps them."""
     round: int = 0
-    """The one that is about to be served; 0 offline."""
+    """The round that is about to be served, or 0 offline."""
     audience: Any = None
-    """A supplied audience with its true tastes, for an oracle alone."""
+    """A supplied audience with its true tastes. Only an oracle, a model that may see the truth, gets it."""
 
     @property
     def matrix(self) -> sparse.csr_array:
-        """Users x items: the number of events, as float32."""
+        """The number of events of each user with each item, as a users x items matrix of float32."""
         return self.events.matrix()
-
-    def as_seen_by(self, model: Model) -> Training:
-        """Anonymous events add to popularity, but say nothing about anyone."""
-        return replace(self, events=self.events.signed_in()) if model.personal else self
-
-    def of_first_items(self, n_items: int) -> Training:
-        """Without the items from that index on, which have no events."""
-        events, features, availability = self.events, self.features, self.events.availability
-        if availability:
-            kept = availability.items < n_items
-            availability = Availability(availability.items[kept], availability.opens[kept], availability.closes[kept])
-        columns = {name: matrix[:n_items] for name, matrix in features.items.items()}
-        return replace(
-            self,
-            events=replace(events, n_items=n_items, availability=availability),
-            groups=Groups(self.groups.names, self.groups.members[:n_items]),
-            features=replace(features, items=columns, item_ids=features.item_ids[:n_items]),
-        )
 
     @property
     def item_ids(self) -> tuple[str, ...]:
         """The log's own id of each item."""
         return self.features.item_ids
 
+    def as_seen_by(self, model: Model) -> Training:
+        """Return this training without anonymous events if the model is personal, as they describe no one user."""
+        return replace(self, events=self.events.signed_in()) if model.personal else self
+
+    def of_first_items(self, n_items: int) -> Training:
+        """Return this training with only the first `n_items` items. The later items must have no events."""
+        availability = self.events.availability
+        if availability:
+            kept = availability.items < n_items
+            availability = Availability(availability.items[kept], availability.opens[kept], availability.closes[kept])
+        item_features = {name: matrix[:n_items] for name, matrix in self.features.items.items()}
+        return replace(
+            self,
+            events=replace(self.events, n_items=n_items, availability=availability),
+            groups=Groups(self.groups.names, self.groups.members[:n_items]),
+            features=replace(self.features, items=item_features, item_ids=self.item_ids[:n_items]),
+        )
+
 
 class Model(ABC):
+    """A model learns from a log of events, and scores every item for each row of a query.
+
+    A subclass must define `fit` and `score`. Checkpoints store its attributes, so those should be numbers, text,
+    arrays, CSR matrices, generators, or lists, dictionaries and simrec objects that hold these.
+    """
+
     epoch_kept: int | None = None
     """The epoch that early stopping chose, if it did."""
     scores_depend_on_user_alone: ClassVar[bool] = False
@@ -69,7 +79,7 @@ class Model(ABC):
 
     @property
     def personal(self) -> bool:
-        """Whether it learns about each user, so that a user whom it has not seen needs a fallback."""
+        """Whether the model learns about each user, so that a user whom it has not seen needs a fallback."""
         return True
 
     @property
@@ -79,6 +89,7 @@ class Model(ABC):
 
     @property
     def is_oracle(self) -> bool:
+        """Whether the model is given the true tastes of a supplied audience, in `Training.audience`."""
         return False
 
     @property
@@ -88,17 +99,35 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, training: Training) -> None:
-        """Learn from scratch."""
+        """Learn from scratch.
+
+        Args:
+            training: The events, and all else that the model may use. Other models share it, so do not change it.
+        """
 
     def update(self, training: Training, epochs: int) -> None:
-        """Continue on a log that has grown, perhaps by new users and items. By default, learn from scratch."""
+        """Continue training in a later round. By default, learn from scratch.
+
+        Args:
+            training: All events of the training window, and not only the new ones. There may be new users and items.
+            epochs: How many passes over the events to make, for a model that trains in passes.
+        """
         self.fit(training)
 
     @abstractmethod
     def score(self, query: Query) -> Floats:
-        """Return a new array with a row for each row of the query and a column for each item; higher is better."""
+        """Score every item for each row of a query.
+
+        Args:
+            query: The user of each row, with the row's time and the user's recent events.
+
+        Returns:
+            A new rows x items array of finite numbers, in which higher is better. It has a column for each item of
+            the latest training. The caller may overwrite it, and hides the items that are not candidates.
+        """
 
     def item_vectors(self) -> Floats | None:
+        """Return the items x dimensions array that the model has learned, or None if it has no such vectors."""
         return None
 
 
@@ -109,26 +138,33 @@ def has_own_update(model: object) -> bool:
 
 
 class ModelSettings(Settings):
+    """The keys of a policy's `model`, from which the model is built.
+
+    A subclass gives `name` a default, adds a field for each key, and defines `build`. Policies whose model settings
+    are equal share one fitted model.
+    """
+
     debiases: ClassVar[bool] = False
     """Whether the model sets out to treat the item groups alike."""
     is_random: ClassVar[bool] = False
     """Whether the model's scores are uniform random numbers, so that every candidate is as likely in every slot."""
 
     name: str
+    """The name of a built-in model, or the dotted path of a plug-in."""
 
     def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
-        """The columns of the user or item table that the model reads."""
+        """Return the names of the columns that the model reads from the user table or the item table."""
         return ()
 
     @property
     def needs_propensities(self) -> bool:
-        """Whether it weighs events by their chance of having been shown."""
+        """Whether the model weights events by their propensity: the probability that the item was shown."""
         return False
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
-        """The memory that a fit is sure to need."""
+        """Return a lower bound, in bytes, on the memory that a fit to a log of this size needs."""
         return 0
 
     @abstractmethod
     def build(self) -> Model:
-        """A model that has not been fitted."""
+        """Return a new model with these settings, which has not been fitted."""

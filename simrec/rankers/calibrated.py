@@ -1,4 +1,7 @@
-"""Steck's calibrated lists: greedy re-ranking toward each user's own mix of Blockbuster, Diverse and Niche items."""
+"""Steck's calibrated lists, which follow each user's own mix of Blockbuster, Diverse and Niche items.
+
+Those three item clusters divide the catalogue by popularity. A mix is the share of some items that is in each cluster.
+"""
 
 import numpy as np
 
@@ -12,16 +15,26 @@ _SMOOTHING = 0.01  # Steck's: the list's mix holds this much of the user's, whic
 
 
 class CalibratedSettings(RankerSettings):
+    """The calibrated ranker brings each list close to the user's own mix of popular and niche items.
+
+    It fills one slot at a time, and trades the model's scores against the distance between the shares of Blockbuster,
+    Diverse and Niche items in the list and in the user's training events.
+    """
+
     name: str = "calibrated"
+    """The name by which a scenario chooses this ranker."""
     weight: Share = 0.5
+    """How much the user's mix counts against the scores. With 0 the lists are those of `topk`, and with 1 they follow
+    the user's mix of item clusters alone."""
 
     def build(self) -> "Calibrated":
         return Calibrated(self)
 
 
 class Calibrated(Ranker):
-    """Each slot takes the item that maximises (1 - weight) x mean relevance - weight x KL(user's mix || list's).
+    """A ranker that fills each slot greedily, with the item that is best for the list so far.
 
+    It maximises (1 - weight) x mean relevance - weight x KL(user's mix || list's mix).
     Relevance is the score, scaled so that the user's best candidate has 1 and their average one 0.
     """
 
@@ -30,8 +43,10 @@ class Calibrated(Ranker):
 
     def observe(self, events: Events) -> None:
         clusters = cluster_items(events.item_counts())
-        self._members = [np.flatnonzero(clusters == index) for index in range(len(ITEM_CLUSTERS))]
-        counts = np.column_stack([events[clusters[events.items] == n].user_counts() for n in range(len(ITEM_CLUSTERS))])
+        numbers = range(len(ITEM_CLUSTERS))
+        self._members = [np.flatnonzero(clusters == number) for number in numbers]
+        event_clusters = clusters[events.items]
+        counts = np.column_stack([events[event_clusters == number].user_counts() for number in numbers])
         counts[~counts.any(axis=1)] = counts.sum(axis=0)  # a user without events has everyone's mix
         self._mixes = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
@@ -50,22 +65,33 @@ class Calibrated(Ranker):
 
 @kernel
 def _fill_greedily(scores: Floats, items: Ints, mixes: Floats, weight: float) -> Ints:
-    """`items` is users x clusters x k, best first. Ties go to the higher score, then to the lower item."""
-    n_users, n_clusters, k = items.shape
-    lists = np.full((n_users, k), NO_ITEM, np.int32)
-    for row in range(n_users):
-        spread, taken = _lead_of_best(scores[row]), np.zeros(n_clusters, np.int64)
+    """Return a list for each row. Ties go to the higher score, and then to the lower item.
+
+    Args:
+        scores: The rows x items scores, with minus infinity for items that are not candidates.
+        items: A rows x clusters x k array of each cluster's best candidates, best first.
+        mixes: The rows x clusters mix of each row's user.
+        weight: The weight of the divergence from that mix.
+    """
+    n_rows, n_clusters, k = items.shape
+    lists = np.full((n_rows, k), NO_ITEM, np.int32)
+    for row in range(n_rows):
+        scale = _relevance_scale(scores[row])
+        taken = np.zeros(n_clusters, np.int64)
         for slot in range(k):
-            best, chosen = (-np.inf, -np.inf, 0), -1
+            best = (-np.inf, -np.inf, 0)
+            chosen = -1
             for cluster in range(n_clusters):
                 item = items[row, cluster, taken[cluster]]
                 if item != NO_ITEM:
                     score = float(scores[row, item])
                     taken[cluster] += 1
-                    value = (1 - weight) * score / spread / (slot + 1) - weight * _divergence(mixes[row], taken)
+                    value = (1 - weight) * score / scale / (slot + 1) - weight * _divergence(mixes[row], taken)
                     taken[cluster] -= 1
-                    if (value, score, -int(item)) > best:
-                        best, chosen = (value, score, -int(item)), cluster
+                    sort_key = (value, score, -int(item))
+                    if sort_key > best:
+                        best = sort_key
+                        chosen = cluster
             if chosen >= 0:
                 lists[row, slot] = items[row, chosen, taken[chosen]]
                 taken[chosen] += 1
@@ -73,19 +99,25 @@ def _fill_greedily(scores: Floats, items: Ints, mixes: Floats, weight: float) ->
 
 
 @kernel
-def _lead_of_best(scores: Floats) -> float:
-    """Over the average candidate, or 1 where all are equal."""
-    best, total, count = -np.inf, 0.0, 0
+def _relevance_scale(scores: Floats) -> float:
+    """Return how far the best candidate's score is above the mean candidate's, or 1 where all are equal."""
+    best = -np.inf
+    total = 0.0
+    count = 0
     for score in scores:
         if score > -np.inf:
-            best, total, count = max(best, score), total + score, count + 1
+            best = max(best, score)
+            total += score
+            count += 1
     return best - total / count if count and best > total / count else 1.0
 
 
 @kernel
 def _divergence(mix: Floats, taken: Ints) -> float:
+    """Return KL(user's mix || list's mix), for a list that has taken this many items of each cluster."""
     total = 0.0
     for cluster, share in enumerate(mix):
         if share > 0:
-            total += share * np.log(share / ((1 - _SMOOTHING) * taken[cluster] / taken.sum() + _SMOOTHING * share))
+            list_share = (1 - _SMOOTHING) * taken[cluster] / taken.sum() + _SMOOTHING * share
+            total += share * np.log(share / list_share)
     return total

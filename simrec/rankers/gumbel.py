@@ -1,4 +1,8 @@
-"""The stochastic ranker: Plackett-Luce lists with weights exp(score / temperature)."""
+"""The Gumbel ranker, which draws lists at random and favours high scores.
+
+Adding Gumbel noise to score / temperature and taking the top k is the same as drawing k items without replacement, with
+weights exp(score / temperature). Such lists follow the Plackett-Luce distribution.
+"""
 
 import numpy as np
 
@@ -16,12 +20,22 @@ UNTUNED_TEMPERATURE = 1.0
 
 
 class GumbelSettings(RankerSettings):
+    """The Gumbel ranker draws each list at random from a pool of the user's best candidates.
+
+    Items are drawn without replacement, with probabilities in proportion to exp(score / temperature).
+    """
+
     lists = "drawn"
 
     name: str = "gumbel"
+    """The name by which a scenario chooses this ranker."""
     pool: Count = 100
+    """The number of best candidates from which a list is drawn. It must be at least the length of a list."""
     temperature: OrAuto[Positive] = "auto"
+    """How random the lists are: higher is more random. After each training, `auto` chooses the highest temperature that
+    stays within `accuracy_budget`."""
     accuracy_budget: OpenShare = 0.2
+    """The share of the hit rate on validation events that `temperature: auto` gives up, compared with `topk`."""
 
     @property
     def needs_validation(self) -> bool:
@@ -39,6 +53,8 @@ class GumbelSettings(RankerSettings):
 
 
 class Gumbel(Ranker):
+    """A ranker that adds Gumbel noise to the scores of each row's pool, and lists the top k."""
+
     def __init__(self, settings: GumbelSettings) -> None:
         self.settings = settings
         self.temperature = np.nan if settings.temperature == "auto" else settings.temperature
@@ -68,18 +84,21 @@ class Gumbel(Ranker):
         return lists
 
     def propensities(self, scorer: Scorer, query: Query, lists: Ints) -> Floats:
-        chances = np.empty(lists.shape)
+        propensities = np.empty(lists.shape)
         for start in range(0, len(query), _MOST_POOLS):
             rows = slice(start, start + _MOST_POOLS)
             pool = self._pool(scorer, query[rows], lists.shape[1])
-            chances[rows] = plackett_luce(tempered(pool.scores, self.temperature), places_in(pool.items, lists[rows]))
-        return chances
+            logits = tempered(pool.scores, self.temperature)
+            propensities[rows] = plackett_luce(logits, places_in(pool.items, lists[rows]))
+        return propensities
 
     def _pool(self, scorer: Scorer, query: Query, k: int) -> Ranked:
+        """Return the best candidates of each row, from which its list is drawn."""
         return top_items(scorer, query, min(self.settings.pool, max(query.n_items, k)))
 
 
 def draw_from_pool(pool: Ranked, k: int, temperature: float, rng: np.random.Generator) -> Ints:
+    """Return a rows x k array of items drawn from each row's pool, which ends in NO_ITEM where the pool runs out."""
     lists = np.empty((len(pool.items), k), np.int32)
     for rows in blocks(*pool.items.shape):
         places = gumbel_top_k(pool.scores[rows], k, temperature, rng)
@@ -88,5 +107,5 @@ def draw_from_pool(pool: Ranked, k: int, temperature: float, rng: np.random.Gene
 
 
 def gumbel_top_k(scores: Floats, k: int, temperature: float, rng: np.random.Generator) -> Ints:
-    """For each row of scores, k columns drawn without replacement. Minus infinity is never drawn."""
+    """Return k columns for each row of scores, drawn without replacement. Minus infinity is never drawn."""
     return best_columns(tempered(scores, temperature) + gumbel_noise(scores.shape, rng), k).items

@@ -1,4 +1,4 @@
-"""What the offline study and the loop ask of a ranker."""
+"""The interface of a ranker: what it must do, and how a scenario describes it."""
 
 from __future__ import annotations
 
@@ -13,44 +13,93 @@ from simrec.data import Events
 from simrec.ranking import Holdout, Query, Scorer
 
 Tuning = dict[str, float | str | None]
-"""What was chosen on validation events, by name."""
+"""The values that were chosen on validation events, such as a temperature, by name."""
 
 
 class Ranker(ABC):
+    """A ranker turns a model's scores into lists. A subclass must define `rank`.
+
+    A new ranker is built after each training of the model. It gets one call of `observe`, then one of `tune`, and then
+    makes lists.
+    """
+
     def observe(self, events: Events) -> None:  # noqa: B027 (most rankers have no use for them)
-        """See the events that the model was trained on."""
+        """See the training events of the users who were signed in."""
 
     def tune(self, scorer: Scorer, validation: Holdout | None, rng: np.random.Generator) -> Tuning:
-        """Adapt to a newly trained model."""
+        """Adapt to a newly trained model.
+
+        Args:
+            scorer: The model's function from a query to its rows x items scores.
+            validation: Events that the model was not trained on, or None if there are none.
+            rng: The source of all random numbers.
+
+        Returns:
+            The values that were chosen, by name, for the run's table of tuning.
+        """
         return {}
 
     @abstractmethod
     def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
-        """A list of k distinct candidates for each user, ending in NO_ITEM where they run out."""
+        """Make a list for each row of a query.
+
+        Args:
+            scorer: The model's function from a query to its rows x items scores. Call it through `top_items` or
+                `candidate_scores`, which work in blocks and hide the items that are not candidates.
+            query: The user, time and candidates of each row.
+            k: The length of a list.
+            rng: The source of all random numbers.
+
+        Returns:
+            A rows x k array of items. Each row holds distinct candidates, and ends in NO_ITEM where they run out.
+        """
 
     def propensities(self, scorer: Scorer, query: Query, lists: Ints) -> Floats:
-        """For a ranker that draws its lists: the probability that it puts each item of `lists` in that slot."""
+        """Return the probability that `rank` puts each item of `lists` in that slot.
+
+        Only a ranker whose settings have `lists = "drawn"` needs to define this.
+
+        Args:
+            scorer: The model's function from a query to its rows x items scores.
+            query: The user, time and candidates of each row.
+            lists: A rows x k array of items, which another policy may have made.
+
+        Returns:
+            A rows x k array of probabilities.
+        """
         raise NotImplementedError
 
 
 class RankerSettings(Settings):
+    """The keys of a policy's `ranker`, from which the ranker is built.
+
+    A subclass gives `name` a default, adds a field for each key, and defines `build`.
+    """
+
     lists: ClassVar[Literal["fixed", "drawn", "unknown"]] = "fixed"
-    """Whether equal scores always give equal lists. Drawn ones have `Ranker.propensities`."""
+    """How lists follow from scores. They are "fixed" if the same scores always give the same lists, "drawn" if they are
+    random and `Ranker.propensities` gives their probabilities, and otherwise "unknown"."""
 
     name: str
+    """The name of a built-in ranker, or the dotted path of a plug-in."""
 
     @property
     def needs_validation(self) -> bool:
+        """Whether `Ranker.tune` needs validation events."""
         return False
 
     @property
     def longest_list(self) -> float:
+        """The largest k that the ranker can serve."""
         return np.inf
 
     def depth(self, k: int) -> int:
-        """How long a list to ask for when quotas may pass items over. Its first k must be a list of k."""
+        """Return how long a list to ask for when quotas may skip some of its items.
+
+        The first k items of such a list must be distributed as a list of length k is.
+        """
         return k
 
     @abstractmethod
     def build(self) -> Ranker:
-        """A ranker that has not been tuned."""
+        """Return a new ranker with these settings, which has not been tuned."""

@@ -1,4 +1,4 @@
-"""Blocked top-k over each user's candidates, and the hit rate on held-out events."""
+"""What models and rankers build on: queries, candidates, histories, top-k lists and held-out events."""
 
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates

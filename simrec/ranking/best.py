@@ -12,14 +12,16 @@ _HIGHEST = 0x7F7FFFFF  # the bits of the largest finite float32
 
 
 class Ranked(NamedTuple):
-    """Best first. Where candidates run out, items are NO_ITEM and scores minus infinity."""
+    """The best candidates of some rows, best first. Both arrays are rows x k."""
 
     items: Ints
+    """Item indices. A row ends in NO_ITEM where its candidates run out."""
     scores: Floats
+    """The score of each item, or minus infinity for NO_ITEM."""
 
 
 def best_columns(scores: Floats, k: int) -> Ranked:
-    """The k largest entries above minus infinity in each row of a float32 block."""
+    """Return the columns and values of the k largest entries above minus infinity in each row of a float32 array."""
     if k <= _LONGEST_COUNTED:
         return Ranked(*_best_columns(scores, k))
     padded = np.pad(scores, ((0, 0), (0, max(k - scores.shape[1], 0))), constant_values=-np.inf)
@@ -30,21 +32,35 @@ def best_columns(scores: Floats, k: int) -> Ranked:
 
 @kernel
 def _best_columns(scores: Floats, k: int) -> tuple[Ints, Floats]:
-    """A row is folded into lanes. What k lanes' peaks reach, k entries reach, so only those lanes are searched."""
+    """Find each row's k largest entries without sorting the row.
+
+    Column c belongs to lane c % n_lanes, and a lane's peak is its largest entry. If k peaks reach some floor, so do the
+    k largest entries, and only the lanes of those peaks need to be searched.
+
+    The filters below write every element and advance a count only for those that pass, because a branch would often be
+    mispredicted. Unsigned indices spare numba its check for negative ones.
+    """
     n_columns = scores.shape[1]
     columns = np.full((len(scores), k), NO_ITEM, np.int32)
     values = np.full((len(scores), k), -np.inf, np.float32)
     n_lanes = min(n_columns, 64 * (1 + int(np.sqrt(k * n_columns) / 48)))
-    peaks, lanes = np.empty(n_lanes, np.float32), np.empty(n_lanes + 1, np.uint32)
-    found, found_values = np.empty(n_columns + 1, np.uint32), np.empty(n_columns + _PADDING, np.float32)
+    peaks = np.empty(n_lanes, np.float32)
+    lanes = np.empty(n_lanes + 1, np.uint32)
+    found = np.empty(n_columns + 1, np.uint32)
+    found_values = np.empty(n_columns + _PADDING, np.float32)
     ranks = np.empty(n_columns + _PADDING, np.int32)
     for row in range(len(scores)):
         entries = scores[row]
-        _fold(entries, peaks)
-        floor, n_searched = _reached_by(peaks, k), 0
+        _find_peaks(entries, peaks)
+        floor = _floor_reached_by(peaks, k)
+
+        # List the lanes whose peak reaches the floor.
+        n_searched = 0
         for lane in range(n_lanes):
             lanes[n_searched] = lane
             n_searched += peaks[lane] >= floor
+
+        # List the columns in those lanes that reach it, in ascending order.
         n_found = 0
         for start in range(0, n_columns, n_lanes):
             while n_searched and start + lanes[n_searched - 1] >= n_columns:
@@ -53,24 +69,32 @@ def _best_columns(scores: Floats, k: int) -> tuple[Ints, Floats]:
                 column = np.uint32(start + lanes[index])
                 found[np.uint32(n_found)] = column
                 n_found += entries[column] >= floor
-        n_kept, n_ties = 0, 0
+
+        # Of the entries that equal the floor, only the first k can matter.
+        n_kept = 0
+        n_ties = 0
         for index in range(n_found):
             value = entries[found[index]]
-            found[n_kept], found_values[n_kept] = found[index], value
+            found[n_kept] = found[index]
+            found_values[n_kept] = value
             n_ties += value == floor
             n_kept += (value > floor) | (n_ties <= k)
+
+        # Put each entry in the slot of its rank.
         _count_ranks(found_values, n_kept, ranks)
         for index in range(n_kept):
             slot = np.uint32(ranks[index])
             while slot < k and columns[row, slot] != NO_ITEM:  # an equal one came first
                 slot = np.uint32(slot + 1)
             if slot < k:
-                columns[row, slot], values[row, slot] = found[index], found_values[index]
+                columns[row, slot] = found[index]
+                values[row, slot] = found_values[index]
     return columns, values
 
 
 @kernel
-def _fold(entries: Floats, peaks: Floats) -> None:
+def _find_peaks(entries: Floats, peaks: Floats) -> None:
+    """Fill `peaks` with the largest entry of each lane."""
     for lane in range(len(peaks)):
         peaks[lane] = entries[lane]
     for start in range(len(peaks), len(entries), len(peaks)):
@@ -80,16 +104,23 @@ def _fold(entries: Floats, peaks: Floats) -> None:
 
 
 @kernel
-def _reached_by(peaks: Floats, k: int) -> Any:
-    """A finite floor that k or a few more of the peaks reach, or all that are finite."""
+def _floor_reached_by(peaks: Floats, k: int) -> Any:
+    """Return a finite float32 that k or a few more of the peaks reach, or that all finite peaks reach if they are few.
+
+    It is found by bisection over the floats' bits.
+    """
     bits = peaks.view(np.int32)
-    low, high = np.int32(_HIGHEST), np.int32(-_HIGHEST)
+    low = np.int32(_HIGHEST)
+    high = np.int32(-_HIGHEST)
     for lane in range(len(bits)):
         key = _ordered(bits[lane])
-        low, high = min(low, key), max(high, key)
-    below, above = max(int(low), -_HIGHEST), int(high) + 1
+        low = min(low, key)
+        high = max(high, key)
+    below = max(int(low), -_HIGHEST)
+    above = int(high) + 1
     while above - below > 1:
-        middle, count = np.int32((below + above) >> 1), np.int32(0)
+        middle = np.int32((below + above) >> 1)
+        count = np.int32(0)
         for lane in range(len(bits)):
             count = np.int32(count + (_ordered(bits[lane]) >= middle))
         if count < k:
@@ -105,17 +136,18 @@ def _reached_by(peaks: Floats, k: int) -> Any:
 
 @kernel
 def _ordered(bits: Any) -> Any:
-    """A float's bits as a whole number of the same order."""
+    """Turn a float's bits into an integer, such that the integers are in the same order as the floats."""
     return np.int32(-(bits & 0x7FFFFFFF)) if bits < 0 else bits
 
 
 @kernel
 def _count_ranks(values: Floats, n_values: int, ranks: Ints) -> None:
-    """How many are larger than each. Unlike a sort, counting has no branch to mispredict."""
+    """Fill `ranks` with the number of larger values. Unlike a sort, counting has no branch to mispredict."""
     padded = (n_values + _PADDING - 1) // _PADDING * _PADDING
     for index in range(padded):
         ranks[index] = 0
     for rival in range(0, n_values, 2):
-        first, second = values[rival], values[rival + 1] if rival + 1 < n_values else np.float32(-np.inf)
+        first = values[rival]
+        second = values[rival + 1] if rival + 1 < n_values else np.float32(-np.inf)
         for index in range(padded):
             ranks[index] += np.int32(first > values[index]) + np.int32(second > values[index])

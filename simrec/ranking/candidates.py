@@ -1,4 +1,4 @@
-"""The one notion of what a user may still be offered, for lists, negatives and choice alike."""
+"""Candidates: the items that a user may still get. Lists, negatives and the users' own choices all draw on them."""
 
 from __future__ import annotations
 
@@ -13,55 +13,65 @@ from simrec.data import Availability, Events
 
 @dataclass(frozen=True)
 class Candidates:
-    """A row for each user: the items on offer at that row's moment, but for the few that are hidden from it."""
+    """The items that each of some rows may get. A row stands for a user, or for one visit of a user.
+
+    An item is a candidate if it is available at the row's time, is not hidden from the row, and is not barred.
+    """
 
     hidden: sparse.csr_array
+    """A rows x items matrix that is true for the items that a row may not get, usually because they were consumed."""
     availability: Availability | None = None
+    """When each item is available, or None if all always are."""
     moments: Floats | None = None
-    """Needed where there is an offer."""
+    """The time of each row, which `at` sets. It is needed where there is an `availability`."""
     barred: Bools | None = None
-    """Items that a policy's rules, or a test's design, keep from a ranker."""
+    """A mask of the items that a policy's rules, or an A/B test's design, keep from every row."""
 
     @classmethod
     def unconsumed(cls, events: Events) -> Candidates:
-        """Anonymous visitors have no history."""
+        """Return a row for each user, with the items that they consumed hidden. None is hidden from anonymous users."""
         return cls(events.signed_in().pairs(), events.availability)
 
     def __len__(self) -> int:
         return self.hidden.shape[0]
 
     def __getitem__(self, rows: Ints | Bools | slice) -> Candidates:
+        """Return the candidates of the rows that some indices, a mask or a slice select."""
         places = np.arange(len(self))[rows]
-        starts, items = _rows(self.hidden.indptr, self.hidden.indices, places)
+        starts, items = _pick_rows(self.hidden.indptr, self.hidden.indices, places)
         hidden = sparse.csr_array((np.ones(len(items), bool), items, starts), shape=(len(places), self.n_items))
         return replace(self, hidden=hidden, moments=None if self.moments is None else self.moments[places])
 
     @property
     def n_items(self) -> int:
+        """The number of items in the catalogue, whether they are candidates or not."""
         return self.hidden.shape[1]
 
-    def at(self, moments: Floats | float) -> Candidates:
-        return replace(self, moments=np.full(len(self), moments, np.float64))
+    def at(self, times: Floats | float) -> Candidates:
+        """Return these candidates at one time for each row, or at the same time for all."""
+        return replace(self, moments=np.full(len(self), times, np.float64))
 
     def without(self, rows: Ints, items: Ints) -> Candidates:
+        """Return these candidates with items[n] also hidden from rows[n], for each n."""
         return replace(self, hidden=self.hidden + Events(rows, items, len(self), self.n_items).pairs())
 
     def available_shares(self) -> Floats:
-        """For each item, the share of the rows at whose moment it is on offer."""
+        """Return, for each item, the share of the rows at whose time it is available."""
         if self.availability is None:
             return np.ones(self.n_items)
-        return self.availability.counts(self._moments()) / max(len(self), 1)
+        return self.availability.counts(self._times()) / max(len(self), 1)
 
     def users_per_item(self) -> Ints:
-        """For how many rows each item is a candidate."""
+        """Return, for each item, the number of rows for which it is available and not hidden. `barred` is ignored."""
         items = self.hidden.indices
         if self.availability is None:
             return len(self) - np.bincount(items, minlength=self.n_items)
-        available = self.availability.holds(items, np.repeat(self._moments(), np.diff(self.hidden.indptr)))
-        return self.availability.counts(self._moments()) - np.bincount(items[available], minlength=self.n_items)
+        times = np.repeat(self._times(), np.diff(self.hidden.indptr))
+        available = self.availability.holds(items, times)
+        return self.availability.counts(self._times()) - np.bincount(items[available], minlength=self.n_items)
 
     def sizes(self) -> Ints:
-        """How many candidates each row has."""
+        """Return the number of candidates of each row."""
         if self.availability is None and self.barred is None:
             return self.n_items - np.diff(self.hidden.indptr).astype(np.int64)
         sizes = np.empty(len(self), np.int64)
@@ -72,30 +82,37 @@ class Candidates:
         return sizes
 
     def barring(self, items: Bools) -> Candidates:
+        """Return these candidates without the items that a mask selects."""
         return replace(self, barred=items if self.barred is None else items | self.barred)
 
     def mask(self, block: Floats, rows: slice, fill: float) -> None:
-        """In a block that covers `rows`, overwrite whatever is not a candidate."""
-        _fill(block, self.hidden.indptr[rows.start : rows.stop + 1], self.hidden.indices, fill)
+        """Overwrite the entries of the items that are not candidates.
+
+        Args:
+            block: An array with one row for each of `rows`, and a column for each item. It is changed in place.
+            rows: The rows that the block covers, with both a start and a stop.
+            fill: The value to write.
+        """
+        _fill_hidden(block, self.hidden.indptr[rows.start : rows.stop + 1], self.hidden.indices, fill)
         self.mask_unavailable(block, rows, fill)
         if self.barred is not None:
             block[:, self.barred] = fill
 
     def mask_unavailable(self, block: Floats, rows: slice, fill: float) -> None:
-        if self.availability is not None:
-            availability = self.availability
-            _fill_outside(
-                block, self._moments()[rows], availability.starts, availability.opens, availability.closes, fill
-            )
+        """Overwrite the entries of the items that are unavailable at each row's time. The arguments are `mask`'s."""
+        availability = self.availability
+        if availability is not None:
+            times = self._times()[rows]
+            _fill_unavailable(block, times, availability.starts, availability.opens, availability.closes, fill)
 
-    def _moments(self) -> Floats:
+    def _times(self) -> Floats:
         assert self.moments is not None
         return self.moments
 
 
 @kernel
-def _rows(starts: Ints, columns: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """A round picks rows hundreds of times, and scipy takes twice as long."""
+def _pick_rows(starts: Ints, columns: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Return the starts and columns of some rows of a CSR matrix. scipy takes twice as long, and rounds do it often."""
     new_starts = np.zeros(len(rows) + 1, starts.dtype)
     for place, row in enumerate(rows):
         new_starts[place + 1] = new_starts[place] + starts[row + 1] - starts[row]
@@ -107,20 +124,22 @@ def _rows(starts: Ints, columns: Ints, rows: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _fill(block: Floats, starts: Ints, columns: Ints, fill: float) -> None:
+def _fill_hidden(block: Floats, starts: Ints, columns: Ints, fill: float) -> None:
+    """Write `fill` wherever the CSR matrix with these starts and columns has an entry."""
     for row in range(len(block)):
         for index in range(starts[row], starts[row + 1]):
             block[row, columns[index]] = fill
 
 
 @kernel
-def _fill_outside(block: Floats, moments: Floats, starts: Ints, opens: Floats, closes: Floats, fill: float) -> None:
+def _fill_unavailable(block: Floats, times: Floats, starts: Ints, opens: Floats, closes: Floats, fill: float) -> None:
+    """Write `fill` wherever the row's time is in none of the item's windows, which begin at `starts[item]`."""
     available = np.zeros(block.shape[1], np.bool_)
     for row in range(len(block)):
-        if row == 0 or moments[row] != moments[row - 1]:
+        if row == 0 or times[row] != times[row - 1]:
             for item in range(block.shape[1]):
                 available[item] = False
                 for window in range(starts[item], starts[item + 1]):
-                    available[item] |= (opens[window] <= moments[row]) & (moments[row] <= closes[window])
+                    available[item] |= (opens[window] <= times[row]) & (times[row] <= closes[window])
         for item in range(block.shape[1]):
             block[row, item] = block[row, item] if available[item] else np.float32(fill)

@@ -18,7 +18,7 @@ class RecentEvents(NamedTuple):
     items: Ints
     """Item indices. A row ends in -1 where its user has fewer than n events."""
     times: Floats
-    """On the log's scale of time, and NaN where there is no event."""
+    """The time of each event on the log's scale, or NaN where there is no event. A log without times gives 0."""
 
 
 class _EventsByUser:
@@ -46,10 +46,11 @@ class History:
 
     @classmethod
     def of(cls, log: Events) -> History:
+        """Return the history that a log holds. Events with equal times keep the log's order."""
         return cls(_EventsByUser(log))
 
     def followed_by(self, users: Ints, items: Ints, time: float) -> History:
-        """Return this history with further events, which come after all of its own."""
+        """Return this history with further events, in which users[n] consumed items[n]. They follow the whole log."""
         return replace(self, _visits=(*self._visits, (users, items, time)))
 
     def latest(self, users: Ints, n: int, until: Floats | None = None, lengths: Ints | None = None) -> RecentEvents:
@@ -60,18 +61,23 @@ class History:
             n: The number of columns.
             until: For each row, the time after which events are not known yet.
             lengths: For each row, how many of the user's events in the log are known.
+
+        Returns:
+            Two rows x n arrays, with the latest event first.
         """
         deadlines = np.full(len(users), np.inf) if until is None else until
         unlimited = np.full(len(users), np.iinfo(np.int64).max)
-        recent = RecentEvents(np.full((len(users), n), NO_ITEM, np.int32), np.full((len(users), n), np.nan))
-        rows = users.astype(np.int64)
+        items = np.full((len(users), n), NO_ITEM, np.int32)
+        times = np.full((len(users), n), np.nan)
+        users = users.astype(np.int64)
         if self._visits:
-            _append_latest(*self._round.arrays, rows, deadlines, unlimited, *recent)
-        _append_latest(*self._log.arrays, rows, deadlines, unlimited if lengths is None else lengths, *recent)
-        return recent
+            _append_latest(*self._round.arrays, users, deadlines, unlimited, items, times)
+        _append_latest(*self._log.arrays, users, deadlines, unlimited if lengths is None else lengths, items, times)
+        return RecentEvents(items, times)
 
     @cached_property
     def _round(self) -> _EventsByUser:
+        """The events that `followed_by` has added."""
         users = np.concatenate([users for users, _, _ in self._visits])
         items = np.concatenate([items for _, items, _ in self._visits])
         times = np.concatenate([np.full(len(items), time) for _, items, time in self._visits])
@@ -91,6 +97,8 @@ def _append_latest(
 ) -> None:
     """Fill the free columns of each row with its user's known events, the latest first."""
     for row, user in enumerate(users):
+        if user >= len(starts) - 1:  # the user joined after these events
+            continue
         first = starts[user]
         n_known = np.searchsorted(times[first : starts[user + 1]], deadlines[row], side="right")
         event = first + min(n_known, lengths[row]) - 1

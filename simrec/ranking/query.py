@@ -47,7 +47,7 @@ class Query:
         return len(self.users)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> Query:
-        """Return the query of some rows."""
+        """Return the query of the rows that some indices, a mask or a slice select."""
         lengths = None if self._history_lengths is None else self._history_lengths[rows]
         if not isinstance(rows, slice):
             return Query(self.users[rows], self.candidates[rows], self.history, lengths)
@@ -79,7 +79,7 @@ class Query:
         events that are being tested are never among them. In the loop, those of the user's earlier visits in the same
         round are, with the query's own time.
         """
-        history = self.history or _no_history(int(self.users.max(initial=0)) + 1, self.n_items)
+        history = _empty_history(self.n_items) if self.history is None else self.history
         return history.latest(self.users, n, self.times, self._history_lengths)
 
     def barring(self, items: Bools) -> Query:
@@ -87,6 +87,6 @@ class Query:
         return Query(self.users, self.candidates.barring(items), self.history, self._history_lengths)
 
 
-def _no_history(n_users: int, n_items: int) -> History:
+def _empty_history(n_items: int) -> History:
     nothing = np.zeros(0, np.int32)
-    return History.of(Events(nothing, nothing, n_users, n_items))
+    return History.of(Events(nothing, nothing, 0, n_items))

@@ -1,4 +1,4 @@
-"""The best items of each user, block by block."""
+"""The best candidates of each row of a query. Rows are scored in blocks, so that no users x items matrix is held."""
 
 from collections.abc import Callable, Iterator
 
@@ -12,35 +12,43 @@ from simrec.ranking.query import Query
 _MOST_REMEMBERED = 30_000_000  # entries of rankings
 
 Scorer = Callable[[Query], Floats]
-"""From a query to a new rows x items array of scores, which the caller may overwrite."""
+"""A function from a query to a new rows x items array of scores, which the caller may overwrite."""
 
 
 class _Remembering:
-    """A Scorer whose rankings are kept, for a round in which a user's candidates change only by growing fewer.
+    """A scorer whose rankings are cached, for a round in which a user's candidates change only by growing fewer.
 
-    Most visits are then served from the ranking that was made when the lists were measured.
+    Most visits are then served from the ranking that was made when the lists were measured. A ranking is made again
+    when its user's number of hidden items has changed.
     """
 
     def __init__(self, scorer: Scorer, users: Ints) -> None:
-        self._scorer, self._rows = scorer, np.zeros(users.max() + 1, np.int32)
-        self._rows[users], self._n_users = np.arange(len(users)), len(users)
+        self._scorer = scorer
+        self._n_users = len(users)
+        self._row_of_user = np.zeros(users.max() + 1, np.int32)
+        self._row_of_user[users] = np.arange(len(users))
+        # For each length of list: how many items were hidden from each user when they were ranked, and the rankings.
         self._by_length: dict[int, tuple[Ints, Ranked]] = {}
 
     def __call__(self, query: Query) -> Floats:
         return self._scorer(query)
 
     def top(self, query: Query, k: int) -> Ranked:
-        users = query.users
-        candidates = query.candidates
+        """Return the k best candidates of each row, from the cache where it is up to date."""
         if self._n_users * k > _MOST_REMEMBERED:
             return top_items(self._scorer, query, k)
         if k not in self._by_length:
-            self._by_length[k] = np.full(self._n_users, -1), _unfilled(self._n_users, k)
-        (were_hidden, kept), rows, n_hidden = self._by_length[k], self._rows[users], np.diff(candidates.hidden.indptr)
-        if len(anew := np.flatnonzero(were_hidden[rows] != n_hidden)):
-            kept.items[rows[anew]], kept.scores[rows[anew]] = top_items(self._scorer, query[anew], k)
-            were_hidden[rows] = n_hidden
-        return Ranked(kept.items.take(rows, axis=0), kept.scores.take(rows, axis=0))
+            self._by_length[k] = (np.full(self._n_users, -1), _unfilled(self._n_users, k))
+        n_hidden_before, cached = self._by_length[k]
+        rows = self._row_of_user[query.users]
+        n_hidden = np.diff(query.candidates.hidden.indptr)
+        stale = np.flatnonzero(n_hidden_before[rows] != n_hidden)
+        if len(stale):
+            fresh = top_items(self._scorer, query[stale], k)
+            cached.items[rows[stale]] = fresh.items
+            cached.scores[rows[stale]] = fresh.scores
+            n_hidden_before[rows] = n_hidden
+        return Ranked(cached.items.take(rows, axis=0), cached.scores.take(rows, axis=0))
 
 
 def remembering(scorer: Scorer, users: Ints) -> Scorer:
@@ -49,7 +57,7 @@ def remembering(scorer: Scorer, users: Ints) -> Scorer:
 
 
 def widened(scorer: Scorer, n_items: int) -> Scorer:
-    """With a column for the items that its model has yet to hear of, and which are not on offer."""
+    """Return a scorer with `n_items` columns. Items that the model does not know, as they have yet to arrive, get 0."""
 
     def score(query: Query) -> Floats:
         scores = scorer(query)
@@ -63,7 +71,7 @@ def _unfilled(n_users: int, k: int) -> Ranked:
 
 
 def rank_discounts(k: int) -> Floats:
-    """1 / log2(rank + 1), for ranks 1 to k."""
+    """Return 1 / log2(rank + 1) for the ranks 1 to k."""
     return 1 / np.log2(np.arange(2, k + 2))
 
 
@@ -89,7 +97,9 @@ def top_items(scorer: Scorer, query: Query, k: int) -> Ranked:
 
 @kernel
 def _all_finite(scores: Floats) -> bool:
-    entries, faults = scores.ravel(), np.float32(0)
+    """Return whether every score is finite. Zero times NaN or infinity is NaN, and this sum vectorises."""
+    entries = scores.ravel()
+    faults = np.float32(0)
     for index in range(len(entries)):
         faults += entries[index] * np.float32(0)
     return bool(faults == 0)

@@ -12,29 +12,37 @@ from simrec.models.interface import Training
 
 
 class ImplicitModel:
-    """Its factor models score by a dot product, and its neighbour models by summing over a user's items."""
+    """A plug-in that wraps a model of the `implicit` library.
+
+    The library's factor models score by a dot product, and its neighbour models by summing similarities over a user's
+    items. Either way, the scores are the product of a matrix with a row for each user and one with a column for each
+    item.
+    """
 
     def __init__(self, factory: Callable[..., Any], options: dict[str, Any]) -> None:
-        self._factory, self._options = factory, options
-        self._made(seed=0)
+        self._factory = factory
+        self._options = options
+        self._new_model(seed=0)  # so that wrong options are reported before the run
 
-    def _made(self, seed: int) -> Any:
-        # Threads would make results differ from run to run.
-        ours = {"random_state": seed, "num_threads": 1, "use_gpu": False}
+    def _new_model(self, seed: int) -> Any:
+        """Return an unfitted model that is seeded and runs on one thread, so that its results can be repeated."""
+        repeatable = {"random_state": seed, "num_threads": 1, "use_gpu": False}
         accepted = inspect.signature(self._factory).parameters
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of BLAS threads, which tasks limit
-            return self._factory(**{key: value for key, value in ours.items() if key in accepted} | self._options)
+        defaults = {key: value for key, value in repeatable.items() if key in accepted}
+        # The library warns about BLAS threads, which simrec's tasks already limit.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return self._factory(**(defaults | self._options))
 
     def fit(self, training: Training) -> None:
-        model, counts = self._made(int(training.rng.integers(2**31))), sparse.csr_matrix(training.matrix)
+        model = self._new_model(seed=int(training.rng.integers(2**31)))
+        counts = sparse.csr_matrix(training.matrix)
+        has_factors = hasattr(model, "user_factors")
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Method expects CSR")  # of a conversion that it makes itself
-            warnings.filterwarnings("ignore", category=RuntimeWarning)  # of users and items without events
-            model.fit(counts if hasattr(model, "user_factors") else counts.astype(float), show_progress=False)
-        if hasattr(model, "user_factors"):
-            self._users, self._items = model.user_factors, model.item_factors.T
-        else:
-            self._users, self._items = counts, model.similarity
+            warnings.filterwarnings("ignore", "Method expects CSR")  # about a conversion that it makes itself
+            warnings.filterwarnings("ignore", category=RuntimeWarning)  # about users and items without events
+            model.fit(counts if has_factors else counts.astype(float), show_progress=False)
+        self._user_rows = model.user_factors if has_factors else counts
+        self._item_columns = model.item_factors.T if has_factors else model.similarity
 
     def score(self, users: Ints) -> Floats:
-        return self._users[users] @ self._items
+        return self._user_rows[users] @ self._item_columns

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simrec.core.arrays import Floats
 from simrec.core.plugins import Adapter, PluginSettings
@@ -16,6 +17,8 @@ _SCORES_COMPARED = 100
 
 
 class PluginModelSettings(ModelSettings, PluginSettings):
+    """A model of your own, named by the dotted path of its class. Any further keys are passed to that class."""
+
     kind = "model"
     methods = ("fit",)
 
@@ -24,20 +27,23 @@ class PluginModelSettings(ModelSettings, PluginSettings):
         return (given,) if isinstance(given, str) else tuple(map(str, given))
 
     def instance(self) -> Any:
+        """Return a new object of the user's class, or a wrapper if it is a model of the `implicit` library."""
         if self.name.startswith("implicit."):
             target = self.target
             with self.guarded("being made"):
                 return ImplicitModel(target, self.options)
-        made = super().instance()
-        if not any(callable(getattr(made, name, None)) for name in ("score", "score_query")):
+        plugin = super().instance()
+        if not any(callable(getattr(plugin, name, None)) for name in ("score", "score_query")):
             raise self.fault("has no method score; a model needs fit, and score or score_query")
-        return made
+        return plugin
 
     def build(self) -> "PluginModel":
         return PluginModel(self)
 
 
 class PluginModel(Adapter, Model):
+    """A model that passes each call on to a plug-in, and checks what comes back."""
+
     @property
     def continues(self) -> bool:
         return has_own_update(self.plugin)
@@ -65,31 +71,41 @@ class PluginModel(Adapter, Model):
             self.fit(training)
 
     def score(self, query: Query) -> Floats:
-        users = query.users
-        takes_queries = hasattr(self.plugin, "score_query")
-        with self.settings.guarded("score_query" if takes_queries else "score"):
-            # Picking rows by number copies them, so that a plug-in cannot change the caller's arrays.
-            given = (
-                self.plugin.score_query(query[np.arange(len(query))])
-                if takes_queries
-                else self.plugin.score(users.copy())
-            )
-            exact = np.asarray(given.toarray() if hasattr(given, "toarray") else given)
-            with np.errstate(over="ignore"):
-                scores = exact.astype(np.float32)
-        if scores.shape != (expected := (len(users), self._n_items)):
+        original = self._plugin_scores(query)
+        with self.settings.guarded(self._scoring_method), np.errstate(over="ignore"):
+            scores = original.astype(np.float32)
+        expected = (len(query), self._n_items)
+        if scores.shape != expected:
             raise self.settings.fault(f"gave scores of shape {scores.shape}, and not users x items, {expected}")
         if not np.isfinite(scores).all():
             what = "NaN" if np.isnan(scores).any() else "an infinite score; simrec itself hides consumed items"
             raise self.settings.fault(f"gave {what}")
-        if len(users) and exact.dtype != np.float32:
-            best = np.unique(exact[0])[-_SCORES_COMPARED:]
-            if 2 * len(np.unique(best.astype(np.float32))) <= len(best) > 3:
-                raise self.settings.fault("gave scores that float32 cannot tell apart; centre them, or take their log")
+        if len(query) and original.dtype != np.float32 and _tie_as_float32(original[0]):
+            raise self.settings.fault("gave scores that float32 cannot tell apart; centre them, or take their log")
         return scores
+
+    @property
+    def _scoring_method(self) -> str:
+        return "score_query" if hasattr(self.plugin, "score_query") else "score"
+
+    def _plugin_scores(self, query: Query) -> NDArray[Any]:
+        """Return the plug-in's scores as a dense array. It is given copies, so it cannot change the caller's arrays."""
+        with self.settings.guarded(self._scoring_method):
+            if self._scoring_method == "score_query":
+                given = self.plugin.score_query(query[np.arange(len(query))])  # picking rows by number copies them
+            else:
+                given = self.plugin.score(query.users.copy())
+            return np.asarray(given.toarray() if hasattr(given, "toarray") else given)
+
+
+def _tie_as_float32(scores: NDArray[Any]) -> bool:
+    """Return whether rounding to float32 leaves at most half of one row's best scores distinct."""
+    best = np.unique(scores)[-_SCORES_COMPARED:]
+    n_left = len(np.unique(best.astype(np.float32)))
+    return len(best) > 3 and 2 * n_left <= len(best)
 
 
 def _own_copy(training: Training) -> Training:
-    """What a plug-in changes in place must not reach the other policies."""
+    """Return a copy without validation events, so that what a plug-in changes in place reaches no other policy."""
     own = copy.deepcopy(replace(training, validation=None, audience=None))
     return replace(own, rng=training.rng, audience=training.audience)

@@ -1,4 +1,4 @@
-"""Bayesian personalised ranking."""
+"""Bayesian personalised ranking (BPR)."""
 
 import numpy as np
 
@@ -9,35 +9,45 @@ from simrec.models.factor.training import FactorModel, FactorSettings
 
 
 class BPRSettings(FactorSettings):
+    """Bayesian personalised ranking learns to score each consumed item above items that the user has not consumed.
+
+    The score is the dot product of a user's vector and an item's vector.
+    """
+
     name: str = "bpr"
+    """The name by which a scenario chooses this model."""
     dim: Count = 20
+    """The number of dimensions of each user's and each item's vector."""
     learning_rate: Positive = 0.01
+    """The learning rate of the Adam optimiser."""
     l2: NonNegative = 5.0
+    """The L2 penalty. Training minimises the loss summed over the log + `l2` / 2 x the squared norm of the
+    parameters."""
 
     def build(self) -> "BPR":
         return BPR(self)
 
 
 class BPR(FactorModel[BPRSettings]):
-    """A dot product, under -log sigmoid(consumed item's score - negative's score)."""
+    """A dot-product model whose loss for each negative is -log sigmoid(consumed item's score - negative's score)."""
 
     def gradients(self, scores: Floats, items: Ints) -> Floats:
-        return _balanced(sigmoid(_leads(scores)), items)
+        return _balance(sigmoid(_margins(scores)), items)
 
 
 @kernel
-def _leads(scores: Floats) -> Floats:
-    """scores - scores[:, :1], at which numpy is slow when rows are so short."""
-    leads = np.empty_like(scores)
+def _margins(scores: Floats) -> Floats:
+    """Return scores - scores[:, :1]. numpy is slow at this when rows are so short."""
+    margins = np.empty_like(scores)
     for row in range(len(scores)):
         for slot in range(scores.shape[1]):
-            leads[row, slot] = scores[row, slot] - scores[row, 0]
-    return leads
+            margins[row, slot] = scores[row, slot] - scores[row, 0]
+    return margins
 
 
 @kernel
-def _balanced(gradients: Floats, items: Ints) -> Floats:
-    """The consumed item is pulled up as far as its negatives are pushed down."""
+def _balance(gradients: Floats, items: Ints) -> Floats:
+    """Set the consumed item's gradient to minus the sum of its negatives', and that of empty slots to 0, in place."""
     for row in range(len(gradients)):
         total = np.float32(0)
         for slot in range(1, gradients.shape[1]):

@@ -1,4 +1,4 @@
-"""Drawing items that a user has not consumed."""
+"""Sampling of negatives: items that a user has not consumed, which training contrasts with those that they have."""
 
 from typing import Any
 
@@ -7,37 +7,59 @@ import numpy as np
 from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.ranking import Candidates
 
-_TRIES = 32  # rejected draws before the exact, slower way takes over
+_MOST_REJECTIONS = 32  # in a row, before the exact but slower method takes over
 _PROPOSALS = 1024
 
 
 class NegativeSampler:
-    """Independent draws among each user's candidates, in proportion to the items' weights."""
+    """A sampler that draws independently among each user's candidates, in proportion to the items' weights.
+
+    It proposes items from the whole catalogue, and rejects those that are not candidates.
+    """
 
     def __init__(self, candidates: Candidates, weights: Floats | Ints) -> None:
-        self._hidden, self._offer = candidates.hidden, candidates.availability
+        """Prepare to draw from `candidates`, which has a row for each user, with one weight for each item."""
+        self._hidden = candidates.hidden
+        self._availability = candidates.availability
         self._weights = np.asarray(weights, dtype=np.float64)
         self._keep, self._alias = _alias_table(self._weights)
 
     def draw(self, users: Ints, n_each: int, rng: np.random.Generator, times: Floats | None = None) -> Ints:
-        """len(users) x n_each items on offer at `times`; NO_ITEM where none has weight. Fastest with users in order."""
-        hidden, availability = self._hidden, self._offer
-        windows = (
-            None if availability is None else (times, availability.starts, availability.opens, availability.closes)
+        """Draw negatives.
+
+        Args:
+            users: The user of each row. Drawing is fastest when they are sorted.
+            n_each: The number of negatives for each row.
+            rng: The source of the seed.
+            times: The time at which each row's negatives must be available. Needed if items have availability windows.
+
+        Returns:
+            A rows x n_each array of items, with NO_ITEM in the rows where no candidate has any weight.
+        """
+        hidden = self._hidden
+        availability = self._availability
+        windows = None
+        if availability is not None:
+            windows = (times, availability.starts, availability.opens, availability.closes)
+        seed = rng.integers(2**64, dtype=np.uint64)
+        return _draw(
+            users, n_each, hidden.indptr, hidden.indices, self._weights, self._keep, self._alias, windows, seed
         )
-        tables, seed = (self._weights, self._keep, self._alias), rng.integers(2**64, dtype=np.uint64)
-        return _draw(users, n_each, hidden.indptr, hidden.indices, *tables, windows, seed)
 
 
 @kernel
 def _alias_table(weights: Floats) -> tuple[Ints, Ints]:
-    """Walker's method: pick a cell evenly, then keep it, with a chance out of 2 ** 32, or take its alias."""
+    """Return the tables of Walker's alias method, which picks a cell uniformly, and then keeps it or takes its alias.
+
+    The first holds each cell's probability of being kept, times 2 ** 32. The second holds [cell, alias] for each cell.
+    """
     keep = weights * len(weights) / max(weights.sum(), 1e-300)
     alias = np.full(len(weights), np.argmax(weights))
     under = [cell for cell in range(len(keep)) if keep[cell] < 1]
     over = [cell for cell in range(len(keep)) if keep[cell] >= 1]
     while under and over:
-        short, donor = under.pop(), over[-1]
+        short = under.pop()
+        donor = over[-1]
         alias[short] = donor
         keep[donor] -= 1 - keep[short]
         if keep[donor] < 1:
@@ -58,35 +80,49 @@ def _draw(
     windows: Any,
     seed: np.uint64,
 ) -> Ints:
+    """Draw by rejection sampling. `starts` and `hidden` are the users x items matrix of hidden items in CSR form."""
     drawn = np.empty(len(users) * n_each, np.int32)
-    hidden_from = np.full(len(weights), -1, np.int32)
+    hidden_from = np.full(len(weights), -1, np.int32)  # for each item, the latest user who may not draw it
     # Proposals are made many at a time, so that none waits for the test of the last.
-    bits, proposals, n_used = np.empty(_PROPOSALS, np.uint64), np.empty(_PROPOSALS, np.uint32), _PROPOSALS
-    row, slot, tries = 0, 0, 0
+    bits = np.empty(_PROPOSALS, np.uint64)
+    proposals = np.empty(_PROPOSALS, np.uint32)
+    n_used = _PROPOSALS
+    row = 0
+    slot = 0
+    n_rejected = 0
     while row < len(users):
+        # Neighbouring rows of one user share the marking of that user's hidden items.
         user = users[row]
         while row < len(users) and users[row] == user:
             row += 1
         for index in range(starts[user], starts[user + 1]):
             hidden_from[np.uint32(hidden[np.uint32(index)])] = user
+
         while slot < row * n_each:
             if n_used == _PROPOSALS:
-                seed, n_used = _propose(keep, alias, seed, bits, proposals), 0
-            item, n_used = proposals[np.uint32(n_used)], n_used + 1
-            if tries == _TRIES:
+                seed = _propose(keep, alias, seed, bits, proposals)
+                n_used = 0
+            item = proposals[np.uint32(n_used)]
+            n_used += 1
+            if n_rejected == _MOST_REJECTIONS:
                 uniform = (bits[n_used - 1] >> np.uint64(11)) / 2**53
                 drawn[slot] = _draw_exactly(weights, hidden_from, user, windows, slot // n_each, uniform)
-                is_open = True
+                is_accepted = True
             else:
                 drawn[np.uint64(slot)] = item
-                is_open = (hidden_from[item] != user) & _on_offer(windows, slot // n_each, item)
-            slot, tries = slot + is_open, (tries + 1) * (1 - is_open)  # a branch would often be mispredicted
+                is_accepted = (hidden_from[item] != user) & _is_available(windows, slot // n_each, item)
+            # This is arithmetic because a branch would often be mispredicted.
+            slot += is_accepted
+            n_rejected = (n_rejected + 1) * (1 - is_accepted)
     return drawn.reshape(len(users), n_each)
 
 
 @kernel
 def _propose(keep: Ints, alias: Ints, seed: np.uint64, bits: Ints, proposals: Ints) -> np.uint64:
-    """Returns the next seed. The bits are SplitMix64's, which vectorises as calls to numpy's generator do not."""
+    """Fill `bits` with random numbers and `proposals` with the items that they pick, and return the next seed.
+
+    The generator is SplitMix64, because it vectorises and calls to numpy's generator do not.
+    """
     for index in range(len(bits)):
         seed += np.uint64(0x9E3779B97F4A7C15)
         mixed = (seed ^ (seed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -94,13 +130,14 @@ def _propose(keep: Ints, alias: Ints, seed: np.uint64, bits: Ints, proposals: In
         bits[index] = mixed ^ (mixed >> np.uint64(31))
     for index in range(len(bits)):
         cell = (bits[index] >> np.uint64(32)) * np.uint64(len(keep)) >> np.uint64(32)
-        proposals[index] = alias[cell, np.uint32(np.uint32(bits[index]) >= keep[cell])]
+        takes_alias = np.uint32(bits[index]) >= keep[cell]
+        proposals[index] = alias[cell, np.uint32(takes_alias)]
     return seed
 
 
 @kernel
-def _on_offer(windows: Any, row: int, item: int) -> bool:
-    """Where `windows` is None, the test is compiled away."""
+def _is_available(windows: Any, row: int, item: int) -> bool:
+    """Return whether the item is available at the row's time. Where `windows` is None, the test is compiled away."""
     if windows is None:
         return True
     times, starts, opens, closes = windows
@@ -112,12 +149,14 @@ def _on_offer(windows: Any, row: int, item: int) -> bool:
 
 @kernel
 def _draw_exactly(weights: Floats, hidden_from: Ints, user: int, windows: Any, row: int, uniform: float) -> int:
+    """Return the candidate that a uniform number picks from the cumulative weights, or NO_ITEM if there is none."""
     total = 0.0
     for item in range(len(weights)):
-        total += weights[item] if hidden_from[item] != user and _on_offer(windows, row, item) else 0.0
-    remaining, chosen = uniform * total, NO_ITEM
+        total += weights[item] if hidden_from[item] != user and _is_available(windows, row, item) else 0.0
+    remaining = uniform * total
+    chosen = NO_ITEM
     for item in range(len(weights)):
-        if hidden_from[item] != user and weights[item] > 0 and remaining >= 0 and _on_offer(windows, row, item):
+        if hidden_from[item] != user and weights[item] > 0 and remaining >= 0 and _is_available(windows, row, item):
             remaining -= weights[item]
             chosen = item
     return chosen

@@ -9,17 +9,18 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from simrec.core.arrays import Floats, Ints, kernel
+from simrec.core.arrays import Floats, Ints
 from simrec.core.settings import Count, NonNegative, OrAuto, Positive
 from simrec.data import Events
 from simrec.models.factor.embeddings import Embeddings
-from simrec.models.factor.kernels import add_pair_gradients, pair_scores
+from simrec.models.factor.kernels import add_pair_gradients, pair_scores, shuffle_into_batches
 from simrec.models.factor.negatives import NegativeSampler
 from simrec.models.interface import Model, ModelSettings, Training
 from simrec.ranking import Candidates, Query
 
 _STEPS_PER_EPOCH = 32
-_BATCH_LIMITS = (64, 8192)
+_SMALLEST_BATCH = 64
+_LARGEST_BATCH = 8192
 
 Power = Annotated[float, Field(ge=0, le=2, strict=True)]
 
@@ -35,18 +36,33 @@ def _default_min_epochs(settings: Mapping[str, Any]) -> int:
 
 
 class FactorSettings(ModelSettings):
+    """The keys that all factor models share. A factor model learns a vector for each user and each item."""
+
     dim: Count = 64
+    """The number of dimensions of each user's and each item's vector."""
     negatives: Count = 4
+    """The number of negatives for each event. A negative is an item that the user has not consumed, and is drawn anew
+    in each epoch."""
     negative_power: Power = 0.0
+    """Negatives are drawn in proportion to their number of events raised to this power, which is from 0 to 2. With 0
+    they are drawn uniformly, and with 1 in proportion to their popularity."""
     learning_rate: Positive
+    """The learning rate of the Adam optimiser."""
     l2: NonNegative
+    """The L2 penalty. Training minimises the loss summed over the log + `l2` / 2 x the squared norm of the
+    parameters."""
     batch_size: OrAuto[Count] = "auto"
+    """The number of events in a training step. `auto` is 1/32 of the log, but at least 64 and at most 8,192."""
     epochs: Count = 100
+    """The most passes over the log that a fit makes."""
     min_epochs: Count = Field(default_factory=_default_min_epochs)
+    """The first epoch that early stopping may keep. The default is 15, or 1 where `negative_power` is 1 or more."""
     patience: Count | None = 10
+    """Training stops after this many epochs without a better hit rate on validation events, and keeps the best epoch.
+    With `null` it never stops early."""
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
-        """A row has weights, a gradient and Adam's two moments."""
+        # Each number takes four bytes, and a row has weights, a gradient and Adam's two running averages.
         return 4 * (4 * self.dim * (n_users + n_items) + self.negatives * n_events)
 
 
@@ -54,7 +70,16 @@ _Settings = TypeVar("_Settings", bound=FactorSettings)
 
 
 class FactorModel(Model, Generic[_Settings]):
-    """Minimises the loss summed over all events + l2 / 2 x the squared norm of all rows."""
+    """A model whose score is the dot product of a user's row and an item's row. A subclass defines the loss.
+
+    Training minimises the loss summed over all events + l2 / 2 x the squared norm of all rows. It goes through batches,
+    each of which is two arrays. `users` has the user of each event. `items` is events x (1 + negatives): column 0 is
+    the consumed item, and the others are negatives, or NO_ITEM where the user has none.
+
+    Attributes:
+        users: The table of the users' rows.
+        items: The table of the items' rows.
+    """
 
     scores_depend_on_user_alone = True
 
@@ -67,7 +92,7 @@ class FactorModel(Model, Generic[_Settings]):
 
     @abstractmethod
     def gradients(self, scores: Floats, items: Ints) -> Floats:
-        """The loss's derivative in each score. Column 0 is the consumed item, the rest are negatives."""
+        """Return the gradient of the loss in each score of a batch. All three arrays are events x (1 + negatives)."""
 
     def fit(self, training: Training) -> None:
         """Train from scratch. Early stopping keeps the epoch, from `min_epochs` on, with the best hit rate."""
@@ -101,73 +126,77 @@ class FactorModel(Model, Generic[_Settings]):
         return self.items.weights[:, : self.settings.dim]
 
     def reset(self, training: Training) -> None:
+        """Forget all training, and make tables with no rows."""
         self.users = Embeddings(self.settings.dim)
         self.items = Embeddings(self.settings.dim)
 
     def grow(self, training: Training) -> None:
+        """Add rows for the users and items that are new in this training."""
         self.users.grow(training.events.n_users, training.rng)
         self.items.grow(training.events.n_items, training.rng)
 
     def negative_weights(self, events: Events) -> Floats:
+        """Return each item's weight in the sampling of negatives."""
         return events.item_rates() ** self.settings.negative_power
 
     def event_weights(self, events: Events) -> Floats | None:
-        """None where all count alike."""
+        """Return each event's weight in the loss, or None if all count alike."""
         return None
 
     def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
         """Train, and yield the number of each epoch as it ends."""
-        events, rng = training.events, training.rng
-        events = events[events.order_by_user()]
-        starts = np.concatenate([[0], np.cumsum(events.user_counts())]).astype(np.int32)
-        # As they stand: the sampler minds neither their order nor repeats, and sorting would cost a tenth of an epoch.
-        had = sparse.csr_array((np.ones(len(events), bool), events.items, starts), (events.n_users, events.n_items))
-        sampler = NegativeSampler(Candidates(had, events.availability), self.negative_weights(events))
-        size = self.settings.batch_size
-        if size == "auto":
-            size = int(np.clip(len(events) // _STEPS_PER_EPOCH, *_BATCH_LIMITS))
-        logged, weights = events, self.event_weights(events)
+        rng = training.rng
+        logged = training.events[training.events.order_by_user()]
+        sampler = NegativeSampler(_unconsumed(logged), self.negative_weights(logged))
+        batch_size = self._batch_size(len(logged))
+        weights = self.event_weights(logged)
         for epoch in range(1, n_epochs + 1):
-            if weights is not None:  # an event of weight 2.3 is taken twice, and a third time with chance 0.3
-                events = logged[np.repeat(np.arange(len(logged)), (weights + rng.random(len(logged))).astype(int))]
+            events = logged if weights is None else _resampled(logged, weights, rng)
             negatives = sampler.draw(events.users, self.settings.negatives, rng, events.times)
-            users, items = _deal(events.users, events.items, negatives, rng.random(len(events)), size)
-            for start in range(0, len(events), size):
-                batch = users[start : start + size], items[start : start + size]
-                self.add_gradients(*batch)
-                self.step(*batch, len(batch[0]) / len(events))
+            uniforms = rng.random(len(events))
+            users, items = shuffle_into_batches(events.users, events.items, negatives, uniforms, batch_size)
+            for start in range(0, len(events), batch_size):
+                batch_users = users[start : start + batch_size]
+                batch_items = items[start : start + batch_size]
+                self.add_gradients(batch_users, batch_items)
+                self.step(batch_users, batch_items, len(batch_users) / len(events))
             self.end_epoch()
             yield epoch
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
-        pairs = (self.users.weights, self.items.weights, users, items)
-        gradients = self.gradients(pair_scores(*pairs), items)
-        add_pair_gradients(*pairs, gradients, self.users.gradient, self.items.gradient)
+        """Add the gradient of a batch's loss to the tables' gradients."""
+        user_rows = self.users.weights
+        item_rows = self.items.weights
+        scores = pair_scores(user_rows, item_rows, users, items)
+        gradients = self.gradients(scores, items)
+        add_pair_gradients(user_rows, item_rows, users, items, gradients, self.users.gradient, self.items.gradient)
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
+        """Apply the gradients of a batch that holds this share of the epoch's events."""
         self.users.step(users, self.settings.learning_rate, self.settings.l2, epoch_share)
         self.items.step(items, self.settings.learning_rate, self.settings.l2, epoch_share)
 
     def end_epoch(self) -> None:
-        """Get ready to score."""
+        """Get ready to score, after an epoch's last step."""
+
+    def _batch_size(self, n_events: int) -> int:
+        if self.settings.batch_size == "auto":
+            return int(np.clip(n_events // _STEPS_PER_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH))
+        return self.settings.batch_size
 
 
-@kernel
-def _deal(users: Ints, positives: Ints, negatives: Ints, uniforms: Floats, size: int) -> tuple[Ints, Ints]:
-    """Deal events into random batches, laid end to end. Each stays in user order, which the cache rewards."""
-    dealt_users = np.empty_like(users)
-    dealt_items = np.empty((len(users), 1 + negatives.shape[1]), np.int32)
-    next_free = np.arange(0, len(users), size)
-    batches = np.empty(len(users), np.uint32)
-    for start in next_free:
-        batches[start : start + size] = start // size
-    for event in range(len(users)):  # Fisher and Yates's shuffle; numpy's is several times slower
-        other = np.uint64(uniforms[event] * (event + 1))
-        batches[event], batches[other] = batches[other], batches[event]
-    for event, batch in enumerate(batches):
-        place = np.uint64(next_free[batch])
-        next_free[batch] += 1
-        dealt_users[place], dealt_items[place, 0] = users[event], positives[event]
-        for slot in range(negatives.shape[1]):
-            dealt_items[place, 1 + slot] = negatives[event, slot]
-    return dealt_users, dealt_items
+def _unconsumed(events: Events) -> Candidates:
+    """Return each user's unconsumed items, from events that are sorted by user.
+
+    Unlike `Candidates.unconsumed`, this leaves a user's items unsorted and repeated. The sampler of negatives does not
+    mind, and sorting them would cost a tenth of an epoch.
+    """
+    starts = np.concatenate([[0], np.cumsum(events.user_counts())]).astype(np.int32)
+    consumed = sparse.csr_array((np.ones(len(events), bool), events.items, starts), (events.n_users, events.n_items))
+    return Candidates(consumed, events.availability)
+
+
+def _resampled(events: Events, weights: Floats, rng: np.random.Generator) -> Events:
+    """Repeat events by their weights. One of weight 2.3 is taken twice, and a third time with probability 0.3."""
+    repeats = (weights + rng.random(len(events))).astype(int)
+    return events[np.repeat(np.arange(len(events)), repeats)]

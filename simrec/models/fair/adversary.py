@@ -9,76 +9,102 @@ from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, kernel
 from simrec.core.exponentials import sigmoid
 from simrec.models.factor.embeddings import ONLY_ROW, Embeddings
 
-_KNOTS = 96
-# A plain ReLU that stops firing never learns again. Over the rounds whole layers would go, and the debiasing with them.
+_KNOTS = 96  # the points of the grid of scores
+# A plain ReLU that stops firing never learns again. Over the rounds whole layers would die, which ends the debiasing.
 _LEAK = np.float32(0.1)
 
 
 class Network:
-    """A perceptron with leaky ReLUs. It is so small that torch would spend most of a step on bookkeeping."""
+    """A multi-layer perceptron with leaky ReLUs. It is so small that torch would spend most of a step on bookkeeping.
+
+    Attributes:
+        parameters: A table with one row, which holds each layer's matrix and then its biases.
+    """
 
     def __init__(self, widths: tuple[int, ...], rng: np.random.Generator) -> None:
         self._widths = widths
-        starts = [rng.uniform(-1, 1, (n_in + 1) * n_out) / np.sqrt(n_in) for n_in, n_out in pairwise(widths)]
-        self.parameters = Embeddings(sum(map(len, starts)))
+        initial = [rng.uniform(-1, 1, (n_in + 1) * n_out) / np.sqrt(n_in) for n_in, n_out in pairwise(widths)]
+        self.parameters = Embeddings(sum(map(len, initial)))
         self.parameters.grow(1, rng, deviation=0)
-        self.parameters.weights[0] = np.concatenate(starts)
+        self.parameters.weights[0] = np.concatenate(initial)
 
     def layers(self, table: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Each layer's matrix and biases, as views of the parameters' weights or gradient."""
-        rest = table[0]
+        """Yield each layer's matrix and biases, as views of `parameters.weights` or `parameters.gradient`."""
+        start = 0
         for n_in, n_out in pairwise(self._widths):
-            layer, rest = rest[: (n_in + 1) * n_out].reshape(-1, n_out), rest[(n_in + 1) * n_out :]
+            stop = start + (n_in + 1) * n_out
+            layer = table[0, start:stop].reshape(-1, n_out)
             yield layer[:-1], layer[-1]
+            start = stop
 
     def forward(self, inputs: Floats) -> list[Floats]:
-        """What goes into each layer, and then the logits."""
+        """Return the input of each layer, and then the logits. Each is an examples x width array."""
         values = [inputs]
         for matrix, biases in self.layers(self.parameters.weights):
             sums = values[-1] @ matrix + biases
-            values.append(sums if len(values) == len(self._widths) - 1 else np.maximum(sums, _LEAK * sums))
+            is_last = len(values) == len(self._widths) - 1
+            values.append(sums if is_last else np.maximum(sums, _LEAK * sums))
         return values
 
     def backward(self, values: list[Floats], gradients: Floats) -> None:
-        """Set the gradient, from the loss's slope in each logit."""
-        layers = zip(values, self.layers(self.parameters.weights), self.layers(self.parameters.gradient), strict=False)
-        for inputs, (matrix, _), (of_matrix, of_biases) in reversed(list(layers)):
-            of_matrix[:], of_biases[:] = inputs.T @ gradients, gradients.sum(axis=0)
+        """Set the parameters' gradient, from the result of `forward` and the gradient of the loss in each logit."""
+        weights = self.layers(self.parameters.weights)
+        weight_gradients = self.layers(self.parameters.gradient)
+        layers = list(zip(values[:-1], weights, weight_gradients, strict=True))
+        for inputs, (matrix, _), (matrix_gradient, bias_gradient) in reversed(layers):
+            matrix_gradient[:] = inputs.T @ gradients
+            bias_gradient[:] = gradients.sum(axis=0)
             gradients = gradients @ matrix.T * np.maximum(np.sign(inputs), _LEAK)
 
 
 class Adversary:
-    """Its input is one number, so it is evaluated on a grid of scores and interpolated between them.
+    """A classifier that learns to guess an item's groups from a score of that item.
 
-    A step then costs the same for any size of batch.
+    Its input is one number, so the network is evaluated only at evenly spaced scores, the knots, and interpolated
+    between them. The network then costs the same for any size of batch.
+
+    Attributes:
+        members: An items x groups array, with 1 where the item is in the group and 0 elsewhere.
     """
 
     def __init__(self, members: Bools, hidden: tuple[int, ...], rng: np.random.Generator) -> None:
-        self.members, self.network = members.astype(np.float32), Network((1, *hidden, members.shape[1]), rng)
+        self.members = members.astype(np.float32)
+        self.network = Network((1, *hidden, members.shape[1]), rng)
 
-    def play(self, scores: Floats, items: Ints) -> Floats:
-        """Set the network's gradient on a batch, and return its loss's slope in each score.
+    def backpropagate(self, scores: Floats, items: Ints) -> Floats:
+        """Set the network's gradient on a batch, and return the gradient of its loss in each score.
 
-        The loss is cross-entropy with one sigmoid a group, averaged so that groups count equally.
+        The loss is cross-entropy with one sigmoid a group, averaged so that groups count equally. `items` has the item
+        of each score, or NO_ITEM.
         """
-        low, high = float(scores.min()), float(scores.max())
+        low = float(scores.min())
+        high = float(scores.max())
         if not np.isfinite(high - low):
-            return scores * np.nan  # diverged; ranking says so
+            return scores * np.nan  # training has diverged, which is reported when lists are made
         spacing = max(high - low, 1e-3) / (_KNOTS - 1)
-        positions, flat_items = ((scores - low) / spacing).ravel(), items.ravel()
+        positions = ((scores - low) / spacing).ravel()
+        flat_items = items.ravel()
         weights = self._item_weights(flat_items)
         mass, member_mass = _spread_over_knots(positions, flat_items, weights, self.members)
 
-        *_, logits = values = self.network.forward(low + spacing * np.arange(_KNOTS, dtype=np.float32)[:, None])
+        knots = low + spacing * np.arange(_KNOTS, dtype=np.float32)[:, None]
+        values = self.network.forward(knots)
+        logits = values[-1]
         self.network.backward(values, mass[:, None] * sigmoid(logits) - member_mass)
-        loss_of_outsider = np.logaddexp(0, logits).sum(axis=1)  # being in a group subtracts its logit
-        rises = (np.diff(each, axis=0) / spacing for each in (loss_of_outsider, logits))
-        return _slopes(positions, flat_items, weights, self.members, *rises).reshape(scores.shape)
+
+        # This is the loss of an item in no group. Being in a group subtracts that group's logit.
+        base_loss = np.logaddexp(0, logits).sum(axis=1)
+        base_gradients = np.diff(base_loss, axis=0) / spacing
+        logit_gradients = np.diff(logits, axis=0) / spacing
+        gradients = _score_gradients(positions, flat_items, weights, self.members, base_gradients, logit_gradients)
+        return gradients.reshape(scores.shape)
 
     def step(self, learning_rate: float) -> None:
+        """Apply the network's gradient."""
         self.network.parameters.step(ONLY_ROW, learning_rate, l2=0.0, epoch_share=1.0)
 
     def _item_weights(self, items: Ints) -> Floats:
+        """Return the weight of an example of each item, such that every group has the same total in this batch."""
         counts = np.bincount(items + 1, minlength=len(self.members) + 1)[1:]  # the shift drops NO_ITEM
         group_counts = counts.astype(np.float32) @ self.members
         return self.members @ (1 / np.maximum(group_counts, 1)) / len(group_counts)
@@ -86,7 +112,11 @@ class Adversary:
 
 @kernel
 def _spread_over_knots(positions: Floats, items: Ints, weights: Floats, members: Floats) -> tuple[Floats, Floats]:
-    """The weight of the examples at each knot: of all, and of each group's members."""
+    """Split each example's weight between the two nearest knots. `positions` are the scores in units of knots.
+
+    Returns:
+        The weight at each knot, and a knots x groups array of the weight of each group's members.
+    """
     mass = np.zeros(_KNOTS, np.float32)
     member_mass = np.zeros((_KNOTS, members.shape[1]), np.float32)
     for index, item in enumerate(items):
@@ -103,20 +133,21 @@ def _spread_over_knots(positions: Floats, items: Ints, weights: Floats, members:
 
 
 @kernel
-def _slopes(
+def _score_gradients(
     positions: Floats,
     items: Ints,
     weights: Floats,
     members: Floats,
-    outsider_rise: Floats,
-    logit_rise: Floats,
+    base_gradients: Floats,
+    logit_gradients: Floats,
 ) -> Floats:
+    """Return the gradient of the loss in each example's score, from the gradients between each two knots."""
     gradients = np.zeros(len(items), np.float32)
     for index, item in enumerate(items):
         if item != NO_ITEM:
             knot = min(int(positions[index]), _KNOTS - 2)
-            rise = outsider_rise[knot]
+            gradient = base_gradients[knot]
             for group in range(members.shape[1]):
-                rise -= members[item, group] * logit_rise[knot, group]
-            gradients[index] = weights[item] * rise
+                gradient -= members[item, group] * logit_gradients[knot, group]
+            gradients[index] = weights[item] * gradient
     return gradients

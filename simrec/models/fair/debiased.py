@@ -1,4 +1,8 @@
-"""What DPR and the regularised baselines share: a BPR start, trained on with each user's scores normalised."""
+"""What DPR and the regularised models share. They start as BPR, and then train on with two more terms in the loss.
+
+One term measures the bias between item groups. The other, the KL term, keeps each user's scores near a standard normal
+distribution: it is the Kullback-Leibler divergence from a normal distribution with the scores' mean and variance.
+"""
 
 from typing import Generic, TypeVar
 
@@ -10,31 +14,40 @@ from simrec.models.factor.bpr import BPR, BPRSettings
 from simrec.models.factor.kernels import add_rows
 from simrec.models.interface import Training
 
-# Below this the KL term weight_blocks no harder. A newcomer's scores start with little variance, and an unbounded pull
-# would swamp Adam's memory of their events.
+# Below this variance the KL term's gradient grows no further. A new user's scores start with little variance, and an
+# unbounded gradient would swamp their events in Adam's running averages.
 _LEAST_VARIANCE = 0.5
 
 
 class DebiasedSettings(BPRSettings):
+    """The keys of the models that start as BPR, and are then trained further to treat the item groups alike."""
+
     debiases = True
 
-    # The BPR start runs its course. On a skewed log early stopping can keep one that ranks by popularity
-    # alone, and debiasing never recovers the users' tastes from that.
     patience: Count | None = None
+    """The BPR start stops after this many epochs without a better hit rate on validation events. With `null` it never
+    stops early. On a skewed log, early stopping can keep a start that ranks by popularity alone, and debiasing never
+    recovers the users' tastes from that."""
     epochs: Count = 30
+    """The most passes over the log that the BPR start makes."""
     learning_rate: Positive = 0.02
+    """The learning rate of the Adam optimiser: for all vectors in the BPR start, and for the users' afterwards."""
 
     alpha: NonNegative
+    """The weight of the measure of bias in the loss."""
     beta: NonNegative
+    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
     debias_learning_rate: Positive = 0.005
+    """The learning rate of the item vectors in the epochs after the BPR start."""
     debias_epochs: Count = 20
+    """The number of epochs after the BPR start, in the first fit."""
 
 
 _Settings = TypeVar("_Settings", bound=DebiasedSettings)
 
 
 class Debiased(BPR, Generic[_Settings]):
-    """Each (user, item, negative) costs its BPR loss + alpha x a measure of bias + beta x the user's KL term."""
+    """A model whose loss for each negative is BPR's + alpha x a measure of bias + beta x the user's KL term."""
 
     settings: _Settings
 
@@ -44,12 +57,15 @@ class Debiased(BPR, Generic[_Settings]):
     def fit(self, training: Training) -> None:
         start = BPR(self.settings)
         start.fit(training)
-        self.users, self.items, self.epoch_kept = start.users, start.items, start.epoch_kept
+        self.users = start.users
+        self.items = start.items
+        self.epoch_kept = start.epoch_kept
         self.start_debiasing(training)
         self.update(training, self.settings.debias_epochs)
 
     def update(self, training: Training, epochs: int) -> None:
-        self._share_left, self._epochs = 1.0, epochs
+        self._share_left = 1.0
+        self._epochs = epochs
         super().update(training, epochs)
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
@@ -60,24 +76,31 @@ class Debiased(BPR, Generic[_Settings]):
         self.items.gradient += weight * for_items
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
-        """The rates fall to 0 over each stretch of training: at a steady rate the two players circle each other."""
-        settings, every_item = self.settings, np.arange(len(self.items.weights), dtype=np.int32)  # KL reaches all
+        """Apply the gradients with learning rates that fall to 0 over each `update`.
+
+        At a steady rate, the model and its adversary would oscillate and never settle.
+        """
+        settings = self.settings
+        every_item = np.arange(len(self.items.weights), dtype=np.int32)  # the KL term has a gradient in all of them
         self.users.step(users, self._share_left * settings.learning_rate, settings.l2, epoch_share)
         self.items.step(every_item, self._share_left * settings.debias_learning_rate, settings.l2, epoch_share)
         self._share_left -= epoch_share / self._epochs
 
 
 def kl_gradients(user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:
-    """Of the sum over `user_rows` of KL(N(mean, variance of the user's scores) || N(0, 1)).
+    """Return the gradients, in the user rows and in the item rows, of the sum of these users' KL terms.
 
-    Both moments follow from the mean and covariance of the item rows, so no score is computed.
+    A user's term is KL(N(mean, variance of their scores) || N(0, 1)). The mean and variance follow from the mean and
+    covariance of the item rows, so no score is computed.
     """
     centre = item_rows.mean(axis=0)
     centred = item_rows - centre
-    for_users = user_rows @ (centred.T @ centred / len(item_rows))
+    covariance = centred.T @ centred / len(item_rows)
+    for_users = user_rows @ covariance
     variances = np.maximum(np.einsum("ud,ud->u", for_users, user_rows), _LEAST_VARIANCE)
-    spread_slopes = (1 - 1 / variances)[:, None]
-    for_users *= spread_slopes
+    variance_factors = (1 - 1 / variances)[:, None]
+    for_users *= variance_factors
     for_users += user_rows @ np.outer(centre, centre)
-    for_items = (user_rows @ centre) @ user_rows + centred @ (user_rows.T @ (spread_slopes * user_rows))
-    return for_users, for_items / len(item_rows)
+    through_means = (user_rows @ centre) @ user_rows
+    through_variances = centred @ (user_rows.T @ (variance_factors * user_rows))
+    return for_users, (through_means + through_variances) / len(item_rows)

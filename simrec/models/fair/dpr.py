@@ -13,36 +13,63 @@ from simrec.models.interface import Training
 
 
 class DPRSettings(DebiasedSettings):
+    """The keys of both kinds of debiased personalised ranking (DPR)."""
+
     sees_negatives: ClassVar[bool]
+    """Whether the adversary sees the scores of the negatives too, and not only those of the consumed items."""
 
     adversary_layers: tuple[Count, ...] = (50, 50, 50, 50)
+    """A list with the width of each hidden layer of the adversary, the network that guesses an item's groups from its
+    score."""
     adversary_learning_rate: Positive = 0.005
+    """The learning rate of the adversary."""
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
-        weights = sum(inputs * outputs for inputs, outputs in pairwise((100, *self.adversary_layers)))
-        return super().least_bytes(n_users, n_items, n_events) + 16 * weights
+        # The 100 stands for the adversary's grid of scores, at each of which the first layer has an output.
+        n_weights = sum(inputs * outputs for inputs, outputs in pairwise((100, *self.adversary_layers)))
+        return super().least_bytes(n_users, n_items, n_events) + 16 * n_weights
 
     def build(self) -> "DPR":
         return DPR(self)
 
 
 class DPRRSPSettings(DPRSettings):
+    """DPR-RSP is BPR, trained on so that an adversary cannot tell an item's groups from any of its scores.
+
+    DPR stands for debiased personalised ranking. RSP, ranking-based statistical parity, is its aim: the items of every
+    group are equally likely to be recommended.
+    """
+
     sees_negatives = True
 
     name: str = "dpr-rsp"
+    """The name by which a scenario chooses this model."""
     alpha: NonNegative = 1.3
+    """The weight of the adversary in the loss. Higher values trade more accuracy for less bias."""
     beta: NonNegative = 1.6
+    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
 
 
 class DPRREOSettings(DPRSettings):
+    """DPR-REO is BPR, trained on so that an adversary cannot tell a consumed item's groups from its score.
+
+    DPR stands for debiased personalised ranking. REO, ranking-based equal opportunity, is its aim: the items that a
+    user likes are equally likely to be recommended, whatever their group.
+    """
+
     sees_negatives = False
 
     name: str = "dpr-reo"
+    """The name by which a scenario chooses this model."""
     alpha: NonNegative = 4.0
+    """The weight of the adversary in the loss. Higher values trade more accuracy for less bias."""
     beta: NonNegative = 2.0
+    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
 
 
 class DPR(Debiased[DPRSettings]):
+    """A model that trains in turns with an adversary, and learns to raise that adversary's loss."""
+
     def start_debiasing(self, training: Training) -> None:
         self.adversary = Adversary(training.groups.members, self.settings.adversary_layers, training.rng)
 
@@ -53,8 +80,9 @@ class DPR(Debiased[DPRSettings]):
     def gradients(self, scores: Floats, items: Ints) -> Floats:
         gradients = super().gradients(scores, items)
         seen = slice(None) if self.settings.sees_negatives else slice(1)
-        n_triples = len(scores) * self.settings.negatives
-        gradients[:, seen] -= self.settings.alpha * n_triples * self.adversary.play(scores[:, seen], items[:, seen])
+        n_negatives = len(scores) * self.settings.negatives
+        adversary_gradients = self.adversary.backpropagate(scores[:, seen], items[:, seen])
+        gradients[:, seen] -= self.settings.alpha * n_negatives * adversary_gradients
         return gradients
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:

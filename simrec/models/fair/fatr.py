@@ -1,4 +1,4 @@
-"""Zhu, Hu and Caverlee's fairness-aware factorisation: groups get columns of their own, which scoring leaves out."""
+"""FATR, the model of Zhu, Hu and Caverlee's "Fairness-Aware Tensor-Based Recommendation"."""
 
 import numpy as np
 
@@ -11,20 +11,33 @@ from simrec.ranking import Query
 
 
 class FATRSettings(BPRSettings):
+    """FATR is BPR in which each item group has a dimension of its own, which scoring leaves out.
+
+    Those dimensions absorb what the groups explain. A penalty keeps the groups out of the other, free dimensions.
+    """
+
     debiases = True
 
     name: str = "fatr"
-    patience: Count | None = None  # the hit rate would stop it while the free columns still hold the groups
+    """The name by which a scenario chooses this model."""
+    dim: Count = 20
+    """The number of free dimensions of each user's and each item's vector. Each item group adds one more."""
+    patience: Count | None = None
+    """Training stops after this many epochs without a better hit rate on validation events. With `null` it never stops
+    early. The hit rate tends to peak while the free dimensions still tell the groups apart."""
     epochs: Count = 50
+    """The most passes over the log that a fit makes."""
     learning_rate: Positive = 0.02
+    """The learning rate of the Adam optimiser."""
     alpha: NonNegative = 0.03
+    """The weight of the penalty that keeps the groups out of the free dimensions."""
 
     def build(self) -> "FATR":
         return FATR(self)
 
 
 class FATR(BPR):
-    """Each (user, item, negative) costs its BPR loss + alpha x |G'Q / items|^2.
+    """A model whose loss for each negative is BPR's + alpha x |G'Q / items|^2.
 
     G holds the group indicators, and Q the `dim` free columns of the items.
     """
@@ -50,4 +63,5 @@ class FATR(BPR):
         self.items.gradient[:, : self.settings.dim] += indicators @ (2 * weight * (indicators.T @ free))
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
-        super().step(users, np.arange(len(self.items.weights), dtype=np.int32), epoch_share)  # the penalty reaches all
+        every_item = np.arange(len(self.items.weights), dtype=np.int32)  # the penalty has a gradient in all of them
+        super().step(users, every_item, epoch_share)

@@ -1,4 +1,4 @@
-"""The DPR paper's simpler rivals: the measure of bias is the mean squared gap between two groups' mean scores."""
+"""Simpler rivals of DPR, whose measure of bias is the mean squared gap between two groups' mean scores."""
 
 import numpy as np
 
@@ -10,31 +10,53 @@ from simrec.models.interface import Training
 
 
 class RegRSPSettings(DebiasedSettings):
+    """Reg-RSP is BPR, trained on with a penalty on the gaps between the item groups' mean scores.
+
+    It aims at ranking-based statistical parity (RSP): the items of every group are equally likely to be recommended.
+    """
+
     name: str = "reg-rsp"
+    """The name by which a scenario chooses this model."""
     alpha: NonNegative = 20.0
+    """The weight of the penalty on the gaps between the groups' mean scores."""
     beta: NonNegative = 0.1
+    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
 
     def build(self) -> "RegRSP":
         return RegRSP(self)
 
 
 class RegREOSettings(DebiasedSettings):
+    """Reg-REO is BPR, trained on with a penalty on the gaps between the item groups' mean scores of consumed items.
+
+    It aims at ranking-based equal opportunity (REO): the items that a user likes are equally likely to be recommended,
+    whatever their group.
+    """
+
     name: str = "reg-reo"
+    """The name by which a scenario chooses this model."""
     alpha: NonNegative = 0.5
+    """The weight of the penalty on the gaps between the groups' mean scores."""
     beta: NonNegative = 2.0
+    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
 
     def build(self) -> "RegREO":
         return RegREO(self)
 
 
 class _Regularised(Debiased[DebiasedSettings]):
+    """A debiased model that keeps the groups' `members` as an items x groups array of 0 and 1."""
+
     def grow(self, training: Training) -> None:
         super().grow(training)
         self.members = training.groups.members.astype(np.float32)
 
 
 class RegRSP(_Regularised):
-    """Over all pairs. A group's mean score is then the mean user's score for the group's mean item."""
+    """A model that penalises the gaps between groups over all pairs of a user and an item.
+
+    A group's mean score is then the mean user's score for the group's mean item, so no pair needs to be scored.
+    """
 
     def grow(self, training: Training) -> None:
         super().grow(training)
@@ -46,23 +68,26 @@ class RegRSP(_Regularised):
         shares /= shares.sum()
         mean_user = shares @ self.users.weights[users]
         weight = self.settings.alpha * len(users) * self.settings.negatives
-        gradients = weight * gap_slopes(self.items.weights @ mean_user, self.members)
+        gradients = weight * _gap_gradients(self.items.weights @ mean_user, self.members)
         add_rows(self.users.gradient, users, np.outer(shares, gradients @ self.items.weights), 1.0)
         self.items.gradient += np.outer(gradients, mean_user)
 
 
 class RegREO(_Regularised):
-    """Over the consumed pairs of each batch."""
+    """A model that penalises the gaps between groups over the consumed items of each batch."""
 
     def gradients(self, scores: Floats, items: Ints) -> Floats:
         gradients = super().gradients(scores, items)
         weight = self.settings.alpha * len(scores) * self.settings.negatives
-        gradients[:, 0] += weight * gap_slopes(scores[:, 0], self.members[items[:, 0]])
+        gradients[:, 0] += weight * _gap_gradients(scores[:, 0], self.members[items[:, 0]])
         return gradients
 
 
-def gap_slopes(scores: Floats, members: Floats) -> Floats:
-    """Of the mean, over pairs of groups with a score, of the squared gap between their mean scores."""
+def _gap_gradients(scores: Floats, members: Floats) -> Floats:
+    """Return the gradient, in each score, of the mean squared gap between two groups' mean scores.
+
+    `members` is scores x groups. Groups that have no score are left out.
+    """
     sizes = members.sum(axis=0)
     if np.count_nonzero(sizes) < 2:
         return np.zeros_like(scores)
