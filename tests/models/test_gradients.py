@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
-from helpers import events_of, groups_of
+from helpers import events_of, groups_of, scores_of
 from scipy import sparse
 from torch.nn import functional
 
@@ -14,7 +14,9 @@ from simrec.models import MODELS, Training
 from simrec.models.factor.embeddings import Embeddings
 from simrec.models.fair.adversary import Adversary, Network
 
-N_USERS, N_ITEMS, DIM = 7, 12, 5
+N_USERS = 7
+N_ITEMS = 12
+DIM = 5
 GROUPS = groups_of(range(7), range(5, 10), [1, 9], n_items=N_ITEMS)  # some items in several, some in none
 FEATURES = Features(
     {"u": sparse.random_array((N_USERS, 3), density=0.6, format="csr", rng=0)},
@@ -54,7 +56,9 @@ def test_fm_gradients():
         learned = [*range(DIM), bias_column]
         np.testing.assert_allclose(table.gradient[:, learned], leaf.grad[:, learned], atol=1e-5)
     np.testing.assert_allclose(model.bias.gradient, bias.grad, rtol=1e-5)
-    np.testing.assert_allclose(model.score(users)[np.arange(40), items[:, 0]], scores[:, 0].detach(), atol=1e-5)
+    np.testing.assert_allclose(
+        scores_of(model, users, N_ITEMS)[np.arange(40), items[:, 0]], scores[:, 0].detach(), atol=1e-5
+    )
 
 
 def test_fm_with_features_is_the_sum_over_all_pairs_of_inputs():
@@ -64,7 +68,8 @@ def test_fm_with_features_is_the_sum_over_all_pairs_of_inputs():
     for seed, table in enumerate(tables):
         table.weights[:] = np.random.default_rng(seed).normal(0, 0.4, table.weights.shape)
     *parts, bias = leaves(*tables, model.bias)
-    vectors, weights = torch.cat(parts)[:, :DIM], torch.cat(parts)[:, DIM]
+    vectors = torch.cat(parts)[:, :DIM]
+    weights = torch.cat(parts)[:, DIM]
     of_users = np.hstack([np.eye(N_USERS), FEATURES.users["u"].toarray()])[users.repeat(4)]
     of_items = np.hstack([np.eye(N_ITEMS), FEATURES.items["i"].toarray()])[items.ravel()]
     x = torch.tensor(np.hstack([of_users, of_items]))
@@ -77,13 +82,16 @@ def test_fm_with_features_is_the_sum_over_all_pairs_of_inputs():
     model.items.pass_gradient_back()
     for table, leaf in zip(tables, parts, strict=True):
         np.testing.assert_allclose(table.gradient, leaf.grad, atol=1e-4)
-    np.testing.assert_allclose(model.score(users)[np.arange(40), items[:, 0]], scores[:, 0].detach(), atol=1e-5)
+    np.testing.assert_allclose(
+        scores_of(model, users, N_ITEMS)[np.arange(40), items[:, 0]], scores[:, 0].detach(), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("name", ["reg-rsp", "reg-reo"])
 def test_regularised_gradients(name):
     model, _, items = model_and_batch(name, alpha=0.7, beta=0.0, debias_epochs=1)
-    users, items = np.arange(N_USERS, dtype=np.int32).repeat(4), items[:28]  # the whole log as one batch
+    users = np.arange(N_USERS, dtype=np.int32).repeat(4)
+    items = items[:28]  # the whole log as one batch
     p, q = leaves(model.users, model.items)
     scores = (p[users, None] * q[items]).sum(-1)
     if name == "reg-rsp":
@@ -100,14 +108,15 @@ def test_regularised_gradients(name):
 def test_fatr_gradients():
     model, users, items = model_and_batch("fatr", alpha=0.7)
     p, q = leaves(model.users, model.items)
-    indicators, free = torch.tensor(GROUPS.members).double(), q[:, :DIM]
+    indicators = torch.tensor(GROUPS.members).double()
+    free = q[:, :DIM]
     scores = (p[users, None] * torch.hstack([free, indicators])[items]).sum(-1)
     overlap = (indicators.T @ free / N_ITEMS).square().sum()
     (bpr_loss(scores, torch.tensor(items >= 0)) + 0.7 * 120 * overlap).backward()
     model.add_gradients(users, items)
     np.testing.assert_allclose(model.users.gradient, p.grad, atol=1e-4)
     np.testing.assert_allclose(model.items.gradient[:, :DIM], q.grad[:, :DIM], atol=1e-4)
-    np.testing.assert_allclose(model.score(users), (p[users, :DIM] @ free.T).detach(), atol=1e-5)
+    np.testing.assert_allclose(scores_of(model, users, N_ITEMS), (p[users, :DIM] @ free.T).detach(), atol=1e-5)
 
 
 def test_bpr_gradients():
@@ -128,11 +137,14 @@ def in_torch(network, parameters, values):
 @pytest.mark.parametrize("widths", [(1, 3), (1, 7, 5, 2)])
 def test_the_adversarys_network(widths):
     rng = np.random.default_rng(0)
-    network, inputs, gradients = Network(widths, rng), *(rng.standard_normal((9, widths[n]), "f4") for n in (0, -1))
+    network = Network(widths, rng)
+    inputs = rng.standard_normal((9, widths[0]), np.float32)
+    gradients = rng.standard_normal((9, widths[-1]), np.float32)
     (parameters,) = leaves(network.parameters)
     logits = in_torch(network, parameters, torch.tensor(inputs).double())
     logits.backward(torch.tensor(gradients).double())
-    network.backward(values := network.forward(inputs), gradients)
+    values = network.forward(inputs)
+    network.backward(values, gradients)
     np.testing.assert_allclose(values[-1], logits.detach(), atol=1e-5)
     np.testing.assert_allclose(network.parameters.gradient, parameters.grad, atol=1e-5)
 
@@ -144,7 +156,7 @@ def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
 
     The adversary's part agrees only as closely as its grid of scores allows.
     """
-    # A smooth network: at the corners of a ReLU, the slope on a grid rightly differs from the slope at a point.
+    # A smooth network: at the corners of a ReLU, the gradient on a grid rightly differs from that at a point.
     model, users, items = model_and_batch(name, alpha=alpha, beta=beta, debias_epochs=1, adversary_layers=())
     network = model.adversary.network
     p, q, parameters = leaves(model.users, model.items, network.parameters)
@@ -173,31 +185,33 @@ def test_dpr_gradients(name, n_seen, alpha, beta, tolerance):
 
 def test_an_adversary_that_has_long_had_nothing_to_find_still_finds_a_bias():
     """With plain ReLUs it would have gone blind, and DPR would have stopped debiasing."""
-    rng, items = np.random.default_rng(0), np.arange(200, dtype=np.int32) % 2
+    rng = np.random.default_rng(0)
+    items = np.arange(200, dtype=np.int32) % 2
     for _ in range(5):
         adversary = Adversary(np.eye(2, dtype=bool), (4, 4, 4), rng)
         for gap in [0] * 600 + [4] * 300:
-            adversary.play(np.float32(rng.normal(3 + gap * items)), items)
+            adversary.backpropagate(np.float32(rng.normal(3 + gap * items)), items)
             adversary.step(learning_rate=0.05)
         low, high = adversary.network.forward(np.float32([[3], [7]]))[-1]
         assert low[0] > 1 > -1 > high[0]
 
 
 def test_each_row_takes_the_steps_of_its_own_adam():
-    """A row pays the L2 penalty that fell due since its last step, and is otherwise left alone."""
+    """A row gets the L2 penalty that has built up since its last step, and is otherwise left alone."""
     rng = np.random.default_rng(0)
     table = Embeddings(3)
     table.grow(4, rng, deviation=1)
     rows = [torch.tensor(row, requires_grad=True) for row in table.weights]
-    optimisers, unpaid = [torch.optim.Adam([row], lr=0.05) for row in rows], np.zeros(4)
+    optimisers = [torch.optim.Adam([row], lr=0.05) for row in rows]
+    elapsed = np.zeros(4)
     for _ in range(300):
         touched = rng.integers(-1, 3, size=3, dtype=np.int32)
-        unpaid += 0.1
+        elapsed += 0.1
         for row in set(touched.tolist()) - {-1}:
             table.gradient[row] = rng.normal(size=3)
-            rows[row].grad = torch.tensor(table.gradient[row]) + 2.0 * unpaid[row] * rows[row].detach()
+            rows[row].grad = torch.tensor(table.gradient[row]) + 2.0 * elapsed[row] * rows[row].detach()
             optimisers[row].step()
-            unpaid[row] = 0
+            elapsed[row] = 0
         table.step(touched, learning_rate=0.05, l2=2.0, epoch_share=0.1)
     np.testing.assert_allclose(table.weights, torch.stack(rows).detach(), atol=1e-4)
     assert not table.gradient.any()

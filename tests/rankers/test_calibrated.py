@@ -1,3 +1,5 @@
+"""The calibrated ranker, against a greedy search over every item."""
+
 import numpy as np
 import pytest
 from helpers import events_of, hiding, scorer_of, two_camps
@@ -7,7 +9,7 @@ from scipy.stats import entropy
 
 from simrec.data import cluster_items
 from simrec.rankers.calibrated import CalibratedSettings
-from simrec.ranking import top_items
+from simrec.ranking import Query, top_items
 
 HISTORIES = [*two_camps(30, n_items=14), []]
 EVENTS = events_of(HISTORIES, 14)
@@ -18,7 +20,8 @@ USERS = np.arange(31)
 def calibrated(scores, k, weight, hidden=HISTORIES, events=EVENTS):
     ranker = CalibratedSettings(weight=weight).build()
     ranker.observe(events)
-    return ranker.rank(scorer_of(scores), np.arange(len(scores)), hiding(hidden, events.n_items), k, None)
+    query = Query(np.arange(len(scores)), hiding(hidden, events.n_items))
+    return ranker.rank(scorer_of(scores), query, k, None)
 
 
 def over_every_item(scores, history, k, weight):
@@ -29,7 +32,9 @@ def over_every_item(scores, history, k, weight):
         relevance = (scores[items] - scores[left].mean()) / (scores[left].max() - scores[left].mean())
         return (1 - weight) * relevance.mean() - weight * entropy(own, 0.99 * mix(items) + 0.01 * own)
 
-    own, left, chosen = mix(history or EVENTS.items), [item for item in range(14) if item not in history], []
+    own = mix(history or EVENTS.items)
+    left = [item for item in range(14) if item not in history]
+    chosen = []
     while len(chosen) < min(k, len(left)):
         chosen.append(max(set(left) - set(chosen), key=lambda item: value([*chosen, item])))
     return chosen + [-1] * (k - len(chosen))
@@ -46,7 +51,7 @@ def test_lists_are_those_of_a_greedy_search_over_every_item(k, weight, seed):
 @pytest.mark.parametrize("k", [3, 30])
 def test_weight_0_is_top_k_even_with_ties(k):
     scores = np.random.default_rng(0).integers(3, size=(31, 14))
-    expected = top_items(scorer_of(scores), USERS, hiding(HISTORIES, 14), k).items
+    expected = top_items(scorer_of(scores), Query(USERS, hiding(HISTORIES, 14)), k).items
     np.testing.assert_array_equal(calibrated(scores, k, 0.0), expected)
 
 

@@ -14,9 +14,11 @@ from simrec.models import Model, Training
 from simrec.models.factor.negatives import NegativeSampler
 from simrec.policy import Policy, PolicySettings
 from simrec.rankers import RANKERS, Rules
-from simrec.ranking import Candidates
+from simrec.ranking import Candidates, Query
 
-N_USERS, N_ITEMS, K = 12, 11, 4
+N_USERS = 12
+N_ITEMS = 11
+K = 4
 IDS = tuple(map(str, range(N_ITEMS)))
 
 
@@ -32,8 +34,8 @@ class Fixed(Model):
     def fit(self, training):
         pass
 
-    def score(self, users):
-        return self.scores[users]
+    def score(self, query):
+        return self.scores[query.users]
 
 
 def recommender(seed, ranker):
@@ -46,7 +48,8 @@ def recommender(seed, ranker):
     users, items = np.nonzero(rng.random((N_USERS, N_ITEMS)) < np.linspace(0, 0.6, N_USERS)[:, None])
     events = Events(users, items, N_USERS, N_ITEMS, rng.random(len(users)), availability)
     groups = Groups(("a", "b", "c"), rng.random((N_ITEMS, 3)) < 0.4)
-    shuffled, least = rng.permutation(IDS).tolist(), rng.integers(0, 3, 3).tolist()
+    shuffled = rng.permutation(IDS).tolist()
+    least = rng.integers(0, 3, 3).tolist()
     rules = {
         "pinned": {int(slot) + 1: shuffled.pop() for slot in rng.permutation(K)[: rng.integers(3)]},
         "blocked": shuffled[: rng.integers(3)],
@@ -58,12 +61,12 @@ def recommender(seed, ranker):
     return policy, training, rng.normal(size=(N_USERS, N_ITEMS)).astype(np.float32), rng.random(N_USERS)
 
 
-def offered(availability, moment):
+def available_at(availability, time):
     windows = zip(availability.items.tolist(), availability.opens, availability.closes, strict=True)
-    return {item for item, opens, closes in windows if opens <= moment <= closes}
+    return {item for item, opens, closes in windows if opens <= time <= closes}
 
 
-def lawful_sets(rules, groups, allowed, size):
+def permitted_sets(rules, groups, allowed, size):
     pins = {int(item) for item in rules.pinned.values()} & allowed
     for chosen in combinations(sorted(allowed - pins - set(map(int, rules.blocked))), size - len(pins)):
         counts = groups.members[[*pins, *chosen]].sum(axis=0)
@@ -76,27 +79,29 @@ def lawful_sets(rules, groups, allowed, size):
 @given(seed=st.integers(0, 10**6))
 def test_no_ranker_lists_what_it_may_not_or_breaks_a_quota(ranker, seed):
     extra = {"gumbel": {"temperature": 2, "pool": 5}, "epsilon": {"epsilon": 0.6}}.get(ranker, {})
-    policy, training, scores, moments = recommender(seed, {"name": ranker, **extra})
-    events, rules, groups = training.events, policy.rules, training.groups
-    candidates = Candidates.unconsumed(events).at(moments)
-    lists = Policy(policy, Fixed(scores), training).lists(np.arange(N_USERS), candidates, K, training.rng)
+    policy, training, scores, times = recommender(seed, {"name": ranker, **extra})
+    events = training.events
+    rules = policy.rules
+    groups = training.groups
+    candidates = Candidates.unconsumed(events).at(times)
+    lists = Policy(policy, Fixed(scores), training).lists(Query(np.arange(N_USERS), candidates), K, training.rng)
     for user, row in enumerate(lists.tolist()):
-        allowed = offered(events.availability, moments[user]) - set(events.items[events.users == user].tolist())
+        allowed = available_at(events.availability, times[user]) - set(events.items[events.users == user].tolist())
         listed = [item for item in row if item != -1]
         assert len(set(listed)) == len(listed)
         assert set(listed) <= allowed - set(map(int, rules.blocked))
         assert all(row[slot - 1] == int(item) for slot, item in rules.pinned.items() if int(item) in allowed)
-        if next(lawful_sets(rules, groups, allowed, K), None) is not None:
-            assert set(listed) in list(lawful_sets(rules, groups, allowed, K))
+        if next(permitted_sets(rules, groups, allowed, K), None) is not None:
+            assert set(listed) in list(permitted_sets(rules, groups, allowed, K))
 
 
 @settings(max_examples=100)
 @given(seed=st.integers(0, 10**6))
 def test_rules_are_refused_exactly_when_no_list_meets_them(seed):
-    policy, training, _, moments = recommender(seed, "topk")
-    available = training.events.availability.at(moments[0])
-    allowed = offered(training.events.availability, moments[0])
-    possible = next(lawful_sets(policy.rules, training.groups, allowed, min(K, len(allowed))), None) is not None
+    policy, training, _, times = recommender(seed, "topk")
+    available = training.events.availability.at(times[0])
+    allowed = available_at(training.events.availability, times[0])
+    possible = next(permitted_sets(policy.rules, training.groups, allowed, min(K, len(allowed))), None) is not None
     assert Rules(policy.rules, IDS, training.groups).can_be_met(available, K) == possible
 
 
@@ -107,7 +112,7 @@ def test_a_list_worked_by_hand():
     training = Training(events, Groups(("Sport", "Culture"), members), None, features=Features(item_ids=IDS))
     rules = {"pinned": {2: "7"}, "blocked": ["0"], "quotas": {"Sport": {"max": 2}, "Culture": {"min": 1}}}
     policy = Policy(PolicySettings(model="fm", rules=rules), Fixed(-np.arange(N_ITEMS)[None] * 1.0), training)
-    assert policy.lists(np.array([0]), Candidates.unconsumed(events), 5, None).tolist() == [[1, 7, 2, 4, 8]]
+    assert policy.lists(Query(np.array([0]), Candidates.unconsumed(events)), 5, None).tolist() == [[1, 7, 2, 4, 8]]
 
 
 @pytest.mark.parametrize(
@@ -133,14 +138,15 @@ def test_rules_that_cannot_be_met_are_an_error(small_log, rules, message):
 
 
 @given(seed=st.integers(0, 10**6))
-def test_negatives_are_all_that_was_on_offer_and_unconsumed_and_nothing_else(seed):
+def test_negatives_are_all_that_was_available_and_unconsumed_and_nothing_else(seed):
     events = recommender(seed, "topk")[1].events
-    candidates, rng = Candidates.unconsumed(events), np.random.default_rng(seed)
+    candidates = Candidates.unconsumed(events)
+    rng = np.random.default_rng(seed)
     drawn = NegativeSampler(candidates, np.ones(N_ITEMS)).draw(events.users, 300, rng, events.times)
     at_events = candidates[events.users].at(events.times)
     open_to = np.ones((len(events), N_ITEMS), np.float32)
     at_events.mask(open_to, slice(0, len(events)), 0)
     assert at_events.users_per_item().tolist() == open_to.sum(axis=0).tolist()
     for user, time, negatives in zip(events.users, events.times, drawn, strict=True):
-        available = offered(events.availability, time)
+        available = available_at(events.availability, time)
         assert set(negatives) == ((set(available) - set(events.items[events.users == user])) or {-1})

@@ -21,8 +21,11 @@ from simrec.models import MODELS
 from simrec.models.factor.negatives import NegativeSampler
 from simrec.rankers.epsilon import EpsilonSettings
 from simrec.rankers.gumbel import GumbelSettings
+from simrec.ranking import Query
 
-CASES, TESTS, DRAWS = 20, 11, 20_000
+CASES = 20
+TESTS = 11
+DRAWS = 20_000
 LEVEL = 0.01 / (CASES * TESTS)
 
 cases = settings(max_examples=CASES)
@@ -68,7 +71,7 @@ def plackett_luce(scores, k, temperature, pool=100, hidden=()):
 def gumbel_lists(scores, k, temperature, rng, pool=100, hidden=()):
     ranker = GumbelSettings(temperature=temperature, pool=pool).build()
     users = np.zeros(DRAWS, int)
-    return ranker.rank(scorer_of([scores]), users, hiding([hidden], len(scores))[users], k, rng)
+    return ranker.rank(scorer_of([scores]), Query(users, hiding([hidden], len(scores))[users]), k, rng)
 
 
 def by_noise(noise, logits=lambda scores, temperature: scores / temperature):
@@ -97,12 +100,10 @@ def order_fit(sampler, scores, k, temperature, seed, **limits):
 
 def inclusion_fit(sampler, scores, k, temperature, seed):
     """The least p-value of exact binomial tests, one for each item, corrected for their number."""
-    lists, exact = (
-        sampler(scores, k, temperature, np.random.default_rng(seed)),
-        plackett_luce(scores, k, temperature),
-    )
-    chances = [min(1, sum(p for order, p in exact.items() if item in order)) for item in range(len(scores))]
-    tests = [stats.binomtest(int((lists == item).sum()), DRAWS, chance) for item, chance in enumerate(chances)]
+    lists = sampler(scores, k, temperature, np.random.default_rng(seed))
+    exact = plackett_luce(scores, k, temperature)
+    probabilities = [min(1, sum(p for order, p in exact.items() if item in order)) for item in range(len(scores))]
+    tests = [stats.binomtest(int((lists == item).sum()), DRAWS, p) for item, p in enumerate(probabilities)]
     return len(tests) * min(test.pvalue for test in tests)
 
 
@@ -231,8 +232,11 @@ def negatives_fit(sampler, histories, by_popularity, seed):
     exact = {}
     for user, history in enumerate(histories):
         weights = {item: counts[item] if by_popularity else 1 for item in range(5) if item not in history}
-        chances = normalised(weights) if any(weights.values()) else {-1: 1.0}
-        exact |= {(user, a, b): chances[a] * chances[b] / len(histories) for a, b in product(chances, repeat=2)}
+        probabilities = normalised(weights) if any(weights.values()) else {-1: 1.0}
+        exact |= {
+            (user, a, b): probabilities[a] * probabilities[b] / len(histories)
+            for a, b in product(probabilities, repeat=2)
+        }
     return fit(np.column_stack([users, sampler(histories, users, rng)]), exact)
 
 
@@ -326,12 +330,12 @@ def test_wrong_choices_are_rejected(fault):
 def slot_by_slot(scores, k, epsilon, hidden):
     best_first = sorted(set(range(len(scores))) - set(hidden), key=lambda item: -scores[item])
 
-    def chance(item, earlier):
+    def probability(item, earlier):
         left = [other for other in best_first if other not in earlier]
         return epsilon / len(left) + (1 - epsilon) * (item == left[0])
 
     return {
-        order + (-1,) * (k - len(order)): prod(chance(item, order[:rank]) for rank, item in enumerate(order))
+        order + (-1,) * (k - len(order)): prod(probability(item, order[:rank]) for rank, item in enumerate(order))
         for order in permutations(best_first, min(k, len(best_first)))
     }
 
@@ -339,12 +343,12 @@ def slot_by_slot(scores, k, epsilon, hidden):
 def epsilon_lists(scores, k, epsilon, hidden, rng):
     users = np.zeros(DRAWS, int)
     ranker = EpsilonSettings(epsilon=epsilon).build()
-    return ranker.rank(scorer_of([scores]), users, hiding([hidden], len(scores))[users], k, rng)
+    return ranker.rank(scorer_of([scores]), Query(users, hiding([hidden], len(scores))[users]), k, rng)
 
 
 @cases
 @given(scores, st.integers(1, 4), st.sampled_from([0.0, 0.1, 0.5, 1.0]), st.sets(st.integers(0, 2), max_size=2), seeds)
-def test_each_slot_is_random_with_chance_epsilon(scores, k, epsilon, hidden, seed):
+def test_each_slot_is_random_with_probability_epsilon(scores, k, epsilon, hidden, seed):
     lists = epsilon_lists(scores, k, epsilon, sorted(hidden), np.random.default_rng(seed))
     assert fit(lists, slot_by_slot(scores, k, epsilon, hidden)) > LEVEL
 

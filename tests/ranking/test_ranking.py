@@ -1,3 +1,5 @@
+"""Top-k lists, hit rates and the automatic temperature, against sorting and cases worked by hand."""
+
 import numpy as np
 import pytest
 from helpers import events_of, hiding, scorer_of
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from simrec import InputError
 from simrec.rankers.gumbel import GumbelSettings
 from simrec.rankers.temperature import expected_hits, solve_temperature
-from simrec.ranking import Holdout, remembering, top_items
+from simrec.ranking import Holdout, Query, remembering, top_items
 
 
 @settings(max_examples=150)
@@ -23,7 +25,7 @@ def test_top_items_match_a_full_sort(n_items, k, hidden_share, with_ties, seed):
     scores = rng.choice([-1.5, -0.0, 0.0, 2.0], (9, n_items)) if with_ties else rng.normal(size=(9, n_items))
     scores = scores.astype(np.float32)
     histories = [np.flatnonzero(rng.random(n_items) < hidden_share) for _ in scores]
-    ranked = top_items(scorer_of(scores), np.arange(9), hiding(histories, n_items), k)
+    ranked = top_items(scorer_of(scores), Query(np.arange(9), hiding(histories, n_items)), k)
     for user, history in enumerate(histories):
         best = sorted(set(range(n_items)) - set(history), key=lambda item: (-scores[user, item], item))[:k]
         assert ranked.items[user].tolist() == best + [-1] * (k - len(best))
@@ -36,35 +38,42 @@ def test_a_hit_rate_is_that_of_the_lists(n_items, k, seed):
     scorer = scorer_of(rng.choice([-1.5, -0.0, 0.0, 2.0, 3.0], (30, n_items)))
     histories, wanted = ([rng.integers(n_items, size=size) for _ in range(30)] for size in (n_items // 2, 3))
     candidates = hiding(histories, n_items)
-    lists = top_items(scorer, np.arange(30), candidates, k).items
+    lists = top_items(scorer, Query(np.arange(30), candidates), k).items
     expected = np.mean([bool(set(listed) & set(own)) for listed, own in zip(lists, wanted, strict=True)])
     assert Holdout.of(events_of(wanted, n_items), candidates, k).hit_rate(scorer) == expected
 
 
 def test_each_block_is_masked_with_its_own_users():
-    n_users, n_items = 700, 2000
+    n_users = 700
+    n_items = 2000
     block_sizes = []
 
-    def descending(users):
-        block_sizes.append(len(users))
-        return np.tile(-np.arange(n_items), (len(users), 1))
+    def descending(query):
+        block_sizes.append(len(query))
+        return np.tile(-np.arange(n_items), (len(query), 1))
 
     candidates = hiding([range(user) for user in range(n_users)], n_items)
-    assert top_items(descending, np.arange(n_users), candidates, 1).items.ravel().tolist() == list(range(n_users))
+    query = Query(np.arange(n_users), candidates)
+    assert top_items(descending, query, 1).items.ravel().tolist() == list(range(n_users))
     assert max(block_sizes) < n_users / 2
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf])
 def test_scores_that_are_not_numbers_are_never_ranked(fault):
     with pytest.raises(InputError, match="not numbers"):
-        top_items(scorer_of([[1, fault, 0]]), np.arange(1), hiding([[]], 3), 2)
+        top_items(scorer_of([[1, fault, 0]]), Query.for_users(np.arange(1), 3), 2)
 
 
 def test_a_remembered_ranking_is_made_again_only_once_an_item_is_hidden():
     scored = []
-    scorer = remembering(lambda users: scored.extend(users) or np.tile([3, 2, 1], (len(users), 1)), np.array([7, 4]))
-    assert top_items(scorer, np.array([7, 4]), hiding([[], [1]], 3), 2).items.tolist() == [[0, 1], [0, 2]]
-    assert top_items(scorer, np.array([4, 7]), hiding([[1], [0]], 3), 2).items.tolist() == [[0, 2], [1, 2]]
+
+    def score(query):
+        scored.extend(query.users)
+        return np.tile([3, 2, 1], (len(query), 1))
+
+    scorer = remembering(score, np.array([7, 4]))
+    assert top_items(scorer, Query(np.array([7, 4]), hiding([[], [1]], 3)), 2).items.tolist() == [[0, 1], [0, 2]]
+    assert top_items(scorer, Query(np.array([4, 7]), hiding([[1], [0]], 3)), 2).items.tolist() == [[0, 2], [1, 2]]
     assert scored == [7, 4, 7]
 
 
@@ -88,7 +97,7 @@ def test_the_auto_temperature_spends_its_budget(budget):
     holdout = Holdout.of(events_of(wanted, 40), hiding([[]] * 6000, 40), k=3)
     ranker = GumbelSettings(pool=30, accuracy_budget=budget).build()
     tuning = ranker.tune(scorer_of(scores), holdout, rng)
-    lists = np.stack([ranker.rank(scorer_of(scores), holdout.users, holdout.candidates, 3, rng) for _ in range(10)])
+    lists = np.stack([ranker.rank(scorer_of(scores), holdout.query, 3, rng) for _ in range(10)])
     hit_rate = (lists[..., None] == wanted[:, None, :]).any(axis=(2, 3)).mean()
     assert hit_rate / holdout.hit_rate(scorer_of(scores)) == pytest.approx(1 - budget, abs=0.015)
     assert tuning["bound_reached"] is None
