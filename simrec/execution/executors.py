@@ -22,10 +22,11 @@ from simrec.core.errors import InputError, StoppedError
 from simrec.core.plugins import PluginCode
 
 Task = Callable[[], Any]
-_PATIENCE = 20  # seconds to wait for a scheduler
-_IDLE = 300  # seconds for which a worker process is kept for the next run
+
+_SCHEDULER_TIMEOUT_SECONDS = 20
+_IDLE_WORKER_SECONDS = 300  # for which a worker process is kept for the next run
 # glibc would hand each round's arrays back to the system, and loky would restart a worker that grows by 300 MB.
-_MEMORY = {
+_WORKER_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": "33000000",
     "MALLOC_TRIM_THRESHOLD_": "128000000",
     "MALLOC_TOP_PAD_": "16000000",
@@ -34,12 +35,13 @@ _MEMORY = {
 
 
 class Executor:
-    """This process alone."""
+    """An executor that runs each task at once, in this process. The other executors extend it."""
 
     capacity = 1
-    """How many tasks to hand over at once."""
+    """The number of tasks to hand over at once."""
 
     def submit(self, task: Task) -> Future[Any]:
+        """Start a task, and return the future that will hold its result or its error."""
         future: Future[Any] = Future()
         try:
             future.set_result(on_one_thread(task))
@@ -50,17 +52,21 @@ class Executor:
     def abandon(self) -> None:
         """Stop whatever is running."""
 
-    def lost_its_worker(self, outcome: Any) -> bool:
-        """Return whether a task's outcome says that the process which ran it died."""
-        return isinstance(outcome, BrokenExecutor)
+    def lost_its_worker(self, result: Any) -> bool:
+        """Return whether a task's result or error says that the process which ran it died."""
+        return isinstance(result, BrokenExecutor)
 
 
 class ProcessExecutor(Executor):
+    """An executor that runs tasks in worker processes on this machine."""
+
     def __init__(self, jobs: int, plugins: PluginCode) -> None:
-        self._jobs, self._generation, self.capacity = jobs, plugins.digest, jobs + 1
+        self._jobs = jobs
+        self._plugin_digest = plugins.digest
+        self.capacity = jobs + 1
         warnings.filterwarnings("ignore", "A worker was restarted")  # loky renews one that has grown; no work is lost
         for _ in range(jobs):
-            self.submit(int)  # so that they do their imports while the log is read
+            self.submit(int)  # an empty task, so that the workers do their imports while the log is read
 
     def submit(self, task: Task) -> Future[Any]:
         return self._pool().submit(on_one_thread, task)
@@ -69,18 +75,25 @@ class ProcessExecutor(Executor):
         self._pool().shutdown(kill_workers=True)
 
     def _pool(self) -> Any:
-        # Workers are kept until these arguments change, and kept ones would run a plug-in's old code.
-        arguments = os.getpid(), self._generation
+        """Return the pool of workers, which is started anew if a worker died or a plug-in's code changed."""
         return loky.get_reusable_executor(
-            self._jobs, timeout=_IDLE, initializer=_serve, initargs=arguments, env=_MEMORY
+            self._jobs,
+            timeout=_IDLE_WORKER_SECONDS,
+            initializer=_prepare_worker,
+            initargs=(os.getpid(), self._plugin_digest),  # loky keeps its workers until these change
+            env=_WORKER_ENVIRONMENT,
         )
 
 
 class DaskExecutor(Executor):
-    """Tasks carry all that they need, plug-ins' source included, and their results come back here to be saved."""
+    """An executor that runs tasks on a Dask cluster.
+
+    The workers need no shared disk: a task carries all that it needs, and its result comes back here to be saved.
+    """
 
     def __init__(self, client: Any) -> None:
-        self._client, self._executor = client, client.get_executor(pure=False)
+        self._client = client
+        self._executor = client.get_executor(pure=False)
 
     @property
     def capacity(self) -> int:  # type: ignore[override]
@@ -89,16 +102,17 @@ class DaskExecutor(Executor):
 
     def submit(self, task: Task) -> Future[Any]:
         with scheduler_needed():
-            return self._executor.submit(_on_cluster, cloudpickle.dumps(task), own_code(), versions())
+            return self._executor.submit(_run_on_cluster, cloudpickle.dumps(task), own_code(), versions())
 
-    def lost_its_worker(self, outcome: Any) -> bool:
+    def lost_its_worker(self, result: Any) -> bool:
         from distributed import KilledWorker  # Dask is optional
 
-        return isinstance(outcome, KilledWorker)
+        return isinstance(result, KilledWorker)
 
 
 @contextmanager
 def scheduler_needed() -> Iterator[None]:
+    """Turn the errors by which Dask reports a lost scheduler into one message for the user."""
     try:
         yield
     except (OSError, CancelledError, RuntimeError) as error:
@@ -107,16 +121,32 @@ def scheduler_needed() -> Iterator[None]:
 
 @contextmanager
 def executor_for(jobs: int, scheduler: str | None, plugins: PluginCode) -> Iterator[Executor]:
-    if scheduler is None:
-        yield Executor() if jobs == 1 else ProcessExecutor(jobs, plugins)
-        return
+    """Give the executor for one run.
+
+    Args:
+        jobs: The number of worker processes. With 1, tasks run in this process.
+        scheduler: The address of a Dask scheduler. If there is one, its workers run the tasks, and `jobs` is unused.
+        plugins: The code of the scenario's plug-ins, which the workers need.
+    """
+    if scheduler is not None:
+        with _dask_executor(scheduler, plugins) as executor:
+            yield executor
+    elif jobs == 1:
+        yield Executor()
+    else:
+        yield ProcessExecutor(jobs, plugins)
+
+
+@contextmanager
+def _dask_executor(scheduler: str, plugins: PluginCode) -> Iterator[DaskExecutor]:
+    """Connect to a scheduler. While the block runs, a task that uses a plug-in carries the plug-in's code."""
     try:
         import dask.config
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask. Install simrec with its extra: pip install '.[dask]'") from None
     try:
-        client = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
+        client = Client(scheduler, timeout=_SCHEDULER_TIMEOUT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
     if not client.nthreads():
@@ -132,7 +162,7 @@ def executor_for(jobs: int, scheduler: str | None, plugins: PluginCode) -> Itera
 
 
 def on_one_thread(task: Task) -> Any:
-    """Threads change the order of sums, so results would depend on the number of workers."""
+    """Run a task on one thread. More would change the order of sums, so results would depend on the machine."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -142,24 +172,27 @@ def on_one_thread(task: Task) -> Any:
         torch.set_num_threads(threads)
 
 
-def _serve(caller: int, _generation: str) -> None:
-    """Ctrl-C is the caller's to handle, and a worker must not outlive a caller that was killed."""
+def _prepare_worker(caller_pid: int, _plugin_digest: str) -> None:
+    """Set up a new worker process. Ctrl-C is the caller's to handle, and a worker must not outlive the caller."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def end_with_caller() -> None:
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(caller)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=end_with_caller, daemon=True).start()
+    threading.Thread(target=_exit_with, args=(caller_pid,), daemon=True).start()
 
 
-def _on_cluster(task: bytes, callers_code: str, callers_versions: dict[str, str]) -> Any:
+def _exit_with(pid: int) -> None:
+    """Wait until that process has ended, even if it was killed, and then end this one."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
+    os._exit(1)
+
+
+def _run_on_cluster(pickled_task: bytes, callers_code: str, callers_versions: dict[str, str]) -> Any:
+    """Run a task on a Dask worker, unless the worker's simrec or libraries differ from the caller's."""
     if callers_code != own_code():
-        others = [f"{name} {own}" for name, own in versions().items() if own != callers_versions.get(name)]
-        raise StoppedError(f"A Dask worker has {', '.join(others) or 'another simrec'}. Install the caller's versions.")
-    work = cloudpickle.loads(task)
+        differing = [f"{name} {own}" for name, own in versions().items() if own != callers_versions.get(name)]
+        difference = ", ".join(differing) if differing else "another simrec"
+        raise StoppedError(f"A Dask worker has {difference}. Install the caller's versions.")
+    task = cloudpickle.loads(pickled_task)
     threadpool_limits(1)  # for good, as a task that ended would otherwise lift the limit of the worker's other threads
-    return on_one_thread(work)
+    return on_one_thread(task)

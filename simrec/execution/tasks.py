@@ -1,4 +1,4 @@
-"""Running independent tasks side by side, with progress, and never the same one twice."""
+"""Running independent tasks side by side, with a progress bar, and never the same one twice."""
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -21,33 +21,47 @@ class WorkerDiedError(StoppedError):
 
 @dataclass(frozen=True)
 class TaskRunner:
+    """This hands tasks to an executor, and saves their results as checkpoints.
+
+    Attributes:
+        executor: Where the tasks run.
+        progress: Whether to show progress bars.
+        checkpoints: Where the results are saved. By default they are not.
+    """
+
     executor: Executor
     progress: bool
-    saved: CheckpointStore = field(default_factory=CheckpointStore)
+    checkpoints: CheckpointStore = field(default_factory=CheckpointStore)
 
     def run(
         self,
         label: str,
         tasks: Mapping[_Key, Callable[[], _Result]],
-        decided_by: Callable[[_Key], Any],
+        identity_of: Callable[[_Key], Any],
         failures: dict[_Key, BaseException] | None = None,
     ) -> dict[_Key, _Result]:
-        """Each task's result under its key, in the order of `tasks`. Errors are raised, or else put in `failures`.
+        """Return each task's result under its key, in the order of `tasks`. One that was saved is not computed again.
 
-        A result is saved under all that it is `decided_by`, beyond the basis of the run.
+        Args:
+            label: The progress bar's text. If it is empty, there is no bar.
+            tasks: Functions without arguments, by any key.
+            identity_of: From a task's key to all that decides its result, beyond the label and the run's basis.
+            failures: If this is given, a task's error is put here under its key, and is not raised.
         """
-        checkpoint_keys = {key: self.saved.key(label, decided_by(key)) for key in tasks}
-        results = {
-            key: found
-            for key, checkpoint_key in checkpoint_keys.items()
-            if (found := self.saved.get(checkpoint_key)) is not None
-        }
-        queue: list[tuple[_Key, Task]] = [(key, tasks[key]) for key in reversed(list(tasks)) if key not in results]
+        checkpoint_keys = {key: self.checkpoints.key(label, identity_of(key)) for key in tasks}
+        results = {}
+        for key, checkpoint_key in checkpoint_keys.items():
+            result = self.checkpoints.get(checkpoint_key)
+            if result is not None:
+                results[key] = result
+
+        queue: list[tuple[_Key, Task]] = [(key, task) for key, task in tasks.items() if key not in results]
+        queue.reverse()
         with self.bar(label, len(queue), "task") as bar:
             for key, result in self.as_they_finish(queue):
                 if not isinstance(result, BaseException):
                     results[key] = result
-                    self.saved.put(checkpoint_keys[key], result)
+                    self.checkpoints.put(checkpoint_keys[key], result)
                 elif failures is None:
                     raise result
                 else:
@@ -56,40 +70,49 @@ class TaskRunner:
         return {key: results[key] for key in tasks if key in results}
 
     def bar(self, label: str, total: int, unit: str) -> Any:
-        """It shows the time left, at the mean pace so far."""
-        return tqdm(desc=label, total=total, unit=unit, disable=not (self.progress and total and label), smoothing=0)
+        """Return a progress bar that shows the time left, at the mean pace so far."""
+        is_shown = self.progress and total > 0 and label != ""
+        return tqdm(desc=label, total=total, unit=unit, disable=not is_shown, smoothing=0)
 
     def as_they_finish(self, queue: list[tuple[_Key, Task]]) -> Iterator[tuple[_Key, Any]]:
-        """Each result, or error. Tasks are taken from the end of `queue`, which the caller may change meanwhile.
+        """Run tasks, and yield each one's key with its result or its error.
 
         A process that dies takes all running tasks with it. They are tried again one at a time, to find the cause.
+
+        Args:
+            queue: Keys with their tasks. They are taken from the end, and the caller may change the list meanwhile.
         """
         running: dict[Future[Any], tuple[_Key, Task]] = {}
         suspects: list[tuple[_Key, Task]] = []
+
+        def start(key: _Key, task: Task) -> None:
+            running[self.executor.submit(task)] = (key, task)
+
         try:
             while queue or running or suspects:
-                if is_alone := bool(suspects and not running):
-                    running[self.executor.submit(suspects[-1][1])] = suspects[-1]
-                    suspects.pop()
-                while queue and not suspects and not is_alone and len(running) < self.executor.capacity:
-                    entry = queue.pop()
-                    running[self.executor.submit(entry[1])] = entry
+                runs_alone = bool(suspects) and not running
+                if runs_alone:
+                    start(*suspects.pop())
+                elif not suspects:
+                    while queue and len(running) < self.executor.capacity:
+                        start(*queue.pop())
+
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    entry, outcome = running.pop(future), _outcome(future)
-                    if not self.executor.lost_its_worker(outcome):
-                        yield entry[0], outcome
-                    elif is_alone:
-                        yield (
-                            entry[0],
-                            WorkerDiedError("A worker process died, for want of memory or in a plug-in's own code."),
-                        )
+                    key, task = running.pop(future)
+                    result = _result_or_error(future)
+                    if not self.executor.lost_its_worker(result):
+                        yield key, result
+                    elif runs_alone:
+                        message = "A worker process died, for want of memory or in a plug-in's own code."
+                        yield key, WorkerDiedError(message)
                     else:
-                        suspects.append(entry)
+                        suspects.append((key, task))
         finally:
             if running:
                 self.executor.abandon()
 
 
-def _outcome(future: Future[Any]) -> Any:
+def _result_or_error(future: Future[Any]) -> Any:
     with scheduler_needed():  # only a cluster cancels a task
-        return future.exception() or future.result()
+        error = future.exception()
+        return future.result() if error is None else error

@@ -1,26 +1,37 @@
-"""Running arms x replicates, a stint at a time. Rounds that several arms have in common are computed once."""
+"""Running every arm in every world and replicate. Rounds that several arms have in common are computed once.
+
+The arms of one world and replicate form a tree. A *branch* is a set of arms that the same policies have served so far,
+and it splits where they diverge. A *segment* is a few rounds of a branch: it is one task, and ends in a checkpoint.
+"""
 
 import copy
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 from simrec.core.errors import StoppedError
 from simrec.execution.executors import Task
 from simrec.execution.tasks import TaskRunner, WorkerDiedError
+from simrec.experiment.schedules import schedules_of
 from simrec.experiment.worlds import Starts
 from simrec.scenario import Plan, Scenario, SimulationSettings
 from simrec.simulation import ArmState, FinalResult, Replicate, RoundResult, advance, final_result
 from simrec.store import BASE_WORLD
 
-SEGMENT_SECONDS = 10.0  # after which a branch is saved at its next round's end; each quick round would wear the disk
+SEGMENT_SECONDS = 10.0
+"""A segment ends with the round in which this time passes. To save every quick round would wear the disk."""
 
-Schedule = tuple[Plan, ...]
-"""The policy or test of each round."""
-Place = tuple[str, int]
-"""A world and a replicate."""
+
+class ArmKey(NamedTuple):
+    """One replicate of an arm in one world. The fields are named as the columns of the result tables are."""
+
+    world: str
+    arm: str
+    replicate: int
 
 
 @dataclass(frozen=True)
@@ -30,148 +41,200 @@ class ArmResult:
     rounds: tuple[RoundResult, ...]
     final: FinalResult
     checkpoint_key: str
-    """Names it among the saved work."""
+    """The key under which it is saved, and which identifies it to the tasks that build on it."""
 
 
-ArmResults = dict[tuple[str, str, int], ArmResult]
-"""By world, arm and replicate."""
+ArmResults = dict[ArmKey, ArmResult]
 
 
 @dataclass(frozen=True)
 class _Branch:
-    """Arms of one place that have been served by the same policies so far."""
+    """Arms of one world and replicate that the same policies have served so far, with their common state."""
 
-    place: Place
+    world: str
+    replicate: int
     arms: tuple[str, ...]
     state: ArmState
     rounds: tuple[RoundResult, ...] = ()
 
+    @property
+    def rounds_done(self) -> int:
+        return len(self.rounds)
+
+    def key_of(self, arm: str) -> ArmKey:
+        return ArmKey(self.world, arm, self.replicate)
+
+
+_Segment = tuple[_Branch, Task]
+
 
 class ArmRunner:
+    """This runs the arms of a scenario, from the start or from their checkpoints.
+
+    Attributes:
+        failures: The first error of each arm that failed. An arm that fails anywhere has no results at all.
+    """
+
     def __init__(
         self, scenario: Scenario, simulation: SimulationSettings, starts: Starts, task_runner: TaskRunner
     ) -> None:
-        self._starts, self._task_runner, self._saved, self._n_rounds = (
-            starts,
-            task_runner,
-            task_runner.saved,
-            simulation.rounds,
-        )
-        self._schedules = {
-            arm: tuple(scenario.plan(simulation.policy_in(arm, n)) for n in range(1, simulation.rounds + 1))
-            for arm in simulation.arms
-        }
-        self._switches = {arm: _switches(schedule) for arm, schedule in self._schedules.items()}
-        self._forks = {arm: self._forks_of(arm) for arm in simulation.arms}
+        self._starts = starts
+        self._task_runner = task_runner
+        self._saved = task_runner.checkpoints
+        self._n_rounds = simulation.rounds
+        self._schedules = schedules_of(scenario, simulation)
         self._finished: ArmResults = {}
         self.failures: dict[str, BaseException] = {}
-        """By arm. An arm that fails anywhere has no outcome at all."""
 
     def run(self) -> ArmResults:
-        branches = [branch for place in self._starts for branch in self._resumed(place)]
-        queue = [entry for branch in branches for entry in self._segments(branch)][::-1]
-        with self._task_runner.bar("Arms", sum(map(self._rounds_left, branches)), "round") as bar:
-            del branches  # so that each state is freed once it has been carried on
+        """Return the results of the arms that did not fail, ordered by world, then arm, then replicate."""
+        queue, n_rounds_left = self._first_segments()
+        with self._task_runner.bar("Arms", n_rounds_left, "round") as bar:
             for branch, result in self._task_runner.as_they_finish(queue):
-                if isinstance(result, StoppedError) and not isinstance(result, WorkerDiedError):
-                    raise result
                 if isinstance(result, BaseException):
-                    self.failures = dict.fromkeys(branch.arms, result) | self.failures
-                    queue[:] = [entry for entry in queue if set(entry[0].arms) - set(self.failures)]
+                    self._record_failure(branch, result)
+                    queue[:] = [(waiting, task) for waiting, task in queue if self._unfailed_arms(waiting)]
                     continue
-                reached, rounds = result
-                queue += self._carry_on(branch, reached, branch.rounds + tuple(rounds))[::-1]
-                bar.update(len(rounds))
-        worlds, replicates = (dict.fromkeys(column) for column in zip(*self._starts, strict=True))
+                reached, new_rounds = result
+                # A branch's next segments go first, so that few states are held at once.
+                queue += reversed(self._carry_on(branch, reached, (*branch.rounds, *new_rounds)))
+                bar.update(len(new_rounds))
+
+        worlds = dict.fromkeys(world for world, _ in self._starts)
         arms = [arm for arm in self._schedules if arm not in self.failures]
-        return {key: self._finished[key] for key in product(worlds, arms, replicates)}
+        replicates = dict.fromkeys(replicate for _, replicate in self._starts)
+        keys = map(ArmKey._make, product(worlds, arms, replicates))
+        return {key: self._finished[key] for key in keys}
 
-    def _resumed(self, place: Place) -> Iterator[_Branch]:
-        """Each unfinished arm, from the latest state that was saved on its way."""
-        by_checkpoint: dict[str, _Branch] = {}
-        for arm in self._schedules:
-            checkpoint_keys = [self._checkpoint_key(place, arm, n_done) for n_done in range(self._n_rounds + 1)]
-            for n_done in self._forks[arm]:
-                self._saved.keep(checkpoint_keys[n_done])  # for arms that may be added
-            if (outcome := self._saved.get(checkpoint_keys.pop())) is not None:
-                self._finished[place[0], arm, place[1]] = outcome
-                continue
-            by_checkpoint.setdefault(checkpoint_keys[0], _Branch(place, (), self._starts[place].state))
-            for checkpoint_key in reversed(checkpoint_keys):
-                if checkpoint_key not in by_checkpoint and (found := self._saved.get(checkpoint_key)) is not None:
-                    by_checkpoint[checkpoint_key] = _Branch(place, (), *found)
-                if checkpoint_key in by_checkpoint:
-                    by_checkpoint[checkpoint_key] = replace(
-                        by_checkpoint[checkpoint_key], arms=(*by_checkpoint[checkpoint_key].arms, arm)
-                    )
-                    break
-        return (branch for branch in by_checkpoint.values() if branch.arms)
+    def _first_segments(self) -> tuple[list[_Segment], int]:
+        """Return the segments that can run at once, the first one last, and the number of rounds left to compute."""
+        branches = [branch for world, replicate in self._starts for branch in self._resume(world, replicate)]
+        segments = [segment for branch in branches for segment in self._segments(branch)]
+        return segments[::-1], sum(self._rounds_left(branch) for branch in branches)
 
-    def _segments(self, branch: _Branch) -> list[tuple[_Branch, Task]]:
-        """One for each policy that the branch's arms take next. It runs until they part, at the most."""
-        n_done, by_policy = len(branch.rounds), dict[Plan, list[str]]()
+    def _resume(self, world: str, replicate: int) -> list[_Branch]:
+        """Load the finished arms of one world and replicate, and return the others, each at its latest checkpoint."""
+        branches: dict[str, _Branch] = {}
+        for arm, schedule in self._schedules.items():
+            key = ArmKey(world, arm, replicate)
+            for fork in schedule.forks:
+                self._saved.keep(self._checkpoint_key(key, fork))  # for arms that a later run may add
+            finished = self._saved.get(self._checkpoint_key(key, self._n_rounds))
+            if finished is None:
+                self._join_latest_branch(key, branches)
+            else:
+                self._finished[key] = finished
+        return list(branches.values())
+
+    def _join_latest_branch(self, key: ArmKey, branches: dict[str, _Branch]) -> None:
+        """Add an unfinished arm to the branch of its latest checkpoint. `branches` are given by checkpoint key."""
+        for rounds_done in reversed(range(self._n_rounds)):
+            checkpoint_key = self._checkpoint_key(key, rounds_done)
+            branch = branches.get(checkpoint_key) or self._load_branch(key, rounds_done)
+            if branch:
+                branches[checkpoint_key] = replace(branch, arms=(*branch.arms, key.arm))
+                return
+
+    def _load_branch(self, key: ArmKey, rounds_done: int) -> _Branch | None:
+        """Return an arm's state after that many rounds, as a branch without arms, or None if it was not saved."""
+        if rounds_done == 0:
+            return _Branch(key.world, key.replicate, (), self._starts[key.world, key.replicate].state)
+        checkpoint = self._saved.get(self._checkpoint_key(key, rounds_done))
+        if checkpoint is None:
+            return None
+        state, rounds = checkpoint
+        return _Branch(key.world, key.replicate, (), state, rounds)
+
+    def _segments(self, branch: _Branch) -> list[_Segment]:
+        """Return a segment for each plan that the branch's arms take next. It ends at the next fork, at the latest."""
+        arms_by_plan: dict[Plan, list[str]] = defaultdict(list)
         for arm in branch.arms:
-            by_policy.setdefault(self._schedules[arm][n_done], []).append(arm)
-        segments: list[tuple[_Branch, Task]] = []
-        for arms in by_policy.values():
-            until = min((n for n in self._forks[arms[0]] if n > n_done), default=self._n_rounds)
-            is_shared, keeps_log = not n_done or len(by_policy) > 1, branch.place == (BASE_WORLD, 1)
-            world, switches = self._starts[branch.place].replicate, self._switches[arms[0]]
-            task = partial(_run_segment, branch.state, world, switches, until, is_shared, keeps_log, SEGMENT_SECONDS)
+            next_plan = self._schedules[arm].plans[branch.rounds_done]
+            arms_by_plan[next_plan].append(arm)
+
+        segments: list[_Segment] = []
+        for arms in arms_by_plan.values():
+            schedule = self._schedules[arms[0]]
+            task = partial(
+                _run_segment,
+                state=branch.state,
+                replicate=self._starts[branch.world, branch.replicate].replicate,
+                switches=schedule.switches,
+                until=schedule.next_fork(branch.rounds_done),
+                seconds=SEGMENT_SECONDS,
+                is_state_shared=branch.rounds_done == 0 or len(arms_by_plan) > 1,
+                keeps_log=_keeps_log(branch.world, branch.replicate),
+            )
             segments.append((replace(branch, arms=tuple(arms)), task))
         return segments
 
     def _carry_on(
         self, branch: _Branch, reached: ArmState | FinalResult, rounds: tuple[RoundResult, ...]
-    ) -> list[tuple[_Branch, Task]]:
-        (world, replicate), first = branch.place, branch.arms[0]
-        checkpoint_key, segments = self._checkpoint_key(branch.place, first, len(rounds)), []
+    ) -> list[_Segment]:
+        """Save what a segment reached, and return the segments that follow it.
+
+        Args:
+            branch: The branch as it was before the segment.
+            reached: Its state after the segment, or its final result after the last round.
+            rounds: All of its rounds so far.
+        """
+        key = branch.key_of(branch.arms[0])
+        checkpoint_key = self._checkpoint_key(key, len(rounds))
         if isinstance(reached, FinalResult):
-            outcome = ArmResult(rounds, reached, checkpoint_key)
-            self._finished |= {(world, arm, replicate): outcome for arm in branch.arms}
-            is_saved = self._saved.put(checkpoint_key, outcome)
+            result = ArmResult(rounds, reached, checkpoint_key)
+            self._finished |= {branch.key_of(arm): result for arm in branch.arms}
+            is_saved = self._saved.put(checkpoint_key, result)
+            segments = []
         else:
             is_saved = self._saved.put(checkpoint_key, (reached, rounds))
-            if arms := tuple(arm for arm in branch.arms if arm not in self.failures):
-                segments = self._segments(_Branch(branch.place, arms, reached, rounds))
-        if is_saved and len(branch.rounds) not in self._forks[first]:
-            self._saved.drop(self._checkpoint_key(branch.place, first, len(branch.rounds)))
+            segments = self._segments(replace(branch, arms=self._unfailed_arms(branch), state=reached, rounds=rounds))
+
+        began_at_fork = branch.rounds_done in self._schedules[key.arm].forks
+        if is_saved and not began_at_fork:  # at a fork, other arms need the earlier checkpoint too
+            self._saved.drop(self._checkpoint_key(key, branch.rounds_done))
         return segments
 
-    def _forks_of(self, arm: str) -> set[int]:
-        """After how many rounds other arms part from this one."""
-        own = self._schedules[arm]
-        return {
-            next(n for n, policy in enumerate(own) if policy != other[n])
-            for other in self._schedules.values()
-            if other != own
-        }
+    def _record_failure(self, branch: _Branch, error: BaseException) -> None:
+        """Blame the branch's arms for an error, or raise it if it stops the whole run, as a lost scheduler does."""
+        if isinstance(error, StoppedError) and not isinstance(error, WorkerDiedError):
+            raise error
+        for arm in branch.arms:
+            self.failures.setdefault(arm, error)
 
-    def _checkpoint_key(self, place: Place, arm: str, n_done: int) -> str:
-        switches = {start: policy for start, policy in self._switches[arm].items() if start <= n_done}
-        return self._saved.key(self._starts[place].checkpoint_key, place == (BASE_WORLD, 1), switches, n_done)
+    def _unfailed_arms(self, branch: _Branch) -> tuple[str, ...]:
+        return tuple(arm for arm in branch.arms if arm not in self.failures)
+
+    def _checkpoint_key(self, key: ArmKey, rounds_done: int) -> str:
+        """Return the key of an arm's checkpoint after that many rounds. The arms of one branch have the same."""
+        start = self._starts[key.world, key.replicate]
+        switches = self._schedules[key.arm].switches_within(rounds_done)
+        return self._saved.key(start.checkpoint_key, _keeps_log(key.world, key.replicate), switches, rounds_done)
 
     def _rounds_left(self, branch: _Branch) -> int:
-        ahead = range(len(branch.rounds) + 1, self._n_rounds + 1)
-        return len({self._checkpoint_key(branch.place, arm, n_done) for arm in branch.arms for n_done in ahead})
+        """Return the number of rounds that the branch's arms still need. One that several share counts once."""
+        ahead = range(branch.rounds_done + 1, self._n_rounds + 1)
+        return len({self._checkpoint_key(branch.key_of(arm), number) for arm in branch.arms for number in ahead})
 
 
-def _switches(schedule: Schedule) -> dict[int, Plan]:
-    return {n + 1: policy for n, policy in enumerate(schedule) if n == 0 or policy != schedule[n - 1]}
+def _keeps_log(world: str, replicate: int) -> bool:
+    """Return whether the arms keep their final log, on which the offline study is repeated."""
+    return world == BASE_WORLD and replicate == 1
 
 
 def _run_segment(
     state: ArmState,
-    world: Replicate,
-    switches: dict[int, Plan],
+    replicate: Replicate,
+    switches: Mapping[int, Plan],
     until: int,
-    is_shared: bool,
-    keeps_log: bool,
     seconds: float,
+    is_state_shared: bool,
+    keeps_log: bool,
 ) -> tuple[ArmState | FinalResult, list[RoundResult]]:
-    state = copy.deepcopy(state) if is_shared else state
-    rounds = advance(state, world, switches, until, deadline=time.monotonic() + seconds)
-    if state.rounds_done == world.context.n_rounds:
-        return final_result(state, world, keeps_log), rounds
+    """Run up to round `until`, or for about `seconds`. Return the state or the final result, and the new rounds."""
+    if is_state_shared:
+        state = copy.deepcopy(state)
+    rounds = advance(state, replicate, switches, until, deadline=time.monotonic() + seconds)
+    if state.rounds_done == replicate.context.n_rounds:
+        return final_result(state, replicate, keeps_log), rounds
     state.recommender.drop_what_is_refitted()
     return state, rounds

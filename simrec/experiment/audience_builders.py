@@ -75,6 +75,8 @@ def start_identity(scenario: Scenario, data: WorldData, replicate: int) -> list[
 
 
 class FittedAudienceBuilder(AudienceBuilder):
+    """This fits the agents' tastes to a log, and calibrates their choices to it."""
+
     def __init__(self, frames: Frames | None = None) -> None:
         self._frames = frames
         self._tastes: dict[Any, Mapping[int, Tastes]] = {}
@@ -129,8 +131,10 @@ class FittedAudienceBuilder(AudienceBuilder):
 
 
 class SuppliedAudienceBuilder(AudienceBuilder):
+    """This takes the audience from a plug-in, and needs no log."""
+
     def load(self, scenario: Scenario, repeats: bool | Literal["auto"]) -> Dataset:
-        """The log is empty. On its scale of time, round r runs from r - 1 to r."""
+        """Return an empty log. On its scale of time, round r runs from r - 1 to r."""
         assert scenario.world.audience
         with during("world.audience"):
             plugin = AudiencePlugin(scenario.world.audience)
@@ -149,7 +153,7 @@ class SuppliedAudienceBuilder(AudienceBuilder):
             for number, context in contexts.items()
         }
         # A plug-in cannot be saved, so it is drawn anew from the seed. Its arms are saved as usual.
-        unsaved = replace(tasks, saved=CheckpointStore())
+        unsaved = replace(tasks, checkpoints=CheckpointStore())
         replicates = unsaved.run("Calibration", draws, partial(start_identity, scenario, data))
         return BuiltAudiences(list_share=1.0, list_share_limit=None, replicates=replicates)
 
@@ -163,6 +167,7 @@ def _initialize_or_refuse(**arguments: Any) -> Any:
 
 
 def _measured_limit(scenario: Scenario, dataset: Dataset, tasks: TaskRunner) -> float:
+    """Return the largest share of the log's events that can have come from the starting policy's lists."""
     starting = scenario.starting_policy
     task = partial(list_share_limit, dataset.events, starting, ReplicateContext.of(scenario, dataset, 1))
     return tasks.run("", {0: task}, lambda _: ["list share limit", dataset.checksum, scenario.world, starting])[0]

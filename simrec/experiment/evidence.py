@@ -54,19 +54,19 @@ def whole_lists_offline(scenario: Scenario, dataset: Dataset) -> dict[str, float
     return {str(k): float((sizes <= k).mean()) for k in scenario.offline.k}
 
 
-def whole_lists_in_loop(context: ReplicateContext, outcomes: ArmResults) -> float:
-    """Return the same share of the agents in the last round, for the arm in which it is highest.
+def whole_lists_in_loop(context: ReplicateContext, arm_results: ArmResults) -> float:
+    """Return the share of agents whose last list has room for all of their candidates, in the arm where it is highest.
 
     Only the base world's first replicate keeps its log, and it stands for the others.
     """
     last_round = context.n_rounds
     shares = [0.0]
-    for outcome in outcomes.values():
-        if recommender := outcome.final.recommender:
-            # Users are numbered as they arrive, so the highest number in a seat is its present agent.
-            agents = np.zeros(len(context.agents), np.int64)
-            np.maximum.at(agents, recommender.agent_of_user, np.arange(len(recommender.agent_of_user)))
-            histories = recommender.log[recommender.event_rounds < last_round].of_users(agents)
+    for result in arm_results.values():
+        if recommender := result.final.recommender:
+            # Users are numbered as they arrive, so an agent's present user is the one with the highest number.
+            present_users = np.zeros(len(context.agents), np.int64)
+            np.maximum.at(present_users, recommender.agent_of_user, np.arange(len(recommender.agent_of_user)))
+            histories = recommender.log[recommender.event_rounds < last_round].of_users(present_users)
             sizes = context.candidates(histories).at(context.clock.time_in(last_round)).sizes()
             shares.append(float((sizes <= context.k).mean()))
     return max(shares)

@@ -1,12 +1,14 @@
 """Refusing, before the run, a catalogue that runs out and editorial rules that cannot be met."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from simrec.audience import NoAudienceError
+from simrec.core.arrays import Floats
 from simrec.core.errors import InputError, suggestion
-from simrec.data import Dataset
+from simrec.data import Availability, Dataset
 from simrec.dynamics.new_items import NewItemsSettings
 from simrec.rankers import Rules
 from simrec.scenario import Scenario
@@ -14,6 +16,7 @@ from simrec.simulation import ReplicateContext
 
 _LEAST_DEMAND_LEFT = 1 / 3
 _RECENT_SHARE = 0.1
+_MOST_ITEMS_NAMED = 10
 
 
 class AvailabilityByRound(NamedTuple):
@@ -25,12 +28,14 @@ class AvailabilityByRound(NamedTuple):
 
 
 def availability_by_round(scenario: Scenario, dataset: Dataset) -> AvailabilityByRound:
+    """Return how many of the logged items are available in each round, and their share of the recent views."""
     log = dataset.events
-    availability = ReplicateContext.of(scenario, dataset, 1).continued(log).availability
-    if availability is None or log.times is None or not len(log) or NewItemsSettings.within(scenario.world).new_items:
+    availability = _availability(scenario, dataset)
+    has_new_items = NewItemsSettings.within(scenario.world).new_items
+    if availability is None or log.times is None or not len(log) or has_new_items:
         return AvailabilityByRound()
     recent = log[log.times >= np.quantile(log.times, 1 - _RECENT_SHARE)].item_counts()
-    catalogues = [availability.at(moment) for moment in _round_moments(scenario, dataset)]
+    catalogues = [availability.at(time) for time in _round_times(scenario, dataset)]
     return AvailabilityByRound(
         n_items=tuple(int(available.sum()) for available in catalogues),
         demand=tuple(float(recent @ available / recent.sum()) for available in catalogues),
@@ -38,60 +43,89 @@ def availability_by_round(scenario: Scenario, dataset: Dataset) -> AvailabilityB
 
 
 def check_availability(scenario: Scenario, dataset: Dataset) -> None:
+    """Refuse a world in which most of what people watch expires during the run, and nothing replaces it."""
     for number, share in enumerate(availability_by_round(scenario, dataset).demand, start=1):
         if share < _LEAST_DEMAND_LEFT:
             raise NoAudienceError(
                 f"By the item table, the items left in round {number} had only {share:.0%} of the recent views, and "
                 "no new ones arrive, so the result would be of another service. Set world.catalogue: frozen to keep "
-                "the offer of the log's end, set world.new_items, or lower simulation.rounds."
+                "the items of the log's end, set world.new_items, or lower simulation.rounds."
             )
 
 
 def check_rules(scenario: Scenario, dataset: Dataset) -> list[str]:
-    """Returns notes for the user."""
-    notes, known = [], set(dataset.item_ids)
+    """Refuse editorial rules that cannot be met, and return notes about blocked items that the log lacks."""
+    notes = []
     for name, policy in scenario.policies.items():
         if policy.rules is None:
             continue
         try:
-            _check(Rules(policy.rules, dataset.item_ids, dataset.groups), scenario, dataset)
+            _require_feasible(Rules(policy.rules, dataset.item_ids, dataset.groups), scenario, dataset)
+            notes += _check_blocked(policy.rules.blocked, scenario, dataset)
         except InputError as error:
             raise InputError(f"policies.{name}.rules: {error}") from None
-        if unknown := [item for item in policy.rules.blocked if item not in known]:
-            if len(unknown) == len(policy.rules.blocked):
-                merged = "Rules name programmes, not episodes. " * bool(scenario.data.merge_items_by)
-                hint = merged + suggestion(unknown[0], dataset.item_ids)
-                raise InputError(f"policies.{name}.rules: blocked: the prepared log has no item '{unknown[0]}'. {hint}")
-            notes.append(
-                f"Blocked, but not in the prepared log: {', '.join(unknown[:10])}{', ...' * (len(unknown) > 10)}."
-            )
     return list(dict.fromkeys(notes))
 
 
-def _check(rules: Rules, scenario: Scenario, dataset: Dataset) -> None:
-    split, rounds = dataset.split, _round_moments(scenario, dataset)
-    availability = ReplicateContext.of(scenario, dataset, 1).continued(dataset.events).availability
-    if (last := max(rules.settings.pinned, default=0)) > min(scenario.list_lengths):
-        raise InputError(f"slot {last} is pinned, but a list has {min(scenario.list_lengths)}.")
+def _check_blocked(blocked: Sequence[str], scenario: Scenario, dataset: Dataset) -> list[str]:
+    """Return a note if some blocked items are not in the log. If none is, the ids are probably wrong: refuse them."""
+    known = set(dataset.item_ids)
+    unknown = [item for item in blocked if item not in known]
+    if not unknown:
+        return []
+    if len(unknown) == len(blocked):
+        hint = suggestion(unknown[0], dataset.item_ids)
+        if scenario.data.merge_items_by:
+            hint = f"Rules name programmes, not episodes. {hint}"
+        raise InputError(f"blocked: the prepared log has no item '{unknown[0]}'. {hint}")
+    named = unknown[:_MOST_ITEMS_NAMED]
+    if len(unknown) > _MOST_ITEMS_NAMED:
+        named.append("...")
+    return [f"Blocked, but not in the prepared log: {', '.join(named)}."]
+
+
+def _require_feasible(rules: Rules, scenario: Scenario, dataset: Dataset) -> None:
+    """Refuse rules that no list can meet, at any list length and at any time at which lists are made."""
+    last_pinned_slot = max(rules.settings.pinned, default=0)
+    shortest_list = min(scenario.list_lengths)
+    if last_pinned_slot > shortest_list:
+        raise InputError(f"slot {last_pinned_slot} is pinned, but a list has {shortest_list}.")
+
     catalogues = {"": np.ones(dataset.events.n_items, bool)}
-    if availability:
-        for slot, item in rules.pinned.items():
-            if rounds and not availability.counts(np.array(rounds))[item]:
-                raise InputError(f"'{dataset.item_ids[item]}' is pinned to slot {slot + 1}, but available in no round.")
-        moments = np.concatenate([rounds, split.test.first_times(), split.valid.first_times()])
-        distinct = moments[np.unique(availability.eras(moments), return_index=True)[1]]
-        catalogues |= {
-            f", from the items available at {dataset.period.in_words(m)}": availability.at(m) for m in distinct
-        }
+    if availability := _availability(scenario, dataset):
+        round_times = _round_times(scenario, dataset)
+        _require_available_pins(rules, availability, round_times, dataset)
+        for time in _times_of_distinct_catalogues(availability, round_times, dataset):
+            catalogues[f", from the items available at {dataset.period.in_words(time)}"] = availability.at(time)
     for when, available in catalogues.items():
         for k in sorted(scenario.list_lengths):
             if not rules.can_be_met(available, k):
                 raise InputError(f"no list of {k} meets the pins, blocks and quotas together{when}.")
 
 
-def _round_moments(scenario: Scenario, dataset: Dataset) -> list[float]:
-    context, n_rounds = (
-        ReplicateContext.of(scenario, dataset, 1),
-        scenario.simulation.rounds if scenario.simulation else 0,
-    )
-    return [context.clock.time_in(number) for number in range(1, n_rounds + 1)]
+def _require_available_pins(
+    rules: Rules, availability: Availability, round_times: Sequence[float], dataset: Dataset
+) -> None:
+    for slot, item in rules.pinned.items():
+        if round_times and not availability.counts(np.array(round_times))[item]:
+            raise InputError(f"'{dataset.item_ids[item]}' is pinned to slot {slot + 1}, but available in no round.")
+
+
+def _times_of_distinct_catalogues(availability: Availability, round_times: Sequence[float], dataset: Dataset) -> Floats:
+    """Return one time for each set of available items from which lists are made, offline or in the simulation."""
+    split = dataset.split
+    times = np.concatenate([round_times, split.test.first_times(), split.valid.first_times()])
+    _, firsts = np.unique(availability.eras(times), return_index=True)
+    return times[firsts]
+
+
+def _availability(scenario: Scenario, dataset: Dataset) -> Availability | None:
+    """Return when each item is available, in the log's time and after it, or None if all always are."""
+    return ReplicateContext.of(scenario, dataset, 1).continued(dataset.events).availability
+
+
+def _round_times(scenario: Scenario, dataset: Dataset) -> list[float]:
+    """Return the time of each round, on the log's scale."""
+    clock = ReplicateContext.of(scenario, dataset, 1).clock
+    n_rounds = scenario.simulation.rounds if scenario.simulation else 0
+    return [clock.time_in(number) for number in range(1, n_rounds + 1)]

@@ -1,4 +1,7 @@
-"""When two runs are the same, and when one only adds to the other. Where their files lie makes no difference."""
+"""When two runs are the same, and when one only adds to the other. Where their files lie makes no difference.
+
+A run's *basis* is what all of its results depend on. Its *contents* are the things of which a later run may add more.
+"""
 
 from typing import Any
 
@@ -6,34 +9,45 @@ from simrec.core.digests import digest, versions
 from simrec.data import FILE_KEYS, Dataset
 from simrec.scenario import Scenario
 
+_SECTIONS_OUTSIDE_BASIS = ("policies", "plugin_folder")
+_KEYS_OUTSIDE_BASIS = {
+    "data": set(FILE_KEYS),
+    "offline": {"replicates"},
+    "simulation": {"arms", "replicates", "sensitivity", "goal", "tests"},
+}
+
 
 def basis_of(scenario: Scenario, dataset: Dataset) -> dict[str, Any]:
-    """The prepared data, and every setting but those to which a later run may add."""
-    left_out = {
-        "data": set(FILE_KEYS),
-        "offline": {"replicates"},
-        "simulation": {"arms", "replicates", "sensitivity", "goal", "tests"},
-    }
-    basis = {key: value for key, value in scenario if key not in ("policies", "plugin_folder")}
-    for part, keys in left_out.items():
-        basis[part] = {key: value for key, value in basis[part] or () if key not in keys}
-    parts = {
+    """Return the checksum of the prepared data, and every setting but those to which a later run may add."""
+    basis = {section: settings for section, settings in scenario if section not in _SECTIONS_OUTSIDE_BASIS}
+    for section, left_out in _KEYS_OUTSIDE_BASIS.items():
+        settings = basis[section] or ()
+        basis[section] = {key: value for key, value in settings if key not in left_out}
+    # The first three follow from settings that were left out, but they change what every arm records.
+    return basis | {
         "dynamics": sorted(scenario.dynamics),
         "impressions": scenario.keeps_impressions,
         "estimated": scenario.estimated,
+        "checksum": dataset.checksum,
     }
-    return basis | parts | {"checksum": dataset.checksum}
 
 
 def contents_of(scenario: Scenario, dataset: Dataset, basis: dict[str, Any], with_backtest: bool) -> list[str]:
-    """All results of a run are among those of any run that has all of its contents."""
-    contents: list[Any] = [(versions()["simrec"], basis, with_backtest), *scenario.policies.items()]
+    """Return a digest for the basis, and for each policy, arm, test, replicate and world of a run.
+
+    All results of a run are among those of any run that has all of its contents.
+    """
+    contents: list[Any] = [(versions()["simrec"], basis, with_backtest)]
+    contents += scenario.policies.items()
     contents += [("offline", number) for number in range(scenario.offline.replicates)]
     if simulation := scenario.simulation:
-        contents += [("baseline", simulation.baseline), *(("arm", *arm) for arm in simulation.arms.items())]
+        contents.append(("baseline", simulation.baseline))
+        contents += [("arm", name, switches) for name, switches in simulation.arms.items()]
         contents += simulation.tests.items()
         contents += [("replicate", number) for number in range(simulation.replicates)]
         contents += [("world", key, value) for key, values in simulation.sensitivity.items() for value in values]
-        contents += [("repeats", dataset.load_report.repeat_share)] * ("repeats" in simulation.sensitivity)
-        contents += [simulation.goal] if simulation.goal else []
+        if "repeats" in simulation.sensitivity:  # that world reads events which the prepared data may lack
+            contents.append(("repeats", dataset.load_report.repeat_share))
+        if simulation.goal:
+            contents.append(simulation.goal)
     return [digest(each) for each in contents]

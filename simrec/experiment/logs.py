@@ -7,62 +7,84 @@ import numpy as np
 import pyarrow as pa
 
 from simrec.audience import BROWSED
-from simrec.core.arrays import NO_ITEM
+from simrec.core.arrays import NO_ITEM, Ints
 from simrec.data import Impressions, invented_ids
-from simrec.experiment.arms import ArmResults
+from simrec.experiment.arms import ArmKey, ArmResults
 from simrec.experiment.worlds import CalibratedWorld
+from simrec.scenario import SimulationSettings
 from simrec.simulation import RoundResult
-from simrec.store import Parts
+from simrec.store import BASE_WORLD, LogTables
 
-_GROUPS = pa.array(["control", "treatment"])
+_TEST_GROUPS = pa.array(["control", "treatment"])
+_NO_TEST_GROUP = -1
 
 
 def log_tables(
-    outcomes: ArmResults,
-    arms: list[str],
-    variants: Mapping[str, CalibratedWorld],
-    has_tests: bool,
-    keeps_impressions: bool,
-) -> Parts:
-    """An arm and replicate at a time."""
-    world_names = {world: f"world{number:02}" if number else world for number, world in enumerate(variants)}
-    for (world, arm, replicate), outcome in outcomes.items():
-        logged, context = variants[world].data.agents.user_ids, variants[world].starts[replicate].replicate.context
-        user_ids = pa.array(logged + invented_ids("new-", outcome.final.n_users - len(logged), logged))
-        tables = {"events": _events(outcome.rounds, has_tests)}
-        if keeps_impressions:
-            tables["impressions"] = _impressions(outcome.rounds, context.k)
-        for folder, columns in tables.items():
-            length = len(columns["round"])
-            where = {"world": pa.repeat(world, length), "arm": pa.repeat(arm, length)}
-            ids = {
-                "user": user_ids.take(columns["user"]),
-                "item": pa.array(context.catalogue.features.item_ids).take(columns["item"]),
-            }
-            table = pa.table(where | {"replicate": np.full(length, replicate, np.int32)} | columns | ids)
-            yield f"{folder}/{world_names[world]}-arm{arms.index(arm) + 1:02}-replicate{replicate:02}", table
+    arm_results: ArmResults, simulation: SimulationSettings, worlds: Mapping[str, CalibratedWorld]
+) -> LogTables:
+    """Yield the events of each world, arm and replicate, and their impressions if the scenario keeps them."""
+    for key, result in arm_results.items():
+        world = worlds[key.world]
+        context = world.starts[key.replicate].replicate.context
+        logged_users = world.data.agents.user_ids
+        newcomers = invented_ids("new-", result.final.n_users - len(logged_users), logged_users)
+        user_ids = pa.array(logged_users + newcomers)
+        item_ids = pa.array(context.catalogue.features.item_ids)
+
+        columns_by_folder = {"events": _events(result.rounds, has_tests=bool(simulation.tests))}
+        if simulation.impressions:
+            columns_by_folder["impressions"] = _impressions(result.rounds, context.k)
+        file_name = _file_name(key, list(worlds), list(simulation.arms))
+        for folder, columns in columns_by_folder.items():
+            yield f"{folder}/{file_name}", _table(key, columns, user_ids, item_ids)
+
+
+def _file_name(key: ArmKey, worlds: Sequence[str], arms: Sequence[str]) -> str:
+    """Return a name such as `world01-arm02-replicate03`. The user's own names might not be valid in a path."""
+    world = BASE_WORLD if key.world == BASE_WORLD else f"world{worlds.index(key.world):02}"
+    return f"{world}-arm{arms.index(key.arm) + 1:02}-replicate{key.replicate:02}"
+
+
+def _table(key: ArmKey, columns: dict[str, Any], user_ids: pa.Array, item_ids: pa.Array) -> pa.Table:
+    """Return the columns after those of the key, with ids in place of the indices of users and items."""
+    n_rows = len(columns["round"])
+    key_columns = {
+        "world": pa.repeat(key.world, n_rows),
+        "arm": pa.repeat(key.arm, n_rows),
+        "replicate": np.full(n_rows, key.replicate, np.int32),
+    }
+    ids = {"user": user_ids.take(columns["user"]), "item": item_ids.take(columns["item"])}
+    return pa.table(key_columns | columns | ids)
 
 
 def _events(rounds: Sequence[RoundResult], has_tests: bool) -> dict[str, Any]:
-    numbers, users, items, ranks = np.concatenate(
-        [(np.full_like(r.items, r.number), r.users, r.items, r.ranks) for r in rounds], axis=1
-    )
+    """Return the columns of the events. One that was found by browsing has no rank."""
+    by_round = [(np.full_like(each.items, each.number), each.users, each.items, each.ranks) for each in rounds]
+    numbers, users, items, ranks = np.concatenate(by_round, axis=1)
     columns = {"round": numbers, "user": users, "item": items, "rank": pa.array(ranks, mask=ranks == BROWSED)}
     if has_tests:
-        groups = np.concatenate([np.full(len(r.items), -1) if r.treated is None else r.treated * 1 for r in rounds])
-        columns["group"] = _GROUPS.take(pa.array(groups, mask=groups < 0))
+        groups = np.concatenate([_test_groups(each) for each in rounds])
+        columns["group"] = _TEST_GROUPS.take(pa.array(groups, mask=groups == _NO_TEST_GROUP))
     return columns
 
 
+def _test_groups(result: RoundResult) -> Ints:
+    """Return each event's index in `_TEST_GROUPS`, or `_NO_TEST_GROUP` in a round without an A/B test."""
+    if result.treated is None:
+        return np.full(len(result.items), _NO_TEST_GROUP)
+    return result.treated.astype(int)
+
+
 def _impressions(rounds: Sequence[RoundResult], k: int) -> dict[str, Any]:
+    """Return the columns of the impressions, with a row for each filled slot of each list that was shown."""
     shown = Impressions.joined([each.impressions for each in rounds if each.impressions], k)
-    visits, slots = filled = np.nonzero(shown.lists != NO_ITEM)
+    visits, slots = np.nonzero(shown.lists != NO_ITEM)
     return {
         "round": shown.rounds[visits],
         "visit": visits + 1,
         "user": shown.users[visits],
-        "item": shown.lists[filled],
+        "item": shown.lists[visits, slots],
         "rank": slots.astype(np.int32) + 1,
-        "probability": pa.array(shown.chances[filled], from_pandas=True),
-        "taken": shown.taken[filled],
+        "probability": pa.array(shown.chances[visits, slots], from_pandas=True),
+        "taken": shown.taken[visits, slots],
     }

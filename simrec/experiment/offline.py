@@ -39,6 +39,7 @@ class OfflineStudy:
 
     @classmethod
     def of(cls, dataset: Dataset, replicate: int) -> "OfflineStudy":
+        """Return the study of a prepared log."""
         return cls(dataset.split, dataset.groups, dataset.features, dataset.user_clusters, replicate)
 
     def measure(
@@ -114,8 +115,8 @@ class OfflineTrial:
         self.gives_examples = study.replicate == 1 and not study.test_only
 
         split = study.split
-        hidden_parts = () if split.has_repeats else scenario.offline.exclude
-        untrained = Candidates.unconsumed(split.train if "train" in hidden_parts else split.train[:0])
+        excluded = () if split.has_repeats else scenario.offline.exclude
+        untrained = Candidates.unconsumed(split.train if "train" in excluded else split.train[:0])
         training_history = History.of(split.train)
         self._holdout = Holdout.of(split.valid, untrained, scenario.offline.main_k, training_history)
 
@@ -127,7 +128,7 @@ class OfflineTrial:
         # Novelty and RSP count the pairs that are not in training, whether or not validation events are hidden.
         self._unseen = at_test[split.listed_users]
         candidates = self._unseen
-        if "valid" in hidden_parts:
+        if "valid" in excluded:
             candidates = at_test.without(split.valid.users, split.valid.items)[split.listed_users]
         self.test_query = Query(split.listed_users, candidates, History.of(split.train + split.valid))
 

@@ -1,18 +1,19 @@
 """A scenario's whole study, in the order that finds a mistake soonest."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from simrec.core.arrays import Ints
 from simrec.core.digests import versions
 from simrec.core.errors import InputError
 from simrec.data import Dataset
 from simrec.data.clusters import NO_CLUSTER
 from simrec.dynamics.networks import co_consumption
-from simrec.execution.tasks import TaskRunner
+from simrec.execution import TaskRunner
 from simrec.experiment import evidence, tables
 from simrec.experiment.arms import ArmResults, ArmRunner
 from simrec.experiment.audience_builders import AudienceBuilder
@@ -21,24 +22,41 @@ from simrec.experiment.feasibility import check_rules
 from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.validation.checks import validate
-from simrec.experiment.worlds import CalibratedWorld, Starts, WorldBuilder
+from simrec.experiment.worlds import CalibratedWorld, ReplicateStart, Starts, WorldBuilder
+from simrec.models import ModelSettings
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import ReplicateContext
-from simrec.store import BASE_WORLD, FORMAT_VERSION, TABLES, Parts, Results, table, verdicts_of
+from simrec.simulation.state import RecommenderState
+from simrec.store import BASE_WORLD, FORMAT_VERSION, LogTables, Results, verdicts_of
 from simrec.store.verdicts import stated_verdicts
+
+Worlds = Mapping[str, CalibratedWorld]
+"""The simulated worlds, by name."""
 
 
 class Findings(NamedTuple):
+    """All that a study returns."""
+
     results: Results
-    parts: Parts
+    logs: LogTables
+    """The simulated events and impressions. They are large, so each table is made only as it is read."""
     failures: Mapping[str, BaseException]
-    """By arm."""
+    """The error of each arm that failed."""
 
 
 class Study:
+    """This runs a scenario: it calibrates the worlds, runs the offline study and the arms, and checks the agents.
+
+    Each step adds to the result tables, to the manifest and to the notes for the user.
+    """
+
     def __init__(self, scenario: Scenario, dataset: Dataset, task_runner: TaskRunner) -> None:
-        self._scenario, self._dataset, self._task_runner = scenario, dataset, task_runner
-        self._tables: dict[str, list[Row] | pd.DataFrame] = {}
+        self._scenario = scenario
+        self._dataset = dataset
+        self._task_runner = task_runner
+        self._tables = tables.ResultTables()
+        self._fits: list[Row] = []  # the tuning table's rows, which still say where tuning was skipped
+        self._failures: dict[str, BaseException] = {}
         self._notes = check_rules(scenario, dataset)
         self._manifest: dict[str, Any] = {
             "program": "simrec",
@@ -50,121 +68,126 @@ class Study:
         }
 
     def run(self, audiences: AudienceBuilder, with_backtest: bool) -> Findings:
-        scenario, simulation, is_logged = self._scenario, self._scenario.simulation, self._scenario.has_log
-        with self._task_runner.saved.unless_refused():
-            variants = self._worlds(simulation, audiences) if simulation else {}
-            lists = self._offline() if is_logged else {}
-        outcomes, failures = self._arms(simulation, variants) if simulation else ({}, {})
-        if simulation:
-            context = variants[BASE_WORLD].starts[1].replicate.context
-            self._manifest["whole_lists"]["loop"] = evidence.whole_lists_in_loop(context, outcomes)
-            if is_logged:
-                self._offline_after(simulation, context, outcomes)
-        if simulation and is_logged and simulation.baseline not in failures:
-            self._validate(variants[BASE_WORLD], lists, outcomes, with_backtest)
+        """Run the study once, and return what it found.
 
-        self._notes += evidence.untuned_notes(list(self._tables.get("tuning", ())))
-        frames = {name: table(name, self._tables.get(name, [])) for name in TABLES}
-        self._manifest["empty_values"] = {
-            metric: scenario.glossary[metric].empty_when
-            for frame in (frames[name] for name in ("offline", "offline_after", "rounds"))
-            for metric in frame.loc[frame["value"].isna(), "metric"]
-        }
-        results = Results(scenario, self._dataset.summary(), self._manifest | {"notes": self._notes}, **frames)
-        results = replace(results, verdicts=stated_verdicts(results))
-        parts = (
-            log_tables(outcomes, list(simulation.arms), variants, bool(simulation.tests), simulation.impressions)
-            if simulation
-            else ()
-        )
-        return Findings(results, parts, failures)
+        Args:
+            audiences: The builder of the scenario's audience.
+            with_backtest: Whether the checks of the agents include the backtest, which needs a further calibration.
+        """
+        simulation = self._scenario.simulation
+        has_log = self._scenario.has_log
+        with self._task_runner.checkpoints.unless_refused():
+            worlds = self._build_worlds(simulation, audiences) if simulation else {}
+            offline_lists = self._run_offline() if has_log else {}
+        if simulation is None:
+            return Findings(self._results(), logs=(), failures={})
 
-    def _worlds(self, simulation: SimulationSettings, audiences: AudienceBuilder) -> dict[str, CalibratedWorld]:
+        arm_results = self._run_arms(simulation, worlds)
+        base = worlds[BASE_WORLD]
+        context = base.starts[1].replicate.context
+        self._manifest["whole_lists"]["loop"] = evidence.whole_lists_in_loop(context, arm_results)
+        if has_log:
+            self._run_offline_after(simulation, context, arm_results)
+            if simulation.baseline not in self._failures:
+                self._validate(base, offline_lists, arm_results, with_backtest)
+        return Findings(self._results(), log_tables(arm_results, simulation, worlds), self._failures)
+
+    def _build_worlds(self, simulation: SimulationSettings, audiences: AudienceBuilder) -> Worlds:
         builder = WorldBuilder(self._scenario, simulation, audiences, self._task_runner)
-        variants = builder.build_all(self._dataset)
+        worlds = builder.build_all(self._dataset)
         self._notes += builder.notes
-        for name, each in variants.items():
-            self._manifest["calibration"][name] = each.record.to_json()
-        return variants
+        self._manifest["calibration"] = {name: world.record.to_json() for name, world in worlds.items()}
+        return worlds
 
-    def _offline(self) -> dict[str, Any]:
-        """Returns each policy's lists in the first replicate."""
-        dataset, replicates = self._dataset, range(1, self._scenario.offline.replicates + 1)
-        studies = {number: OfflineStudy.of(dataset, number) for number in replicates}
-        rows = tables.offline_rows(self._evaluate("Offline table", studies, {n: n for n in replicates}), "replicate")
-        for row in rows["rankings"]:
+    def _run_offline(self) -> dict[str, Ints]:
+        """Run the offline study, and return each policy's lists in its first replicate."""
+        dataset = self._dataset
+        numbers = range(1, self._scenario.offline.replicates + 1)
+        studies = {number: OfflineStudy.of(dataset, number) for number in numbers}
+        evaluations = self._evaluate("Offline table", studies, identities={number: number for number in numbers})
+
+        rows_by_table = tables.offline_rows(evaluations, key_column="replicate")
+        lists = {row["policy"]: row["items"] for row in rows_by_table.pop("lists")}
+        for row in rows_by_table["rankings"]:
             row.update(user=dataset.user_ids[row["user"]], item=dataset.item_ids[row["item"]])
-        lists = {row["policy"]: row["items"] for row in rows.pop("lists")}
-        self._tables |= {**rows, "activity": tables.activity_rows(dataset), "catalogue": dataset.catalogue()}
+        for name, rows in rows_by_table.items():
+            self._tables.add(name, rows)
+        self._fits += rows_by_table["tuning"]
+        self._tables.add("activity", tables.activity_rows(dataset))
+        self._tables.add("catalogue", dataset.catalogue())
         self._manifest["whole_lists"] |= evidence.whole_lists_offline(self._scenario, dataset)
         return lists
 
-    def _arms(
-        self, simulation: SimulationSettings, variants: Mapping[str, CalibratedWorld]
-    ) -> tuple[ArmResults, dict[str, BaseException]]:
-        scenario, dataset, k = self._scenario, self._dataset, self._scenario.served_k
-        starts = {(name, n): start for name, variant in variants.items() for n, start in variant.starts.items()}
-        runner = ArmRunner(scenario, simulation, starts, self._task_runner)
-        outcomes = runner.run()
-        failures = {arm: runner.failures[arm] for arm in simulation.arms if arm in runner.failures}
-        self._manifest["arms"] = [arm for arm in simulation.arms if arm not in failures]
-        if failures:
-            self._manifest["failed_arms"] = {arm: in_words(error) for arm, error in failures.items()}
-        rounds = self._tables["rounds"] = table("rounds", tables.round_rows(outcomes))
-        self._tables["tuning"] = [*self._tables.get("tuning", ()), *tables.tuning_rows(outcomes, simulation, k)]
-        group_rows = tables.group_rows(outcomes, simulation, k, dataset.groups.names)
-        self._tables["groups"] = [*self._tables.get("groups", ()), *group_rows]
-        self._tables |= {
-            "tests": tested_effects(rounds, simulation, self._manifest["arms"]),
-            "estimates": tables.estimate_rows(outcomes),
-            "providers": tables.provider_rows(outcomes, simulation, starts),
-            "new_items": tables.final_table("new_items", outcomes, starts),
-        }
+    def _run_arms(self, simulation: SimulationSettings, worlds: Worlds) -> ArmResults:
+        """Run every arm in every world and replicate, and fill the tables of those that finish."""
+        starts = {(name, number): start for name, world in worlds.items() for number, start in world.starts.items()}
+        runner = ArmRunner(self._scenario, simulation, starts, self._task_runner)
+        arm_results = runner.run()
+        self._failures = {arm: runner.failures[arm] for arm in simulation.arms if arm in runner.failures}
+        finished_arms = [arm for arm in simulation.arms if arm not in self._failures]
+        self._manifest["arms"] = finished_arms
+        if self._failures:
+            self._manifest["failed_arms"] = {arm: _in_words(error) for arm, error in self._failures.items()}
+
         if simulation.networks:
-            self._networks(outcomes, starts)
-        if simulation.baseline not in failures:
-            effects = paired_effects(rounds, simulation.baseline, simulation.first_effect_round)
-            exposures = tables.late_exposures(outcomes, simulation, dataset.item_ids)
-            self._tables |= {
-                "effects": effects,
-                "verdicts": verdicts_of(effects, {name: world.record for name, world in variants.items()}),
-                "exposure": item_effects(exposures, simulation.baseline),
-            }
-        return outcomes, failures
+            self._add_starting_network(starts[BASE_WORLD, 1])
+        self._add_arm_tables(simulation, arm_results, starts)
+        self._tables.add("tests", tested_effects(self._tables["rounds"], simulation, finished_arms))
+        if simulation.baseline in finished_arms:
+            self._add_effects(simulation, arm_results, worlds)
+        return arm_results
 
-    def _networks(self, outcomes: ArmResults, starts: Starts) -> None:
-        """Of the base world's first replicate, before the first round and after each arm's last."""
-        start, drawn = (
-            starts[BASE_WORLD, 1],
-            {key: each for key, each in outcomes.items() if key[::2] == (BASE_WORLD, 1)},
-        )
-        before = co_consumption(start.state.recommender.log)
-        links = before.tables.get("network", {})
-        after = tables.final_table("network", drawn, starts)
-        self._tables["network"] = pd.concat([tables.with_item_ids(links, start), after], ignore_index=True)
-        self._manifest["network_before"] = before.metrics if links else {}
+    def _add_starting_network(self, start: ReplicateStart) -> None:
+        """Add the co-consumption graph before round 1, with which each arm's last graph is compared."""
+        graph = co_consumption(start.state.recommender.log)
+        for name, columns in graph.tables.items():
+            self._tables.add(name, tables.with_item_ids(name, columns, start))
+        self._manifest["network_before"] = graph.metrics if graph.tables else {}
 
-    def _offline_after(self, simulation: SimulationSettings, context: ReplicateContext, outcomes: ArmResults) -> None:
+    def _add_arm_tables(self, simulation: SimulationSettings, arm_results: ArmResults, starts: Starts) -> None:
+        """Add the tables that describe each arm on its own, the dynamics' included."""
+        k = self._scenario.served_k
+        fits = tables.tuning_rows(arm_results, simulation, k)
+        self._fits += fits
+        self._tables.add("tuning", fits)
+        self._tables.add("rounds", tables.round_rows(arm_results))
+        self._tables.add("groups", tables.group_rows(arm_results, simulation, k, self._dataset.groups.names))
+        self._tables.add("estimates", tables.estimate_rows(arm_results))
+        self._tables.add("providers", tables.provider_rows(arm_results, simulation, starts))
+        for name, rows in tables.dynamics_tables(arm_results, starts).items():
+            self._tables.add(name, rows)
+
+    def _add_effects(self, simulation: SimulationSettings, arm_results: ArmResults, worlds: Worlds) -> None:
+        """Add the tables that compare the arms with the baseline."""
+        effects = paired_effects(self._tables["rounds"], simulation.baseline, simulation.first_effect_round)
+        self._tables.add("effects", effects)
+        self._tables.add("verdicts", verdicts_of(effects, {name: world.record for name, world in worlds.items()}))
+        exposures = tables.late_exposures(arm_results, simulation, self._dataset.item_ids)
+        self._tables.add("exposure", item_effects(exposures, simulation.baseline))
+
+    def _run_offline_after(
+        self, simulation: SimulationSettings, context: ReplicateContext, arm_results: ArmResults
+    ) -> None:
+        """Repeat the offline study on the log that each arm left. One round of one arm has nothing to compare."""
         if len(simulation.arms) == simulation.rounds == 1:
             return
-        logs, checkpoint_keys = {}, {}
-        for (_, arm, _), outcome in outcomes.items():
-            if recommender := outcome.final.recommender:
-                split = self._scenario.split(recommender.log)
-                features = context.catalogue.features.of_users(recommender.agent_of_user)
-                has_history = split.train.user_counts() > 0
-                clusters = np.where(has_history, context.agents.clusters[recommender.agent_of_user], NO_CLUSTER)
-                logs[arm] = OfflineStudy(split, context.catalogue.groups, features, clusters, 1, True)
-                checkpoint_keys[arm] = outcome.checkpoint_key
-        after = tables.offline_rows(self._evaluate("Offline table on each arm's log", logs, checkpoint_keys, {}), "arm")
-        self._tables["offline_after"] = [{"world": BASE_WORLD, **row} for row in after["offline"]]
-        self._manifest["tested_after"] = {arm: len(np.unique(study.split.test.users)) for arm, study in logs.items()}
+        studies = {}
+        identities = {}
+        for key, result in arm_results.items():
+            if recommender := result.final.recommender:
+                studies[key.arm] = _study_of_log(self._scenario, recommender, context)
+                identities[key.arm] = result.checkpoint_key
+        evaluations = self._evaluate("Offline table on each arm's log", studies, identities, skips_failed_models=True)
+        rows = tables.offline_rows(evaluations, key_column="arm")["offline"]
+        self._tables.add("offline_after", [{"world": BASE_WORLD, **row} for row in rows])
+        self._manifest["tested_after"] = {arm: len(np.unique(study.split.test.users)) for arm, study in studies.items()}
 
     def _validate(
-        self, base: CalibratedWorld, lists: Mapping[str, Any], outcomes: ArmResults, with_backtest: bool
+        self, base: CalibratedWorld, offline_lists: Mapping[str, Ints], arm_results: ArmResults, with_backtest: bool
     ) -> None:
-        agreement, notes = validate(base, self._dataset, lists, outcomes, self._task_runner, with_backtest)
-        self._tables["validation"] = [{"check": n, "value": v, "baseline": b} for n, (v, b) in agreement.checks.items()]
+        """Check the base world's agents against the log."""
+        agreement, notes = validate(base, offline_lists, arm_results, self._task_runner, with_backtest)
+        self._tables.add("validation", [{"check": name, **asdict(check)} for name, check in agreement.checks.items()])
         self._manifest["recalls"] = agreement.recalls
         self._manifest["checked_users"] = agreement.n_users
         self._notes += notes
@@ -173,25 +196,70 @@ class Study:
         self,
         label: str,
         studies: Mapping[Any, OfflineStudy],
-        decided_by: Mapping[Any, Any],
-        failures: dict[Any, BaseException] | None = None,
+        identities: Mapping[Any, Any],
+        skips_failed_models: bool = False,
     ) -> dict[tuple[Any, str], Evaluation]:
-        """Every policy in each study. With `failures`, a model that fails anywhere is left out, with a note."""
-        scenario, policies = self._scenario, self._scenario.policies
+        """Evaluate every policy in each offline study, and return the evaluations by the study's key and the policy.
+
+        Args:
+            label: The name of this step, for the progress bar and the notes.
+            studies: The offline studies, by replicate or by arm.
+            identities: Under the same keys, what tells each study's checkpoints from those of the others.
+            skips_failed_models: Whether a model that fails in any study is left out with a note, instead of raising.
+        """
+        scenario = self._scenario
         tasks = {
-            (key, model): task for key, each in studies.items() for model, task in offline_tasks(scenario, each).items()
+            (key, model): task
+            for key, study in studies.items()
+            for model, task in offline_tasks(scenario, study).items()
         }
 
-        def of_task(task: tuple[Any, Any]) -> Any:
-            own = {name: policy for name, policy in policies.items() if policy.model == task[1]}
-            return [decided_by[task[0]], own, scenario.compares_groups]
+        def identity_of(task_key: tuple[Any, ModelSettings]) -> list[Any]:
+            key, model = task_key
+            policies = {name: policy for name, policy in scenario.policies.items() if policy.model == model}
+            return [identities[key], policies, scenario.compares_groups]
 
-        done = self._task_runner.run(label, tasks, of_task, failures)
-        failed = {model: failures[key, model] for key, model in tasks if failures and (key, model) in failures}
-        self._notes += [f"{label} lacks {model.name}. {in_words(error)}" for model, error in failed.items()]
-        sound = {name: policy.model for name, policy in policies.items() if policy.model not in failed}
-        return {(key, name): done[key, model][name] for key in studies for name, model in sound.items()}
+        failures: dict[tuple[Any, ModelSettings], BaseException] = {}
+        evaluations = self._task_runner.run(label, tasks, identity_of, failures if skips_failed_models else None)
+        failed_models = {model: failures[key, model] for key, model in tasks if (key, model) in failures}
+        self._notes += [f"{label} lacks {model.name}. {_in_words(error)}" for model, error in failed_models.items()]
+        return {
+            (key, name): evaluations[key, policy.model][name]
+            for key in studies
+            for name, policy in scenario.policies.items()
+            if policy.model not in failed_models
+        }
+
+    def _results(self) -> Results:
+        """Return all that the steps have added, with only the verdicts that the run's evidence supports."""
+        frames = self._tables.frames()
+        manifest = self._manifest | {
+            "empty_values": _reasons_for_empty_values(self._scenario, frames),
+            "notes": self._notes + evidence.untuned_notes(self._fits),
+        }
+        results = Results(self._scenario, self._dataset.summary(), manifest, **frames)
+        return replace(results, verdicts=stated_verdicts(results))
 
 
-def in_words(error: BaseException) -> str:
+def _study_of_log(scenario: Scenario, recommender: RecommenderState, context: ReplicateContext) -> OfflineStudy:
+    """Return the offline study on an arm's final log, in which each user has their agent's features and cluster."""
+    split = scenario.split(recommender.log)
+    features = context.catalogue.features.of_users(recommender.agent_of_user)
+    has_history = split.train.user_counts() > 0
+    clusters = np.where(has_history, context.agents.clusters[recommender.agent_of_user], NO_CLUSTER)
+    return OfflineStudy(split, context.catalogue.groups, features, clusters, replicate=1, test_only=True)
+
+
+def _reasons_for_empty_values(scenario: Scenario, frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    """Return, for each metric that lacks a value somewhere, the words that say when it has none."""
+    reasons = {}
+    for name in ("offline", "offline_after", "rounds"):
+        rows = frames[name]
+        for metric in rows.loc[rows["value"].isna(), "metric"].unique():
+            reasons[metric] = scenario.glossary[metric].empty_when
+    return reasons
+
+
+def _in_words(error: BaseException) -> str:
+    """Return an error's message, after its type unless it was written for the user."""
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -28,10 +28,11 @@ class ReplicateStart:
     replicate: Replicate
     state: ArmState
     checkpoint_key: str
+    """A digest of all that decides this start. The keys of the arms' checkpoints build on it."""
 
 
 Starts = Mapping[tuple[str, int], ReplicateStart]
-"""By world and replicate."""
+"""The start of every replicate, by the world's name and the replicate's number."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class WorldBuilder:
             number: ReplicateStart(
                 Replicate(contexts[number].with_new_items(agents.events), each.audience),
                 each.state,
-                self._task_runner.saved.key(start_identity(scenario, data, number)),
+                self._task_runner.checkpoints.key(start_identity(scenario, data, number)),
             )
             for number, each in built.replicates.items()
         }

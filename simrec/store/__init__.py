@@ -1,7 +1,7 @@
-"""A run's results and saved work, and the folder that keeps them."""
+"""A run's results and checkpoints, and the folder that keeps them."""
 
 from simrec.store.checkpoints import CheckpointStore
-from simrec.store.files import Parts, load_results
+from simrec.store.files import LogTables, load_results
 from simrec.store.folder import RunFolder
 from simrec.store.results import FORMAT_VERSION, TABLES, Results, table
 from simrec.store.verdicts import verdicts_of
@@ -12,7 +12,7 @@ __all__ = [
     "FORMAT_VERSION",
     "TABLES",
     "CheckpointStore",
-    "Parts",
+    "LogTables",
     "Results",
     "RunFolder",
     "Variation",

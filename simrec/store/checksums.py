@@ -13,6 +13,7 @@ def damaged(file: Path, fault: str) -> InputError:
 
 
 def read_result_file(file: Path) -> bytes:
+    """Return a result file's bytes, or refuse the folder if they cannot be read."""
     try:
         return file.read_bytes()
     except OSError as error:

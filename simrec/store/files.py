@@ -1,9 +1,9 @@
-"""A run's result files."""
+"""Writing a run's result files, and reading them back."""
 
 import csv
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,37 @@ from simrec.store.results import FORMAT_VERSION, TABLES, Results, table
 UNFINISHED = ".simrec-unfinished.json"
 """Marks a folder whose run has saved some work, and says what that run contains."""
 
-Parts = Iterable[tuple[str, pa.Table]]
-"""Parquet tables, by their path in the folder."""
+LogTables = Iterable[tuple[str, pa.Table]]
+"""The simulated events and impressions, as Parquet tables, each with its path in the folder (without a suffix)."""
 
-_FILE_NAMES = ("dataset.json", "scenario.yaml", *(f"{name}.csv" for name in TABLES))
+FORMAT_3_TABLES = (
+    "offline",
+    "rounds",
+    "effects",
+    "offline_after",
+    "tuning",
+    "offline_valid",
+    "groups",
+    "activity",
+    "rankings",
+    "scores",
+    "catalogue",
+    "exposure",
+    "validation",
+    "verdicts",
+    "tests",
+    "estimates",
+    "providers",
+    "new_items",
+    "network",
+)
+"""The tables that every released folder has. Never add a new table here: older folders would no longer open."""
+
 _LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
 
 def manifest_of(folder: Path) -> dict[str, Any] | None:
+    """Return the folder's manifest, or None if it has no readable one that simrec wrote."""
     try:
         manifest = json.loads((folder / "manifest.json").read_bytes())
     except (OSError, ValueError):
@@ -36,39 +59,51 @@ def manifest_of(folder: Path) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and manifest.get("program") == "simrec" else None
 
 
-def write_results(results: Results, parts: Parts, folder: Path) -> None:
+def write_results(results: Results, logs: LogTables, folder: Path) -> None:
     """Write every result file, and last the manifest, which records the others' checksums."""
     _write_json(results.dataset, folder / "dataset.json")
     with (folder / "scenario.yaml").open("w", encoding="utf-8") as stream:
         YAML().dump(results.scenario.model_dump(), stream)
     for name in TABLES:
         _write_table(getattr(results, name), folder, name)
-    for name, part in parts:
+    for name, log in logs:
         (folder / name).parent.mkdir(exist_ok=True)
         with (folder / f"{name}.parquet").open("wb") as file:  # pyarrow takes only paths that are valid UTF-8
-            pq.write_table(part, file)
-    checksums = checksums_of(folder, _FILE_NAMES)
+            pq.write_table(log, file)
+    checksums = checksums_of(folder, _file_names(TABLES))
     _write_json(results.manifest | {"checksums": checksums}, folder / "manifest.json")
 
 
 def load_results(folder: Path) -> Results:
     """Read a run's folder, or refuse it with the name of a file that is not as the run wrote it."""
     manifest = _read_manifest(folder)
-    checksums = manifest.pop("checksums", None)
+    checksums = manifest.pop("checksums", None) or {}
+    table_names = _stored_tables(checksums)
     if checksums:
-        require_unchanged(folder, _FILE_NAMES, checksums)
+        require_unchanged(folder, _file_names(table_names), checksums)
     else:
-        require_whole_lines(folder, _FILE_NAMES)
+        require_whole_lines(folder, _file_names(table_names))
 
     dataset = _read_json(folder / "dataset.json")
-    tables = {name: _read_table(folder, name) for name in TABLES}
+    tables = {name: _read_table(folder, name) for name in table_names}
     results = Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
     if not checksums:
         require_complete(results, folder)
     return results
 
 
+def _stored_tables(checksums: Mapping[str, str]) -> list[str]:
+    """Return the names of the tables whose files a folder must have. Any other was added after it was written."""
+    return [name for name in TABLES if name in FORMAT_3_TABLES or f"{name}.csv" in checksums]
+
+
+def _file_names(tables: Iterable[str]) -> list[str]:
+    """Return the names of the files that have a checksum, in a folder with these tables."""
+    return ["dataset.json", "scenario.yaml", *(f"{name}.csv" for name in tables)]
+
+
 def _read_manifest(folder: Path) -> dict[str, Any]:
+    """Return the manifest of a finished run that this version can read, or else say what the folder holds."""
     file = folder / "manifest.json"
     manifest = manifest_of(folder)
     if manifest is None:
@@ -96,6 +131,7 @@ def _read_json(file: Path) -> Any:
 
 
 def _write_table(rows: pd.DataFrame, folder: Path, name: str) -> None:
+    """Write a table as a CSV file, in which no text from the data can pass for a spreadsheet's formula."""
     file = folder / f"{name}.csv"
     rows = _replace_in_user_text(rows, name, _LIKE_A_FORMULA, r"'\1")
     # Before Python 3.13, the csv module leaves a lone carriage return unquoted, and a reader ends the row there.
@@ -105,7 +141,7 @@ def _write_table(rows: pd.DataFrame, folder: Path, name: str) -> None:
 
 
 def _read_table(folder: Path, name: str) -> pd.DataFrame:
-    """Read as text first, so that a name such as NA or 007 stays as it is, and numbers come back exactly."""
+    """Return a stored table. It is read as text first, so that NA or 007 stay names, and numbers stay exact."""
     file = folder / f"{name}.csv"
     content = read_result_file(file)
     try:

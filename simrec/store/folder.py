@@ -2,9 +2,10 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -12,36 +13,105 @@ from filelock import FileLock, Timeout
 
 from simrec.core.errors import InputError, StoppedError
 from simrec.core.files import flush, written_atomically
-from simrec.store.files import UNFINISHED, Parts, manifest_of, write_results
+from simrec.store.files import UNFINISHED, LogTables, manifest_of, write_results
 from simrec.store.results import Results
 
-_OURS, _LOCK, _STAGING = ".simrec-", ".simrec-lock", ".simrec-staging"
-_PARTS, _PART = ("events", "impressions"), "*-arm[0-9]*-replicate[0-9]*.parquet"
+_HOUSEKEEPING_PREFIX = ".simrec-"
+_LOCK = ".simrec-lock"
+_STAGING = ".simrec-staging"
+_LOG_FILE = "*-arm[0-9]*-replicate[0-9]*.parquet"
+_STALE_FILES = ("manifest.json", "report.html", f"events/{_LOG_FILE}", f"impressions/{_LOG_FILE}")
+"""The files of earlier results that are deleted, in this order, before new ones move in."""
 
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The folder to which one run writes its checkpoints and results.
+
+    Attributes:
+        path: The folder, which need not exist yet.
+        contents: A digest for the run's basis, and for each of its policies, arms, worlds and replicates. A run may
+            use a folder only if it has all the contents of what lies there.
+    """
+
     path: Path
     contents: Sequence[str]
-    """A digest for the run's basis, and for each policy, arm, world and replicate. A run may only add to them."""
 
     @classmethod
     def by_default(cls, name: str, contents: Sequence[str]) -> "RunFolder":
-        """runs/NAME, or runs/NAME-2 and so on where that holds something else."""
-        folders = (cls(Path("runs") / (name if n == 1 else f"{name}-{n}"), contents) for n in count(1))
+        """Return runs/NAME, or runs/NAME-2 and so on where that holds something else."""
+        names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+        folders = (cls(Path("runs") / each, contents) for each in names)
         return next(folder for folder in folders if folder._objection(overwrite=False) is None)
 
     @property
     def work(self) -> Path:
+        """The folder of the checkpoints."""
         return self.path / "work"
 
     @contextmanager
     def claimed(self, overwrite: bool) -> Iterator[None]:
-        """Lock the folder, or refuse it before the work and not after. If nothing is saved, nothing is left."""
-        made = [path for path in (self.path, *self.path.absolute().parents) if not path.exists()]
+        """Lock the folder for the run, or refuse it before the work begins. If nothing is saved, nothing is left."""
+        new_folders = [path for path in (self.path, *self.path.absolute().parents) if not path.exists()]
+        lock = self._lock(overwrite)
+        try:
+            self._require_usable(overwrite)  # another run may have come and gone before the lock was taken
+            yield
+        except OSError as error:
+            raise StoppedError(
+                f"Cannot write to {self.path}: {error.strerror or error}. Mend that; the same command continues."
+            ) from error
+        finally:
+            is_empty = self._holds_only_housekeeping()
+            lock.release()
+            if is_empty:
+                self._remove_traces(new_folders)
+
+    def mark_unfinished(self) -> Callable[[], None]:
+        """Record that this run is under way here, and return a function that puts the earlier record back."""
+        earlier = self._unfinished_contents()
+        self._set_unfinished_contents(list(self.contents))
+        return partial(self._set_unfinished_contents, earlier)
+
+    def mark_finished(self) -> None:
+        """Record that no run is under way here."""
+        self._set_unfinished_contents(None)
+
+    def holds_any_of(self, arms: Iterable[str]) -> bool:
+        """Return whether the folder has results of one of these arms."""
+        manifest = manifest_of(self.path) or {}
+        return not set(arms).isdisjoint(manifest.get("arms", ()))
+
+    def publish(self, results: Results, logs: LogTables) -> None:
+        """Write the result files. They are written aside first, so a full disk leaves earlier results as they were."""
+        staging = self.path / _STAGING
+        self.mark_unfinished()
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir()
+        try:
+            write_results(results, logs, staging)
+            self._move_in(staging)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _move_in(self, staging: Path) -> None:
+        """Replace the result files. Meanwhile there is no manifest, so old and new ones never open as one run."""
+        manifest_last = sorted(staging.rglob("*.*"), key=lambda file: file.name == "manifest.json")
+        for file in manifest_last:
+            flush(file)
+        for pattern in _STALE_FILES:
+            for stale in self.path.glob(pattern):
+                stale.unlink()
+        for file in manifest_last:
+            target = self.path / file.relative_to(staging)
+            target.parent.mkdir(exist_ok=True)
+            file.replace(target)
+
+    def _lock(self, overwrite: bool) -> FileLock:
+        """Create the folder if this run may use it, and return its lock, which is held."""
         lock = FileLock(self.path / _LOCK, blocking=False)
         try:
-            self._require(overwrite)
+            self._require_usable(overwrite)
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
         except Timeout:
@@ -50,100 +120,59 @@ class RunFolder:
             raise InputError(
                 f"Cannot write to {self.path}: {error.strerror}. Choose another folder with --out."
             ) from None
-        try:
-            self._require(overwrite)  # another run may have come and gone meanwhile
-            with self._unmarked_if_refused():
-                yield
-        except OSError as error:
-            raise StoppedError(
-                f"Cannot write to {self.path}: {error.strerror or error}. Mend that; the same command continues."
-            ) from error
-        finally:
-            is_empty = all(entry.name.startswith(_OURS) for entry in self.path.iterdir())
-            lock.release()
-            if is_empty:
-                self.mark_finished()
-                with suppress(OSError):
-                    (self.path / _LOCK).unlink()
-            for path in made if is_empty else ():
-                with suppress(OSError):
-                    path.rmdir()
+        return lock
 
-    def mark_unfinished(self) -> None:
-        self._mark(list(self.contents))
+    def _remove_traces(self, new_folders: Iterable[Path]) -> None:
+        """Delete the housekeeping files of a run that saved nothing, and the folders that it created."""
+        self.mark_finished()
+        with suppress(OSError):
+            (self.path / _LOCK).unlink()
+        for path in new_folders:
+            with suppress(OSError):
+                path.rmdir()
 
-    def holds_any_of(self, arms: Iterable[str]) -> bool:
-        """Whether it has results of one of them."""
-        return not set(arms).isdisjoint((manifest_of(self.path) or {}).get("arms", ()))
+    def _holds_only_housekeeping(self) -> bool:
+        return all(entry.name.startswith(_HOUSEKEEPING_PREFIX) for entry in self.path.iterdir())
 
-    def publish(self, results: Results, parts: Parts) -> None:
-        """All is written aside first, so a full disk leaves earlier results as they were.
-
-        While files are being replaced there is no manifest, so old and new ones never open as one run.
-        """
-        staging = self.path / _STAGING
-        self.mark_unfinished()
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        try:
-            write_results(results, parts, staging)
-            files = sorted(staging.rglob("*.*"), key=lambda file: file.name == "manifest.json")
-            for file in files:
-                flush(file)
-            for pattern in ("manifest.json", "report.html", *(f"{name}/{_PART}" for name in _PARTS)):
-                for stale in self.path.glob(pattern):
-                    stale.unlink()
-            for file in files:
-                target = self.path / file.relative_to(staging)
-                target.parent.mkdir(exist_ok=True)
-                file.replace(target)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
-
-    def mark_finished(self) -> None:
-        self._mark(None)
-
-    @contextmanager
-    def _unmarked_if_refused(self) -> Iterator[None]:
-        """A run that ends on a mistake, and leaves no work, has no claim on the folder."""
-        mark, work = self._unfinished(), set(self.work.glob("*"))
-        try:
-            yield
-        except InputError as error:
-            if not isinstance(error, StoppedError) and set(self.work.glob("*")) <= work:
-                self._mark(mark)
-            raise
-
-    def _mark(self, contents: list[str] | None) -> None:
-        if contents is None:
-            (self.path / UNFINISHED).unlink(missing_ok=True)
-        elif contents != self._unfinished():
-            with written_atomically(self.path / UNFINISHED, self.path / f"{UNFINISHED}.partial") as stream:
-                stream.write(json.dumps(contents).encode())
-
-    def _unfinished(self) -> list[str] | None:
+    def _unfinished_contents(self) -> list[str] | None:
+        """Return the contents of the run that began here and has not finished, or None if there is no such run."""
         try:
             return list(json.loads((self.path / UNFINISHED).read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
 
-    def _require(self, overwrite: bool) -> None:
+    def _set_unfinished_contents(self, contents: list[str] | None) -> None:
+        file = self.path / UNFINISHED
+        if contents is None:
+            file.unlink(missing_ok=True)
+        elif contents != self._unfinished_contents():
+            with written_atomically(file, self.path / f"{UNFINISHED}.partial") as stream:
+                stream.write(json.dumps(contents).encode())
+
+    def _require_usable(self, overwrite: bool) -> None:
         if objection := self._objection(overwrite):
             raise InputError(objection)
 
     def _objection(self, overwrite: bool) -> str | None:
-        path = self.path
-        if not path.exists() or (path.is_dir() and all(entry.name.startswith(_OURS) for entry in path.iterdir())):
+        """Return the reason why this run may not write to the folder, or None if it may."""
+        if not self.path.exists() or (self.path.is_dir() and self._holds_only_housekeeping()):
             return None
-        manifest, unfinished = manifest_of(path), self._unfinished()
+        manifest = manifest_of(self.path)
+        unfinished = self._unfinished_contents()
         if manifest is None and unfinished is None:
-            return f"{path} already exists and is not a simrec run. Choose a new or empty folder with --out."
-        held = [*(manifest.get("contents", ["unknown"]) if manifest else ()), *(unfinished or ())]
-        # A plug-in may read what simrec cannot see, so once its run is over, no later one counts as the same.
-        held += ["plug-ins"] * bool(manifest and manifest.get("has_plugins") and unfinished is None)
-        if not overwrite and any(each not in self.contents for each in held):
-            return (
-                f"{path} holds the {'results' if manifest else 'unfinished run'} of another scenario, log or version "
-                "of simrec, or of plug-ins. Choose another folder with --out, or replace that with --overwrite."
-            )
-        return None
+            return f"{self.path} already exists and is not a simrec run. Choose a new or empty folder with --out."
+        if overwrite:
+            return None
+
+        held = list(unfinished or ())
+        if manifest:
+            held += manifest.get("contents", ["unknown"])
+            # A plug-in may read what simrec cannot see, so once its run is over, no later one counts as the same.
+            if manifest.get("has_plugins") and unfinished is None:
+                held.append("plug-ins")
+        if all(each in self.contents for each in held):
+            return None
+        return (
+            f"{self.path} holds the {'results' if manifest else 'unfinished run'} of another scenario, log or version "
+            "of simrec, or of plug-ins. Choose another folder with --out, or replace that with --overwrite."
+        )

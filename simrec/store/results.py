@@ -29,7 +29,7 @@ _VALUE = Column("value", "number", "The metric's value. It is empty, and never 0
 _DIFFERENCE = Column("difference", "number", "The mean difference from the baseline arm.")
 _LOW = Column("low", "number", "The lower end of the 95% confidence interval over the replicates.")
 _HIGH = Column("high", "number", "The upper end of that interval.")
-_ITEM = Column("item", "user text", "The item's id.")
+_ITEM = Column("item", "user text", "The item's id.", holds_item=True)
 _ITEM_CLUSTER = Column("item_cluster", "name", "`blockbuster`, `diverse` or `niche`.")
 _OFFLINE = (_POLICY, _REPLICATE, _K, _USERS, _METRIC, _VALUE)
 
@@ -205,7 +205,7 @@ class Results:
         _ARM,
         _REPLICATE,
         _ITEM,
-        Column("like", "user text", "The logged item that it is a copy of."),
+        Column("like", "user text", "The logged item that it is a copy of.", holds_item=True),
         Column("appeal", "number", "Its appeal, as a multiple of the average logged item's."),
         Column("arrived", "integer", "Its first round."),
         Column("last_round", "integer", "Its last round, if it retires."),
@@ -216,7 +216,7 @@ class Results:
         "The links of the co-consumption graph, in the base world's first replicate. Before round 1 it has no arm.",
         _ARM,
         _ITEM,
-        Column("other", "user text", "The item that it is linked to."),
+        Column("other", "user text", "The item that it is linked to.", holds_item=True),
         Column("weight", "number", "The correlation between their audiences."),
         Column("community", "integer", "The community of `item`; 1 is the largest."),
     )

@@ -11,10 +11,14 @@ _DTYPES = {"name": "str", "user text": "str", "integer": "Int64", "number": "flo
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a result table."""
+
     name: str
     kind: Literal["name", "user text", "integer", "number"]
     """A name is simrec's own or a scenario's. User text comes from the data, and a spreadsheet might run it."""
     meaning: str
+    holds_item: bool = False
+    """Whether its values are item ids. A dynamic gives them as indices, which are then replaced by the ids."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,10 @@ class TableSpec:
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def item_columns(self) -> list[str]:
+        return [column.name for column in self.columns if column.holds_item]
+
     def frame(self, rows: Sequence[dict[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
         """Return the rows with exactly this table's columns and types. A value that a row lacks is empty."""
         dtypes = {column.name: _DTYPES[column.kind] for column in self.columns}
@@ -35,6 +43,11 @@ class TableSpec:
 
 
 def result_table(description: str, *columns: Column) -> Any:
-    """Declare a field of `Results` as a table, which is stored as a CSV file of the field's name."""
+    """Declare a field of `Results` as a table, which is stored as a CSV file of the field's name.
+
+    The table is empty in a folder that was written before it was declared. If a dynamic fills it, the columns `world`,
+    `arm` and `replicate` are filled for it. Without `world` it holds only the base world, and without `replicate` only
+    the first replicate.
+    """
     spec = TableSpec(description, columns)
     return field(default_factory=spec.frame, metadata={"spec": spec})

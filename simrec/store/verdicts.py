@@ -1,6 +1,6 @@
 """The verdict on each effect, and whether a run has the evidence to give verdicts at all."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,17 +16,19 @@ MOST_WHOLE_LISTS = 0.5
 
 
 class _Effect(NamedTuple):
+    """An arm's difference from the baseline in one world, with its confidence interval."""
+
     difference: float
     low: float
     high: float
 
     @property
     def sign(self) -> int:
-        """0 within chance, and where there is no interval."""
+        """The sign of the whole interval. It is 0 if the interval includes 0, or if there is none."""
         return int(self.low > 0) - int(self.high < 0)
 
     def contradicts(self, other: "_Effect") -> bool:
-        """Whether the other is a clear effect, and this is clearly not that one."""
+        """Return whether the other is a clear effect, and this is clearly not that one."""
         return other.sign not in (0, self.sign) and (other.difference < self.low or other.difference > self.high)
 
 
@@ -35,15 +37,23 @@ def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, WorldRecord]) -> pd.
 
     An effect `holds`, `depends` or is `unclear`. A single world cannot show that one holds, only that it is `clear`.
     """
-    if_clear = "holds" if len(worlds) > 1 else "clear"
+    verdict_if_clear = "holds" if len(worlds) > 1 else "clear"
     rows = []
     for (arm, users, metric), found in effects.groupby(["arm", "users", "metric"], sort=False):
         by_world = {row.world: _Effect(row.difference, row.low, row.high) for row in found.itertuples()}
-        row = {"arm": arm, "users": users, "metric": metric}
-        row |= {"lowest": found["difference"].min(), "highest": found["difference"].max()}
-        depends = [row | {"verdict": "depends"} | each for each in _dependences(by_world, worlds)]
-        signs = {effect.sign for effect in by_world.values()}
-        rows += depends or [row | {"verdict": if_clear if signs in ({1}, {-1}) else "unclear"}]
+        common = {
+            "arm": arm,
+            "users": users,
+            "metric": metric,
+            "lowest": found["difference"].min(),
+            "highest": found["difference"].max(),
+        }
+        dependences = list(_dependences(by_world, worlds))
+        if dependences:
+            rows += [common | {"verdict": "depends"} | dependence for dependence in dependences]
+        else:
+            is_clear_everywhere = _signs(by_world.values()) in ({1}, {-1})
+            rows.append(common | {"verdict": verdict_if_clear if is_clear_everywhere else "unclear"})
     return table("verdicts", rows)
 
 
@@ -60,12 +70,12 @@ def stated_verdicts(results: Results) -> pd.DataFrame:
 
 
 def supports_verdicts(results: Results) -> bool:
-    """Whether the agents could be checked against enough users, and the loop's lists left something out."""
+    """Return whether the agents could be checked against enough users, and the loop's lists left something out."""
     return not has_too_few_users(results) and whole_list_share(results) <= MOST_WHOLE_LISTS
 
 
 def has_too_few_users(results: Results, validation: bool = False) -> bool:
-    """Whether too few users have a test event, or a validation event, for anything to be claimed from them."""
+    """Return whether too few users have a test event, or a validation event, for anything to be claimed."""
     if not results.scenario.has_log:
         return False
     data = results.dataset
@@ -78,30 +88,41 @@ def has_too_few_users(results: Results, validation: bool = False) -> bool:
 
 def whole_list_share(results: Results, offline_k: int | None = None) -> float:
     """Return the share of the lists that have room for every candidate: offline at that k, or else in the loop."""
-    recorded = results.manifest.get("whole_lists", {}).get(str(offline_k or "loop"))
+    recorded = results.manifest.get("whole_lists", {}).get("loop" if offline_k is None else str(offline_k))
     if recorded is not None:
         return recorded
-    k = offline_k or results.scenario.served_k
+    k = results.scenario.served_k if offline_k is None else offline_k
     return float(k >= results.dataset.get("items", np.inf))
 
 
 def _dependences(effects: Mapping[str, _Effect], worlds: Mapping[str, WorldRecord]) -> Iterator[dict[str, Any]]:
-    lines: dict[str, dict[Any, _Effect]] = {}
+    """Yield each assumption on which an effect depends, with its break-even value. `effects` are given by world."""
+    has_both_signs = {1, -1} <= _signs(effects.values())
+    for assumption, by_value in _by_assumption(effects, worlds).items():
+        signs_unlike_base = _signs(by_value.values()) - {0, effects[BASE_WORLD].sign}
+        is_contradicted = any(one.contradicts(other) for one in by_value.values() for other in by_value.values())
+        if (has_both_signs and signs_unlike_base) or is_contradicted:
+            is_number = all(isinstance(value, int | float) and not isinstance(value, bool) for value in by_value)
+            yield {"assumption": assumption, "break_even": _break_even(by_value) if is_number else np.nan}
+
+
+def _by_assumption(effects: Mapping[str, _Effect], worlds: Mapping[str, WorldRecord]) -> dict[str, dict[Any, _Effect]]:
+    """Return, for each assumption that was varied, the effect at each of its values, the base world's included."""
+    by_assumption: dict[str, dict[Any, _Effect]] = {}
     for name, world in worlds.items():
         if variation := world.variation:
-            line = lines.setdefault(variation.key, {variation.base_value: effects[BASE_WORLD]})
-            line[variation.value] = effects[name]
-    signs = {effect.sign for effect in effects.values()}
-    for assumption, line in lines.items():
-        opposed = {1, -1} <= signs and {effect.sign for effect in line.values()} - {0, effects[BASE_WORLD].sign}
-        if opposed or any(one.contradicts(other) for one in line.values() for other in line.values()):
-            is_number = all(isinstance(value, int | float) and not isinstance(value, bool) for value in line)
-            yield {"assumption": assumption, "break_even": _break_even(line) if is_number else np.nan}
+            by_value = by_assumption.setdefault(variation.key, {variation.base_value: effects[BASE_WORLD]})
+            by_value[variation.value] = effects[name]
+    return by_assumption
 
 
-def _break_even(line: Mapping[float, _Effect]) -> float:
-    """Where a straight line between neighbouring worlds crosses 0, if one does."""
-    points = sorted((value, effect.difference) for value, effect in line.items())
+def _signs(effects: Iterable[_Effect]) -> set[int]:
+    return {effect.sign for effect in effects}
+
+
+def _break_even(by_value: Mapping[float, _Effect]) -> float:
+    """Return the value at which a straight line between neighbouring worlds crosses 0, or NaN if none does."""
+    points = sorted((value, effect.difference) for value, effect in by_value.items())
     for (left, at_left), (right, at_right) in pairwise(points):
         if at_left * at_right < 0:
             return left + (right - left) * at_left / (at_left - at_right)

@@ -38,6 +38,7 @@ class WorldRecord:
     """For each round, those items' share of the views in the log's last tenth."""
 
     def to_json(self) -> dict[str, Any]:
+        """Return the record as the manifest holds it."""
         stored: dict[str, Any] = {
             "list_share": self.list_share,
             "list_share_limit": self.list_share_limit,
@@ -47,7 +48,8 @@ class WorldRecord:
                 for number, calibration in enumerate(self.replicates, start=1)
             ],
         }
-        if variation := self.variation:
+        variation = self.variation
+        if variation:
             stored |= {"assumption": variation.key, "value": variation.value, "base": variation.base_value}
         if self.items_available:
             stored |= {"items_on_offer": list(self.items_available), "demand_on_offer": list(self.demand_available)}
@@ -55,6 +57,7 @@ class WorldRecord:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "WorldRecord":
+        """Return the record that `to_json` stored."""
         solved = ({key: value for key, value in each.items() if key != "replicate"} for each in stored["replicates"])
         is_varied = "assumption" in stored
         return cls(

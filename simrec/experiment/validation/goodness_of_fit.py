@@ -3,70 +3,129 @@
 from collections.abc import Iterable
 
 import numpy as np
+from scipy import sparse
 
 from simrec.audience import BROWSED
 from simrec.core.arrays import Floats, Ints
 from simrec.data import USER_CLUSTERS, Dataset, Events
-from simrec.experiment.validation.agreement import Checks
-from simrec.metrics.exposure import error_of_exposure, mean
+from simrec.experiment.validation.agreement import Check, Checks
+from simrec.metrics.exposure import error_of_exposure
+from simrec.metrics.summaries import mean
 from simrec.simulation import RoundResult
 
 _ACTIVITY_BINS = 10
 _PAIRED_ITEMS = 50
+_LEAST_PAIRED_ITEMS = 4
+_FITTING_PASSES = 10
 
 
 def as_logged(first_rounds: Iterable[RoundResult], log: Events, with_list: bool) -> Events:
-    """The first round of each replicate. Where no list produced the log, only what was found by browsing."""
+    """Return the events of these rounds. Where no list produced the log, only those found by browsing count."""
     users, items, ranks = np.concatenate([(each.users, each.items, each.ranks) for each in first_rounds], axis=1)
-    return Events(users, items, log.n_users, log.n_items)[(ranks == BROWSED) | with_list]
+    events = Events(users, items, log.n_users, log.n_items)
+    return events if with_list else events[ranks == BROWSED]
 
 
 def goodness_of_fit(
-    simulated: Events, dataset: Dataset, available: Floats, once_only: bool, rng: np.random.Generator
+    simulated: Events, dataset: Dataset, available: Floats, allows_repeats: bool, rng: np.random.Generator
 ) -> Checks:
+    """Compare simulated events with the log: by item, by user, by cluster of users, and by pair of items.
+
+    The baseline of the first two is that all are alike. That of the others is the same events with shuffled users.
+
+    Args:
+        simulated: The agents' events.
+        dataset: The log, with a user for each agent.
+        available: For each item, 1 if the agents could consume it, and else 0.
+        allows_repeats: Whether an agent may consume an item again.
+        rng: For the shuffle.
+    """
     log = dataset.events
-    by_activity = np.argsort(np.argsort(log.user_counts(), kind="stable")) * _ACTIVITY_BINS // log.n_users
-    in_bins = [np.bincount(by_activity[users], minlength=_ACTIVITY_BINS) for users in (log.users, simulated.users)]
     shuffled = Events(rng.permutation(simulated.users), simulated.items, log.n_users, log.n_items)
-    shares = log.item_rates() * available
+    logged_rates = log.item_rates() * available
     return {
-        "item_popularity": (distance(simulated.item_counts(), shares), distance(available, shares)),
-        "user_activity": (
-            distance(in_bins[1], in_bins[0]),
-            distance(np.bincount(by_activity, minlength=_ACTIVITY_BINS), in_bins[0]),
+        "item_popularity": Check(distance(simulated.item_counts(), logged_rates), distance(available, logged_rates)),
+        "user_activity": _activity_check(simulated, log),
+        "user_clusters": Check(_cluster_error(simulated, dataset), _cluster_error(shuffled, dataset)),
+        "item_cooccurrence": Check(
+            _pair_correlation(simulated, log, allows_repeats), _pair_correlation(shuffled, log, allows_repeats=True)
         ),
-        "user_clusters": (_cluster_error(simulated, dataset), _cluster_error(shuffled, dataset)),
-        "item_cooccurrence": (_pair_correlation(simulated, log, once_only), _pair_correlation(shuffled, log, False)),
     }
 
 
 def distance(first: Floats | Ints, second: Floats | Ints) -> float:
-    """Total variation between the shares."""
+    """Return the total variation distance between two arrays of counts, each taken as shares of its sum."""
     return error_of_exposure(first, second) / 2
 
 
+def _activity_check(simulated: Events, log: Events) -> Check:
+    """Compare the shares of the events that fall to each tenth of the users, from the least active to the most."""
+    activity_ranks = np.argsort(np.argsort(log.user_counts(), kind="stable"))
+    bin_of_user = activity_ranks * _ACTIVITY_BINS // log.n_users
+    logged_counts = np.bincount(bin_of_user[log.users], minlength=_ACTIVITY_BINS)
+    simulated_counts = np.bincount(bin_of_user[simulated.users], minlength=_ACTIVITY_BINS)
+    if_all_alike = np.bincount(bin_of_user, minlength=_ACTIVITY_BINS)
+    return Check(distance(simulated_counts, logged_counts), distance(if_all_alike, logged_counts))
+
+
 def _cluster_error(simulated: Events, dataset: Dataset) -> float:
-    """Against held-out events, since the training events that define a cluster exaggerate it."""
+    """Return the mean error in how much each cluster of users favours blockbusters.
 
-    def leanings(events: Events) -> Floats:
-        is_blockbuster, clusters = dataset.item_clusters[events.items] == 0, dataset.user_clusters[events.users]
-        return np.array([mean(is_blockbuster[clusters == n]) for n in range(len(USER_CLUSTERS))]) - mean(is_blockbuster)
+    The comparison is with held-out events, since the training events that define a cluster exaggerate it.
+    """
+    held_out = dataset.split.valid + dataset.split.test
+    return mean(np.abs(_blockbuster_excess(simulated, dataset) - _blockbuster_excess(held_out, dataset)))
 
-    return mean(np.abs(leanings(simulated) - leanings(dataset.split.valid + dataset.split.test)))
+
+def _blockbuster_excess(events: Events, dataset: Dataset) -> Floats:
+    """Return the share of blockbusters among each user cluster's events, less their share among all events."""
+    is_blockbuster = dataset.item_clusters[events.items] == 0
+    clusters = dataset.user_clusters[events.users]
+    shares = np.array([mean(is_blockbuster[clusters == cluster]) for cluster in range(len(USER_CLUSTERS))])
+    return shares - mean(is_blockbuster)
 
 
-def _pair_correlation(simulated: Events, log: Events, once_only: bool) -> float:
-    """Over pairs of top items: how much having had one raises the chance of the other, in the log and for agents."""
-    top = np.argsort(-log.item_counts(), kind="stable")[:_PAIRED_ITEMS]
-    had, others = log.signed_in().pairs()[:, top].astype(float), ~np.eye(len(top), dtype=bool)
-    surprises = []
-    # Where nothing is had twice, those who had one item are the likelier to have used the other up.
-    busy = had.multiply(log.user_counts()[:, None]).T
-    still_open = busy.sum(axis=1)[:, None] - (busy @ had).toarray() if once_only else 1.0
-    for later, chances in ((had, 1.0), (simulated.pairs()[:, top].astype(float), still_open)):
-        together = (had.T @ later).toarray() * others
-        expected = others * chances
-        for axis in (0, 1) * 10:  # the same margins, and nothing else
-            expected *= together.sum(axis, keepdims=True) / np.maximum(expected.sum(axis, keepdims=True), 1e-12)
-        surprises.append(((together - expected) / np.sqrt(expected + 1))[others])
-    return float(np.corrcoef(surprises)[0, 1]) if len(top) > 3 and np.std(surprises, axis=1).all() else np.nan
+def _pair_correlation(simulated: Events, log: Events, allows_repeats: bool) -> float:
+    """Return how well the agents match the log in which top items go together.
+
+    For each pair of top items, a residual says how much having had one raises the probability of the other. The result
+    is the correlation between the residuals of the log and those of the simulated events.
+    """
+    top_items = np.argsort(-log.item_counts(), kind="stable")[:_PAIRED_ITEMS]
+    if len(top_items) < _LEAST_PAIRED_ITEMS:
+        return np.nan
+    logged = log.signed_in().pairs()[:, top_items].astype(float)
+    consumed = simulated.pairs()[:, top_items].astype(float)
+    opportunities = 1.0 if allows_repeats else _remaining_opportunities(logged, log.user_counts())
+    of_log = _pair_residuals(logged, logged, 1.0)
+    of_agents = _pair_residuals(logged, consumed, opportunities)
+    if of_log.std() == 0 or of_agents.std() == 0:
+        return np.nan
+    return float(np.corrcoef(of_log, of_agents)[0, 1])
+
+
+def _remaining_opportunities(logged: sparse.csr_array, activity: Ints) -> Floats:
+    """Return, for items x items, the total activity of the users who have had the first and not yet the second.
+
+    Where nothing is consumed twice, those who had one item are the likelier to have used the other up.
+    """
+    weighted = logged.multiply(activity[:, None]).T
+    return weighted.sum(axis=1)[:, None] - (weighted @ logged).toarray()
+
+
+def _pair_residuals(first: sparse.csr_array, second: sparse.csr_array, opportunities: Floats | float) -> Floats:
+    """Return, for each pair of different items, by how many standard errors they share more users than is expected.
+
+    Args:
+        first: Users x items: who has had each item.
+        second: Users x items: who has had, or goes on to have, each item.
+        opportunities: Items x items, or one number for all: the weight of each pair in what is expected.
+    """
+    is_pair = ~np.eye(first.shape[1], dtype=bool)
+    observed = (first.T @ second).toarray() * is_pair
+    # Iterative proportional fitting: the expected counts get the observed margins, and nothing else.
+    expected = is_pair * opportunities
+    for _ in range(_FITTING_PASSES):
+        for axis in (0, 1):
+            expected *= observed.sum(axis, keepdims=True) / np.maximum(expected.sum(axis, keepdims=True), 1e-12)
+    return ((observed - expected) / np.sqrt(expected + 1))[is_pair]
