@@ -10,7 +10,7 @@ from helpers import events_of, hiding, run, small_scenario, two_camps
 
 import simrec
 from simrec.ranking import Holdout
-from simrec.report import checks, findings, gallery, write_report
+from simrec.report import checks, findings, write_report
 
 FM = {"name": "fm", "dim": 4, "epochs": 3}
 POLICIES = {"mostpop": {"model": "mostpop"}, "noisy": {"model": FM, "ranker": "gumbel"}}
@@ -65,7 +65,8 @@ def test_nothing_is_claimed_from_one_user(one_tested):
     assert findings.offline_leaders(one_tested) == findings.arm_findings(one_tested) == []
     assert set(checks.check_table(one_tested).loc[["heldout_loglik", "heldout_hr"], ""]) == {"not judged"}
     assert "It cannot be judged, as too few users could be tested" in summary_of(one_tested)
-    assert not gallery._figures(one_tested)["frontier"][0]
+    with pytest.raises(simrec.InputError, match="no figure 'frontier'"):
+        simrec.figures(one_tested, "frontier")
 
 
 def test_the_number_of_tested_users_stands_beside_every_offline_table(one_tested, tmp_path):

@@ -7,7 +7,7 @@ from helpers import events_of
 
 import simrec
 from simrec.data import at_random
-from simrec.store import COLUMNS
+from simrec.store import TABLES
 
 FORMULA = "=1+1 <b>$x^$"
 FILES = {
@@ -23,7 +23,7 @@ def results(tmp_path_factory):
     """By popularity the items go a, b, 'd, c, e. MostPop gives 'd to @ana, b to bo, and c to cy."""
     folder = tmp_path_factory.mktemp("split")
     for name, text in FILES.items():
-        (folder / f"{name}.csv").write_text(text)
+        (folder / f"{name}.csv").write_text(text, encoding="utf-8")
     scenario = {
         "data": {"source": folder, "groups": {"column": "group"}},
         "policies": {"mostpop": {"model": "mostpop"}, "ease": {"model": "ease"}},
@@ -67,10 +67,11 @@ def test_score_histograms_are_densities(results):
 
 
 def test_the_users_text_stays_text_and_comes_back_as_it_was(results):
-    for name in COLUMNS:
+    loaded = simrec.load(results.folder)
+    for name in TABLES:
         cells = pd.read_csv(results.folder / f"{name}.csv").select_dtypes("str").stack().dropna()
         assert not any(cell.startswith(("=", "@")) for cell in cells)
-        pd.testing.assert_frame_equal(getattr(simrec.load(results.folder), name), getattr(results, name))
+        pd.testing.assert_frame_equal(getattr(loaded, name), getattr(results, name))
     page = (results.folder / "report.html").read_text("utf-8")
     assert "=1+1 &lt;b&gt;$x^$" in page
     assert "=1+1 &lt;b&gt;$x^$" in (results.folder / "figures" / "group_rates.svg").read_text("utf-8")

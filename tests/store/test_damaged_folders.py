@@ -37,6 +37,8 @@ def folder(request, results, tmp_path):
 def test_every_file_that_is_cut_short_is_named(folder):
     has_checksums = b"checksums" in (folder / "manifest.json").read_bytes()
     for file in folder.glob("[a-z]*.*"):
+        if not has_checksums and file.suffix == ".csv" and file.stem not in files.FORMAT_3_TABLES:
+            continue  # a real folder without checksums has no other tables
         whole = file.read_bytes()
         cuts = [b"", whole[:-2]]
         if has_checksums or file.name != BEYOND_THE_SCENARIO:
@@ -48,6 +50,16 @@ def test_every_file_that_is_cut_short_is_named(folder):
         file.write_bytes(whole)
 
 
+def test_every_table_of_format_3_that_is_missing_is_named(folder):
+    assert len(files.FORMAT_3_TABLES) == 19
+    for name in files.FORMAT_3_TABLES:
+        file = folder / f"{name}.csv"
+        moved = file.rename(folder / "moved")
+        with pytest.raises(simrec.InputError, match=f"{file.name} cannot be read"):
+            simrec.load(folder)
+        moved.rename(file)
+
+
 def test_a_cut_leaves_the_old_report_and_figures(folder):
     (folder / "figures").mkdir()
     (folder / "figures" / "eoe.png").write_bytes(b"good")
@@ -56,7 +68,9 @@ def test_a_cut_leaves_the_old_report_and_figures(folder):
     (folder / "rounds.csv").write_bytes(rounds[: rounds.index(b"base,switch,1,2,")])
     before = result_files(folder)
     done = CliRunner().invoke(app, ["report", str(folder)])
-    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert done.exit_code == 2
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1
     assert str(folder / "rounds.csv") in done.stderr
     assert result_files(folder) == before
 

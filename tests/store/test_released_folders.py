@@ -1,6 +1,6 @@
 """A run folder that a released simrec wrote opens whole.
 
-`run_format_3/` is a run on a synthetic log by commit ef5fe33, without its report and saved work. It must never change.
+`run_format_3/` is a run on a synthetic log by commit ef5fe33, without its report and checkpoints. It must never change.
 """
 
 import json
