@@ -178,12 +178,15 @@ def _first_query(users: Ints, log: Events, context: ReplicateContext) -> Query:
 def _after_half_a_round(
     state: ArmState, audience: Audience, starting: PolicySettings, context: ReplicateContext
 ) -> Events:
-    """Return the log after a rehearsal, round 0, with half of the usual visits. `state` stays as it is."""
+    """Return the log at the middle of round 1, from a rehearsal with half of the usual visits. `state` is kept."""
     rehearsal = replace(copy.deepcopy(state), rounds_done=-1)
     context = replace(context, recording=replace(context.recording, keeps_impressions=False))
     audience = replace(audience, visit_rates=audience.visit_rates / 2)
     advance(rehearsal, Replicate(context, audience), {0: starting}, until=0)
-    return rehearsal.recommender.log
+    log = rehearsal.recommender.log
+    assert log.times is not None
+    # The rehearsal's times fill the whole round, and a query at its middle would not see the later events.
+    return replace(log, times=np.minimum(log.times, context.clock.time_in(1)))
 
 
 def _matched_to_log(

@@ -20,10 +20,10 @@ class Replay:
     def __init__(self, log: Events, allows_repeats: bool) -> None:
         self._log = log
         self._history = History.of(log)
-        self._n_earlier = log.positions()
+        self._n_earlier = _n_earlier_in_time(log)
         self._by_user = log.order_by_user()
         self._places = np.argsort(self._by_user)  # in that order, a user's earlier events stand just before an event
-        self._n_hidden = self._n_earlier * (~log.is_anonymous(log.users) & (not allows_repeats))
+        self._n_hidden = log.positions() * (~log.is_anonymous(log.users) & (not allows_repeats))
 
     @property
     def most_hidden(self) -> int:
@@ -41,6 +41,18 @@ class Replay:
         hidden = Events(rows, earlier_items, len(events), log.n_items).pairs()
         candidates = Candidates(hidden, log.availability, log.times[events])
         return Query(log.users[events], candidates, self._history, self._n_earlier[events])
+
+
+def _n_earlier_in_time(log: Events) -> Ints:
+    """Return, for each event, how many of its user's events precede it in time. Tied events keep the log's order.
+
+    This differs from the log's order in a given split, whose parts stay apart whatever their times.
+    """
+    assert log.times is not None
+    by_time = np.argsort(log.times, kind="stable")
+    n_earlier = np.empty(len(log), np.int64)
+    n_earlier[by_time] = log[by_time].positions()
+    return n_earlier
 
 
 @during("Calibration for round 1")
