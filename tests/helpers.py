@@ -1,10 +1,14 @@
 """Small synthetic inputs that several test files use."""
 
+import inspect
+import sys
+
 import numpy as np
 
 import simrec
 from simrec.data import Events, Groups
 from simrec.ranking import Candidates, Query
+from simrec.store import CheckpointStore
 
 
 def events_of(histories, n_items):
@@ -81,3 +85,17 @@ def run(scenario, *overrides, **options):
     """Quietly and in this process. Only a run with `out` is saved."""
     defaults = {"jobs": 1, "progress": False, "save": options.get("out") is not None}
     return simrec.run(scenario, overrides=overrides, **defaults | options)
+
+
+def patch_everywhere(monkeypatch, function, replacement):
+    """Replace a function in every module of simrec that has imported it."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("simrec.") and inspect.unwrap(vars(module).get(function.__name__)) is function:
+            monkeypatch.setattr(module, function.__name__, replacement)
+
+
+def through_a_checkpoint(value, folder, policies):
+    """Save a value as a run saves its work, and return what is read back."""
+    store = CheckpointStore(folder, settings=[policy.model for policy in policies.values()])
+    assert store.put("value", value)
+    return store.get("value")

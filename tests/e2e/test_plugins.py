@@ -1,13 +1,16 @@
 """Users' own models, rankers and metrics, and the models of `implicit`."""
 
+import pkgutil
 import sys
 import textwrap
 import threading
+import warnings
 
+import loky
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import events_of, groups_of, small_scenario, two_camps
+from helpers import events_of, groups_of, run, scores_of, small_scenario, two_camps
 from ruamel.yaml import YAML
 from scipy import sparse
 
@@ -61,8 +64,11 @@ def twins_scenario(folder, log, code=TWINS):
     return folder / "s.yaml"
 
 
-def test_plug_ins_that_copy_built_in_parts_give_their_results_in_workers(tmp_path, small_log, monkeypatch):
+def test_plug_ins_that_copy_built_in_ones_give_their_results_in_workers(tmp_path, small_log, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # One worker process shows as much as two, and each takes seconds to start.
+    pool_of = loky.get_reusable_executor
+    monkeypatch.setattr(loky, "get_reusable_executor", lambda _, **options: pool_of(1, **options))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("simrec.api.running.write_report", lambda *_: None)  # it is drawn below
         results = simrec.run(twins_scenario(tmp_path / "a", small_log), jobs=2, progress=False)
@@ -82,11 +88,11 @@ def test_plug_ins_that_copy_built_in_parts_give_their_results_in_workers(tmp_pat
 
     second = YAML().load(reversed_twins) | {"simulation": None, "plugin_folder": str(reversed_twins.parent)}
     second["policies"]["local"] = {"model": FromANotebook}
-    here, other = (simrec.run(second, save=False, jobs=jobs, progress=False) for jobs in (1, 2))
+    here, other = (run(second, jobs=jobs) for jobs in (1, 2))
     pd.testing.assert_frame_equal(here.offline, other.offline)
     assert other.offline.query("users == 'all' and metric == 'hr'")["value"].diff().iloc[1] > 0.2
 
-    stored = simrec.run(results.folder / "scenario.yaml", save=False, jobs=1, progress=False)
+    stored = run(results.folder / "scenario.yaml")
     assert stored.manifest["contents"] == results.manifest["contents"]
     (tmp_path / "a" / "twins.py").write_text("raise SystemExit('imported')", encoding="utf-8")
     assert simrec.redraw(results.folder).exists()
@@ -102,13 +108,15 @@ def test_an_edited_plug_in_does_not_replace_the_earlier_results(tmp_path, small_
 
 
 class Counting:
-    """Misbehaves from the third round on, when the log has grown past `limit`."""
+    """A model that misbehaves from the third round on, when the log has grown past `limit`."""
 
     def __init__(self, fault=None, limit=3500):
-        self.fault, self.limit = fault, limit
+        self.fault = fault
+        self.limit = limit
 
     def fit(self, training):
-        self.matrix, self.faulty = training.matrix, len(training.events) > self.limit
+        self.matrix = training.matrix
+        self.faulty = len(training.events) > self.limit
         if self.faulty and self.fault == "lock":
             self.lock = threading.Lock()
 
@@ -119,7 +127,7 @@ class Counting:
             "nan": lambda: scores * np.nan,
             "exception": lambda: 1 / 0,
             "offset": lambda: scores + np.float64(1e14),
-            "chance": lambda: scores + np.random.default_rng().random(),
+            "randomness": lambda: scores + np.random.default_rng().random(),
             "order": lambda: scores[np.argsort(users)],
         }
         return faults[self.fault]() if self.faulty and self.fault in faults else scores
@@ -133,12 +141,12 @@ class Counting:
         ("exception", r"failed in score \(test_plugins.py, line \d+\): ZeroDivisionError"),
     ],
 )
-def test_a_fault_is_reported_with_the_name_and_the_round(small_log, fault, message):
+def test_a_fault_is_reported_with_the_name_and_the_round(small_log, quick_runs, fault, message):
     policies = {"mostpop": {"model": "mostpop"}, "own": {"model": {"name": Counting, "fault": fault}}}
     simulation = {"rounds": 4, "replicates": 1, "arms": {"stay": "mostpop", "own": "own"}, "sensitivity": {}}
     scenario = small_scenario(small_log, policies=policies, simulation=simulation)
     with pytest.raises(simrec.InputError, match=f"^Round 3: The model test_plugins.Counting {message}"):
-        simrec.run(scenario, save=False, jobs=1, progress=False)
+        run(scenario)
 
 
 @pytest.mark.parametrize(
@@ -156,25 +164,26 @@ def test_a_plug_in_that_cannot_be_made_is_refused_before_the_log_is_read(model, 
         simrec.run({"data": {"source": "missing.csv"}, "policies": {"own": {"model": model}}})
 
 
-def test_a_model_that_is_fitted_afresh_has_forgotten_users_outside_its_window(small_log):
+def test_a_model_that_is_fitted_afresh_has_forgotten_users_outside_its_window(small_log, quick_runs):
     def fallback_share(model):
         simulation = {
-            "rounds": 1,
+            "rounds": 3,
             "replicates": 1,
             "arms": {"own": "own"},
             "training": {"window": 1},
             "sensitivity": {},
         }
-        scenario = small_scenario(small_log, policies={"own": {"model": model}}, world={}, simulation=simulation)
-        overrides = ["simulation.rounds=3", "world.turnover=0"]
-        rounds = simrec.run(scenario, overrides=overrides, save=False, jobs=1, progress=False).rounds
+        world = {"turnover": 0, "taste_dim": 4}
+        rounds = run(
+            small_scenario(small_log, policies={"own": {"model": model}}, world=world, simulation=simulation)
+        ).rounds
         return rounds.query("users == 'all' and metric == 'fallback_share' and round == 3")["value"].item()
 
     assert fallback_share(Counting) > fallback_share("ease") + 0.1
 
 
 class Refitting(Counting, Model):
-    """Inherits the `update` that only fits again."""
+    """A model that inherits the `update` that only fits again."""
 
 
 class Updating(Counting):
@@ -190,7 +199,7 @@ def test_only_a_model_with_its_own_update_continues():
 
 
 class Recent(Counting):
-    """Relies on what a run gives: dates, oldest first, and a log that only grows."""
+    """A model that relies on what a run gives: dates, oldest first, and a log that only grows."""
 
     def fit(self, training):
         super().fit(training)
@@ -215,7 +224,7 @@ def test_the_contract_passes_a_sound_model_and_names_what_others_break():
     check_model(Counting)
     for fault, rule in {
         "shape": "shape",
-        "chance": "training.rng",
+        "randomness": "training.rng",
         "order": "row n",
         "offset": "float32",
         "lock": "pickled",
@@ -262,12 +271,21 @@ IMPLICIT = [
 def test_implicits_models_pass_the_contract_and_score_as_the_library_recommends(name, monkeypatch):
     check_model(name)
     training = Training(events_of(two_camps(), 60), groups_of(range(30), n_items=60), np.random.default_rng(0))
-    model, made = PluginModelSettings(name=name).build(), []
-    original = type(model.plugin)._made
-    monkeypatch.setattr(type(model.plugin), "_made", lambda *a, **k: made.append(original(*a, **k)) or made[-1])
+    with warnings.catch_warnings(action="ignore"):  # about BLAS threads
+        library_class = type(pkgutil.resolve_name(name)())
+    fitted = []
+    fit = library_class.fit
+
+    def recorded_fit(library_model, *arguments, **options):
+        fitted.append(library_model)
+        fit(library_model, *arguments, **options)
+
+    monkeypatch.setattr(library_class, "fit", recorded_fit)
+    model = PluginModelSettings(name=name).build()
     model.fit(training)
-    users, matrix = np.arange(400), sparse.csr_matrix(training.matrix, dtype=float if "neigh" in name else None)
-    items, theirs = made[-1].recommend(users, matrix, N=3)
-    ours = np.where(matrix.toarray(), -np.inf, model.score(users))
+    users = np.arange(400)
+    matrix = sparse.csr_matrix(training.matrix, dtype=float if "neigh" in name else None)
+    items, theirs = fitted[-1].recommend(users, matrix, N=3)
+    ours = np.where(matrix.toarray(), -np.inf, scores_of(model, users, 60))
     np.testing.assert_allclose(np.take_along_axis(ours, items, axis=1), theirs, rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(ours.max(axis=1), theirs[:, 0], rtol=1e-4, atol=1e-5)

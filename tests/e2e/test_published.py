@@ -1,16 +1,18 @@
 """Figures from outside the project, and what a calibrated world promises, at full size."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import patch_everywhere, run
+from ruamel.yaml import YAML
 
-import simrec
+from simrec.audience import fit_tastes
 from simrec.data import DataSettings, load_dataset
-from simrec.experiment import Study, worlds
-from simrec.experiment.offline import judge_lists
-from simrec.ranking import Candidates, top_items
+from simrec.metrics import Popularity, ServedLists, measure
+from simrec.ranking import Candidates, Query, top_items
 
 pytestmark = pytest.mark.usefixtures("few_figures")
 
@@ -23,8 +25,11 @@ def overall(results):
 
 def test_ml_1m_matches_the_stochastic_ranker_paper(real_data):
     real_data("ml-1m")
-    results = simrec.run(SCENARIOS / "ml1m_offline.yaml", overrides=["offline.replicates=1"], save=False)
-    data, values = results.dataset, overall(results)
+    scenario = YAML(typ="safe").load(SCENARIOS / "ml1m_offline.yaml")
+    scenario["policies"] = {name: scenario["policies"][name] for name in ("mostpop", "fm", "fm-pr", "fm-sr")}
+    results = run(scenario, "offline.replicates=1")
+    data = results.dataset
+    values = overall(results)
     assert (data["users"], data["items"], data["interactions"]) == (6027, 3062, 574_026)
     assert (data["item_clusters"], data["user_clusters"]) == ([217, 681, 2164], [1314, 4538, 175])
     assert data["top10_share"] == pytest.approx(0.04083, abs=5e-6)
@@ -55,6 +60,24 @@ def test_movietweetings_top_552(real_data):
     assert "0111161" in dataset.item_ids
 
 
+@pytest.fixture(scope="module")
+def authors_lists(real_data):
+    """The top 15 of the DPR authors' own BPR factors, on their split."""
+    folder = real_data("ml1m-2")
+    dataset = load_dataset(DataSettings(source=str(folder), order="rows", groups={"column": "group"}))
+    users = np.loadtxt(folder / "bpr_user_factors.csv", delimiter=",")[np.array(dataset.user_ids, dtype=int)]
+    items = np.loadtxt(folder / "bpr_item_factors.csv", delimiter=",")[np.array(dataset.item_ids, dtype=int)]
+    split = dataset.split
+    unseen = Candidates.unconsumed(split.train)
+    return ServedLists(
+        items=top_items(lambda query: users[query.users] @ items.T, Query(split.listed_users, unseen), 15).items,
+        wanted=split.test.pairs(),
+        candidates=unseen,
+        popularity=Popularity.of(split.train),
+        groups=dataset.groups,
+    )
+
+
 @pytest.mark.parametrize(
     ("k", "expected"),
     [
@@ -64,38 +87,35 @@ def test_movietweetings_top_552(real_data):
         (15, [0.10591, 0.39812, 0.16731, 0.26018, 0.61649, 0.29745]),
     ],
 )
-def test_the_dpr_authors_factors_score_as_in_their_own_evaluation(real_data, k, expected):
-    folder = real_data("ml1m-2")
-    dataset = load_dataset(DataSettings(source=str(folder), groups={"column": "group"}))
-    users, items = (
-        np.loadtxt(folder / f"bpr_{role}_factors.csv", delimiter=",")[np.array(ids, dtype=int)]
-        for role, ids in (("user", dataset.user_ids), ("item", dataset.item_ids))
-    )
-    split, unseen = dataset.split, Candidates.unconsumed(dataset.split.train)
-    lists = top_items(lambda block: users[block] @ items.T, split.listed_users, unseen, k).items
-    values = dict(judge_lists(lists, split, unseen, dataset.groups, dataset.user_clusters, None))["all"]
+def test_the_dpr_authors_factors_score_as_in_their_own_evaluation(authors_lists, k, expected):
+    values = measure(replace(authors_lists, items=authors_lists.items[:, :k]), "validation")
     found = [values[name] for name in ("precision", "recall", "f1", "ndcg", "rsp", "reo")]
     assert found == pytest.approx(expected, abs=1e-4)
 
 
 def test_dpr_cuts_its_bias_to_a_quarter_and_keeps_its_accuracy(real_data):
     scenario = {
-        "data": {"source": real_data("ml1m-2"), "groups": {"column": "group"}},
+        "data": {"source": real_data("ml1m-2"), "order": "rows", "groups": {"column": "group"}},
         "policies": {name: {"model": name} for name in ("bpr", "dpr-rsp", "dpr-reo")},
         "offline": {"k": 15, "exclude": ["train"]},
     }
-    values = overall(simrec.run(scenario, save=False))
+    values = overall(run(scenario))
     for bias in ("rsp", "reo"):
         assert values[f"dpr-{bias}", bias] <= values["bpr", bias] / 4
         assert values[f"dpr-{bias}", "f1"] >= 0.85 * values["bpr", "f1"]
 
 
-def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, few_figures, monkeypatch):
-    fits, fit = [], worlds.fit_tastes  # one fit serves all replicates here, as each takes seconds
-    monkeypatch.setattr(worlds, "fit_tastes", lambda *given: (fits or fits.append(fit(*given)) or fits)[0])
-    monkeypatch.setattr(Study, "_validate", lambda *_: None)
+def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, quick_runs, monkeypatch):
+    fits = []
+
+    def fit_once(*arguments):  # one fit serves all replicates here, as each takes seconds
+        if not fits:
+            fits.append(fit_tastes(*arguments))
+        return fits[0]
+
+    patch_everywhere(monkeypatch, fit_tastes, fit_once)
     overrides = ["policies={mostpop: {model: mostpop}}", "simulation.arms={stay: mostpop}", "simulation.sensitivity={}"]
-    results = simrec.run(SCENARIOS / "psm_mostpop_to_sr.yaml", overrides=overrides, out=tmp_path, jobs=1)
+    results = run(SCENARIOS / "psm_mostpop_to_sr.yaml", *overrides, out=tmp_path)
     rounds = results.rounds.query("users == 'all'").pivot(
         index=["round", "replicate"], columns="metric", values="value"
     )

@@ -3,16 +3,20 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import hiding, run, scores_of
 from ruamel.yaml import YAML
 
 import simrec
-from simrec.audience import WorldSettings, fit_tastes
+from simrec.audience import AudienceSettings, fit_tastes
 from simrec.data import FRAME, DataSettings, by_time, load_dataset
 from simrec.models import MostPopSettings, Training
+from simrec.ranking import Query
 from simrec.scenario import load_scenario, with_measurements
-from simrec.simulation import ReplicateContext, begin
+from simrec.simulation import ReplicateContext, initialize_fitted
 
-START, QUIET = pd.Timestamp("2024-01-01"), {"save": False, "jobs": 1, "progress": False}
+pytestmark = pytest.mark.usefixtures("quick_runs")
+
+START = pd.Timestamp("2024-01-01")
 WEEKLY = {"model": {"name": "mostpop", "window": "7d"}}
 
 
@@ -21,7 +25,7 @@ def on(days):
 
 
 def views(logits_on, n_events=30_000, n_users=1500, seed=0):
-    """A hundred days of choices by the logits that each day gives the items."""
+    """Return a hundred days of choices by the logits that each day gives the items."""
     rng = np.random.default_rng(seed)
     days = np.sort(rng.random(n_events)) * 100
     logits = logits_on(days[:, None])
@@ -47,11 +51,11 @@ def test_accuracy_on_first_and_repeat_views_worked_by_hand():
     """Every view counts, so a leads with one viewer's three. It is 1's last view again, and new to 2; 3 ends on b."""
     log = rows("1,a,1 1,a,2 1,a,3 1,c,4 1,a,5 2,b,1 2,c,2 2,a,3 3,b,1 3,c,2 3,b,3")
     scenario = {"policies": {"mostpop": {"model": "mostpop"}}, "offline": {"k": 1}}
-    results = simrec.run(scenario, data=log, **QUIET)
+    results = run(scenario, data=log)
     assert overall(results.offline)[["hr", "hr_first", "hr_repeat"]].tolist() == [2 / 3, 1, 1 / 2]
     assert results.scenario.world.repeats is True
     assert "36% of the views are repeats, so world.repeats is on" in results.dataset["notes"][0]
-    without = simrec.run(scenario, data=log, overrides=["world.repeats=false"], **QUIET)
+    without = run(scenario, "world.repeats=false", data=log)
     assert without.dataset["dropped"] == {"repeated": 4}
     assert "hr_repeat" not in set(without.offline["metric"])
 
@@ -66,14 +70,16 @@ def windowed():
     """Items 0 and 1 are liked alike, but 1 has two windows of five days. Item 2 has the log's last ten days."""
     liking = -np.log(np.arange(40) + 3.0)
     liking[1] = liking[0]
-    opens, closes = np.full(40, -np.inf), np.full(40, np.inf)
+    opens = np.full(40, -np.inf)
+    closes = np.full(40, np.inf)
     opens[2] = 90
     closes[2] = 100
-    log = views(
-        lambda day: np.where(
-            (opens <= day) & (day < closes) & ~((np.arange(40) == 1) & (day % 70 // 5 != 2)), liking, -np.inf
-        )
-    )
+
+    def logits_on(day):
+        is_between_windows = (np.arange(40) == 1) & (day % 70 // 5 != 2)
+        return np.where((opens <= day) & (day < closes) & ~is_between_windows, liking, -np.inf)
+
+    log = views(logits_on)
     table = pd.DataFrame(
         {"item": [1, 1, 2], "available_from": on([10, 80, 90]).date, "available_until": on([14, 84, 99]).date}
     )
@@ -85,20 +91,19 @@ def test_a_short_window_does_not_read_as_low_appeal(windowed):
         dataset = load(windowed[0], table)
         scenario = load_scenario({"data": {"source": "x"}, "policies": {"p": {"model": "mostpop"}}})
         scenario = with_measurements(scenario, dataset)
-        tastes = fit_tastes(dataset.events, WorldSettings(taste_dim=4), np.random.default_rng(0))
-        audience, _, _ = begin(
-            dataset.events, tastes, scenario.policies["p"], ReplicateContext.of(scenario, dataset, 1), 0.2
-        )
+        tastes = fit_tastes(dataset.events, AudienceSettings(taste_dim=4), np.random.default_rng(0))
+        context = ReplicateContext.of(scenario, dataset, 1)
+        audience = initialize_fitted(dataset.events, tastes, scenario.policies["p"], context, list_share=0.2).audience
         fitted = (tastes.item_biases, audience.choice.item_biases)
         return [biases[1] - biases[0] for biases in fitted]
 
-    with_windows, ignoring_them = gaps(windowed[1]), gaps(None)
+    with_windows = gaps(windowed[1])
+    ignoring_them = gaps(None)
     assert with_windows == pytest.approx([0, 0], abs=0.2)
     assert ignoring_them == pytest.approx([np.log(0.1)] * 2, abs=0.3)
 
 
-def test_closed_items_are_neither_listed_nor_consumed_nor_in_the_catalogue(windowed, tmp_path, monkeypatch):
-    monkeypatch.setattr("simrec.api.running.write_report", lambda *_: None)
+def test_closed_items_are_neither_listed_nor_consumed_nor_in_the_catalogue(windowed, tmp_path, no_report):
     log, table = windowed
     table = pd.concat([table, pd.DataFrame({"item": [0], "available_until": [on(109).date()]})])
     simulation = {
@@ -109,16 +114,14 @@ def test_closed_items_are_neither_listed_nor_consumed_nor_in_the_catalogue(windo
         "sensitivity": {"catalogue": "frozen"},
     }
     scenario = {"policies": {"random": {"model": "random"}}, "simulation": simulation, "world": {"taste_dim": 2}}
-    results = simrec.run(scenario, data=log, items=table, out=tmp_path, jobs=1, progress=False)
+    results = run(scenario, data=log, items=table, out=tmp_path)
     consumed = pd.read_parquet(tmp_path / "events").groupby(["world", "round"])["item"].agg(set)
     assert [{"0", "1", "2"} & items for items in consumed] == [{"0"}, set(), {"0", "2"}, {"0", "2"}]
     assert results.manifest["calibration"]["base"]["items_on_offer"] == [38, 37]
     assert overall(results.rounds)[["agg_div", "consumed_coverage"]].tolist() == [1] * 8
-    assert results.validation["value"][0] < results.validation["baseline"][0] + 0.01  # the offer is no taste
+    assert results.validation["value"][0] < results.validation["baseline"][0] + 0.01  # availability is no taste
     with pytest.raises(simrec.InputError, match=r"left in round 1 had only 0%.*frozen"):
-        simrec.run(
-            scenario, data=log, items=pd.DataFrame({"item": range(40), "available_until": "2024-04-09"}), **QUIET
-        )
+        run(scenario, data=log, items=pd.DataFrame({"item": range(40), "available_until": "2024-04-09"}))
 
 
 def test_windows_are_read_as_people_write_them():
@@ -137,7 +140,7 @@ def test_windows_are_read_as_people_write_them():
         load(log.drop(columns="time"), table)
 
 
-def test_programmes_are_on_offer_while_any_episode_is_whichever_the_table_lists():
+def test_programmes_are_available_while_any_episode_is_whichever_the_table_lists():
     log = rows("1,e1,0 1,e2,5 1,f,2").assign(series=["s", "s", None])
     dates = {"available_from": on([0, 5, 9]).date, "available_to": on([1, 5, 20]).date}
     episodes = pd.DataFrame({"item": ["e1", "e2", "e3"], "series": "s", **dates})
@@ -160,9 +163,10 @@ def test_a_windowed_mostpop_counts_the_week_before_each_list():
     events = load(rows("1,a,0 2,a,1 3,a,2 1,b,10 2,b,11 1,c,20")).events
     model = MostPopSettings(window="7d").build()
     model.fit(Training(events, None, None))
-    moments = np.array([on(day).timestamp() for day in (1.5, 10, 12, 99)])
-    np.testing.assert_array_equal(np.expm1(model.at(moments)).astype(int), [[2, 0, 0], [0, 0, 0], [0, 2, 0], [0, 0, 1]])
-    assert np.argsort(-model.score(np.array([0]))).tolist() == [[2, 0, 1]]
+    times = np.array([on(day).timestamp() for day in (1.5, 10, 12, 99)])
+    counts = np.expm1(model.score(Query(np.zeros(4, int), hiding([[]] * 4, 3).at(times))))
+    np.testing.assert_array_equal(counts.astype(int), [[2, 0, 0], [0, 0, 0], [0, 2, 0], [0, 0, 1]])
+    assert np.argsort(-scores_of(model, [0], 3)).tolist() == [[2, 0, 1]]
 
 
 def test_a_weekly_baseline_with_repeats_meets_its_shares_and_stays_there_though_the_log_drifted():
@@ -171,11 +175,17 @@ def test_a_weekly_baseline_with_repeats_meets_its_shares_and_stays_there_though_
     log = views(lambda day: np.where(day < 60, early, late), n_events=50_000)
     simulation = {"round": "7d", "rounds": 10, "replicates": 2, "arms": {"stay": "weekly"}, "sensitivity": {}}
     world = {"logged_under": "weekly", "list_share": 0.2, "taste_dim": 2}
-    results = simrec.run({"policies": {"weekly": WEEKLY}, "world": world, "simulation": simulation}, data=log, **QUIET)
+    results = run({"policies": {"weekly": WEEKLY}, "world": world, "simulation": simulation}, data=log)
     means = results.rounds.query("users == 'all'").pivot_table("value", "round", "metric")
-    last_week = log.loc[log["time"] > on(93), "item"].value_counts(normalize=True)[:10].sum()
-    for metric, target in {"list_share": 0.2, "consumption": 0.5, "top10_share": last_week}.items():
-        assert means[metric].tolist() == pytest.approx([target] * 10, abs=0.02)
+    last_week = log.loc[log["time"] > on(93), "item"]
+    targets = {"list_share": 0.2, "consumption": 0.5, "top10_share": last_week.value_counts(normalize=True)[:10].sum()}
+
+    # Each mean is a share of two replicates' events, or of their visits. A week's list follows the noise of the week
+    # before, which widens the binomial error by about a third.
+    standard_error = 4 / 3 * np.sqrt(0.5 * 0.5 / (2 * len(last_week)))
+    for metric, target in targets.items():
+        assert means[metric].tolist() == pytest.approx([target] * 10, abs=4 * standard_error)
+        assert means[metric].mean() == pytest.approx(target, abs=4 * standard_error / np.sqrt(10))
 
 
 def test_brief_plays_are_dropped_in_the_columns_own_unit():
@@ -190,18 +200,19 @@ def test_brief_plays_are_dropped_in_the_columns_own_unit():
         load(rows("1,a,1").assign(duration="1:30"), min_watch=30)
 
 
-def test_anonymous_visits_get_the_fallback_and_count_but_are_no_agent(windowed, tmp_path, monkeypatch):
-    monkeypatch.setattr("simrec.api.running.write_report", lambda *_: None)
+def test_anonymous_visits_get_the_fallback_and_count_but_are_no_agent(windowed, tmp_path, no_report):
     log = windowed[0].astype({"user": str})[::3].reset_index(drop=True)
-    log.loc[::5, "user"], log.loc[1::10, "user"] = "guest", None
+    log.loc[::5, "user"] = "guest"
+    log.loc[1::10, "user"] = None
     scenario = {
         "data": {"anonymous": ["guest"]},
         "policies": {"ease": {"model": "ease"}},
         "world": {"repeats": False, "turnover": 0, "taste_dim": 2},
         "simulation": {"rounds": 2, "replicates": 1, "arms": {"ease": "ease"}, "sensitivity": {}},
     }
-    results = simrec.run(scenario, data=log, out=tmp_path, jobs=1, progress=False)
-    data, events = results.dataset, pd.read_parquet(tmp_path / "events")
+    results = run(scenario, data=log, out=tmp_path)
+    data = results.dataset
+    events = pd.read_parquet(tmp_path / "events")
     assert (data["anonymous_events"], data["users"]) == (3000, log["user"].nunique() - 1)
     share = 3000 / data["interactions"]
     assert overall(results.rounds)["fallback_share"].tolist() == pytest.approx([share] * 2, abs=0.035)
@@ -211,13 +222,14 @@ def test_anonymous_visits_get_the_fallback_and_count_but_are_no_agent(windowed, 
 
 
 def turning_over(daily_rate, n_agents):
-    """Each seat's user is replaced at this rate."""
-    log, rng = views(lambda day: np.zeros((len(day), 30)), n_users=n_agents), np.random.default_rng(2)
+    """Return a log in which each agent's user is replaced at this rate."""
+    log = views(lambda day: np.zeros((len(day), 30)), n_users=n_agents)
+    rng = np.random.default_rng(2)
     generations = (rng.random((n_agents, 100)) < daily_rate).cumsum(axis=1)
     return log.assign(user=log["user"] * 1000 + generations[log["user"], (log["time"] - START).dt.days])
 
 
-@pytest.mark.parametrize(("daily_rate", "n_seats"), [(0, 10_000), (0.02, 10_000), (0.02, 1000)])
+@pytest.mark.parametrize(("daily_rate", "n_agents"), [(0, 10_000), (0.02, 10_000), (0.02, 1000)])
 def test_init_measures_turnover_however_sparse_the_log(daily_rate, n_agents, tmp_path):
     turning_over(daily_rate, n_agents).to_parquet(tmp_path / "log.parquet")
     written = YAML().load(simrec.init(tmp_path / "log.parquet", tmp_path / "s.yaml"))
@@ -235,7 +247,8 @@ def test_a_quiet_season_is_no_turnover_and_a_programmes_length_no_watch_time(tmp
 
 def test_inspect_and_init_notice_a_real_services_habits(windowed, tmp_path):
     log = windowed[0].astype({"user": str}).rename(columns={"item": "episode_id"})
-    log.loc[::10, "user"], log.loc[1::50, "user"] = "0", None
+    log.loc[::10, "user"] = "0"
+    log.loc[1::50, "user"] = None
     log = log.assign(series=log["episode_id"] // 2, seconds_watched=np.resize([5, 600, 600, 900], len(log)))
     log.to_csv(tmp_path / "log.csv", index=False)
     said = " ".join(simrec.inspect(tmp_path / "log.csv").text.split())
@@ -251,7 +264,4 @@ def test_inspect_and_init_notice_a_real_services_habits(windowed, tmp_path):
     written = YAML().load(path)
     assert written["data"] == {"source": "log.csv", "anonymous": ["", "0"], "min_watch": 30, "merge_items_by": "series"}
     assert written["world"]["repeats"] is True
-    assert (
-        simrec.run(path, overrides=["simulation=null", "policies={a: {model: mostpop}}"], **QUIET).dataset["items"]
-        == 20
-    )
+    assert run(path, "simulation=null", "policies={a: {model: mostpop}}").dataset["items"] == 20

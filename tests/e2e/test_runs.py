@@ -8,16 +8,17 @@ import subprocess
 import sys
 
 import matplotlib.style
+import numpy as np
 import pandas as pd
 import pytest
-from helpers import result_files, small_scenario
+from helpers import patch_everywhere, result_files, run, small_scenario
 from matplotlib.image import imread
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import simrec
+from simrec.audience import fit_tastes
 from simrec.cli import app
-from simrec.experiment import worlds
 from simrec.report import gallery
 
 OFFLINE = {"simulation": None, "policies": {"mostpop": {"model": "mostpop"}}}
@@ -34,7 +35,7 @@ def scenario(small_log):
 
 @pytest.fixture(scope="module")
 def results(scenario, tmp_path_factory):
-    return simrec.run(scenario, out=tmp_path_factory.mktemp("run"), jobs=1, progress=False)
+    return run(scenario, out=tmp_path_factory.mktemp("run"))
 
 
 @pytest.fixture
@@ -57,7 +58,8 @@ def test_the_stored_scenario_gives_the_same_files_with_other_workers_in_an_ascii
     command = [sys.executable, "-m", "simrec", "run", results.folder / "scenario.yaml", "--out", out, "--jobs", "2"]
     ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run(command, capture_output=True, encoding="utf-8", env=ascii_locale, check=True)
-    first, second = result_files(results.folder), result_files(out)
+    first = result_files(results.folder)
+    second = result_files(out)
     assert [name for name in first | second if first.get(name) != second.get(name)] == []
     assert done.stdout.endswith(f"Report: {out / 'report.html'}\n")
     assert "café" in done.stdout
@@ -69,7 +71,7 @@ def test_an_arm_does_not_depend_on_the_others(scenario, results):
     arms = {"stay": "mostpop", "alone": {1: "mostpop", 3: "twin"}, "idle": {1: "mostpop", 2: "mostpop"}}
     policies = {"twin": scenario["policies"]["noisy"], "mostpop": {"model": "mostpop"}}
     changed = scenario | {"policies": policies, "simulation": scenario["simulation"] | {"arms": arms}}
-    other = simrec.run(changed, save=False, jobs=1, progress=False)
+    other = run(changed)
 
     def values(table, column, name):
         return table.loc[table[column] == name, "value"].reset_index(drop=True)
@@ -81,14 +83,19 @@ def test_an_arm_does_not_depend_on_the_others(scenario, results):
 
 def test_further_list_lengths_change_no_other_row(small_log):
     def rows(k):
-        scenario = small_scenario(small_log, simulation=None, offline={"k": k})
-        return simrec.run(scenario, save=False, jobs=1, progress=False).offline
+        scenario = small_scenario(small_log, simulation=None, offline={"k": k, "replicates": 4})
+        return run(scenario).offline
 
     several = rows([3, 10, 20])
     pd.testing.assert_frame_equal(several[several["k"] == 10].reset_index(drop=True), rows(10))
-    hit_rates = several.query("users == 'all' and metric == 'hr'").pivot(index="k", columns="policy", values="value")
+    hit_rates = several.query("users == 'all' and metric == 'hr'").pivot_table("value", "k", "policy")
     assert (hit_rates.diff().dropna() > 0).all(axis=None)
-    assert (hit_rates["noisy"] / hit_rates["fm"])[[3, 10]].tolist() == pytest.approx([0.8, 0.8], abs=0.12)
+
+    # The temperature is tuned for each length, so that random lists keep 80% of the hit rate.
+    for k in (3, 10):
+        expected = 0.8 * hit_rates.loc[k, "fm"]
+        standard_error = np.sqrt(expected * (1 - expected) / (400 * 4))  # users x replicates
+        assert hit_rates.loc[k, "noisy"] == pytest.approx(expected, abs=4 * standard_error)
 
 
 @pytest.mark.parametrize(("exclude", "hit_rate"), [(["train", "valid"], 1), (["train"], 0), ([], 0)])
@@ -96,7 +103,7 @@ def test_excluded_items_leave_their_slots_to_others(tmp_path, exclude, hit_rate)
     """By popularity the items go a, b, c, d. The one user with a test item has had a, then b, then c."""
     (tmp_path / "log.csv").write_text("user,item\n1,a\n1,b\n1,c\n2,a\n2,b\n3,a\n3,c\n4,b\n5,d\n", encoding="utf-8")
     scenario = small_scenario(tmp_path / "log.csv", **OFFLINE, offline={"k": 1, "exclude": exclude})
-    offline = simrec.run(scenario, save=False, jobs=1, progress=False).offline
+    offline = run(scenario, "data.order=rows").offline
     assert offline.query("users == 'all' and metric == 'hr'")["value"].item() == hit_rate
 
 
@@ -124,7 +131,8 @@ def test_the_folder_has_the_documented_files(results):
 
 
 def test_events_use_the_logs_ids_and_agree_with_the_rounds(results, small_log):
-    events, log = pd.read_parquet(results.folder / "events"), pd.read_csv(small_log, dtype=str)
+    events = pd.read_parquet(results.folder / "events")
+    log = pd.read_csv(small_log, dtype=str)
     assert list(events) == ["world", "arm", "replicate", "round", "user", "item", "rank"]
     assert set(events["item"]) <= set(log["item"])
     assert {user[:4] for user in set(events["user"]) - set(log["user"])} == {"new-"}
@@ -182,7 +190,7 @@ def test_the_page_is_self_contained_and_names_stay_text(results):
     ],
 )
 def test_a_mistake_gives_one_message_before_any_long_work(command, arguments, message, monkeypatch, tmp_path):
-    monkeypatch.setattr(worlds, "fit_tastes", lambda *_: pytest.fail("the work began"))
+    patch_everywhere(monkeypatch, fit_tastes, lambda *_: pytest.fail("the work began"))
     done = command(*arguments)
     assert (done.exit_code, done.stdout) == (2, "")
     assert message in done.stderr
@@ -190,7 +198,7 @@ def test_a_mistake_gives_one_message_before_any_long_work(command, arguments, me
     assert [path.name for path in tmp_path.iterdir()] == ["s.yaml"]
 
 
-def test_other_results_are_never_replaced_unasked(command, tmp_path):
+def test_other_results_are_never_replaced_unasked(command, tmp_path, no_report):
     assert "runs/s/report.html" in command(**OFFLINE).stdout
     first = result_files(tmp_path / "runs" / "s")
     assert "runs/s/report.html" in command(**OFFLINE).stdout
@@ -209,7 +217,7 @@ def test_overwriting_leaves_nothing_stale_and_keeps_the_users_own_files(command,
     assert simrec.load(folder).rounds.empty
 
 
-def test_the_smallest_simulation_still_reports(command):
+def test_the_smallest_simulation_still_reports(command, quick_runs):
     done = command(simulation={"rounds": 1, "replicates": 1, "arms": {"stay": "mostpop", "fm": "fm"}})
     assert done.exit_code == 0
     assert "With one replicate there are no intervals" in " ".join(done.stdout.split())

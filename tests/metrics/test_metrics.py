@@ -1,3 +1,5 @@
+"""Metrics against cases that are worked by hand, measured through the registry."""
+
 from itertools import combinations
 from math import isnan, log2
 
@@ -9,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simrec import metrics
+from simrec.data import Providers
 from simrec.experiment.effects import paired_effects
 
 TRAIN = [[0, 1], [0, 2], [0], [0, 1, 3]]
@@ -17,52 +20,99 @@ LISTS = np.array([[3, 2], [1, 4], [1, 2], [-1, -1]], np.int32)
 GROUPS = groups_of([0, 1, 2], [2, 3, 4], n_items=5)
 
 
+def served(lists=LISTS, wanted=TEST, hidden=TRAIN):
+    """Return the fields that all views of lists share."""
+    return {
+        "items": lists,
+        "wanted": events_of(wanted, 5).pairs(),
+        "candidates": hiding(hidden, 5),
+        "popularity": metrics.Popularity.of(events_of(TRAIN, 5)),
+        "groups": GROUPS,
+    }
+
+
+def measure_round(lists, consumed, item_clusters, available, providers=None):
+    """Measure a round in which each agent visited once, and wanted nothing."""
+    n_items = len(available)
+    no_histories = [[]] * len(lists)
+    view = metrics.RoundLists(
+        items=lists,
+        wanted=events_of(no_histories, n_items).pairs(),
+        candidates=hiding(no_histories, n_items),
+        popularity=metrics.Popularity.of(events_of([range(n_items)], n_items)),
+        groups=groups_of([0], [1], n_items=n_items),
+        falls_back=np.zeros(len(lists), bool),
+        requests=np.ones(len(lists), int),
+        taste_match=np.ones(len(lists)),
+        demand=np.ones(n_items),
+        consumed=np.array(consumed, int),
+        from_list=np.zeros(len(consumed), bool),
+        appeal=np.zeros(len(consumed)),
+        available=available,
+        item_clusters=np.array(item_clusters),
+        providers=providers,
+    )
+    return metrics.measure(view, "round", has=["providers"] if providers else [])
+
+
+def assert_includes(values, expected):
+    assert {name: values[name] for name in expected} == pytest.approx(expected)
+
+
 def test_accuracy_worked_by_hand():
     """The third user has no test item and is left out; the fourth has an empty list and misses."""
-    precision, recall = (1 / 2 + 2 / 2 + 0) / 3, (1 + 2 / 3 + 0) / 3
-    assert metrics.accuracy(LISTS, events_of(TEST, 5).pairs()) == pytest.approx(
-        {
-            "hr": 2 / 3,
-            "precision": precision,
-            "recall": recall,
-            "f1": 2 * precision * recall / (precision + recall),
-            "ndcg": (1 / log2(3) + 1 + 0) / 3,
-        }
-    )
+    precision = (1 / 2 + 2 / 2 + 0) / 3
+    recall = (1 + 2 / 3 + 0) / 3
+    expected = {
+        "hr": 2 / 3,
+        "precision": precision,
+        "recall": recall,
+        "f1": 2 * precision * recall / (precision + recall),
+        "ndcg": (1 / log2(3) + 1 + 0) / 3,
+    }
+    assert_includes(metrics.measure(metrics.ServedLists(**served()), "validation"), expected)
 
 
 def test_exposure_worked_by_hand():
     """Training counts are 4 2 1 1 0, slots 0 2 2 1 1, and the users without each item 0 2 3 3 4."""
-    values = metrics.exposure(LISTS, metrics.Popularity.of(events_of(TRAIN, 5)), hiding(TRAIN, 5), GROUPS)
-    assert values == pytest.approx(
-        {
-            "arp": (1 + 1 + 1.5) / 8 / 3,
-            "agg_div": 4 / 5,
-            "eoe": 4 / 8 + (2 / 6 - 2 / 8) + (2 / 6 - 1 / 8) + (1 / 6 - 1 / 8) + 1 / 6,
-            "novelty": (0 + 1 / 3 + 2 / 3 + 3 / 4) / 4,
-            "gini": 20 / (2 * 5 * 6),
-            "rsp": (4 / 5 - 4 / 10) / (4 / 5 + 4 / 10),
-        }
-    )
+    expected = {
+        "arp": (1 + 1 + 1.5) / 8 / 3,
+        "agg_div": 4 / 5,
+        "eoe": 4 / 8 + (2 / 6 - 2 / 8) + (2 / 6 - 1 / 8) + (1 / 6 - 1 / 8) + 1 / 6,
+        "novelty": (0 + 1 / 3 + 2 / 3 + 3 / 4) / 4,
+        "gini": 20 / (2 * 5 * 6),
+        "rsp": (4 / 5 - 4 / 10) / (4 / 5 + 4 / 10),
+    }
+    assert_includes(metrics.measure(metrics.ServedLists(**served()), "validation"), expected)
 
 
 def test_reo_worked_by_hand():
-    assert metrics.reo(LISTS, events_of(TEST, 5).pairs(), GROUPS) == pytest.approx((2 / 3 - 2 / 4) / (2 / 3 + 2 / 4))
+    values = metrics.measure(metrics.ServedLists(**served()), "validation")
+    assert values["reo"] == pytest.approx((2 / 3 - 2 / 4) / (2 / 3 + 2 / 4))
 
 
 def test_concentration_worked_by_hand():
-    consumed = np.array([0] * 8 + list(range(1, 13)))
-    values = metrics.concentration(consumed, np.array([0, 1, 1] + [2] * 13), np.ones(16, bool))
-    assert values == pytest.approx(
-        {
-            "top10_share": 17 / 20,
-            "consumed_gini": 2 * (12 * 7 + 3 * 8 + 12 * 3) / (2 * 16 * 20),
-            "consumed_coverage": 13 / 16,
-            "blockbuster_share": 8 / 20,
-            "diverse_share": 2 / 20,
-            "niche_share": 10 / 20,
-        }
-    )
+    consumed = [0] * 8 + list(range(1, 13))
+    values = measure_round(LISTS, consumed, item_clusters=[0, 1, 1] + [2] * 13, available=np.ones(16, bool))
+    expected = {
+        "top10_share": 17 / 20,
+        "consumed_gini": 2 * (12 * 7 + 3 * 8 + 12 * 3) / (2 * 16 * 20),
+        "consumed_coverage": 13 / 16,
+        "blockbuster_share": 8 / 20,
+        "diverse_share": 2 / 20,
+        "niche_share": 10 / 20,
+    }
+    assert_includes(values, expected)
+    assert "provider_gini" not in values
+
+
+def test_providers_concentration_worked_by_hand():
+    """Item 3 has no provider, and the only item of Gone is not available."""
+    providers = Providers.from_labels(pd.Series(["Acme", "acme ", "Bee", None, "Gone"], dtype="str"))
+    assert providers.names == ("Acme", "Bee", "Gone")
+    lists = np.repeat(np.arange(5, dtype=np.int32), [1, 2, 1, 9, 0])[:, None]
+    values = measure_round(lists, [2] * 4 + [3] * 9, [0] * 5, available=np.arange(5) < 4, providers=providers)
+    assert_includes(values, {"provider_gini": 0.25, "provider_consumed_gini": 0.5, "top_provider_share": 1})
 
 
 @given(st.integers(0, 999), st.sampled_from([6, 3000]))
@@ -76,7 +126,8 @@ def test_variety_matches_brute_force(seed, n_items):
     def cosine(a, b):
         return a @ b / (np.linalg.norm(a) * np.linalg.norm(b) or 1)
 
-    listed, columns = [row[row >= 0] for row in lists], consumed.T.astype(float)
+    listed = [row[row >= 0] for row in lists]
+    columns = consumed.T.astype(float)
     similarity = [np.mean([cosine(vectors[a], vectors[b]) for a in row for b in row]) for row in listed]
     diversity = [np.mean([1 - cosine(columns[a], columns[b]) for a, b in combinations(row, 2)]) for row in listed]
     train = events_of([np.flatnonzero(row) for row in consumed], n_items)
@@ -85,31 +136,33 @@ def test_variety_matches_brute_force(seed, n_items):
 
 
 def test_a_metric_without_a_value_is_empty_and_never_zero():
-    nobody, train = LISTS[:0], events_of(TRAIN, 5)
-    values = metrics.accuracy(nobody, events_of([], 5).pairs())
-    values |= metrics.exposure(nobody, metrics.Popularity.of(train), hiding([], 5), GROUPS)
-    values |= metrics.concentration(np.zeros(0, int), np.zeros(5, int), np.ones(5, bool))
-    assert all(map(isnan, values.values()))
-    assert isnan(metrics.reo(LISTS, events_of([[0]] * 4, 5).pairs(), GROUPS))
+    nobody = metrics.OfflineLists(
+        **served(LISTS[:0], wanted=[], hidden=[]),
+        falls_back=np.zeros(0, bool),
+        consumed_before=events_of([], 5).pairs(),
+        similarities=np.zeros(0),
+        diversities=np.zeros(0),
+    )
+    providers = Providers.from_labels(pd.Series(list("aabbc"), dtype="str"))
+    values = metrics.measure(nobody, "test", has=["repeats"])
+    values |= measure_round(LISTS[:0], [], [0] * 5, np.ones(5, bool), providers)
+    values |= metrics.measure(metrics.ArmEnd(np.zeros(0)), "end")
+    assert set(values) == set(metrics.METRICS)
+    assert [name for name, value in values.items() if not isnan(value)] == []
+
+    one_group_is_wanted = metrics.ServedLists(**served(wanted=[[0]] * 4))
+    assert isnan(metrics.measure(one_group_is_wanted, "validation")["reo"])
     assert np.isnan(metrics.list_similarities(LISTS, None)).all()
-    assert np.isnan(metrics.list_diversities(LISTS[:, :1], train)).all()
+    assert np.isnan(metrics.list_diversities(LISTS[:, :1], events_of(TRAIN, 5))).all()
 
 
 def rounds_table(differences):
-    rows = [
-        (
-            "base",
-            arm,
-            replicate,
-            number,
-            "all",
-            "consumption",
-            10 * replicate + (shift if number > 1 else 99 * sign),
-        )
-        for replicate, difference in enumerate(differences)
-        for arm, shift, sign in (("stay", 0, 0), ("switch", difference, 1))
-        for number in (1, 2, 3)
-    ]
+    """Return rounds in which `switch` leads `stay` by 99 in round 1, and then by each replicate's difference."""
+    rows = []
+    for replicate, difference in enumerate(differences):
+        for number, lead in enumerate([99, difference, difference], start=1):
+            rows.append(("base", "stay", replicate, number, "all", "consumption", 10 * replicate))
+            rows.append(("base", "switch", replicate, number, "all", "consumption", 10 * replicate + lead))
     return pd.DataFrame(rows, columns=["world", "arm", "replicate", "round", "users", "metric", "value"])
 
 

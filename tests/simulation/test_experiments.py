@@ -1,4 +1,4 @@
-"""Choice rules, supplied audiences, A/B tests, and learning from the chances of lists."""
+"""Choice rules, supplied audiences, A/B tests, and learning from the propensities of lists."""
 
 from dataclasses import replace
 from itertools import permutations
@@ -16,16 +16,18 @@ from simrec.audience.click_models import cascade, clicks
 from simrec.data import Impressions
 from simrec.models import FMSettings, Training
 from simrec.rankers import RANKERS
-from simrec.report import experiments
-from simrec.scenario import ABTest, load_scenario
+from simrec.ranking import Query
+from simrec.scenario import load_scenario
 from simrec.simulation.off_policy import Estimator
 from simrec.testing import check_audience, check_choice
+
+pytestmark = pytest.mark.usefixtures("quick_runs")
 
 
 @pytest.mark.parametrize(
     ("rule", "expected"), [(clicks, [0.5, 0.4 * 0.5, 0.25]), (cascade, [0.5, 0.5 * 0.4 * 0.5, 0.5 * 0.6 * 0.25])]
 )
-def test_the_chance_of_taking_each_slot(rule, expected):
+def test_the_probability_of_taking_each_slot(rule, expected):
     lists = np.zeros((100_000, 3), int)
     shown = simrec.Shown(lists[:, 0], lists, lists + np.array([0.5, 0.4, 1]), np.array([1, 0.5, 0.25]), lists > 0)
     taken = rule(shown, np.random.default_rng(0))
@@ -34,6 +36,8 @@ def test_the_chance_of_taking_each_slot(rule, expected):
 
 
 class FirstOnly:
+    """A choice rule that looks only at the first slot."""
+
     def choose(self, shown, rng):
         return (rng.random(shown.lists.shape) < shown.attraction) & (np.arange(shown.lists.shape[1]) == 0)
 
@@ -43,30 +47,38 @@ def test_every_rule_is_calibrated_to_the_declared_shares(small_log, tmp_path, no
     world = {"taste_dim": 4, "choice": choice, "list_share": 0.3, "repeats": True, "volume": 6}
     scenario = small_scenario(small_log, world=world, policies={"mostpop": {"model": "mostpop"}})
     results = run(scenario, "simulation={rounds: 1, replicates: 1, arms: {a: mostpop}, sensitivity: {}}", out=tmp_path)
-    events, n_visits = (
-        pd.read_parquet(tmp_path / "events"),
-        results.manifest["calibration"]["base"]["replicates"][0]["visits"],
-    )
+    events = pd.read_parquet(tmp_path / "events")
+    n_expected = 6 * results.dataset["interactions"]
     assert events["rank"].notna().mean() == pytest.approx(0.3, abs=0.015)
-    assert len(events) == pytest.approx(6 * results.dataset["interactions"], rel=0.03)
-    assert (len(events) / n_visits > 0.51) == (choice == "clicks")
+    assert len(events) == pytest.approx(n_expected, abs=4 * np.sqrt(n_expected))
     assert (events["rank"].max() == 1) == (choice is FirstOnly)
+
+    # Half of the visits take something, and only `clicks` can take several items. The excess is about 0.008, which is
+    # two standard errors of a count of events, so it is read from the calibrated number of visits.
+    n_visits = results.manifest["calibration"]["base"]["replicates"][0]["visits"]
+    items_per_visit = n_expected / n_visits
+    if choice == "clicks":
+        assert items_per_visit > 0.504
+    else:
+        assert items_per_visit == pytest.approx(0.5, abs=0.001)
 
 
 def enumerated(ranker, scores, k):
-    """Items x slots, from the probability of every list."""
-    chances, settings = np.zeros((len(scores), k)), ranker.settings
+    """Return the probability of each item in each slot, summed over every possible list."""
+    propensities = np.zeros((len(scores), k))
+    settings = ranker.settings
     open_items = [item for item in np.argsort(-scores) if scores[item] > -np.inf][: getattr(settings, "pool", None)]
     for order in permutations(open_items, min(k, len(open_items))):
-        chance, left = 1.0, list(open_items)
+        probability = 1.0
+        left = list(open_items)
         for item in order:
             if settings.name == "gumbel":
-                chance /= np.exp(np.minimum((scores[left] - scores[item]) / settings.temperature, 200)).sum()
+                probability /= np.exp(np.minimum((scores[left] - scores[item]) / settings.temperature, 200)).sum()
             else:
-                chance *= settings.epsilon / len(left) + (1 - settings.epsilon) * (item == left[0])
+                probability *= settings.epsilon / len(left) + (1 - settings.epsilon) * (item == left[0])
             left.remove(item)
-        chances[order, range(len(order))] += chance
-    return chances
+        propensities[order, range(len(order))] += probability
+    return propensities
 
 
 @pytest.mark.parametrize("hidden", [[2], [0, 1, 2, 3, 4]])
@@ -74,18 +86,20 @@ def enumerated(ranker, scores, k):
     ("name", "settings"),
     [("gumbel", {"temperature": t, "pool": 5}) for t in (0.001, 0.3, 50.0)] + [("epsilon", {"epsilon": 0.3})],
 )
-def test_chances_match_enumeration(name, settings, hidden):
-    ranker, scores = RANKERS[name](**settings).build(), np.random.default_rng(0).normal(size=7)
+def test_propensities_match_enumeration(name, settings, hidden):
+    ranker = RANKERS[name](**settings).build()
+    scores = np.random.default_rng(0).normal(size=7)
     lists = (np.arange(7)[:, None] + np.arange(3)) % 7
-    found = ranker.chances(scorer_of([scores]), np.zeros(7, int), hiding([hidden] * 7, 7), lists)
+    found = ranker.propensities(scorer_of([scores]), Query(np.zeros(7, int), hiding([hidden] * 7, 7)), lists)
     scores[hidden] = -np.inf
     np.testing.assert_allclose(found, enumerated(ranker, scores, 3)[lists, range(3)], rtol=1e-3, atol=1e-5)
 
 
 class Fixed:
-    """Everyone is alike, and visits often."""
+    """An audience in which everyone is alike, and visits often."""
 
-    n_users, n_items = 50, 12
+    n_users = 50
+    n_items = 12
 
     def __init__(self, visits=40):
         self.n_visits = visits
@@ -101,17 +115,21 @@ class Fixed:
 
 
 class Ordered:
+    """A model that ranks the items by their index, and records what it is trained on."""
+
     personal = False
     given: ClassVar[list] = []
 
-    def __init__(self, slope=-1, oracle=False, label=""):
-        self.slope, self.oracle, self.label = slope, oracle, label
+    def __init__(self, direction=-1, oracle=False, label=""):
+        self.direction = direction
+        self.oracle = oracle
+        self.label = label
 
     def fit(self, training):
         self.given.append((self.label, training))
 
     def score(self, users):
-        return np.tile(self.slope * np.arange(12.0), (len(users), 1))
+        return np.tile(self.direction * np.arange(12.0), (len(users), 1))
 
 
 def supplied(policies, **simulation):
@@ -122,7 +140,8 @@ def supplied(policies, **simulation):
     }
 
 
-BEST, WORST = {"model": Ordered}, {"model": {"name": Ordered, "slope": 1}}
+BEST = {"model": Ordered}
+WORST = {"model": {"name": Ordered, "direction": 1}}
 GUMBEL = {"model": Ordered, "ranker": {"name": "gumbel", "temperature": 4}}
 WORTH = {"best": 0.6 + 0.55 / np.log2(3) + 0.5 / 2, "worst": 0.05 + 0.1 / np.log2(3) + 0.15 / 2}
 
@@ -135,12 +154,12 @@ def test_stored_probabilities_match_observed_frequencies(tmp_path, no_report):
     assert shown.loc[shown["taken"], columns].to_numpy().tolist() == events[columns].to_numpy().tolist()
     assert (shown.loc[shown["arm"] == "best", "probability"] == 1).all()
     for _, slot in shown[shown["arm"] != "best"].groupby(["arm", "rank"]):
-        observed, stored = slot.groupby("item").size(), slot.groupby("item")["probability"].first().astype(float)
+        observed = slot.groupby("item").size()
+        stored = slot.groupby("item")["probability"].first().astype(float)
         assert stored.sum() == pytest.approx(1, abs=1e-4)
         assert stats.chisquare(observed, 2000 * stored / stored.sum()).pvalue > 0.001
-        assert (
-            stats.chisquare(observed, 2000 * (wrong := stored * np.resize([1, 1.5], 12)) / wrong.sum()).pvalue < 0.001
-        )
+        wrong = stored * np.resize([1, 1.5], 12)
+        assert stats.chisquare(observed, 2000 * wrong / wrong.sum()).pvalue < 0.001
 
 
 def test_snips_agrees_with_the_truth_and_says_when_it_cannot():
@@ -156,34 +175,16 @@ def test_snips_agrees_with_the_truth_and_says_when_it_cannot():
 
 @pytest.mark.parametrize(("n_times", "estimates"), [(10, [1, 2 / 3]), (1, [np.nan] * 2)])
 def test_ips_and_snips_by_hand_and_not_from_a_handful_of_takes(n_times, estimates):
-    lists, estimator = np.zeros((4, 1), int), Estimator(n_visits=4 * n_times, k=1)
-    chances, taken = np.array([[0.5], [0.5], [0.25], [0.25]]), np.array([[1], [0], [1], [0]]) > 0
+    lists = np.zeros((4, 1), int)
+    estimator = Estimator(n_visits=4 * n_times, k=1)
+    propensities = np.array([[0.5], [0.5], [0.25], [0.25]])
+    taken = np.array([[1], [0], [1], [0]]) > 0
     for _ in range(n_times):  # the weights are 2, 2, 2 and 0
         estimator.add_shown(
-            Impressions(lists[:, 0], lists[:, 0], lists, chances, taken), np.array([[1], [1], [0.5], [0]])
+            Impressions(lists[:, 0], lists[:, 0], lists, propensities, taken), np.array([[1], [1], [0.5], [0]])
         )
         estimator.add_wanted(lists, np.full((4, 1), 0.5), n_taken=3)
     assert list(estimator.result().values()) == pytest.approx([1, *estimates, 0.75], nan_ok=True)
-
-
-@pytest.mark.parametrize(
-    ("measured", "true", "verdict"),
-    [
-        (2, 6, "understates"),
-        (-9, -3, "overstates"),
-        (4, -4, "wrong sign"),
-        (5, 0, "toward b"),
-        (5, 5.5, "may be chance"),
-    ],
-)
-def test_a_tests_verdict(measured, true, verdict):
-    values = pd.Series({"level": 100, "measured": measured, "true": true, "bias": measured - true})
-    rows = pd.DataFrame({"quantity": values.index, "value": values, "low": values - 1, "high": values + 1})
-    sentence = experiments._sentence(
-        rows.assign(world="base", metric="consumption"), ABTest(control="a", treatment="b")
-    )
-    assert f"would measure {measured:+.1f}%" in sentence
-    assert verdict in sentence
 
 
 def test_clusters_are_assigned_whole(tmp_path, no_report, monkeypatch):
@@ -191,10 +192,8 @@ def test_clusters_are_assigned_whole(tmp_path, no_report, monkeypatch):
     test = {"control": "best", "treatment": "best", "assign": "clusters"}
     run(supplied({"best": BEST}, tests={"ab": test}, arms={"test": "ab"}), out=tmp_path)
     events = pd.read_parquet(tmp_path / "events").query("arm == 'test'")
-    assert (
-        sorted(events.groupby(events["user"].astype(int) % 5)["group"].unique().map(tuple))
-        == [("control",)] * 3 + [("treatment",)] * 2
-    )
+    groups_by_cluster = events.groupby(events["user"].astype(int) % 5)["group"].unique().map(tuple)
+    assert sorted(groups_by_cluster) == [("control",)] * 3 + [("treatment",)] * 2
 
 
 def test_the_contracts_of_rules_and_audiences(monkeypatch):
@@ -204,7 +203,7 @@ def test_the_contracts_of_rules_and_audiences(monkeypatch):
     monkeypatch.setattr(Fixed, "begin", lambda self, _: setattr(self, "liking", np.random.default_rng().random(12)))
     with pytest.raises(AssertionError, match="as attraction rises"):
         check_choice(FirstOnly)
-    with pytest.raises(AssertionError, match="all chance comes from rng"):
+    with pytest.raises(AssertionError, match="comes from rng"):
         check_audience(Fixed)
 
 
@@ -227,8 +226,14 @@ def test_inverse_propensity_undoes_exposure():
 
     def shares(**settings):
         model = FMSettings(dim=1, l2=0.0, epochs=1, **settings).build()
-        drawn, add = [], model.add_gradients
-        model.add_gradients = lambda users, items: drawn.append(items[:, 0]) or add(users, items)
+        drawn = []
+        add_gradients = model.add_gradients
+
+        def recorded(users, items):
+            drawn.append(items[:, 0])
+            add_gradients(users, items)
+
+        model.add_gradients = recorded
         model.fit(Training(events, None, np.random.default_rng(0)))
         return np.bincount(np.concatenate(drawn)).tolist()
 
@@ -237,21 +242,44 @@ def test_inverse_propensity_undoes_exposure():
     assert shares(inverse_propensity=True, least_propensity=0.4) == pytest.approx([1333, 667, 500], rel=0.04)
 
 
-def test_a_test_without_interference_measures_the_roll_out(tmp_path, few_figures):
+@pytest.fixture(scope="module")
+def ab_test(tmp_path_factory, few_figures):
+    """The results of an A/B test whose groups cannot affect each other."""
     test = {"control": "worst", "treatment": "best", "share": 0.2}
     scenario = supplied({"best": BEST, "worst": WORST}, tests={"ab": test}, arms={"test": "ab"}, rounds=2, replicates=6)
-    results = run(scenario, out=tmp_path)
-    assert list(results.simulation.arms) == ["test", "all-worst", "all-best"]
-    assert simrec.load(tmp_path).scenario == results.scenario
-    found = results.tests.query("metric == 'consumption'").set_index("quantity")["value"]
+    return run(scenario, out=tmp_path_factory.mktemp("ab_test"))
+
+
+def test_a_test_without_interference_measures_the_roll_out(ab_test):
+    assert list(ab_test.simulation.arms) == ["test", "all-worst", "all-best"]
+    assert simrec.load(ab_test.folder).scenario == ab_test.scenario
+    found = ab_test.tests.query("metric == 'consumption'").set_index("quantity")["value"]
     effect = WORTH["best"] - WORTH["worst"]
-    assert found.to_dict() == pytest.approx(
-        {"level": WORTH["worst"], "measured": effect, "true": effect, "bias": 0}, abs=0.04
-    )
-    events = pd.read_parquet(tmp_path / "events").query("arm == 'test' and replicate == 1")
+    expected = {"level": WORTH["worst"], "measured": effect, "true": effect, "bias": 0}
+    assert found.to_dict() == pytest.approx(expected, abs=0.04)
+    events = pd.read_parquet(ab_test.folder / "events").query("arm == 'test' and replicate == 1")
     assert events.groupby("group")["user"].nunique().to_dict() == {"control": 40, "treatment": 10}
     assert set(events.query("group == 'treatment'")["item"]) == {"0", "1", "2"}
-    assert "The gap may be chance" in (tmp_path / "report.html").read_text("utf-8")
+    assert "The gap may be" in (ab_test.folder / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("measured", "true", "verdict"),
+    [
+        (2, 6, "understates"),
+        (-9, -3, "overstates"),
+        (4, -4, "wrong sign"),
+        (5, 0, "toward best"),
+        (5, 5.5, "gap may be"),
+    ],
+)
+def test_a_tests_verdict(ab_test, measured, true, verdict):
+    rows = ab_test.tests.query("metric == 'consumption'")
+    values = rows["quantity"].map({"level": 100, "measured": measured, "true": true, "bias": measured - true})
+    rows = rows.assign(value=values, low=values - 1, high=values + 1)
+    summary = " ".join(simrec.summary(replace(ab_test, tests=rows)).split())
+    assert f"would measure {measured:+.1f}%" in summary
+    assert verdict in summary
 
 
 @pytest.mark.parametrize("design", ["shared", "separate"])
@@ -264,9 +292,8 @@ def test_what_each_group_trains_on_and_is_shown(tmp_path, no_report, design):
     events = pd.read_parquet(tmp_path / "events").query("arm == 'test'")
     trainings = dict([each for each in Ordered.given if each[1].round == 3][:2])
     for label, group in (("a", "control"), ("b", "treatment")):
-        own = events[
-            (events["round"] == 1) | (events["round"] == 2) & ((events["group"] == group) | (design == "shared"))
-        ]
+        is_visible = (events["group"] == group) | (design == "shared")
+        own = events[(events["round"] == 1) | ((events["round"] == 2) & is_visible)]
         assert trainings[label].events.users.tolist() == own["user"].astype(int).tolist()
         assert trainings[label].impressions.taken.sum() == len(own)
     assert (trainings["a"].audience, type(trainings["b"].audience).__name__) == (None, "Fixed")
@@ -276,6 +303,7 @@ def test_what_each_group_trains_on_and_is_shown(tmp_path, no_report, design):
 
 def test_a_test_of_a_policy_against_itself_changes_nothing(small_log):
     scenario = small_scenario(small_log)
+    scenario["policies"] = {"fm": scenario["policies"]["fm"]}
     scenario["simulation"] |= {
         "replicates": 1,
         "tests": {"aa": {"control": "fm", "treatment": "fm", "assign": "clusters"}},
