@@ -1,4 +1,4 @@
-"""Time simrec beside its peers, in turns, on ML-1M and one thread each. Prints their time / simrec's.
+"""Time simrec beside its peers, in turns, on ML-1M and one thread each. It prints their time over simrec's.
 
 python analysis/benchmark.py [round] [epoch] [bpr] [top]
 
@@ -7,33 +7,45 @@ python analysis/benchmark.py [round] [epoch] [bpr] [top]
 
 import copy
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from implicit.als import AlternatingLeastSquares
 from implicit.bpr import BayesianPersonalizedRanking
+from paper_data import ALL_OF_ML_1M, ML_1M
 from scipy import sparse
 from synthetic_worlds import started
 from threadpoolctl import threadpool_limits
 
-from simrec.data import Dataset, DataSettings, load_dataset
+from simrec.data import Events, load_dataset
 from simrec.models import MODELS, Training
-from simrec.ranking import Candidates, Holdout, top_items
+from simrec.ranking import Candidates, Holdout, Query, Scorer, top_items
 from simrec.simulation import advance
 
-TURNS, DIM = 3, 64
+TURNS = 3
+DIM = 64
+IMPLICIT_EPOCHS = 150
 HERE = Path(__file__).parent
 TRECS = Path(os.environ.get("TRECS_ENV", HERE.parent / ".venv-trecs"))
-Turns = Iterator[tuple[str, float, float]]
-"""What was compared, the peer's seconds, and simrec's."""
+
+
+class Turn(NamedTuple):
+    """The time that a peer and simrec took for the same work."""
+
+    label: str
+    peer_seconds: float
+    own_seconds: float
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -42,57 +54,76 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def as_in_the_paper() -> tuple[Dataset, Training, Holdout]:
-    """The log, its training with validation events, and its test."""
-    dataset = load_dataset(DataSettings(source="ml-1m", min_rating=4, min_item_events=6, min_user_events=6))
+def training_and_test() -> tuple[Training, Holdout]:
+    """Return the paper's training events, with their validation events, and its test events."""
+    dataset = load_dataset(ML_1M)
     split = dataset.split
     validation = Holdout.of(split.valid, Candidates.unconsumed(split.train), 10)
     test = Holdout.of(split.test, Candidates.unconsumed(split.train + split.valid), 10)
-    return dataset, Training(split.train, dataset.groups, np.random.default_rng(0), validation), test
+    return Training(split.train, dataset.groups, np.random.default_rng(0), validation), test
 
 
-def rounds() -> Turns:
-    """Both sides train a factor model on all ratings, list ten items for every user, and let each choose once."""
+def scorer_of(implicit_model: Any) -> Scorer:
+    return lambda query: implicit_model.user_factors[query.users] @ implicit_model.item_factors.T
+
+
+def install_trecs() -> None:
+    subprocess.run([sys.executable, "-m", "venv", TRECS], check=True)
+    install = [TRECS / "bin" / "pip", "install", "--quiet"]
+    subprocess.run([*install, "numpy<2", "pandas<2", "lenskit==0.14.4", "networkx", "tqdm"], check=True)
+    subprocess.run([*install, "--no-deps", "trecs"], check=True)
+
+
+@contextmanager
+def running_trecs(log: Events) -> Iterator[Callable[[int], float]]:
+    """Start T-RECS on a log. Yield a function that makes a step with so many ALS sweeps, and returns its seconds."""
     if not TRECS.exists():
-        subprocess.run([sys.executable, "-m", "venv", TRECS], check=True)
-        for packages in (["numpy<2", "pandas<2", "lenskit==0.14.4", "networkx", "tqdm"], ["--no-deps", "trecs"]):
-            subprocess.run([TRECS / "bin" / "pip", "install", "--quiet", *packages], check=True)
-    dataset = load_dataset(DataSettings(source="ml-1m"))
-    world, state, policy = started(dataset, {"model": {"name": "fm", "dim": DIM, "epochs": 2}}, turnover=0.0)
-    world = replace(world, audience=replace(world.audience, visit_rates=np.ones(dataset.events.n_users)))
-    advance(state, world, {1: policy}, until=2)
+        install_trecs()
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with tempfile.TemporaryDirectory() as folder:
-        np.save(log := Path(folder) / "log.npy", [dataset.events.users, dataset.events.items])
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        command = [TRECS / "bin" / "python", HERE / "trecs_step.py", log, str(DIM)]
-        with subprocess.Popen(command, text=True, cwd=folder, env=os.environ | one_thread, **pipes) as peer:
+        log_file = Path(folder) / "log.npy"
+        np.save(log_file, [log.users, log.items])
+        command = [TRECS / "bin" / "python", HERE / "trecs_step.py", log_file, str(DIM)]
+        with subprocess.Popen(command, encoding="utf-8", cwd=folder, env=os.environ | one_thread, **pipes) as peer:
 
             def step(sweeps: int) -> float:
                 print(sweeps, file=peer.stdin, flush=True)
                 return float(peer.stdout.readline())
 
-            step(1)  # compiles its kernels
-            for _ in range(TURNS):
-                for sweeps, label in ((20, "its default 20 sweeps"), (2, "2 sweeps")):
-                    theirs, own = step(sweeps), copy.deepcopy(state)
-                    ours = seconds(lambda own=own: advance(own, world, {1: policy}, until=5)) / 3
-                    yield f"a round, against T-RECS with {label}", theirs, ours
+            yield step
 
 
-def plain_torch_epoch(dataset: Dataset) -> Callable[[], None]:
-    """64 dimensions, Adam at 0.001, weight decay 1e-5, batches of 512, 4 negatives for each positive.
+def time_rounds() -> Iterator[Turn]:
+    """Both sides train a factor model on all ratings, list ten items for every user, and let each choose once."""
+    dataset = load_dataset(ALL_OF_ML_1M)
+    replicate, state, policy = started(dataset, {"model": {"name": "fm", "dim": DIM, "epochs": 2}}, turnover=0.0)
+    one_visit_each = replace(replicate.audience, visit_rates=np.ones(dataset.events.n_users))
+    replicate = replace(replicate, audience=one_visit_each)
+    advance(state, replicate, {1: policy}, until=2)
+    with running_trecs(dataset.events) as step:
+        step(1)  # compiles its kernels
+        for _ in range(TURNS):
+            for sweeps, label in ((20, "its default 20 sweeps"), (2, "2 sweeps")):
+                peer_seconds = step(sweeps)
+                three_rounds = partial(advance, copy.deepcopy(state), replicate, {1: policy}, until=5)
+                yield Turn(f"a round, against T-RECS with {label}", peer_seconds, seconds(three_rounds) / 3)
 
-    It is timed generously: no data loader, and negatives are not checked against the user's history.
+
+def plain_torch_epoch(train: Events) -> Callable[[], None]:
+    """Return a function that trains an FM in plain torch for an epoch.
+
+    It has 64 dimensions, Adam at 0.001, weight decay 1e-5, batches of 512, and 4 negatives for each positive.
+    It is timed generously: there is no data loader, and negatives are not checked against the user's history.
     """
-    train = dataset.split.train
-    vectors = torch.nn.Embedding(train.n_users + train.n_items, 64)
+    vectors = torch.nn.Embedding(train.n_users + train.n_items, DIM)
     biases = torch.nn.Embedding(train.n_users + train.n_items, 1)
     bias = torch.nn.Parameter(torch.zeros(1))
     torch.nn.init.xavier_uniform_(vectors.weight)
     torch.nn.init.zeros_(biases.weight)
     optimiser = torch.optim.Adam([vectors.weight, biases.weight, bias], lr=0.001, weight_decay=1e-5)
-    users, positives = torch.tensor(train.users).long().repeat(5), torch.tensor(train.items).long()
+    users = torch.tensor(train.users).long().repeat(5)
+    positives = torch.tensor(train.items).long()
     labels = (torch.arange(len(users)) < len(train)).float()
 
     def epoch() -> None:
@@ -108,86 +139,113 @@ def plain_torch_epoch(dataset: Dataset) -> Callable[[], None]:
     return epoch
 
 
-def epochs() -> Turns:
-    dataset, training, test = as_in_the_paper()
-    model, plain = MODELS["fm"]().build(), plain_torch_epoch(dataset)
+def time_epochs() -> Iterator[Turn]:
+    """Both sides train an FM for an epoch."""
+    training, test = training_and_test()
+    plain_epoch = plain_torch_epoch(training.events)
+    model = MODELS["fm"]().build()
     model.fit(training)
     print(f"fm's test HR is {test.hit_rate(model.score):.4f}")
     for _ in range(TURNS):
-        yield "an fm epoch, against plain torch", seconds(plain), seconds(lambda: model.update(training, 10)) / 10
+        peer_seconds = seconds(plain_epoch)
+        own_seconds = seconds(lambda: model.update(training, 10)) / 10
+        yield Turn("an fm epoch, against plain torch", peer_seconds, own_seconds)
 
 
-def bpr() -> Turns:
-    """Training time until the validation HR reaches implicit's best. Measuring it is timed on neither side."""
-    _, training, test = as_in_the_paper()
-    counts, validation = sparse.csr_matrix(training.matrix), training.validation
+class Progress(NamedTuple):
+    """How far a model has come after some seconds of training."""
 
-    def course(settings: dict, seed: int) -> tuple[float, float, float]:
-        """The best validation HR of 150 epochs, the seconds until then, and the test HR there."""
-        model, points = BayesianPersonalizedRanking(**settings, iterations=150, num_threads=1, random_state=seed), []
+    validation_hit_rate: float
+    test_hit_rate: float
+    seconds: float
 
-        def score(users):
-            return model.user_factors[users] @ model.item_factors.T
+    def merit(self) -> tuple[float, float]:
+        """Return a key by which a higher validation hit rate is better, and then less time."""
+        return self.validation_hit_rate, -self.seconds
 
-        def measure(epoch, elapsed, *_):
-            spent.append(elapsed)
-            if epoch % 5 == 4:
-                points.append((validation.hit_rate(score), -sum(spent), test.hit_rate(score)))
 
-        spent = []
-        model.fit(counts, show_progress=False, callback=measure)
-        best, negated_seconds, on_test = max(points)
-        return best, -negated_seconds, on_test
+def best_of_implicit_bpr(settings: dict[str, float], seed: int, training: Training, test: Holdout) -> Progress:
+    """Train implicit's BPR, measure it after every fifth epoch, and return its best point."""
+    model = BayesianPersonalizedRanking(**settings, iterations=IMPLICIT_EPOCHS, num_threads=1, random_state=seed)
+    score = scorer_of(model)
+    epoch_seconds = []
+    points = []
 
-    grid = [{"factors": DIM, "learning_rate": r, "regularization": l2} for r in (0.01, 0.05) for l2 in (0.002, 0.01)]
-    settings = max(grid, key=lambda each: course(each, 0))
+    def after_epoch(epoch: int, elapsed: float, *_: object) -> None:
+        epoch_seconds.append(elapsed)
+        if epoch % 5 == 4:
+            points.append(Progress(training.validation.hit_rate(score), test.hit_rate(score), sum(epoch_seconds)))
+
+    model.fit(sparse.csr_matrix(training.matrix), show_progress=False, callback=after_epoch)
+    return max(points, key=Progress.merit)
+
+
+def own_bpr_until(hit_rate: float, seed: int, training: Training, test: Holdout) -> Progress:
+    """Train simrec's BPR until it reaches that validation hit rate."""
+    training = replace(training, rng=np.random.default_rng(seed))
+    model = MODELS["bpr"]().build()
+    model.reset(training)
+    model.grow(training)
+    epochs = model.run_epochs(training, 1000)
+    total = 0.0
+    while training.validation.hit_rate(model.score) < hit_rate:
+        total += seconds(lambda: next(epochs))
+    return Progress(training.validation.hit_rate(model.score), test.hit_rate(model.score), total)
+
+
+def time_bpr() -> Iterator[Turn]:
+    """Both sides train until the validation hit rate reaches implicit's best. Measuring it is not timed."""
+    training, test = training_and_test()
+    grid = [
+        {"factors": DIM, "learning_rate": rate, "regularization": l2} for rate in (0.01, 0.05) for l2 in (0.002, 0.01)
+    ]
+    settings = max(grid, key=lambda each: best_of_implicit_bpr(each, 0, training, test).merit())
     for seed in range(1, TURNS + 1):
-        best, theirs, on_test = course(settings, seed)
-        model, ours, own = MODELS["bpr"]().build(), 0.0, replace(training, rng=np.random.default_rng(seed))
-        model.reset(own)
-        model.grow(own)
-        trained = model.run_epochs(own, 1000)
-        while validation.hit_rate(model.score) < best:
-            ours += seconds(trained.__next__)
+        peer = best_of_implicit_bpr(settings, seed, training, test)
+        own = own_bpr_until(peer.validation_hit_rate, seed, training, test)
         print(
-            f"{settings}: validation HR {best:.4f}; test {on_test:.4f}, and simrec's {test.hit_rate(model.score):.4f}"
+            f"{settings}: validation HR {peer.validation_hit_rate:.4f}; "
+            f"test {peer.test_hit_rate:.4f}, and simrec's {own.test_hit_rate:.4f}"
         )
-        yield "bpr to implicit's best HR", theirs, ours
+        yield Turn("bpr to implicit's best HR", peer.seconds, own.seconds)
 
 
-def top() -> Turns:
-    """The same factors on both sides, with training items hidden."""
-    _, training, _ = as_in_the_paper()
-    counts, users = sparse.csr_matrix(training.matrix), np.arange(training.events.n_users)
+def time_top_items() -> Iterator[Turn]:
+    """Both sides rank with the same factors, and hide the training items."""
+    training, _ = training_and_test()
+    counts = sparse.csr_matrix(training.matrix)
     model = AlternatingLeastSquares(factors=DIM, iterations=3, num_threads=1, random_state=0)
     model.fit(counts, show_progress=False)
-    candidates = Candidates.unconsumed(training.events)
+    query = Query(np.arange(training.events.n_users), Candidates.unconsumed(training.events))
 
-    def theirs():
-        return model.recommend(users, counts, N=100)[0]
+    def peer_lists() -> np.ndarray:
+        return model.recommend(query.users, counts, N=100)[0]
 
-    def ours():
-        return top_items(lambda some: model.user_factors[some] @ model.item_factors.T, users, candidates, 100).items
+    def own_lists() -> np.ndarray:
+        return top_items(scorer_of(model), query, 100).items
 
-    assert (theirs() == ours()).mean() > 0.999
+    assert (peer_lists() == own_lists()).mean() > 0.999
     for _ in range(3 * TURNS):
-        yield "the top 100 for all users, against implicit", seconds(theirs), seconds(ours)
+        yield Turn("the top 100 for all users, against implicit", seconds(peer_lists), seconds(own_lists))
 
 
-def main(names: list[str]) -> None:
-    benchmarks = {"round": rounds, "epoch": epochs, "bpr": bpr, "top": top}
-    for name in names or benchmarks:
-        times: dict[str, list[tuple[float, float]]] = {}
-        for label, *pair in benchmarks[name]():
-            times.setdefault(label, []).append(pair)
-        for label, pairs in times.items():
-            ratios, (theirs, ours) = [a / b for a, b in pairs], np.median(pairs, axis=0)
-            spread = f"{statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
-            print(f"{label}: {spread}; {theirs:.3g} s against {ours:.3g} s", flush=True)
+def print_ratios(turns: Iterator[Turn]) -> None:
+    """Print the median and the range of each comparison."""
+    times = defaultdict(list)
+    for turn in turns:
+        times[turn.label].append((turn.peer_seconds, turn.own_seconds))
+    for label, pairs in times.items():
+        peer, own = np.transpose(pairs)
+        ratios = peer / own
+        spread = f"{np.median(ratios):.1f} ({ratios.min():.1f} to {ratios.max():.1f})"
+        print(f"{label}: {spread}; {np.median(peer):.3g} s against {np.median(own):.3g} s", flush=True)
 
+
+BENCHMARKS = {"round": time_rounds, "epoch": time_epochs, "bpr": time_bpr, "top": time_top_items}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # decayed weights would otherwise slow plain torch down
     with threadpool_limits(1):
-        main(sys.argv[1:])
+        for name in sys.argv[1:] or BENCHMARKS:
+            print_ratios(BENCHMARKS[name]())

@@ -1,4 +1,4 @@
-"""What the DPR ablation and sweeps share: the study of dpr_offline.yaml at k = 15, with other policies."""
+"""The DPR ablation and sweeps both run the study of dpr_offline.yaml at k = 15, with other policies."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ SCENARIO = Path(__file__).parent.parent / "scenarios" / "dpr_offline.yaml"
 
 
 def run_from_command_line(description: str, studies: dict[str, dict[str, Any]]) -> None:
-    """Each study holds models by policy name, and gets a run folder with a report."""
+    """Run each study beside BPR, into a folder of its own. A study holds models by the name of their policy."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", metavar="FOLDER", help="a given split whose items have a `group` column")
     parser.add_argument("--out", type=Path, default=Path("runs"), help="where the run folders go")

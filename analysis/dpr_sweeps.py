@@ -1,4 +1,4 @@
-"""DPR over the adversary's weight, the KL term's weight and the adversary's depth, one at a time.
+"""Sweep DPR over the adversary's weight, the KL term's weight and the adversary's depth, one at a time.
 
 python analysis/dpr_sweeps.py FOLDER
 """

@@ -1,4 +1,4 @@
-"""The offline study without the 10, 15 and 20 most popular items, as Gómez Duran et al. ran it on the TV3 log.
+"""Run the offline study without the 10, 15 and 20 most popular items, as Gómez Duran et al. did on the TV3 log.
 
 python analysis/drop_top_items.py [SCENARIO] [--data PATH]
 """

@@ -1,4 +1,4 @@
-"""Time and peak memory of `simrec inspect` on synthetic logs of 10 million rows, saved in three ways.
+"""Measure the time and peak memory of `simrec inspect` on synthetic logs of 10 million rows, saved in three ways.
 
 python analysis/inspect_speed.py
 """
@@ -21,15 +21,26 @@ FORMS = {
     "typed.parquet": "FORMAT parquet",
 }
 
-if __name__ == "__main__":
+
+def measure_inspect(path: Path) -> None:
+    """Inspect a file in a process of its own, and print what that took."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "simrec", "inspect", path], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"Inspecting {path.name} failed.")
+    peak_bytes = usage.ru_maxrss * 1024
+    print(f"{path.name}, {path.stat().st_size / 1e6:.0f} MB: {seconds:.0f} s, {peak_bytes / 1e9:.1f} GB")
+
+
+def main() -> None:
     for name, options in FORMS.items():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / name
             duckdb.sql(f"COPY ({ROWS}) TO '{path}' ({options})")
-            start = time.perf_counter()
-            process = subprocess.Popen([sys.executable, "-m", "simrec", "inspect", path], stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                sys.exit(f"Inspecting {name} failed.")
-            seconds, size = time.perf_counter() - start, path.stat().st_size
-            print(f"{name}, {size / 1e6:.0f} MB: {seconds:.0f} s, {usage.ru_maxrss * 1024 / 1e9:.1f} GB")
+            measure_inspect(path)
+
+
+if __name__ == "__main__":
+    main()

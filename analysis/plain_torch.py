@@ -1,63 +1,105 @@
-"""Each paper's base model at its authors' settings, in plain torch with dense Adam, as a check on simrec's conversion.
+"""Train each paper's base model in plain torch with dense Adam, as a check on simrec's conversion of its settings.
 
 python analysis/plain_torch.py           FM on ML-1M
 python analysis/plain_torch.py FOLDER    BPR on a given split with a `group` column
 """
 
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import torch
+from paper_data import ML_1M, given_split
 from torch.nn import functional
 
-from simrec.data import Dataset, DataSettings, load_dataset
-from simrec.experiment.offline import judge_lists
+from simrec.data import Dataset, Events, load_dataset
+from simrec.metrics import Popularity, ServedLists, measure
 from simrec.models.factor.negatives import NegativeSampler
-from simrec.ranking import Candidates, top_items
+from simrec.ranking import Candidates, Query, top_items
 
 EPOCHS = 20  # both have levelled off by then
 
 
-def trained_scores(dataset: Dataset, is_fm: bool) -> np.ndarray:
-    dim, rate, decay, n_negatives, batch_size = (64, 0.001, 1e-5, 4, 512) if is_fm else (20, 0.01, 0.1, 5, 1024)
-    train, rng = dataset.split.train[np.argsort(dataset.split.train.users, kind="stable")], np.random.default_rng(0)
+@dataclass(frozen=True, kw_only=True)
+class Paper:
+    """A paper's base model, at its authors' settings."""
+
+    is_fm: bool
+    dim: int
+    learning_rate: float
+    weight_decay: float
+    negatives: int
+    batch_size: int
+    k: int
+
+
+FM = Paper(is_fm=True, dim=64, learning_rate=0.001, weight_decay=1e-5, negatives=4, batch_size=512, k=10)
+BPR = Paper(is_fm=False, dim=20, learning_rate=0.01, weight_decay=0.1, negatives=5, batch_size=1024, k=15)
+
+
+def examples_of(train: Events, negatives: np.ndarray, is_fm: bool) -> torch.Tensor:
+    """Return 3 x examples: the user, the item, and then FM's label or BPR's negative item."""
+    if is_fm:
+        columns = [(train.users, train.items, np.ones(len(train), int))]
+        columns += [(train.users, items, np.zeros(len(train), int)) for items in negatives.T]
+    else:
+        columns = [(train.users, train.items, items) for items in negatives.T]
+    return torch.tensor(np.concatenate(columns, axis=1)).long()
+
+
+def trained_scores(train: Events, paper: Paper) -> np.ndarray:
+    """Train the paper's model, and return its scores as users x items."""
+    rng = np.random.default_rng(0)
+    train = train[train.order_by_user()]
+    n_users = train.n_users
     sampler = NegativeSampler(Candidates.unconsumed(train), np.ones(train.n_items))
-    vectors = torch.nn.Parameter(0.03 * torch.randn(train.n_users + train.n_items, dim))
-    biases, bias = torch.nn.Parameter(torch.zeros(len(vectors))), torch.nn.Parameter(torch.zeros(1))
-    optimiser = torch.optim.Adam([vectors, biases, bias], lr=rate, weight_decay=decay, fused=True)
+    vectors = torch.nn.Parameter(0.03 * torch.randn(n_users + train.n_items, paper.dim))
+    biases = torch.nn.Parameter(torch.zeros(len(vectors)))
+    bias = torch.nn.Parameter(torch.zeros(1))
+    parameters = [vectors, biases, bias]
+    optimiser = torch.optim.Adam(parameters, lr=paper.learning_rate, weight_decay=paper.weight_decay, fused=True)
 
     def score(users: torch.Tensor, items: torch.Tensor) -> torch.Tensor:
-        rows = train.n_users + items
-        return torch.linalg.vecdot(vectors[users], vectors[rows]) + (
-            biases[users] + biases[rows] + bias if is_fm else 0
-        )
+        rows = n_users + items
+        products = torch.linalg.vecdot(vectors[users], vectors[rows])
+        return products + (biases[users] + biases[rows] + bias) if paper.is_fm else products
+
+    def loss(batch: torch.Tensor) -> torch.Tensor:
+        if paper.is_fm:
+            users, items, labels = batch
+            return functional.binary_cross_entropy_with_logits(score(users, items), labels.float())
+        users, items, negatives = batch
+        return functional.softplus(score(users, negatives) - score(users, items)).sum()
 
     for _ in range(EPOCHS):
-        negatives = sampler.draw(train.users, n_negatives, rng).T
-        if is_fm:  # user, item, label
-            columns = [
-                (train.users, items, np.full(len(train), items is train.items)) for items in (train.items, *negatives)
-            ]
-        else:  # user, item, negative
-            columns = [(train.users, train.items, items) for items in negatives]
-        examples = torch.tensor(np.concatenate(columns, axis=1)).long()
-        for users, items, third in examples[:, torch.randperm(examples.shape[1])].split(batch_size, dim=1):
+        examples = examples_of(train, sampler.draw(train.users, paper.negatives, rng), paper.is_fm)
+        shuffled = examples[:, torch.randperm(examples.shape[1])]
+        for batch in shuffled.split(paper.batch_size, dim=1):
             optimiser.zero_grad()
-            if is_fm:
-                functional.binary_cross_entropy_with_logits(score(users, items), third.float()).backward()
-            else:
-                functional.softplus(score(users, third) - score(users, items)).sum().backward()
+            loss(batch).backward()
             optimiser.step()
-    return (vectors[: train.n_users] @ vectors[train.n_users :].T + biases[train.n_users :]).detach().numpy()
+    return (vectors[:n_users] @ vectors[n_users:].T + biases[n_users:]).detach().numpy()
+
+
+def metrics_on_test_events(scores: np.ndarray, dataset: Dataset, k: int) -> dict[str, float]:
+    """Return the metrics of the top k. As in both papers, only the training items are hidden."""
+    split = dataset.split
+    users = split.listed_users
+    query = Query(users, Candidates.unconsumed(split.train)[users])
+    lists = ServedLists(
+        items=top_items(lambda block: scores[block.users], query, k).items,
+        wanted=split.test.pairs()[users],
+        candidates=query.candidates,
+        popularity=Popularity.of(split.train),
+        groups=dataset.groups,
+    )
+    return measure(lists, "validation")  # the metrics of this stage need nothing but the lists
 
 
 def main(folder: str | None = None) -> None:
-    ml_1m = {"source": "ml-1m", "min_rating": 4, "min_item_events": 6, "min_user_events": 6}
-    dataset = load_dataset(DataSettings(**({"source": folder, "groups": {"column": "group"}} if folder else ml_1m)))
-    scores, split = trained_scores(dataset, is_fm=not folder), dataset.split
-    unseen = Candidates.unconsumed(split.train)[split.listed_users]
-    lists = top_items(scores.__getitem__, split.listed_users, unseen, 15 if folder else 10).items
-    _, values = next(judge_lists(lists, split, unseen, dataset.groups, dataset.user_clusters, None))
+    paper = BPR if folder else FM
+    dataset = load_dataset(given_split(folder) if folder else ML_1M)
+    values = metrics_on_test_events(trained_scores(dataset.split.train, paper), dataset, paper.k)
     print(", ".join(f"{name} {value:.4f}" for name, value in values.items()))
 
 

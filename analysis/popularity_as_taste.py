@@ -15,27 +15,68 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from simrec.audience import WorldSettings, fit_tastes
-from simrec.data import FRAME, DataSettings, load_dataset
+from simrec.audience import AudienceSettings, fit_tastes
+from simrec.data import FRAME, Dataset, DataSettings, Events, load_dataset
 
-SETTINGS, RESAMPLES = np.linspace(-0.5, 1.5, 21), 200
+SETTINGS = np.linspace(-0.5, 1.5, 21)
+RESAMPLES = 200
+AGENTS_PER_USER = 10
+ID_TYPES = {"user": str, "item": str}
 
 
-def coat(path: Path) -> pd.DataFrame:
-    ratings = np.loadtxt(path)
+def read_coat(path: Path) -> pd.DataFrame:
+    """Read a users x items matrix, in which 0 stands for no rating."""
+    ratings = np.loadtxt(path, encoding="utf-8")
     users, items = np.nonzero(ratings)
-    return pd.DataFrame({"user": users, "item": items, "rating": ratings[users, items]}).astype(
-        {"user": str, "item": str}
-    )
+    return pd.DataFrame({"user": users, "item": items, "rating": ratings[users, items]}).astype(ID_TYPES)
 
 
-def elasticity(log_counts: np.ndarray, liked: np.ndarray, shown: np.ndarray) -> float:
-    """Of a Poisson regression of each item's likes on its logged count, given how often it was shown."""
+def read_ratings(paths: list[Path]) -> list[pd.DataFrame]:
+    """Return the ratings of the items that users chose, and those of the items that were shown at random."""
+    if len(paths) == 1:
+        return [read_coat(paths[0] / name) for name in ("train.ascii", "test.ascii")]
+    return [pd.read_csv(path, dtype=ID_TYPES, encoding="utf-8") for path in paths]
 
-    def loss(slope: float) -> float:
-        return liked.sum() * np.log(shown @ np.exp(slope * log_counts)) - slope * liked @ log_counts
+
+def elasticity(log: Events, n_liked: np.ndarray, n_shown: np.ndarray) -> float:
+    """Return the coefficient of a Poisson regression of each item's likes on the logarithm of its count in the log."""
+    log_counts = np.log(log.item_counts())
+
+    def loss(coefficient: float) -> float:
+        return n_liked.sum() * np.log(n_shown @ np.exp(coefficient * log_counts)) - coefficient * n_liked @ log_counts
 
     return minimize_scalar(loss, bounds=(-3, 3)).x
+
+
+def elasticities_of_agents(log: Events, rng: np.random.Generator) -> list[float]:
+    """Return the elasticity of agents who are fitted to the log, at each of the SETTINGS."""
+    tastes = fit_tastes(log, AudienceSettings(), rng)
+    agents = tastes.draw(np.tile(np.arange(log.n_users), AGENTS_PER_USER), rng)
+    affinities = tastes.affinity.of(agents)
+    demands = (softmax(affinities + setting * tastes.item_biases, axis=1).sum(axis=0) for setting in SETTINGS)
+    return [elasticity(log, demand, np.ones(log.n_items)) for demand in demands]
+
+
+def measured_elasticity(
+    dataset: Dataset, at_random: pd.DataFrame, least_liked: float, rng: np.random.Generator
+) -> list[float]:
+    """Return the elasticity under random exposure, and the two ends of its 95% interval from resampling users."""
+    log = dataset.events
+    items = pd.Index(dataset.item_ids).get_indexer(at_random["item"])
+    is_logged = items >= 0
+    items = items[is_logged]
+    users = pd.factorize(at_random["user"])[0][is_logged]
+    is_liked = at_random["rating"].to_numpy()[is_logged] >= least_liked
+    n_users = users.max() + 1
+
+    def with_weights(user_weights: np.ndarray) -> float:
+        weights = user_weights[users]
+        n_liked = np.bincount(items, weights * is_liked, log.n_items)
+        n_shown = np.bincount(items, weights, log.n_items)
+        return elasticity(log, n_liked, n_shown)
+
+    resampled = [with_weights(rng.multinomial(n_users, np.full(n_users, 1 / n_users))) for _ in range(RESAMPLES)]
+    return [with_weights(np.ones(n_users)), *np.quantile(resampled, [0.025, 0.975])]
 
 
 def main() -> None:
@@ -44,32 +85,16 @@ def main() -> None:
     parser.add_argument("--liked", type=float, default=4, help="the least rating of a liked item")
     parser.add_argument("--logged", type=float, help="the least rating of an event of the log; by default all count")
     options = parser.parse_args()
-    if len(options.paths) == 1:
-        chosen, at_random = (coat(options.paths[0] / name) for name in ("train.ascii", "test.ascii"))
-    else:
-        chosen, at_random = (pd.read_csv(path, dtype={"user": str, "item": str}) for path in options.paths)
-    dataset = load_dataset(DataSettings(source=FRAME, min_rating=options.logged), frames={"source": chosen})
-    log, rng = dataset.events, np.random.default_rng(1)
-    log_counts = np.log(log.item_counts())
+    chosen, at_random = read_ratings(options.paths)
+    data = DataSettings(source=FRAME, order="rows", min_rating=options.logged)
+    dataset = load_dataset(data, frames={"source": chosen})
 
-    tastes = fit_tastes(log, WorldSettings(), rng)
-    affinities = tastes.affinity.of(tastes.draw(np.tile(np.arange(log.n_users), 10), rng))
-    demands = (softmax(affinities + context * tastes.item_biases, axis=1).sum(axis=0) for context in SETTINGS)
-    of_agents = [elasticity(log_counts, demand, np.ones(log.n_items)) for demand in demands]
-
-    items = pd.Index(dataset.item_ids).get_indexer(at_random["item"])
-    users, liked = pd.factorize(at_random["user"])[0][items >= 0], (at_random["rating"] >= options.liked)[items >= 0]
-    n_users, items = users.max() + 1, items[items >= 0]
-
-    def measured(user_weights: np.ndarray) -> float:
-        weights = user_weights[users]
-        return elasticity(log_counts, *(np.bincount(items, each, log.n_items) for each in (weights * liked, weights)))
-
-    resampled = [measured(rng.multinomial(n_users, np.full(n_users, 1 / n_users))) for _ in range(RESAMPLES)]
-    found = [measured(np.ones(n_users)), *np.quantile(resampled, [0.025, 0.975])]
-    print("Elasticity under random exposure: {:.2f} ({:.2f} to {:.2f}, resampling users)".format(*found))
+    rng = np.random.default_rng(1)
+    of_agents = elasticities_of_agents(dataset.events, rng)
+    measured = measured_elasticity(dataset, at_random, options.liked, rng)
+    print("Elasticity under random exposure: {:.2f} ({:.2f} to {:.2f}, resampling users)".format(*measured))
     print(f"That of agents at 0.5: {np.interp(0.5, SETTINGS, of_agents):.2f}")
-    print("popularity_as_taste: {:.2f} ({:.2f} to {:.2f})".format(*np.interp(found, of_agents, SETTINGS)))
+    print("popularity_as_taste: {:.2f} ({:.2f} to {:.2f})".format(*np.interp(measured, of_agents, SETTINGS)))
 
 
 if __name__ == "__main__":

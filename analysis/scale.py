@@ -1,4 +1,4 @@
-"""How time and memory grow, on synthetic logs.
+"""Measure how time and memory grow, on synthetic logs.
 
 python analysis/scale.py growth     ten times the agents, ten times the rounds, and a step beside idle users
 python analysis/scale.py million    rounds of a million agents and 10,000 items
@@ -12,8 +12,10 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,88 +25,53 @@ from synthetic_worlds import started, synthetic_dataset, synthetic_log
 from threadpoolctl import threadpool_limits
 
 from simrec.core.exponentials import softmax
+from simrec.data import Dataset
 from simrec.models import FMSettings, Training
-from simrec.models.factor import kernels as rows
+from simrec.models.factor.kernels import add_pair_gradients, pair_scores
 from simrec.ranking import best_columns
 from simrec.simulation import advance
 
 FM_SR = {"model": "fm-pr", "ranker": "gumbel"}
+QUICK_FM_SR = FM_SR | {"model": {"name": "fm-pr", "epochs": 2}}  # for where the first fit is not timed
+
+# The kernels are timed at ML-1M's size.
+N_USERS = 6040
+N_ITEMS = 3706
+ROW_WIDTH = 66
+BATCH_SIZE = 8192
+
+
+@dataclass
+class Usage:
+    seconds: float = 0.0
+    peak_bytes: int = 0
 
 
 @contextmanager
-def measured(label: str, process: psutil.Process | None = None, times: list[float] | None = None):
-    """Prints the time, which is added to `times`, and the peak resident memory of a process and its children."""
-    process, peak, done = process or psutil.Process(), [0], threading.Event()
+def measured(label: str, process: psutil.Process | None = None) -> Iterator[Usage]:
+    """Print the time of a block, and the peak resident memory of a process and its children. By default it is this."""
+    process = process or psutil.Process()
+    usage = Usage()
+    done = threading.Event()
 
-    def watch():
+    def watch_memory() -> None:
         while not done.wait(0.05):
             with suppress(psutil.Error):
-                peak.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+                in_use = sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+                usage.peak_bytes = max(usage.peak_bytes, in_use)
 
-    threading.Thread(target=watch).start()
+    threading.Thread(target=watch_memory).start()
     start = time.perf_counter()
     try:
-        yield
+        yield usage
     finally:
         done.set()
-    elapsed = time.perf_counter() - start
-    print(f"{label}: {elapsed:.2f} s, {max(peak) / 1e9:.2f} GB", flush=True)
-    if times is not None:
-        times.append(elapsed)
+    usage.seconds = time.perf_counter() - start
+    print(f"{label}: {usage.seconds:.2f} s, {usage.peak_bytes / 1e9:.2f} GB", flush=True)
 
 
-def growth() -> None:
-    dataset = synthetic_dataset(10_000, 2000, 150_000)
-    quick = FM_SR | {"model": {"name": "fm-pr", "epochs": 2}}  # the first fit is not timed
-    world, state, policy = started(dataset, quick, window=10)
-    advance(state, world, {1: policy}, until=2)
-    long_run, first, later = copy.deepcopy(state), [], []
-    for stretch in range(10):  # in turns, as the machine's speed wanders
-        with measured("the first 12 rounds of 10,000 agents, with a window of 10", times=first):
-            advance(copy.deepcopy(state), world, {1: policy}, until=14)
-        with measured(f"rounds {12 * stretch + 1} to {12 * stretch + 12}", times=later):
-            advance(long_run, world, {1: policy}, until=14 + 12 * stretch)
-    print(f"120 rounds take {sum(later):.1f} s, {sum(later) / np.mean(first):.1f} times as long as 12")
-    del long_run
-    sizes = {n_agents: started(dataset, quick, agents=n_agents) for n_agents in (20_000, 200_000)}
-    for world, state, policy in sizes.values():
-        advance(state, world, {1: policy}, until=2)
-    times = []
-    for number in range(3, 12):
-        for n_agents, (world, state, policy) in sizes.items():
-            with measured(f"round {number} of {n_agents:,} agents", times=times):
-                advance(state, world, {1: policy}, until=number)
-    ratios = np.divide(times[1::2], times[::2])
-    print(f"ten times the agents take {np.median(ratios):.1f} times as long ({min(ratios):.1f} to {max(ratios):.1f})")
-    for n_idle in (0, 1_000_000):
-        model, log = FMSettings(epochs=1).build(), dataset.events
-        model.fit(Training(replace(log, n_users=log.n_users + n_idle), dataset.groups, np.random.default_rng(0)))
-        batch = log.users[:4096], np.ascontiguousarray(log.items[: 5 * 4096].reshape(-1, 5))
-        step = best_seconds(lambda model=model, batch=batch: (model.add_gradients(*batch), model.step(*batch, 0.01)))
-        print(f"a training step beside {n_idle:,} idle users: {1000 * step:.2f} ms")
-
-
-def million() -> None:
-    with measured("tastes and calibration"):
-        world, state, policy = started(synthetic_dataset(20_000, 10_000, 200_000), FM_SR, agents=1_000_000)
-    print(f"{len(state.recommender.log):,} events, {world.audience.visit_rates.sum():,.0f} visits a round")
-    for number in (1, 2, 3):
-        with measured(f"round {number}{', with the first fit' * (number == 1)}"):
-            advance(state, world, {1: policy}, until=number)
-
-
-def log() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        synthetic_log(500_000, 20_000, 10_000_000).to_csv(Path(folder) / "views.csv", index=False)
-        for arguments in (["init", "views.csv"], ["run", "views.yaml"]):
-            process = psutil.Popen([sys.executable, "-m", "simrec", *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-            with measured(f"simrec {' '.join(arguments)}", process):
-                if process.wait():
-                    sys.exit("It failed.")
-        print(*(line for line in (Path(folder) / "views.yaml").read_text().splitlines() if "agents:" in line))
-
-
-def best_seconds(work) -> float:
+def best_seconds(work: Callable[[], object]) -> float:
+    """Return the shortest time of thirty calls."""
     times = []
     for _ in range(30):
         start = time.perf_counter()
@@ -113,52 +80,151 @@ def best_seconds(work) -> float:
     return min(times)
 
 
-def limits() -> None:
-    """The limits are a large matrix product, and numpy's plainest pass over as many bytes, in the same cache."""
-    rng, n_users, n_items, width, size = np.random.default_rng(0), 6040, 3706, 66, 8192
+def growth_with_rounds(dataset: Dataset) -> None:
+    """Compare 120 rounds with 12. They take turns, as the machine's speed wanders."""
+    replicate, state, policy = started(dataset, QUICK_FM_SR, window=10)
+    advance(state, replicate, {1: policy}, until=2)
+    long_run = copy.deepcopy(state)
+    short_seconds = []
+    long_seconds = 0.0
+    for n_done in range(0, 120, 12):
+        with measured(f"the first 12 rounds of {len(state.agent_users):,} agents, with a window of 10") as usage:
+            advance(copy.deepcopy(state), replicate, {1: policy}, until=14)
+        short_seconds.append(usage.seconds)
+        with measured(f"rounds {n_done + 1} to {n_done + 12}") as usage:
+            advance(long_run, replicate, {1: policy}, until=14 + n_done)
+        long_seconds += usage.seconds
+    print(f"120 rounds take {long_seconds:.1f} s, {long_seconds / np.mean(short_seconds):.1f} times as long as 12")
 
-    def normal(*shape):
-        return rng.standard_normal(shape, dtype=np.float32)
 
-    def show(label, work, least):
-        print(f"{label}: {1e6 * (own := best_seconds(work)):.0f} µs, {own / least:.1f} times the limit")
+def growth_with_agents(dataset: Dataset, n_fewer: int) -> None:
+    """Compare rounds of `n_fewer` agents with rounds of ten times as many, in turns."""
+    n_more = 10 * n_fewer
+    simulations = {n_agents: started(dataset, QUICK_FM_SR, agents=n_agents) for n_agents in (n_fewer, n_more)}
+    for replicate, state, policy in simulations.values():
+        advance(state, replicate, {1: policy}, until=2)
+    seconds = {n_fewer: [], n_more: []}
+    for number in range(3, 12):
+        for n_agents, (replicate, state, policy) in simulations.items():
+            with measured(f"round {number} of {n_agents:,} agents") as usage:
+                advance(state, replicate, {1: policy}, until=number)
+            seconds[n_agents].append(usage.seconds)
+    ratios = np.divide(seconds[n_more], seconds[n_fewer])
+    print(f"ten times the agents take {np.median(ratios):.1f} times as long ({min(ratios):.1f} to {max(ratios):.1f})")
 
-    def streaming(table, n_floats):
-        return best_seconds(lambda: np.multiply(table, 1, out=table)) * n_floats / (2 * table.size)
 
-    square, by_user, by_item, block = (
-        normal(1500, 1500),
-        normal(n_users, width),
-        normal(n_items, width),
-        normal(96, n_items),
-    )
-    per_flop = best_seconds(lambda: square @ square) / (2 * 1500**3)
-    print(f"the machine: {1e-9 / per_flop:.0f} GFLOP/s")
-    show("scoring 96 users", lambda: by_user[:96] @ by_item.T, per_flop * 2 * width * block.size)
+def step_beside_idle_users(dataset: Dataset, n_idle: int) -> None:
+    """Time one training step of a model that also holds so many users without events."""
+    log = replace(dataset.events, n_users=dataset.events.n_users + n_idle)
+    model = FMSettings(epochs=1).build()
+    model.fit(Training(log, dataset.groups, np.random.default_rng(0)))
+    users = log.users[:4096]
+    items = np.ascontiguousarray(log.items[: 5 * 4096].reshape(-1, 5))
+
+    def step() -> None:
+        model.add_gradients(users, items)
+        model.step(users, items, 0.01)
+
+    print(f"a training step beside {n_idle:,} idle users: {1000 * best_seconds(step):.2f} ms")
+
+
+def growth() -> None:
+    dataset = synthetic_dataset(n_users=10_000, n_items=2000, n_events=150_000)
+    growth_with_rounds(dataset)
+    growth_with_agents(dataset, 20_000)
+    for n_idle in (0, 1_000_000):
+        step_beside_idle_users(dataset, n_idle)
+
+
+def million() -> None:
+    with measured("tastes and calibration"):
+        dataset = synthetic_dataset(n_users=20_000, n_items=10_000, n_events=200_000)
+        replicate, state, policy = started(dataset, FM_SR, agents=1_000_000)
+    print(f"{len(state.recommender.log):,} events, {replicate.audience.visit_rates.sum():,.0f} visits a round")
+    for number, label in enumerate(["round 1, with the first fit", "round 2", "round 3"], start=1):
+        with measured(label):
+            advance(state, replicate, {1: policy}, until=number)
+
+
+def large_log() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        views = synthetic_log(n_users=500_000, n_items=20_000, n_events=10_000_000)
+        views.to_csv(folder / "views.csv", index=False, encoding="utf-8")
+        del views
+        for arguments in (["init", "views.csv"], ["run", "views.yaml"]):
+            process = psutil.Popen([sys.executable, "-m", "simrec", *arguments], cwd=folder, stdout=subprocess.DEVNULL)
+            with measured(f"simrec {' '.join(arguments)}", process):
+                if process.wait():
+                    sys.exit("It failed.")
+        for line in (folder / "views.yaml").read_text("utf-8").splitlines():
+            if "agents:" in line:
+                print(line)
+
+
+def print_against_limit(label: str, work: Callable[[], object], least_seconds: float) -> None:
+    seconds = best_seconds(work)
+    print(f"{label}: {1e6 * seconds:.0f} microseconds, {seconds / least_seconds:.1f} times the limit")
+
+
+def streaming_seconds(table: np.ndarray, n_floats: int) -> float:
+    """Return the time in which numpy's plainest pass over this table reads or writes so many floats."""
+    return best_seconds(lambda: np.multiply(table, 1, out=table)) * n_floats / (2 * table.size)
+
+
+def random_table(n_rows: int, n_columns: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.standard_normal((n_rows, n_columns), dtype=np.float32)
+
+
+def limits_of_ranking(user_rows: np.ndarray, item_rows: np.ndarray, rng: np.random.Generator) -> None:
+    square = random_table(1500, 1500, rng)
+    seconds_per_flop = best_seconds(lambda: square @ square) / (2 * 1500**3)
+    print(f"the machine: {1e-9 / seconds_per_flop:.0f} GFLOP/s")
+
+    scores = random_table(96, N_ITEMS, rng)
+    least = seconds_per_flop * 2 * ROW_WIDTH * scores.size
+    print_against_limit("scoring 96 users", lambda: user_rows[:96] @ item_rows.T, least)
     for k in (10, 100):
-        show(f"their top {k}", lambda k=k: best_columns(block, k), best_seconds(block.max))
-    show("their softmax", lambda: softmax(block, by_item[:, 0].copy()), streaming(block, 2 * block.size))
+        print_against_limit(f"their top {k}", partial(best_columns, scores, k), best_seconds(scores.max))
+    least = streaming_seconds(scores, 2 * scores.size)
+    print_against_limit("their softmax", lambda: softmax(scores, item_rows[:, 0].copy()), least)
 
-    users, items = (
-        np.sort(rng.integers(n_users, size=size, dtype="i4")),
-        rng.integers(n_items, size=(size, 5), dtype="i4"),
+
+def limits_of_training(user_rows: np.ndarray, item_rows: np.ndarray, rng: np.random.Generator) -> None:
+    users = np.sort(rng.integers(N_USERS, size=BATCH_SIZE, dtype="i4"))
+    items = rng.integers(N_ITEMS, size=(BATCH_SIZE, 5), dtype="i4")
+    all_rows = random_table(N_USERS + N_ITEMS, ROW_WIDTH, rng)
+
+    scoring = partial(pair_scores, user_rows, item_rows, users, items)
+    print_against_limit("a batch's scores", scoring, streaming_seconds(all_rows, 6 * BATCH_SIZE * ROW_WIDTH))
+
+    score_gradients = random_table(BATCH_SIZE, 5, rng)
+    user_gradients = np.zeros_like(user_rows)
+    item_gradients = np.zeros_like(item_rows)
+    adding = partial(
+        add_pair_gradients, user_rows, item_rows, users, items, score_gradients, user_gradients, item_gradients
     )
-    pairs, gradients, both = (by_user, by_item, users, items), normal(size, 5), normal(n_users + n_items, width)
-    gradients = np.zeros_like(by_user), np.zeros_like(by_item)
-    show("a batch's scores", lambda: rows.pair_scores(*pairs), streaming(both, 6 * size * width))
-    show(
-        "its gradients",
-        lambda: rows.add_pair_gradients(*pairs, gradients, *gradients),
-        streaming(both, 18 * size * width),
-    )
+    print_against_limit("its gradients", adding, streaming_seconds(all_rows, 18 * BATCH_SIZE * ROW_WIDTH))
+
     model = FMSettings().build()
     model.reset(None)
-    model.users.grow(n_users, rng)
-    least = streaming(normal(4 * n_users, width), 8 * len(np.unique(users)) * width)
-    show("Adam on its users", lambda: model.users.step(users, 0.01, 5.0, 0.01), least)
+    model.users.grow(N_USERS, rng)
+    least = streaming_seconds(random_table(4 * N_USERS, ROW_WIDTH, rng), 8 * len(np.unique(users)) * ROW_WIDTH)
+    print_against_limit("Adam on its users", lambda: model.users.step(users, 0.01, 5.0, 0.01), least)
 
+
+def limits() -> None:
+    """Compare each kernel with a large matrix product, or with a plain pass over as many bytes in the same cache."""
+    rng = np.random.default_rng(0)
+    user_rows = random_table(N_USERS, ROW_WIDTH, rng)
+    item_rows = random_table(N_ITEMS, ROW_WIDTH, rng)
+    limits_of_ranking(user_rows, item_rows, rng)
+    limits_of_training(user_rows, item_rows, rng)
+
+
+MEASUREMENTS = {"growth": growth, "million": million, "log": large_log, "limits": limits}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        {"growth": growth, "million": million, "log": log, "limits": limits}[sys.argv[1]]()
+        MEASUREMENTS[sys.argv[1]]()

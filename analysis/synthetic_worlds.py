@@ -1,48 +1,53 @@
-"""Synthetic logs of any size, and a world that is ready for its first round, for the benchmarks."""
+"""Synthetic logs of any size, and a simulation that is ready for its first round, for the benchmarks."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simrec.data import FRAME, Dataset, load_dataset
-from simrec.execution.executors import Executor
-from simrec.execution.tasks import TaskRunner
+from simrec.data import FRAME, Dataset, DataSettings, load_dataset
+from simrec.execution import Executor, TaskRunner
+from simrec.experiment import audience_builder
 from simrec.experiment.worlds import WorldBuilder
 from simrec.policy import PolicySettings
 from simrec.scenario import load_scenario
 from simrec.simulation import ArmState, Replicate
 
-CAMPS = 50
+TASTE_CLUSTERS = 50
 
 
 def synthetic_log(n_users: int, n_items: int, n_events: int) -> pd.DataFrame:
-    """A year of events. Popularity and activity are skewed, and half of a user's events are of their camp's items."""
+    """Return a year of events. Popularity and activity are skewed, and half of the events follow a taste cluster."""
     rng = np.random.default_rng(0)
-    activity, popularity = rng.lognormal(0, 1, n_users), (np.arange(n_items) + 20.0) ** -1
-    users = np.concatenate([np.arange(n_users), rng.choice(n_users, n_events - n_users, p=activity / activity.sum())])
+    activity = rng.lognormal(0, 1, n_users)
+    popularity = (np.arange(n_items) + 20.0) ** -1
+    returning_users = rng.choice(n_users, n_events - n_users, p=activity / activity.sum())
+    users = np.concatenate([np.arange(n_users), returning_users])
     items = rng.choice(n_items, n_events, p=popularity / popularity.sum())
-    items = np.where(rng.random(n_events) < 0.5, items // CAMPS * CAMPS + users % CAMPS, items)
+    in_own_cluster = items // TASTE_CLUSTERS * TASTE_CLUSTERS + users % TASTE_CLUSTERS
+    items = np.where(rng.random(n_events) < 0.5, in_own_cluster, items)
     items[:n_items] = np.arange(n_items)
     times = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(365 * 86_400, size=n_events), unit="s")
     return pd.DataFrame({"user": users, "item": items, "time": times})
 
 
 def synthetic_dataset(n_users: int, n_items: int, n_events: int) -> Dataset:
-    settings = load_scenario({"data": {"source": FRAME}, "policies": {"p": {"model": "mostpop"}}}).data
-    return load_dataset(settings, frames={"source": synthetic_log(n_users, n_items, n_events)})
+    return load_dataset(DataSettings(source=FRAME), frames={"source": synthetic_log(n_users, n_items, n_events)})
 
 
 def started(
-    dataset: Dataset, policy: dict, window: int | None = None, **assumptions: object
+    dataset: Dataset, policy: dict[str, Any], window: int | None = None, **world: object
 ) -> tuple[Replicate, ArmState, PolicySettings]:
-    """Calibrated under MostPop."""
+    """Return a replicate that is calibrated under MostPop, its state before round 1, and the settings of `policy`."""
     scenario = load_scenario(
         {
             "data": {"source": FRAME},
             "policies": {"mostpop": {"model": "mostpop"}, "timed": policy},
-            "world": {"repeats": False, **assumptions},
+            "world": {"repeats": False, **world},
             "simulation": {"replicates": 1, "arms": {"stay": "mostpop"}, "training": {"window": window}},
         }
     )
-    builder = WorldBuilder(scenario, scenario.simulation, TaskRunner(Executor(), progress=False))
+    tasks = TaskRunner(Executor(), progress=False)
+    builder = WorldBuilder(scenario, scenario.simulation, audience_builder(scenario), tasks)
     start = builder.build(scenario.world, dataset).starts[1]
-    return start.world, start.state, scenario.policies["timed"]
+    return start.replicate, start.state, scenario.policies["timed"]

@@ -26,7 +26,9 @@ GRIDS = {
 
 
 def genres(source: str, values: list[str], **filters: int) -> dict[str, Any]:
-    return {"source": source, "groups": {"column": "genres", "values": values, "drop_others": True}, **filters}
+    """Return the `data` of a scenario that keeps only the films of these genres, with the genres as groups."""
+    groups = {"column": "genres", "values": values, "drop_others": True}
+    return {"source": source, "order": "rows", "groups": groups, **filters}
 
 
 BUILT_IN = {
@@ -41,6 +43,7 @@ BUILT_IN = {
 
 
 def shares_of_bpr(data: dict[str, Any]) -> pd.DataFrame:
+    """Return the F1, RSP and REO of every setting on one data set, as shares of those of BPR."""
     policies = {name: {"model": {"name": name, **grid}} for name, grid in {"bpr": {}, **GRIDS}.items()}
     offline = {"k": 15, "split": "random", "exclude": ["train"], "replicates": 2}
     results = simrec.run({"data": data, "policies": policies, "offline": offline}, save=False)
@@ -48,18 +51,24 @@ def shares_of_bpr(data: dict[str, Any]) -> pd.DataFrame:
     return means / means.loc["bpr"]
 
 
+def print_choice(method: str, shares: pd.DataFrame) -> None:
+    """Print a method's settings and the chosen one. `shares` has a column for each metric and data set."""
+    own = shares[shares.index.str.startswith(method)]
+    biases = ["rsp", "reo"] if method == "fatr" else [method.split("-")[1]]
+    summary = pd.DataFrame({"least f1": own["f1"].min(axis=1), "mean bias": own[biases].mean(axis=1)})
+    print(f"\n{own[['f1', *biases]].round(2).to_string()}\n{summary.round(3).to_string()}")
+    allowed = summary[summary["least f1"] >= LEAST_F1]
+    print("Chosen:", allowed["mean bias"].idxmin() if len(allowed) else summary["least f1"].idxmax())
+
+
 def main(folders: list[str]) -> None:
-    given = {Path(folder).name: {"source": folder, "groups": {"column": "group"}} for folder in folders}
-    shares = pd.concat({name: shares_of_bpr(data) for name, data in (given | BUILT_IN).items()}, axis=1).swaplevel(
-        axis=1
-    )
+    given = {
+        Path(folder).name: {"source": folder, "order": "rows", "groups": {"column": "group"}} for folder in folders
+    }
+    by_data_set = {name: shares_of_bpr(data) for name, data in (given | BUILT_IN).items()}
+    shares = pd.concat(by_data_set, axis=1).swaplevel(axis=1)
     for method in GRIDS:
-        own = shares[shares.index.str.startswith(method)]
-        biases = ["rsp", "reo"] if method == "fatr" else [method[-3:]]
-        summary = pd.DataFrame({"least f1": own["f1"].min(axis=1), "mean bias": own[biases].mean(axis=1)})
-        print(f"\n{own[['f1', *biases]].round(2).to_string()}\n{summary.round(3).to_string()}")
-        allowed = summary[summary["least f1"] >= LEAST_F1]
-        print("Chosen:", allowed["mean bias"].idxmin() if len(allowed) else summary["least f1"].idxmax())
+        print_choice(method, shares)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the replications share."""
+"""The base classes and functions that the replications share."""
 
 import sys
 from pathlib import Path
@@ -9,14 +9,17 @@ import pandas as pd
 import simrec
 from simrec.core.streams import Streams
 
-N_USERS, N_ITEMS, NEW_EACH = 100, 1000, 10
+N_USERS = 100
+N_ITEMS = 1000
+NEW_PER_ROUND = 10
 
 
 class ArrivingItems:
-    """Ten items arrive in each round, and everyone visits once."""
+    """An audience in which everyone visits once a round, while ten items arrive. A subclass sets `utility`."""
 
-    n_users, n_items = N_USERS, N_ITEMS
-    arrivals = np.arange(N_ITEMS) // NEW_EACH + 1
+    n_users = N_USERS
+    n_items = N_ITEMS
+    arrivals = np.arange(N_ITEMS) // NEW_PER_ROUND + 1
 
     def appeal(self, users):
         return self.utility[users]
@@ -25,8 +28,8 @@ class ArrivingItems:
         return np.ones(N_USERS, int)
 
 
-class Scores:
-    """A model that keeps all of its scores, and has some for every user."""
+class StoredScores:
+    """A model that keeps all of its scores, and has some for every user. A subclass sets `scores`."""
 
     personal = False
 
@@ -34,34 +37,47 @@ class Scores:
         return self.scores[users]
 
 
-def almost(means, rng):
-    """Beta draws with these means and a deviation of 1e-5."""
+class KnowsWhatIsNew:
+    """A ranker that tells the round from the log, whose times count rounds."""
+
+    def observe(self, events):
+        n_rounds_done = int(events.times.max(initial=-1) + 1)
+        self.first_new_item = NEW_PER_ROUND * n_rounds_done
+
+
+def beta_around(means, rng):
+    """Draw from beta distributions with these means and a standard deviation of 1e-5."""
     means = np.clip(means, 1e-9, 1 - 1e-9)
     alpha = means**2 * ((1 - means) / 1e-10 - 1 / means)
     return rng.beta(alpha, alpha * (1 / means - 1))
 
 
 def best_first(scores, rng):
-    """Each row's columns, with ties in random order."""
-    shuffled = rng.permuted(np.broadcast_to(np.arange(scores.shape[1]), scores.shape), axis=1)
-    return np.take_along_axis(shuffled, np.argsort(-np.take_along_axis(scores, shuffled, axis=1)), axis=1)
+    """Return each row's columns from the highest score down, with ties in random order."""
+    columns = np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
+    shuffled = rng.permuted(columns, axis=1)
+    order = np.argsort(-np.take_along_axis(scores, shuffled, axis=1))
+    return np.take_along_axis(shuffled, order, axis=1)
 
 
-class KnowsWhatIsNew:
-    """A ranker that tells the round from the log, whose times count rounds."""
+def position_weights(k):
+    """Return the weight of each slot of a list, which falls with its rank."""
+    return np.arange(1, k + 1) ** -0.8
 
-    def observe(self, events):
-        self.first_new = NEW_EACH * int(events.times.max(initial=-1) + 1)
+
+def is_best(worth):
+    """Return a mask of the highest entry of each row."""
+    return np.arange(worth.shape[1]) == worth.argmax(axis=1)[:, None]
 
 
 def run(name):
-    """The scenario's results, and its events with users and items as numbers."""
+    """Run a scenario with the command line's overrides. Return its results, and its events with numbers as ids."""
     results = simrec.run(Path(__file__).with_name(f"{name}.yaml"), overrides=sys.argv[1:])
     return results, pd.read_parquet(results.folder / "events").astype({"user": int, "item": int})
 
 
-def audience_of(world, results, replicate):
-    """As it was drawn in that replicate."""
+def as_drawn_in(world, results, replicate):
+    """Draw an audience as the run drew it in that replicate, and return it."""
     world.begin(Streams(results.scenario.seed, replicate).get("audience"))
     return world
 
