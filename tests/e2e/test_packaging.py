@@ -70,7 +70,7 @@ def test_the_schema_accepts_scenarios_as_written_and_as_stored(validator, path):
 
 
 @pytest.mark.parametrize(
-    ("part", "valid"),
+    ("text", "valid"),
     [
         ("policies: {a: {model: {name: my.Model, size: 3}, ranker: my.Ranker}}", True),
         ("metrics: {tail: {name: my.tail, better: lower}}", True),
@@ -84,6 +84,6 @@ def test_the_schema_accepts_scenarios_as_written_and_as_stored(validator, path):
         ("ofline: {}", False),
     ],
 )
-def test_the_schema_tells_right_from_wrong(validator, part, valid):
-    document = {"data": {"source": "psm-like"}, "policies": {"a": {"model": "fm"}}} | as_json(part)
+def test_the_schema_tells_right_from_wrong(validator, text, valid):
+    document = {"data": {"source": "psm-like"}, "policies": {"a": {"model": "fm"}}} | as_json(text)
     assert validator.is_valid(document) == valid

@@ -252,14 +252,14 @@ def test_inspect_and_init_notice_a_real_services_habits(windowed, tmp_path):
     log = log.assign(series=log["episode_id"] // 2, seconds_watched=np.resize([5, 600, 600, 900], len(log)))
     log.to_csv(tmp_path / "log.csv", index=False)
     said = " ".join(simrec.inspect(tmp_path / "log.csv").text.split())
-    for part in (
+    for phrase in (
         "of the views are repeats",
         "The id '0' has 10.",
         "'seconds_watched'",
         "episodes of 'series'",
         "leaves in",
     ):
-        assert part in said
+        assert phrase in said
     path = simrec.init(tmp_path / "log.csv", tmp_path / "s.yaml")
     written = YAML().load(path)
     assert written["data"] == {"source": "log.csv", "anonymous": ["", "0"], "min_watch": 30, "merge_items_by": "series"}
