@@ -99,7 +99,10 @@ def train(
         model.fit(known)
     else:
         model.update(known, context.training.epochs)
-    return Policy(settings, model, replace(training, rng=context.streams.get("tuning", number)), learner.seen)
+    policy = Policy(settings, model, replace(training, rng=context.streams.get("tuning", number)), learner.seen)
+    if is_fresh and model.stops_early and training.validation and not training.validation.can_tune:
+        policy.tuning["untuned_epochs"] = True
+    return policy
 
 
 def _n_validation_users(model: Model, is_fresh: bool, settings: PolicySettings, context: ReplicateContext) -> int:

@@ -10,7 +10,10 @@ from helpers import events_of, hiding, run, small_scenario, two_camps
 
 import simrec
 from simrec.ranking import Holdout
-from simrec.report import checks, findings, write_report
+from simrec.report import write_report
+from simrec.report.sections import validation as checks
+from simrec.report.sections.findings.arms import arm_findings
+from simrec.report.sections.findings.leaders import offline_leaders
 
 FM = {"name": "fm", "dim": 4, "epochs": 3}
 POLICIES = {"mostpop": {"model": "mostpop"}, "noisy": {"model": FM, "ranker": "gumbel"}}
@@ -62,7 +65,7 @@ def test_nothing_is_tuned_on_one_user_offline_or_in_the_loop(one_tested):
 
 def test_nothing_is_claimed_from_one_user(one_tested):
     assert set(one_tested.verdicts["verdict"]) == {"withheld"}
-    assert findings.offline_leaders(one_tested) == findings.arm_findings(one_tested) == []
+    assert offline_leaders(one_tested) == arm_findings(one_tested) == []
     assert set(checks.check_table(one_tested).loc[["heldout_loglik", "heldout_hr"], ""]) == {"not judged"}
     assert "It cannot be judged, as too few users could be tested" in summary_of(one_tested)
     with pytest.raises(simrec.InputError, match="no figure 'frontier'"):
@@ -97,14 +100,14 @@ def test_lists_with_room_for_all_that_is_left_are_the_whole_catalogue():
     whole = run_on(histories, 8)
     assert set(whole.offline.query("users == 'all' and metric == 'hr'")["value"]) == {1.0}
     assert "Warning: Offline at k = 8, every list is the whole catalogue" in summary_of(whole)
-    assert findings.offline_leaders(whole) == []
+    assert offline_leaders(whole) == []
 
     # In the loop all five are hidden, so it is a list of 7 that takes the rest.
     in_loop = run_on(histories, 3, LOOP | {"k": 7})
     assert "the loop, at k = 7, every list is the whole catalogue" in summary_of(in_loop)
     assert set(in_loop.verdicts["verdict"]) == {"withheld"}
     assert "Offline, k = 3 (40 tested users)" in summary_of(in_loop)
-    assert findings.offline_leaders(in_loop)
+    assert offline_leaders(in_loop)
 
 
 def test_a_tiny_log_still_gives_its_offline_table():

@@ -7,7 +7,7 @@ from helpers import events_of, run
 import simrec
 from simrec.data import populations
 from simrec.data.clusters import cluster_users
-from simrec.report.data_tables import cluster_table
+from simrec.report.sections.data import cluster_table
 
 # Item a is the only Blockbuster. It is half of the history of "half", who is therefore Medium Tail.
 HISTORIES = {"fan": "a", "other fan": "a", "half": "ab", "rare": "cde"}

@@ -13,7 +13,8 @@ import simrec
 from simrec.audience.fitted.low_rank import DotProduct, LowRankTastes
 from simrec.cli import app
 from simrec.experiment.validation.agreement import held_out_agreement
-from simrec.report import checks, write_report
+from simrec.report import write_report
+from simrec.report.sections import validation as checks
 
 QUIET = {"save": False, "jobs": 1, "progress": False}
 

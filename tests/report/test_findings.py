@@ -222,6 +222,24 @@ def test_no_interval_goes_beyond_what_is_possible():
     ]
 
 
+@pytest.mark.parametrize(
+    ("measured", "true", "verdict"),
+    [
+        (2, 6, "understates"),
+        (-9, -3, "overstates"),
+        (4, -4, "wrong sign"),
+        (5, 0, "toward b"),
+        (5, 5.5, "may be chance"),
+    ],
+)
+def test_an_ab_test_is_judged_against_the_roll_out(measured, true, verdict):
+    values = pd.Series({"level": 100, "measured": measured, "true": true, "bias": measured - true})
+    rows = pd.DataFrame({"quantity": values.index, "value": values, "low": values - 1, "high": values + 1})
+    said = describe_test(rows.assign(world="base", metric="consumption"), ABTest(control="a", treatment="b"), 4)
+    assert f"would measure {measured:+.1f}%" in said
+    assert verdict in said
+
+
 def test_an_ab_test_shows_no_impossible_interval_either():
     values = pd.Series({"level": 0.9, "measured": 0.01, "true": 0.02, "bias": -0.01})
     rows = pd.DataFrame({"quantity": values.index, "value": values, "low": values - 3, "high": values + 3})
