@@ -1,7 +1,7 @@
 # Would an A/B test have told the truth about a roll-out?
 #
-# A service runs FM, and tries stochastic lists on half of its audience. If both halves train on one log, the control
-# learns from the treatment's exploring for free. The log is SYNTHETIC.
+# A service runs a factorization machine (FM), and tries stochastic lists on half of its audience. If both halves
+# train on one log, the control group's model also learns from what the treatment explores. The log is SYNTHETIC.
 seed: 1
 data:
   source: psm-like
@@ -10,7 +10,7 @@ policies:
   fm: {model: &fm {name: fm, dim: 32}}
   fm-gumbel: {model: *fm, ranker: {name: gumbel, temperature: 1}}
 world:
-  choice: clicks              # each slot is seen and taken on its own, as IPS assumes
+  choice: clicks              # each slot is seen and taken on its own, as the estimates below assume
   list_share: 0.5             # a service whose list matters; a guess
 simulation:
   rounds: 16
@@ -23,5 +23,5 @@ simulation:
     roll-out: {1: fm, 2: fm-gumbel}
     test-shared: {1: fm, 2: shared-log}
     test-separate: {1: fm, 2: separate-logs}
-  estimate: [fm, fm-gumbel]   # what each arm's last round says about these, with no test
+  estimate: [fm, fm-gumbel]   # estimate these policies from each arm's own log, without a test
   sensitivity: {}

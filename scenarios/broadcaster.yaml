@@ -1,14 +1,14 @@
 # A broadcaster's real service: an edited weekly MostPop against personal lists.
 #
 # The log is SYNTHETIC. It has rewatching, availability windows, brief plays and signed-out viewers.
-# docs/broadcasters.md says how to ask the same of your own.
+# docs/guides/broadcasters.md shows how to ask the same question of your own log.
 seed: 1
 
 data:
   source: broadcaster-like    # its item table has titles, genres, available_from and available_until
   groups: {column: genre}
-  min_watch: 30               # seconds; a briefer play is no view
-  anonymous: ["", guest]      # nobody in particular
+  min_watch: 30               # in seconds; a shorter play is dropped
+  anonymous: ["", guest]      # the ids of signed-out viewers
 
 policies:
   weekly:                     # what the service runs today

@@ -1,4 +1,4 @@
-# Does DPR keep genres level once it learns from its own lists?
+# Does DPR keep treating genres alike once it learns from its own lists?
 # MovieLens 1M (Harper and Konstan), cut to the six genres of Zhu, Wang and Caverlee.
 # It is downloaded once, or read from $SIMREC_DATA.
 seed: 1
@@ -9,7 +9,7 @@ data:
     column: genres
     values: [Sci-Fi, Adventure, Crime, Romance, Children's, Horror]
     drop_others: true
-  min_rating: 4               # agents are to like what they consume
+  min_rating: 4               # keep only the films that users liked
   min_user_events: 10
 
 policies:

@@ -11,8 +11,8 @@ data:
 
 policies:
   bpr: {model: bpr}
-  dpr-rsp: {model: dpr-rsp}   # against an adversary: equal chances of being listed
-  dpr-reo: {model: dpr-reo}   # equal chances of reaching the people who like an item
+  dpr-rsp: {model: dpr-rsp}   # aims at equal probabilities of being listed for all groups
+  dpr-reo: {model: dpr-reo}   # aims at equal probabilities of reaching the people who like an item
   fatr: {model: fatr}         # the paper's three baselines
   reg-rsp: {model: reg-rsp}
   reg-reo: {model: reg-reo}

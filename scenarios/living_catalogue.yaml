@@ -1,6 +1,6 @@
 # Items arrive and retire, and people change. Do good new items ever find their audience?
 #
-# The log is SYNTHETIC. No log says how strong the parts of this world are, so vary those that matter to you.
+# The log is SYNTHETIC. No log says how strong these dynamics are, so vary those that matter to you.
 seed: 1
 data:
   source: broadcaster-like
@@ -17,16 +17,16 @@ policies:
   fm-sr: {model: {name: fm-pr, dim: 16}, ranker: gumbel, fallback: *weekly}
 world:
   logged_under: weekly
-  catalogue: frozen           # the item table's own windows end with the log
+  catalogue: frozen           # keep today's items, as the item table's availability ends with the log
   new_items: 0.04             # each week, as a share of the catalogue
   retirement: 0.04
-  new_item_awareness: 0.1     # a new item is as good as some fitted one, and a tenth as well known
+  new_item_awareness: 0.1     # a new item is as good as some logged one, and a tenth as well known
   buzz: 0.5                   # awareness follows recent consumption
-  word_of_mouth: 1            # and what friends consume
+  word_of_mouth: 1            # agents hear of what their friends consume
   drift: 0.02                 # tastes turn toward what is consumed
-  boredom: 0.5                # and tire of the same
+  boredom: 0.5                # agents tire of similar items
   visit_response: 0.5         # good lists bring people back
-  leaving_response: 2         # and keep them
+  leaving_response: 2         # good lists keep people from leaving
 simulation:
   round: 7d
   rounds: 16

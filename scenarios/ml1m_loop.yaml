@@ -1,4 +1,4 @@
-# The headline question on a dense real log with a larger catalogue.
+# What does leaving MostPop gain and lose on a dense real log?
 # MovieLens 1M (Harper and Konstan) is downloaded once, or read from $SIMREC_DATA.
 seed: 1
 
@@ -26,7 +26,7 @@ world:
 simulation:
   rounds: 12
   replicates: 3
-  arms:                       # from round: policy. The first arm is the baseline
+  arms:                       # {first round: policy}. The first arm is the baseline
     stay: mostpop
     to-fm: {1: mostpop, 5: fm}
     to-fm-pr: {1: mostpop, 5: fm-pr}

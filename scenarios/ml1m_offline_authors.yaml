@@ -1,5 +1,5 @@
 # ml1m_offline with the training settings of Gómez Duran et al.
-# It is to reproduce their table rather than beat it.
+# Its aim is to reproduce their table, and not to beat it.
 seed: 1
 
 data:

@@ -9,7 +9,7 @@ data:
   min_item_events: 6
   min_user_events: 6
 
-policies:                     # many and unlike, so that their order is a test
+policies:                     # many different ones, to test whether the agents rank them correctly
   random: {model: random}
   mostpop: {model: mostpop}
   mostpop-gumbel: {model: mostpop, ranker: {name: gumbel, temperature: 1}}

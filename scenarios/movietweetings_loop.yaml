@@ -1,5 +1,5 @@
-# The headline question on a real log of the broadcaster's shape.
-# The 552 most rated titles of MovieTweetings (Dooms, De Pessemier and Martens).
+# What does leaving MostPop gain and lose on a sparse real log?
+# To resemble the broadcaster's log, it keeps the 552 most rated titles of MovieTweetings (Dooms, De Pessemier and Martens).
 # It is downloaded once, or read from $SIMREC_DATA.
 seed: 1
 
@@ -23,7 +23,7 @@ world:
 simulation:
   rounds: 24
   replicates: 4
-  arms:                       # from round: policy. The first arm is the baseline
+  arms:                       # {first round: policy}. The first arm is the baseline
     stay: mostpop
     to-fm: {1: mostpop, 5: fm}
     to-fm-pr: {1: mostpop, 5: fm-pr}

@@ -7,7 +7,7 @@ data:
   source: movietweetings-100k
   top_items: 552
 
-policies:                     # many and unlike, so that their order is a test
+policies:                     # many different ones, to test whether the agents rank them correctly
   random: {model: random}
   mostpop: {model: mostpop}
   mostpop-gumbel: {model: mostpop, ranker: {name: gumbel, temperature: 1}}

@@ -1,4 +1,4 @@
-# The headline: a broadcaster leaves MostPop. What does it gain and lose?
+# A broadcaster leaves MostPop, the list of the most popular items. What does it gain and lose?
 #
 # The log here is SYNTHETIC: it has the published statistics of the TV3 log, and none of its events.
 # To ask the same of a real log that was collected under MostPop:
@@ -14,13 +14,13 @@ policies:                     # a policy is a model and a ranker; the default ra
     model: mostpop
   fm:                         # a factorization machine; the settings here suit this log's validation events
     model: {name: fm, dim: 32}
-  fm-pr:                      # the same, trained to see past popularity
+  fm-pr:                      # the same, with negatives drawn by popularity, which cancels popularity
     model: {name: fm-pr, dim: 16, l2: 7}
   fm-sr:                      # FM-PR with stochastic lists: as much noise as costs 20% of the hit rate
     model: {name: fm-pr, dim: 16, l2: 7}
     ranker: {name: gumbel, pool: 100, temperature: auto}
-  fm-gumbel:                  # FM with the same stochastic lists. Of the powers from FM's 0 to FM-PR's 1,
-    model: {name: fm, dim: 32, negative_power: 0}   # the sweep in psm_negative_power.yaml favours 0
+  fm-gumbel:                  # FM with the same stochastic lists
+    model: {name: fm, dim: 32, negative_power: 0}   # the best power in psm_negative_power.yaml
     ranker: {name: gumbel, pool: 100, temperature: auto}
   dpr-reo:                    # trained so that popular and niche items reach their fans equally
     model: dpr-reo
@@ -36,13 +36,13 @@ world:                        # what a log cannot tell; every effect depends on 
 simulation:
   rounds: 24                  # a round is one retraining period, and adds a tenth of the log
   replicates: 4
-  arms:                       # from round: policy. The first arm is the baseline
+  arms:                       # {first round: policy}. The first arm is the baseline
     stay: mostpop
     to-fm: {1: mostpop, 5: fm}
     to-fm-pr: {1: mostpop, 5: fm-pr}
     to-fm-sr: {1: mostpop, 5: fm-sr}
     to-fm-gumbel: {1: mostpop, 5: fm-gumbel}
     to-dpr-reo: {1: mostpop, 5: dpr-reo}
-  sensitivity:                # further worlds, in which the arms are run again
+  sensitivity:                # each value is another assumption, under which the arms run again
     popularity_as_taste: [0.25, 1]
   goal: {lowest: eoe_taste, max_loss: {consumption: 0.02}}

@@ -1,5 +1,5 @@
-# Which negative_power should the headline's FM-with-Gumbel arm take?
-# The log is the same SYNTHETIC one.
+# Which negative_power suits FM with stochastic lists?
+# The answer sets the policy fm-gumbel in psm_mostpop_to_sr.yaml, which has the same SYNTHETIC log.
 seed: 1
 
 data:
