@@ -8,7 +8,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PYTEST := -m pytest --numprocesses $(TEST_JOBS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-lowest test-newest lint baseline .venv-lowest .venv-newest
+.PHONY: run test test-lowest test-newest lint docs baseline .venv-lowest .venv-newest
 
 run: $(INSTALLED)
 	$(BIN)/python -m simrec run scenarios/psm_mostpop_to_sr.yaml
@@ -30,6 +30,11 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Regenerates the reference pages, which are committed, and builds the manual into site/.
+docs: $(INSTALLED)
+	$(BIN)/python scripts/generate_reference.py
+	$(BIN)/mkdocs build --strict
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,9 +1,10 @@
-"""Every example in the docs, and every shipped scenario."""
+"""The manual's examples and the shipped scenarios run, and the generated reference is complete and current."""
 
 import re
 import shlex
 from pathlib import Path
 
+import generate_reference
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,92 +17,156 @@ from simrec.cli import app
 from simrec.core.shipped import shipped
 from simrec.scenario import load_scenario
 
-pytestmark = pytest.mark.usefixtures("few_figures")
-
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-SETTING_UP = ("make ", "pip install ")  # CI itself does these
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
+OUTSIDE_THE_MANUAL = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+
+
+def page_name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def examples_in(page):
+    """Return the language and the code of each example. A block of `text` is a formula or a signature."""
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    return [(language, code) for language, code in blocks if language != "text"]
+
+
+def fewest_rounds(arms):
+    """Return the round of the last switch of any arm, which is the shortest run that the scenario allows."""
+    return max(max(switches) for switches in arms.values())
+
+
+def options_for_a_tiny_run(scenario_file):
+    rounds = fewest_rounds(load_scenario(scenario_file).simulation.arms)
+    settings = [f"rounds={rounds}", "replicates=1", "sensitivity={}"]
+    return ["--jobs=1", *(f"--set=simulation.{setting}" for setting in settings)]
+
+
+def run_command(line):
+    program, *arguments = shlex.split(line, comments=True)
+    if program in ("make", "pip"):  # CI itself runs these
+        return
+    if program == "python":  # a study in analysis/, which takes minutes
+        assert (ROOT / arguments[0]).is_file()
+        return
+    assert program == "simrec"
+    if arguments[0] in ("run", "validate"):
+        if arguments[1] in shipped():  # these have a test of their own
+            return
+        arguments += options_for_a_tiny_run(arguments[1])
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
+
+
+def run_scenario_excerpt(code):
+    """Complete a part of a scenario, check all of its keys, and run its offline evaluation."""
+    scenario = {"data": {"source": "views.csv"}, "policies": {"mostpop": {"model": "mostpop"}}} | YAML().load(code)
+    load_scenario(scenario)
+    results = simrec.run(scenario, overrides=["simulation=null"], save=False)
+    assert len(results.offline)
+
+
+def read_table(code):
+    Path("example.csv").write_text(code, "utf-8")
+    if code.startswith("user"):
+        assert simrec.inspect("example.csv").dataset
+    else:
+        assert simrec.inspect("views.csv", items="example.csv").dataset
 
 
 def run_example(language, code, namespace):
+    """Run an example. One that begins with a file's name in a comment is saved as that file instead."""
     if named := re.match(r"# (\w+\.(py|yaml))\n", code):
-        Path(named[1]).write_text(code)
+        Path(named[1]).write_text(code, "utf-8")
     elif language == "python":
         exec(code, namespace)
     elif language == "sh":
-        for line in (line for line in code.splitlines() if not line.startswith(SETTING_UP)):
-            program, *arguments = shlex.split(line, comments=True)
-            arguments += ["--set", "simulation.sensitivity={}"] * (arguments[0] == "run")  # a third of the time
-            done = CliRunner().invoke(app, arguments, catch_exceptions=False)
-            assert (program, done.exit_code) == ("simrec", 0), done.stderr
+        for line in code.splitlines():
+            run_command(line)
     elif language == "yaml":
-        scenario = {"data": {"source": "views.csv"}, "policies": {"mostpop": {"model": "mostpop"}}} | YAML().load(code)
-        assert len(simrec.run(scenario, overrides=["simulation=null"], save=False).offline)
+        run_scenario_excerpt(code)
     else:
         assert language == "csv"
-        Path("example.csv").write_text(code)
-        as_log = code.startswith("user")
-        assert simrec.inspect("example.csv" if as_log else "views.csv", items=None if as_log else "example.csv").dataset
+        read_table(code)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```" in page.read_text("utf-8")], ids=lambda page: page.stem
-)
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("page", [page for page in (ROOT / "README.md", *MANUAL) if examples_in(page)], ids=page_name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("simrec.api.running.cpu_count", lambda: 1)
     if page.stem != "tutorial":
         simrec.example_log().to_csv("views.csv", index=False)
     namespace = {}
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL):
+    for language, code in examples_in(page):
         run_example(language, code, namespace)
     if page.stem == "tutorial":
         assert set(simrec.load("runs/compare").effects["arm"]) == {"to-mine", "to-als"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_links_lead_somewhere(page):
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [*OUTSIDE_THE_MANUAL, *MANUAL], ids=page_name)
+def test_links_lead_somewhere_in_the_repository(page):
+    """`make docs` checks the links of the site. Here the pages are read as files, as on a code host."""
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
         assert target.exists()
-        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        if anchor:
+            assert anchor in anchors_in(target)
+
+
+@pytest.mark.parametrize("name", generate_reference.PAGES)
+def test_the_generated_reference_is_current(name):
+    committed = (generate_reference.FOLDER / name).read_text("utf-8")
+    assert committed == generate_reference.PAGES[name](), f"docs/reference/{name} is out of date. Run `make docs`."
+
+
+def test_every_scenario_key_has_a_description():
+    undescribed = [key.path for key in generate_reference.all_keys() if not key.description]
+    assert undescribed == [], "Write a docstring below the field of each of these keys."
 
 
 @pytest.fixture(scope="module")
 def stand_in(tmp_path_factory):
-    """A small synthetic log, with all that the shipped scenarios ask of theirs."""
-    folder, genres = (
-        tmp_path_factory.mktemp("stand-in"),
-        ["Sci-Fi", "Horror", "Adventure", "Crime", "Romance", "Children's"],
-    )
-    histories = [(user, item) for user, items in enumerate(two_camps()) for item in items]
-    log = pd.DataFrame(histories, columns=["user", "item"]).assign(rating=5)
+    """Return a folder with a small synthetic log, which has all that the shipped scenarios ask of theirs."""
+    folder = tmp_path_factory.mktemp("stand-in")
+    events = [(user, item) for user, items in enumerate(two_camps()) for item in items]
+    log = pd.DataFrame(events, columns=["user", "item"]).assign(rating=5)
     log.to_csv(folder / "ratings.csv", index=False)
-    labels = np.resize(genres, 60)
-    pd.DataFrame({"item": range(60), "genres": labels, "group": labels}).to_csv(folder / "movies.csv", index=False)
+    genres = np.resize(["Sci-Fi", "Horror", "Adventure", "Crime", "Romance", "Children's"], 60)
+    pd.DataFrame({"item": range(60), "genres": genres, "group": genres}).to_csv(folder / "movies.csv", index=False)
     return folder
+
+
+def shrink(scenario):
+    """Cut a scenario down to one epoch, one replicate, one further world and the fewest rounds."""
+    scenario["offline"]["replicates"] = 1
+    for policy in scenario["policies"].values():
+        model = policy["model"]
+        model |= {key: 1 for key in ("epochs", "debias_epochs") if key in model}
+    if simulation := scenario["simulation"]:
+        first_assumption = list(simulation["sensitivity"].items())[:1]
+        simulation["sensitivity"] = {key: values[:1] for key, values in first_assumption}
+        simulation["replicates"] = 1
+        simulation["rounds"] = fewest_rounds(simulation["arms"])
 
 
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_scenario_runs(name, stand_in):
     scenario = load_scenario(name).model_dump()
-    is_own = scenario["data"]["source"] == "broadcaster-like"
-    scenario["data"] |= {"min_item_events": None} | (
-        {"min_user_events": 25, "anonymous": ()} if is_own else {"min_user_events": None}
-    )
-    scenario["offline"]["replicates"] = 1
-    for model in (policy["model"] for policy in scenario["policies"].values()):
-        model |= {key: 1 for key in ("epochs", "debias_epochs") if key in model}
-    if simulation := scenario["simulation"]:
-        simulation["sensitivity"] = {key: values[:1] for key, values in list(simulation["sensitivity"].items())[:1]}
-        simulation |= {"replicates": 1, "rounds": max(max(switches) for switches in simulation["arms"].values())}
-    results = simrec.run(
-        scenario,
-        data=None if is_own else stand_in,
-        save=False,
-        jobs=1,
-        progress=False,
-    )
+    shrink(scenario)
+    if scenario["data"]["source"] == "broadcaster-like":
+        # These scenarios name items and columns of their own log, so they run on its busiest users.
+        scenario["data"] |= {"min_user_events": 25, "anonymous": ()}
+        log = None
+    else:
+        scenario["data"] |= {"min_item_events": None, "min_user_events": None}
+        log = stand_in
+    results = simrec.run(scenario, data=log, save=False, jobs=1, progress=False)
     assert list(results.offline["policy"].unique()) == list(scenario["policies"])
-    assert results.effects.empty == (simulation is None)
+    assert results.effects.empty == (scenario["simulation"] is None)
