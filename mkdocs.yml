@@ -10,6 +10,9 @@ theme:
     - navigation.footer
     - navigation.sections
 
+extra_css:
+  - tables.css
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

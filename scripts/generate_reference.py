@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, get_args, get_origin
 
 import griffe
@@ -59,7 +60,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def page(title: str, introduction: str, paragraphs: Iterable[str]) -> str:
-    parts = [NOTICE, f"# {title}", one_line(f"{introduction} {GLOSSARY}"), *paragraphs]
+    parts = [f"# {title}", NOTICE, one_line(f"{introduction} {GLOSSARY}"), *paragraphs]
     return "\n\n".join(part for part in parts if part) + "\n"
 
 
@@ -124,7 +125,9 @@ def allowed_numbers(schema: Schema) -> str:
 def allowed_lists(schema: Schema) -> str:
     if "prefixItems" in schema:
         return f"a list of {len(schema['prefixItems'])} entries"
-    return f"a list in which each entry is {allowed_values(schema['items'])}"
+    # A null entry only stands for a blank cell, and "or `null`" would seem to be said of the whole list.
+    entry = allowed_values(schema["items"]).removesuffix(", or `null`")
+    return f"a list in which each entry is {entry}"
 
 
 def as_yaml(value: Any) -> str:
@@ -162,7 +165,7 @@ def default_of(settings: type[BaseModel], name: str) -> str | None:
 def description_of(settings: type[BaseModel], name: str) -> str:
     """Return a key's docstring. A subclass that only changes the default keeps the docstring of its base."""
     fields = [base.model_fields.get(name) for base in settings.__mro__ if issubclass(base, BaseModel)]
-    return next((field.description for field in fields if field and field.description), "")
+    return next((field.description.strip() for field in fields if field and field.description), "")
 
 
 def sections_in(annotation: Any, path: str) -> Iterator[tuple[str, type[BaseModel]]]:
@@ -207,7 +210,8 @@ def key_facts(default: str | None, allowed: str) -> str:
 def scenario_page() -> str:
     introduction = """This page lists every key of a scenario file. A dot stands for nesting, so `simulation.rounds` is
         the key `rounds` in the section `simulation`. `NAME` stands for a name that you choose, and `null` means that
-        a key is not set. [Write a scenario](../guides/scenarios.md) has examples, and the settings of
+        a key is not set. Where a list is allowed, a single entry can usually stand in its place.
+        [Write a scenario](../guides/scenarios.md) has examples, and the settings of
         [models and rankers](models.md) have a page of their own."""
     paragraphs = []
     for key in keys_of(Scenario):
@@ -339,6 +343,8 @@ def parsed(public: Any) -> Any:
 
 
 def signature(function: griffe.Function, name: str) -> str:
+    """Return a code block with the function's signature, under the name by which it is called."""
+    module = sys.modules[function.module.name]
     arguments = []
     for parameter in function.parameters:
         if parameter.name == "self":
@@ -348,7 +354,7 @@ def signature(function: griffe.Function, name: str) -> str:
         )
         if is_first_keyword:
             arguments.append("*")
-        arguments.append(argument_text(parameter))
+        arguments.append(argument_text(parameter, module))
     text = f"{name}({', '.join(arguments)}) -> {function.returns}"
     if len(text) > _LONGEST_SIGNATURE:
         lines = "".join(f"    {argument},\n" for argument in arguments)
@@ -356,13 +362,18 @@ def signature(function: griffe.Function, name: str) -> str:
     return f"```text\n{text}\n```"
 
 
-def argument_text(parameter: griffe.Parameter) -> str:
+def argument_text(parameter: griffe.Parameter, module: ModuleType) -> str:
     text = f"{parameter.name}: {parameter.annotation}"
     if parameter.kind is griffe.ParameterKind.var_positional:
         return f"*{text}"
     if parameter.kind is griffe.ParameterKind.var_keyword:
         return f"**{text}"
-    return text if parameter.default is None else f"{text} = {parameter.default}"
+    if parameter.default is None:
+        return text
+    default = str(parameter.default)
+    if default.isupper() and hasattr(module, default):  # a reader needs a constant's value, and not its name
+        default = repr(getattr(module, default))
+    return f"{text} = {default}"
 
 
 def docstring_sections(definition: griffe.Object) -> list[griffe.DocstringSection]:
@@ -381,8 +392,9 @@ def docstring_paragraphs(definition: griffe.Object) -> Iterator[str]:
                 yield table(("Argument", "Meaning"), [(code(each.name), each.description) for each in section.value])
             case "returns":
                 yield from (f"**Returns:** {one_line(each.description)}" for each in section.value)
-            case "raises":
-                yield from (f"**Raises** {code(each.annotation)}: {each.description}" for each in section.value)
+            case "raises" | "warns" as kind:
+                for each in section.value:
+                    yield f"**{kind.capitalize()}** {code(each.annotation)}: {one_line(each.description)}"
             case "admonition":
                 yield f"**{section.title}:** {section.value.contents}"
             case "attributes":

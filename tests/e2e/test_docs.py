@@ -20,6 +20,7 @@ from simrec.scenario import load_scenario
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 OUTSIDE_THE_MANUAL = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+EXAMPLE_DATA = {"source": "views.csv"}
 
 
 def page_name(page):
@@ -61,15 +62,24 @@ def run_command(line):
 
 def run_scenario_excerpt(code):
     """Complete a part of a scenario, check all of its keys, and run its offline evaluation."""
-    scenario = {"data": {"source": "views.csv"}, "policies": {"mostpop": {"model": "mostpop"}}} | YAML().load(code)
+    excerpt = YAML().load(code)
+    scenario = {"policies": {"mostpop": {"model": "mostpop"}}} | excerpt
+    scenario["data"] = EXAMPLE_DATA | excerpt.get("data", {})
     load_scenario(scenario)
+    if scenario["data"] != EXAMPLE_DATA:  # it describes files or columns that only the reader has
+        return
     results = simrec.run(scenario, overrides=["simulation=null"], save=False)
     assert len(results.offline)
 
 
 def read_table(code):
     Path("example.csv").write_text(code, "utf-8")
-    if code.startswith("user"):
+    if code.startswith("user,friend"):
+        people = pd.read_csv("example.csv").stack()
+        log = simrec.example_log()
+        log["viewer"] = log["viewer"].replace({f"v{number}": name for number, name in enumerate(people, 1)})
+        assert simrec.inspect(log, friends="example.csv").dataset
+    elif code.startswith("user"):
         assert simrec.inspect("example.csv").dataset
     else:
         assert simrec.inspect("views.csv", items="example.csv").dataset
@@ -161,8 +171,9 @@ def test_a_shipped_scenario_runs(name, stand_in):
     scenario = load_scenario(name).model_dump()
     shrink(scenario)
     if scenario["data"]["source"] == "broadcaster-like":
-        # These scenarios name items and columns of their own log, so they run on its busiest users.
+        # These scenarios name items and columns of their own log, so they run on a few of its busiest users.
         scenario["data"] |= {"min_user_events": 25, "anonymous": ()}
+        scenario["world"]["agents"] = 200
         log = None
     else:
         scenario["data"] |= {"min_item_events": None, "min_user_events": None}
