@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import simrec
 from simrec.cli import app
 from simrec.core.shipped import shipped
+from simrec.data.sources.broadcaster_like import broadcaster_like
 from simrec.scenario import load_scenario
 
 ROOT = Path(__file__).parents[2]
@@ -106,6 +107,7 @@ def run_example(language, code, namespace):
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("simrec.api.running.cpu_count", lambda: 1)
+    monkeypatch.setattr("simrec.api.results.write_report", lambda *_: None)  # as `no_report`, for `simrec report`
     if page.stem != "tutorial":
         simrec.example_log().to_csv("views.csv", index=False)
     namespace = {}
@@ -153,6 +155,16 @@ def stand_in(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def small_broadcaster():
+    """Return a twentieth of the synthetic broadcaster's log, and its item table, for the scenarios that need those."""
+    log, items = broadcaster_like()
+    viewers = log["viewer"].drop_duplicates().iloc[::20]
+    signed_out = log["viewer"].isin(["", "guest"])
+    is_kept = np.where(signed_out, log.index % 20 == 0, log["viewer"].isin(viewers))
+    return {"data": log[is_kept], "items": items}
+
+
 def shrink(scenario):
     """Cut a scenario down to one epoch, one replicate, one further world and the fewest rounds."""
     scenario["offline"]["replicates"] = 1
@@ -167,17 +179,14 @@ def shrink(scenario):
 
 
 @pytest.mark.parametrize("name", shipped())
-def test_a_shipped_scenario_runs(name, stand_in):
+def test_a_shipped_scenario_runs(name, stand_in, small_broadcaster):
     scenario = load_scenario(name).model_dump()
     shrink(scenario)
     if scenario["data"]["source"] == "broadcaster-like":
-        # These scenarios name items and columns of their own log, so they run on a few of its busiest users.
-        scenario["data"] |= {"min_user_events": 25, "anonymous": ()}
-        scenario["world"]["agents"] = 200
-        log = None
+        inputs = small_broadcaster
     else:
         scenario["data"] |= {"min_item_events": None, "min_user_events": None}
-        log = stand_in
-    results = simrec.run(scenario, data=log, save=False, jobs=1, progress=False)
+        inputs = {"data": stand_in}
+    results = simrec.run(scenario, **inputs, save=False, jobs=1, progress=False)
     assert list(results.offline["policy"].unique()) == list(scenario["policies"])
     assert results.effects.empty == (scenario["simulation"] is None)
