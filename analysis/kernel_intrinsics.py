@@ -29,7 +29,6 @@ from simrec.data import DataSettings, load_dataset
 from simrec.models import MODELS, Training
 from simrec.models.factor import embeddings, intrinsics, training
 from simrec.models.factor.intrinsics import BETA1, BETA2, EPSILON, start_step, step_sizes
-from simrec.models.fair import debiased, regularised
 
 SECONDS_OF_TIMING = 25
 LEAST_TURNS = 3
@@ -39,7 +38,6 @@ CALLERS = {
     "pair_scores": [training],
     "add_pair_gradients": [training],
     "adam": [embeddings],
-    "add_rows": [debiased, regularised],
 }
 """For each kernel, the modules that call it."""
 FORMS = ("any width", "fixed width")
@@ -179,24 +177,10 @@ def plain_adam(fixed_width: int) -> Callable:
     return adam
 
 
-def plain_add_rows(fixed_width: int) -> Callable:
-    @compiled
-    def add_rows(table, rows, values, weight):
-        width = fixed_width if fixed_width else table.shape[1]
-        scale = np.float32(weight)
-        for index in range(len(rows)):
-            row = np.uint64(rows[index])
-            for column in range(width):
-                table[row, column] += scale * values[index, column]
-
-    return add_rows
-
-
 MAKERS = {
     "pair_scores": plain_pair_scores,
     "add_pair_gradients": plain_add_pair_gradients,
     "adam": plain_adam,
-    "add_rows": plain_add_rows,
 }
 """For each kernel, a function from a width to its plain version. A width of 0 stands for any."""
 
@@ -237,8 +221,6 @@ def example_arguments(name: str, width: int, n_slots: int) -> list:
         return pairs
     if name == "add_pair_gradients":
         return [*pairs, normal(40, n_slots), normal(9, width), normal(6, width)]
-    if name == "add_rows":
-        return [normal(9, width), users, normal(40, width), 0.7]
     tables = [normal(9, width), normal(9, width), normal(9, width), normal(9, width) ** 2]
     beta_powers = np.full((9, 2), 0.5, np.float32)
     learned = np.float32([np.arange(width) != 1])
@@ -273,10 +255,6 @@ class Epochs:
     def __init__(self, data: Training, name: str, **settings: int) -> None:
         model = MODELS[name](epochs=1, **settings).build()
         model.fit(data)
-        if isinstance(model, debiased.Debiased):
-            # Its learning rates have fallen to 0 in the fit. This restores them, for as many epochs as may be timed.
-            model._share_left = 1.0
-            model._epochs = MOST_EPOCHS
         self.width = model.users.weights.shape[1]
         self._epochs = model.run_epochs(data, MOST_EPOCHS)
         next(self._epochs)  # the first epoch includes setting up the sampler of negatives
@@ -331,9 +309,6 @@ def main(tiny: bool) -> None:
         data = load(source, tiny)
         for dim in (16, 64):
             comparisons.append((f"fm, {dim} dimensions, {source}", Epochs(data, "fm", dim=dim), fm_swaps))
-        # fm never calls add_rows, so that is timed in the model that calls it most.
-        regularised_epochs = Epochs(data, "reg-rsp", debias_epochs=1)
-        comparisons.append((f"reg-rsp, 20 dimensions, {source}", regularised_epochs, {"add_rows": ("add_rows",)}))
 
     # This also compiles every plain kernel, so that no epoch that is timed includes compilation.
     for _, epochs, swaps in comparisons:

@@ -64,7 +64,7 @@ def _check_scores(model: Model, twin: Model, query: Query) -> None:
     """Check the scores of a model, given a twin that was fitted in the same way."""
     scores = model.score(query)
     _require(scores.shape == (_N_USERS, _N_ITEMS) and np.isfinite(scores).all(), "scores are users x items numbers")
-    _require(np.array_equal(scores, twin.score(query)), "all chance comes from training.rng")
+    _require(np.array_equal(scores, twin.score(query)), "all randomness comes from training.rng")
     is_deterministic = np.array_equal(scores, model.score(query))
     if is_deterministic:
         rows = np.arange(_N_USERS)[::-3]
@@ -118,7 +118,7 @@ def check_ranker(ranker: Any, **settings: Any) -> None:
             return built.rank(scorer, query, _K, rng)
 
         lists = make_lists()
-        _require(np.array_equal(lists, make_lists()), "all chance comes from rng")
+        _require(np.array_equal(lists, make_lists()), "all randomness comes from rng")
         for row, hidden in zip(lists, candidates.hidden.toarray(), strict=True):
             items = row[row != NO_ITEM]
             _require(len(set(items)) == len(items) and not hidden[items].any(), "a list holds distinct candidates")
@@ -162,7 +162,7 @@ def check_choice(rule: Any, **settings: Any) -> None:
     """
     with _checked_scenario({"model": "mostpop"}, world={"choice": {"name": rule, **settings}}) as scenario:
         lists = _short_lists()
-        choose = scenario.world.rule()
+        choose = scenario.world.click_model()
         assert choose
 
         def taken(attraction: float) -> Bools:
@@ -171,7 +171,9 @@ def check_choice(rule: Any, **settings: Any) -> None:
             shown = Shown(np.arange(_N_USERS), lists, attractions, rank_discounts(_K), no_slots)
             return choose(shown, np.random.default_rng(0))
 
-        _require(np.array_equal(taken(0.5), taken(0.5)), "all chance comes from rng, and nothing is kept between calls")
+        _require(
+            np.array_equal(taken(0.5), taken(0.5)), "all randomness comes from rng, and nothing is kept between calls"
+        )
         _require(taken(0.001).sum() < taken(0.9).sum(), "more is taken as attraction rises")
 
 
@@ -202,7 +204,7 @@ def check_audience(audience: Any, **settings: Any) -> None:
             arrays = [plugin.of(agents), plugin.visits(1, np.random.default_rng(1)), plugin.arrivals, plugin.clusters]
             return [np.asarray(array).tolist() for array in arrays]
 
-        _require(answers(first) == answers(second) == answers(copied), "all chance comes from rng")
+        _require(answers(first) == answers(second) == answers(copied), "all randomness comes from rng")
         _require(np.allclose(first.of(agents[::-3]), first.of(agents)[::-3]), "row n of the appeal belongs to users[n]")
 
 

@@ -12,7 +12,7 @@ from simrec.api.inputs import Data, read_data_settings
 from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.core.errors import InputError
 from simrec.core.streams import DEFAULT_SEED
-from simrec.data import SPLIT_PARTS, Columns, Dataset, describe_dropped, load_dataset, read_pairs
+from simrec.data import SPLIT_PARTS, Dataset, DataSettings, describe_dropped, load_dataset, read_pairs
 from simrec.experiment.offline import OfflineStudy
 from simrec.ranking import LEAST_TESTED_USERS, Candidates, hits
 
@@ -85,7 +85,7 @@ def evaluate(
     for note in dataset.load_report.unused_settings:
         warnings.warn(note, stacklevel=2)
 
-    users, items = _listed_in_order(_read_lists(lists, scenario.data.columns), dataset)
+    users, items = _listed_in_order(_read_lists(lists, scenario.data), dataset)
     measured_users = np.union1d(users, dataset.split.test.users)
     table = _as_table(users, items, measured_users, k)
     candidates = _candidates(table, measured_users, dataset)
@@ -100,11 +100,11 @@ def evaluate(
     return pd.DataFrame(rows, columns=["k", "users", "metric", "value"])
 
 
-def _read_lists(lists: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+def _read_lists(lists: pd.DataFrame, settings: DataSettings) -> pd.DataFrame:
     """Return the lists with the columns `user`, `item` and `order`, in which a lower number comes first."""
     if not isinstance(lists, pd.DataFrame):
         raise InputError(f"The lists should be a pandas DataFrame; found {type(lists).__name__}.")
-    pairs, other_columns = read_pairs("The lists", lists, columns)
+    pairs, other_columns = read_pairs("The lists", lists, settings.columns, settings.header)
     repeated = pairs[pairs.duplicated()]
     if len(repeated):
         first = repeated.iloc[0]

@@ -28,7 +28,7 @@ from simrec.audience.choice import BROWSED, ChoiceRule, Consumed
 from simrec.audience.click_models import Shown
 from simrec.audience.fitted.audience import Calibration, FittedAudience
 from simrec.audience.fitted.calibration import NoAudienceError, Visits, calibrate
-from simrec.audience.fitted.click_calibration import calibrate_rule
+from simrec.audience.fitted.click_calibration import calibrate_click_model
 from simrec.audience.fitted.fitting import fit_tastes
 from simrec.audience.fitted.history import match_history, recent_counts
 from simrec.audience.ground_truth import GroundTruth, ground_truth_of
@@ -58,7 +58,7 @@ __all__ = [
     "Visits",
     "among_candidates",
     "calibrate",
-    "calibrate_rule",
+    "calibrate_click_model",
     "fit_tastes",
     "ground_truth_of",
     "match_history",

@@ -50,7 +50,7 @@ class ChoiceRule:
     leave: float = 1.0
     position_discount: float = 1.0
     """How fast attention falls with rank; see `attention`."""
-    liking: Floats | None = None
+    taste_biases: Floats | None = None
     """The item biases that appeal is computed from, if not `item_biases`. The difference then counts as awareness.
 
     This lets calibration, or a dynamic, make an item better known without making it better liked.
@@ -71,7 +71,7 @@ class ChoiceRule:
     @property
     def liked_biases(self) -> Floats:
         """The item biases that appeal is computed from."""
-        return self.item_biases if self.liking is None else self.liking
+        return self.item_biases if self.taste_biases is None else self.taste_biases
 
     @property
     def appeal_biases(self) -> Floats:

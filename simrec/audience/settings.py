@@ -111,7 +111,7 @@ class AudienceSettings(Settings):
     def _none_is_no_policy(cls, name: str | None) -> str | None:
         return None if name == "none" else name
 
-    def rule(self) -> ClickModel | None:
+    def click_model(self) -> ClickModel | None:
         """Return the click model that `choice` names, or None for the logit."""
         return CLICK_MODELS[self.choice] if isinstance(self.choice, str) else self.choice.build()
 

@@ -51,7 +51,7 @@ class Affinity(ABC):
         """
         raise NotImplementedError
 
-    def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple["Affinity", Agents]:
+    def bored(self, agents: Agents, recent: Ints, nats: float) -> tuple["Affinity", Agents]:
         """Return an affinity, and tastes for it to read, in which agents are bored of their recent items.
 
         Args:

@@ -15,7 +15,7 @@ from simrec.data.diagnostics import Diagnostics, diagnose
 from simrec.data.events import Events
 from simrec.data.features import Features
 from simrec.data.impressions import Impressions
-from simrec.data.io.friends import ties_of
+from simrec.data.io.friends import friendship_matrix
 from simrec.data.io.layouts import SPLIT_PARTS
 from simrec.data.io.logs import read_pairs
 from simrec.data.load_report import describe_dropped
@@ -53,12 +53,12 @@ __all__ = [
     "cluster_items",
     "describe_dropped",
     "diagnose",
+    "friendship_matrix",
     "invented_ids",
     "leave_one_out",
     "load_dataset",
     "populations",
     "read_pairs",
-    "ties_of",
     "top10_share",
     "with_users",
 ]

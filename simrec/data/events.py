@@ -33,7 +33,7 @@ class Events:
     """When each item is available, or None if all items always are."""
     anonymous: range = range(0)
     """The users who stand for nobody in particular, and among whom the anonymous events are shared out."""
-    chances: Floats | None = None
+    propensities: Floats | None = None
     """Each event's propensity, if impressions are kept: the probability that the item was in the slot from which it was
     taken, or NaN.
     """
@@ -50,15 +50,15 @@ class Events:
         if isinstance(which, np.ndarray) and which.dtype == bool:
             which = np.flatnonzero(which)  # once, and not for each array
         times = None if self.times is None else self.times[which]
-        propensities = None if self.chances is None else self.chances[which]
-        return replace(self, users=self.users[which], items=self.items[which], times=times, chances=propensities)
+        propensities = None if self.propensities is None else self.propensities[which]
+        return replace(self, users=self.users[which], items=self.items[which], times=times, propensities=propensities)
 
     def __add__(self, later: Events) -> Events:
         times = None
         if self.times is not None and later.times is not None:
             times = np.concatenate([self.times, later.times])
         propensities = None
-        if self.chances is not None or later.chances is not None:
+        if self.propensities is not None or later.propensities is not None:
             propensities = np.concatenate([self._propensities_or_nan(), later._propensities_or_nan()])
         return Events(
             np.concatenate([self.users, later.users]),
@@ -72,7 +72,7 @@ class Events:
         )
 
     def _propensities_or_nan(self) -> Floats:
-        return np.full(len(self), np.nan, np.float32) if self.chances is None else self.chances
+        return np.full(len(self), np.nan, np.float32) if self.propensities is None else self.propensities
 
     def is_anonymous(self, users: Ints) -> Bools:
         """Return, for each of these users, whether it stands for anonymous visitors."""

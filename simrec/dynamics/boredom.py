@@ -38,7 +38,7 @@ class Boredom(Dynamic):
         self._recent[agents] = NO_ITEM
 
     def before_round(self, state: AudienceState) -> None:
-        affinity, tastes = state.choice.affinity.tired(state.tastes, self._recent, self._strength / _RECENT_ITEMS)
+        affinity, tastes = state.choice.affinity.bored(state.tastes, self._recent, self._strength / _RECENT_ITEMS)
         state.choice = replace(state.choice, affinity=affinity)
         state.tastes = tastes
 

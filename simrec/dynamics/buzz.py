@@ -43,7 +43,7 @@ class Buzz(Dynamic):
         ratios = (self._recent + _PRIOR_EVENTS) / (self._usual + _PRIOR_EVENTS)
         biases = (state.choice.item_biases + self._power * np.log(ratios)).astype(np.float32)
         # Appeal keeps the old biases, so the whole change is one of awareness.
-        state.choice = replace(state.choice, item_biases=biases, liking=state.choice.liked_biases)
+        state.choice = replace(state.choice, item_biases=biases, taste_biases=state.choice.liked_biases)
 
     def after_round(self, outcome: RoundOutcome, rng: np.random.Generator) -> None:
         shares = self._usual_shares * outcome.available
@@ -73,7 +73,7 @@ def _choice_probabilities(start: SimulationStart) -> tuple[Floats, Floats]:
     choice = start.audience.choice
     lists = start.lists
     slot_weights, browsing_weights = choice.weights(start.tastes, lists, start.candidates)
-    rule = start.world.rule()
+    rule = start.world.click_model()
     if not rule:
         scales = 1 / (choice.boost * slot_weights.sum(axis=1) + browsing_weights + choice.leave)
         return choice.boost * slot_weights * scales[:, None], scales

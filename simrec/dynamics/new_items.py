@@ -83,7 +83,7 @@ class CatalogueChanges:
             fitted,
             affinity=fitted.affinity.with_copies(self.originals),
             item_biases=(fitted.item_biases[self.originals] + np.log(awareness) * self.is_new).astype(np.float32),
-            liking=fitted.liked_biases[self.originals],
+            taste_biases=fitted.liked_biases[self.originals],
         )
 
 

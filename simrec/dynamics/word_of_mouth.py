@@ -10,7 +10,7 @@ from scipy import sparse
 from simrec.audience import AudienceSettings
 from simrec.core.arrays import Ints
 from simrec.core.settings import Share
-from simrec.data import ties_of
+from simrec.data import friendship_matrix
 from simrec.dynamics.interface import AudienceState, Dynamic, DynamicSettings, RoundOutcome, SimulationStart
 from simrec.dynamics.similarity import taste_clusters, taste_profiles
 from simrec.metrics import mean
@@ -76,4 +76,4 @@ def generated_friends(clusters: Ints, n_friends: int, homophily: float, rng: np.
     probabilities = np.minimum(n_friends * (with_anyone + within_cluster), 1)
     agents = np.argsort(clusters, kind="stable").tolist()
     graph = nx.stochastic_block_model(sizes.tolist(), probabilities, agents, seed=int(rng.integers(2**31)))
-    return ties_of(graph, len(clusters))
+    return friendship_matrix(graph, len(clusters))

@@ -80,7 +80,7 @@ class ArmRunner:
     ) -> None:
         self._starts = starts
         self._task_runner = task_runner
-        self._saved = task_runner.checkpoints
+        self._checkpoints = task_runner.checkpoints
         self._n_rounds = simulation.rounds
         self._schedules = schedules_of(scenario, simulation)
         self._finished: ArmResults = {}
@@ -118,8 +118,8 @@ class ArmRunner:
         for arm, schedule in self._schedules.items():
             key = ArmKey(world, arm, replicate)
             for fork in schedule.forks:
-                self._saved.keep(self._checkpoint_key(key, fork))  # for arms that a later run may add
-            finished = self._saved.get(self._checkpoint_key(key, self._n_rounds))
+                self._checkpoints.keep(self._checkpoint_key(key, fork))  # for arms that a later run may add
+            finished = self._checkpoints.get(self._checkpoint_key(key, self._n_rounds))
             if finished is None:
                 self._join_latest_branch(key, branches)
             else:
@@ -139,7 +139,7 @@ class ArmRunner:
         """Return an arm's state after that many rounds, as a branch without arms, or None if it was not saved."""
         if rounds_done == 0:
             return _Branch(key.world, key.replicate, (), self._starts[key.world, key.replicate].state)
-        checkpoint = self._saved.get(self._checkpoint_key(key, rounds_done))
+        checkpoint = self._checkpoints.get(self._checkpoint_key(key, rounds_done))
         if checkpoint is None:
             return None
         state, rounds = checkpoint
@@ -183,15 +183,15 @@ class ArmRunner:
         if isinstance(reached, FinalResult):
             result = ArmResult(rounds, reached, checkpoint_key)
             self._finished |= {branch.key_of(arm): result for arm in branch.arms}
-            is_saved = self._saved.put(checkpoint_key, result)
+            is_saved = self._checkpoints.put(checkpoint_key, result)
             segments = []
         else:
-            is_saved = self._saved.put(checkpoint_key, (reached, rounds))
+            is_saved = self._checkpoints.put(checkpoint_key, (reached, rounds))
             segments = self._segments(replace(branch, arms=self._unfailed_arms(branch), state=reached, rounds=rounds))
 
         began_at_fork = branch.rounds_done in self._schedules[key.arm].forks
         if is_saved and not began_at_fork:  # at a fork, other arms need the earlier checkpoint too
-            self._saved.drop(self._checkpoint_key(key, branch.rounds_done))
+            self._checkpoints.drop(self._checkpoint_key(key, branch.rounds_done))
         return segments
 
     def _record_failure(self, branch: _Branch, error: BaseException) -> None:
@@ -208,7 +208,7 @@ class ArmRunner:
         """Return the key of an arm's checkpoint after that many rounds. The arms of one branch have the same."""
         start = self._starts[key.world, key.replicate]
         switches = self._schedules[key.arm].switches_within(rounds_done)
-        return self._saved.key(start.checkpoint_key, _keeps_log(key.world, key.replicate), switches, rounds_done)
+        return self._checkpoints.key(start.checkpoint_key, _keeps_log(key.world, key.replicate), switches, rounds_done)
 
     def _rounds_left(self, branch: _Branch) -> int:
         """Return the number of rounds that the branch's arms still need. One that several share counts once."""

@@ -22,7 +22,7 @@ class Candidates:
     """A rows x items matrix that is true for the items that a row may not get, usually because they were consumed."""
     availability: Availability | None = None
     """When each item is available, or None if all always are."""
-    moments: Floats | None = None
+    request_times: Floats | None = None
     """The time of each row, which `at` sets. It is needed where there is an `availability`."""
     barred: Bools | None = None
     """A mask of the items that a policy's rules, or an A/B test's design, keep from every row."""
@@ -40,7 +40,9 @@ class Candidates:
         places = np.arange(len(self))[rows]
         starts, items = _pick_rows(self.hidden.indptr, self.hidden.indices, places)
         hidden = sparse.csr_array((np.ones(len(items), bool), items, starts), shape=(len(places), self.n_items))
-        return replace(self, hidden=hidden, moments=None if self.moments is None else self.moments[places])
+        return replace(
+            self, hidden=hidden, request_times=None if self.request_times is None else self.request_times[places]
+        )
 
     @property
     def n_items(self) -> int:
@@ -49,7 +51,7 @@ class Candidates:
 
     def at(self, times: Floats | float) -> Candidates:
         """Return these candidates at one time for each row, or at the same time for all."""
-        return replace(self, moments=np.full(len(self), times, np.float64))
+        return replace(self, request_times=np.full(len(self), times, np.float64))
 
     def without(self, rows: Ints, items: Ints) -> Candidates:
         """Return these candidates with items[n] also hidden from rows[n], for each n."""
@@ -106,8 +108,8 @@ class Candidates:
             _fill_unavailable(block, times, availability.starts, availability.opens, availability.closes, fill)
 
     def _times(self) -> Floats:
-        assert self.moments is not None
-        return self.moments
+        assert self.request_times is not None
+        return self.request_times
 
 
 @kernel

@@ -81,7 +81,7 @@ class History:
         users = np.concatenate([users for users, _, _ in self._visits])
         items = np.concatenate([items for _, items, _ in self._visits])
         times = np.concatenate([np.full(len(items), time) for _, items, time in self._visits])
-        return _EventsByUser(replace(self._log.events[:0], users=users, items=items, times=times, chances=None))
+        return _EventsByUser(replace(self._log.events[:0], users=users, items=items, times=times, propensities=None))
 
 
 @kernel

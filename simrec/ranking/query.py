@@ -69,7 +69,7 @@ class Query:
     @property
     def times(self) -> Floats | None:
         """The time of each row, on the scale of the log's times. None means just after training."""
-        times = self._all_candidates.moments
+        times = self._all_candidates.request_times
         return times if times is None or self._block is None else times[self._block]
 
     def recent_events(self, n: int) -> RecentEvents:

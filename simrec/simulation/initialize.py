@@ -16,7 +16,7 @@ from simrec.audience import (
     Tastes,
     Visits,
     calibrate,
-    calibrate_rule,
+    calibrate_click_model,
     match_history,
     recent_counts,
 )
@@ -85,7 +85,7 @@ def initialize_fitted(
     distance_in_replay = np.nan
     if biases_are_settled or not world.allows_repeats:
         choice, distance_in_replay = _matched_to_log(choice, log, whole_log, agent_tastes, policy, context, list_share)
-        choice = replace(choice, liking=choice.item_biases)
+        choice = replace(choice, taste_biases=choice.item_biases)
 
     calibrator = _Calibrator(
         context=context,
@@ -158,10 +158,10 @@ class _Calibrator:
             self.choice, visits, self.item_counts, world, self.list_share, self.biases_are_settled
         )
         items_per_visit = 1 - world.leave_share
-        if click_model := world.rule():
+        if click_model := world.click_model():
             consumed = histories.of_users(sample).signed_in().pairs()
             seed = int(self.rng.integers(2**31))
-            choice, items_per_visit = calibrate_rule(
+            choice, items_per_visit = calibrate_click_model(
                 choice, click_model, visits, consumed, world, self.list_share, seed
             )
         visit_rates = self.activity * world.volume / items_per_visit

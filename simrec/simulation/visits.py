@@ -57,7 +57,7 @@ class RoundVisits:
         self._context = context
         self._audience = audience
         self._audience_plugin = replicate.audience.plugin
-        self._click_model = context.world.rule()
+        self._click_model = context.world.click_model()
         self._policy = policy
         self._estimated = estimated
         self._users = query.users
@@ -122,7 +122,7 @@ class RoundVisits:
         if shown:
             propensities = np.full(len(events), np.nan, np.float32)
             propensities[ranks != BROWSED] = shown.chances[shown.taken]
-        return Consumption(replace(events, times=times, chances=propensities), ranks, shown)
+        return Consumption(replace(events, times=times, propensities=propensities), ranks, shown)
 
     def _choose(self, query: Query, lists: Ints, rng: np.random.Generator) -> Consumed:
         """Let the present visitors choose from these lists, or browse, or leave."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import small_scenario, two_camps
+from helpers import scores_of, small_scenario, two_camps
 
 import simrec
 from simrec import InputError
@@ -75,7 +75,7 @@ def test_items_without_events_are_scored_by_their_features(tables, name):
     warm = dataset.events[(dataset.events.items < 10) | (dataset.events.items >= 14)]
     model = MODELS[name](dim=8, epochs=15, learning_rate=0.02, item_features="taste").build()
     model.fit(Training(warm, dataset.groups, np.random.default_rng(0), features=dataset.features))
-    scores = model.score(np.arange(len(two_camps())))
+    scores = scores_of(model, np.arange(len(two_camps())), dataset.events.n_items)
     assert ((scores[:, 11] > scores[:, 10]) == taste_of_user).mean() > 0.9
     np.testing.assert_array_equal(scores[:, 10], scores[:, 12])
     assert scores[:, 10:14].mean() == pytest.approx(scores.mean(), abs=0.02)  # new is average, not disliked

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import simrec
 from simrec.audience import ChoiceRule
-from simrec.audience.fitted.item_to_item import Kinship
+from simrec.audience.fitted.item_to_item import LiftAffinity
 from simrec.audience.fitted.low_rank import DotProduct
 from simrec.core.streams import Streams
 from simrec.data import Availability, DataSettings, load_dataset, with_users
@@ -65,7 +65,7 @@ def test_a_taste_turns_toward_what_is_consumed_and_keeps_its_strength(rng):
 def test_favourites_give_way_to_consumed_items(rng):
     agents = np.tile(np.int32([0, 1, -1]), (4000, 1))
     consumed = events_of([[2]] * 4000, 4).matrix()
-    drifted = Kinship(np.eye(4, dtype="f4"), 1, 1).drifted(agents, consumed, np.full(4000, 0.7), rng)
+    drifted = LiftAffinity(np.eye(4, dtype="f4"), 1, 1).drifted(agents, consumed, np.full(4000, 0.7), rng)
     assert (drifted == 2).mean(axis=0).tolist() == pytest.approx([0.3, 0.3, 0], abs=0.02)
 
 
@@ -84,8 +84,8 @@ def test_the_last_five_items_bore(rng):
 def test_kindred_items_bore_too():
     lifts = np.float32([[2, 1, 0], [1, 2, 0], [0, 0, 2]])
     agents = np.int32([[2] + [-1] * 25])
-    affinity, tired = Kinship(lifts, 1, 1).tired(agents, np.int32([[0, 0, -1]]), 0.5)
-    assert affinity.of(tired).tolist() == affinity.of_lists(tired, np.array([[0, 1, 2]])).tolist() == [[-1, -0.5, 2]]
+    affinity, bored = LiftAffinity(lifts, 1, 1).bored(agents, np.int32([[0, 0, -1]]), 0.5)
+    assert affinity.of(bored).tolist() == affinity.of_lists(bored, np.array([[0, 1, 2]])).tolist() == [[-1, -0.5, 2]]
 
 
 def test_satisfaction_moves_visits_and_leaving(rng):

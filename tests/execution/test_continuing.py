@@ -151,7 +151,7 @@ def test_every_built_in_model_comes_back_from_a_checkpoint(short_log, tmp_path, 
 
     def check_and_stop(runner, branch, reached, rounds):
         carry_on(runner, branch, reached, rounds)
-        restored, _ = runner._saved.get(runner._checkpoint_key(branch.key_of(branch.arms[0]), 1))
+        restored, _ = runner._checkpoints.get(runner._checkpoint_key(branch.key_of(branch.arms[0]), 1))
         before = reached.recommender.learners[0].model
         after = restored.recommender.learners[0].model
         if before:

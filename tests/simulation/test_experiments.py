@@ -222,7 +222,7 @@ def test_a_replication_runs_past_its_start_up(study, arms, least_consumption):
 def test_inverse_propensity_undoes_exposure():
     """Items 0 and 1 are liked alike, but 0 was shown four times as often. Item 2 was found by browsing."""
     events = events_of([[0]] * 1600 + [[1]] * 400 + [[2]] * 500, 30)
-    events = replace(events, chances=np.float32([0.8, 0.2, np.nan])[events.items])
+    events = replace(events, propensities=np.float32([0.8, 0.2, np.nan])[events.items])
 
     def shares(**settings):
         model = FMSettings(dim=1, l2=0.0, epochs=1, **settings).build()

@@ -22,7 +22,7 @@ _ABSOLUTE_TOLERANCE = 1e-3  # of the list's share
 _RELATIVE_TOLERANCE = 0.05
 
 
-def calibrate_rule(
+def calibrate_click_model(
     choice: ChoiceRule,
     click_model: ClickModel,
     visits: Visits,

@@ -27,7 +27,7 @@ _TUNING_CELLS = 2_000_000  # of the held-out events x items table
 
 
 @dataclass(frozen=True)
-class Kinship(Affinity):
+class LiftAffinity(Affinity):
     """An affinity that adds up the log lifts between an item and an agent's favourites.
 
     With n favourites, it is strength * (the sum of their log lifts with the item) / n ** decay. An agent's row holds
@@ -57,11 +57,11 @@ class Kinship(Affinity):
         is_replaced = (rng.random(agents.shape) >= kept[:, None]) & (agents != NO_ITEM)
         return np.where(is_replaced, consumed.indices[picks.astype(int)], agents).astype(np.int32)
 
-    def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
+    def bored(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
         """Add the recent items to each agent's row, where they act as favourites of negative strength."""
         typical_own_lift = max(float(np.median(self.log_lifts.diagonal())), 1e-6)
-        boredom = Kinship(self.log_lifts, strength=-nats / typical_own_lift, decay=0.0)
-        return _TiredKinship(self, boredom), np.hstack([agents, recent])
+        boredom = LiftAffinity(self.log_lifts, strength=-nats / typical_own_lift, decay=0.0)
+        return _BoredLiftAffinity(self, boredom), np.hstack([agents, recent])
 
     def _scales(self, agents: Agents) -> Floats:
         n_favourites = np.maximum((agents != NO_ITEM).sum(axis=1), 1)
@@ -69,11 +69,11 @@ class Kinship(Affinity):
 
 
 @dataclass(frozen=True)
-class _TiredKinship(Affinity):
+class _BoredLiftAffinity(Affinity):
     """The affinity of bored agents, whose rows hold their favourites and then their recent items."""
 
-    liked: Kinship
-    recent: Kinship
+    liked: LiftAffinity
+    recent: LiftAffinity
 
     def of(self, agents: Agents) -> Floats:
         favourites, recent = map(np.ascontiguousarray, np.hsplit(agents, [_FAVOURITES]))
@@ -90,7 +90,7 @@ class ItemToItemTastes(Tastes):
 
     histories: sparse.csr_array
     """Users x items, which is true for what a user has consumed."""
-    affinity: Kinship
+    affinity: LiftAffinity
     item_biases: Floats
 
     def draw(self, users: Ints, rng: np.random.Generator) -> Agents:
@@ -121,12 +121,12 @@ def fit_item_to_item(events: Events, rng: np.random.Generator) -> ItemToItemTast
 
     # Each held-out event gets a row, with an agent of its user and the candidates of its time.
     hidden = train[:0] if events.has_repeats() else train
-    candidates = replace(Candidates.unconsumed(hidden)[held_out.users], moments=held_out.times)
+    candidates = replace(Candidates.unconsumed(hidden)[held_out.users], request_times=held_out.times)
     agents = _logged_favourites(train.pairs()[held_out.users], rng)
     shrinkage, strength, decay = _tune(train, agents, candidates, held_out.items)
 
-    kinship = Kinship(_log_lifts(_co_occurrences(events), shrinkage), strength, decay)
-    return ItemToItemTastes(events.pairs(), kinship, _item_biases(kinship.of(agents), candidates, events))
+    affinity = LiftAffinity(_log_lifts(_co_occurrences(events), shrinkage), strength, decay)
+    return ItemToItemTastes(events.pairs(), affinity, _item_biases(affinity.of(agents), candidates, events))
 
 
 def _tune(train: Events, agents: Agents, candidates: Candidates, chosen: Ints) -> tuple[float, float, float]:
@@ -143,7 +143,7 @@ def _tune(train: Events, agents: Agents, candidates: Candidates, chosen: Ints) -
     for shrinkage in _SHRINKAGES:
         log_lifts = _log_lifts(co_occurrences, shrinkage)
         for decay in _DECAYS:
-            unit_affinities = Kinship(log_lifts, 1.0, decay).of(agents)
+            unit_affinities = LiftAffinity(log_lifts, 1.0, decay).of(agents)
             best = minimize_scalar(loss, bounds=(0, 12), args=(unit_affinities,), options={"xatol": 0.05})
             trials.append((best.fun, shrinkage, float(best.x), decay))
     _, shrinkage, strength, decay = min(trials)

@@ -54,7 +54,7 @@ class DotProduct(Affinity):
         lengths = np.linalg.norm(agents, axis=1, keepdims=True)
         return (directions * lengths).astype(np.float32)
 
-    def tired(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
+    def bored(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
         """Move each taste vector away from the agent's recent items."""
         squared_lengths = np.square(self.item_vectors).sum(axis=1)
         # An item with a short vector says little about taste, and must not be blown up to say much.

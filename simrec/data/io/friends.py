@@ -43,7 +43,7 @@ def read_friends(file: File, user_ids: list[str], settings: DataSettings, load_r
         load_report.notes.append(
             f"{file.name}: left out {n_unknown:,} row(s) with someone who is not in the prepared log."
         )
-    return ties_of(graph, len(user_ids))
+    return friendship_matrix(graph, len(user_ids))
 
 
 def _pair_columns(header: Sequence[str], settings: DataSettings) -> list[str]:
@@ -59,7 +59,7 @@ def _pair_columns(header: Sequence[str], settings: DataSettings) -> list[str]:
     return sources[:1] + others
 
 
-def ties_of(graph: nx.Graph, n_users: int) -> sparse.csr_array:
+def friendship_matrix(graph: nx.Graph, n_users: int) -> sparse.csr_array:
     """Return a graph of friendships as a matrix of shape (users, users). Missing users are added to the graph."""
     graph.add_nodes_from(range(n_users))
     return nx.to_scipy_sparse_array(graph, range(n_users), np.float32, weight=None)

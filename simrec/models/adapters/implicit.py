@@ -22,9 +22,9 @@ class ImplicitModel:
     def __init__(self, factory: Callable[..., Any], options: dict[str, Any]) -> None:
         self._factory = factory
         self._options = options
-        self._made(seed=0)  # so that wrong options are reported before the run
+        self._new_model(seed=0)  # so that wrong options are reported before the run
 
-    def _made(self, seed: int) -> Any:
+    def _new_model(self, seed: int) -> Any:
         """Return an unfitted model that is seeded and runs on one thread, so that its results can be repeated."""
         repeatable = {"random_state": seed, "num_threads": 1, "use_gpu": False}
         accepted = inspect.signature(self._factory).parameters
@@ -34,7 +34,7 @@ class ImplicitModel:
             return self._factory(**(defaults | self._options))
 
     def fit(self, training: Training) -> None:
-        model = self._made(seed=int(training.rng.integers(2**31)))
+        model = self._new_model(seed=int(training.rng.integers(2**31)))
         counts = sparse.csr_matrix(training.matrix)
         has_factors = hasattr(model, "user_factors")
         with warnings.catch_warnings():

@@ -95,7 +95,7 @@ class FM(FactorModel[FMSettings]):
 
     def event_weights(self, events: Events) -> Floats | None:
         """Return 1 / propensity, scaled to a mean of 1, for events from a list, and 1 for other events."""
-        propensities = events.chances
+        propensities = events.propensities
         if not self.settings.inverse_propensity or propensities is None or not (propensities < 1).any():
             return None
         inverses = 1 / np.maximum(propensities, self.settings.least_propensity, dtype=np.float64)

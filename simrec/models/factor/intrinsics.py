@@ -3,8 +3,9 @@
 A row has only a few vectors' worth of numbers, and numba's own loops spend much of their time on overlap checks and
 remainders. Here the loops over a row are written out as vector instructions, in a form that any processor can take.
 
-A kernel may stay here only if it makes an epoch at least 15% faster than plain numba does. To measure that, run
+A kernel belongs here only if it makes an epoch at least 15% faster than plain numba does. To measure that, run
 analysis/kernel_intrinsics.py. It also holds a plain version of each kernel, which is the easier one to read.
+`pair_scores` gains less. It stays because a plain one adds up in another order, which changes every trained model.
 
 The kernels come first. Below them are the intrinsics that they call: functions that run at compile time, get the types
 of their arguments, and return a signature and a function that emits the instructions. All tables are float32 or int32,
@@ -60,13 +61,6 @@ def add_pair_gradients(
         _prefetch(user_rows, ahead)
         _prefetch(user_gradient, ahead)
         _pass_event_back(user_rows, user_gradient, item_rows, item_gradient, user, items, gradients, event)
-
-
-@kernel
-def add_rows(table: Floats, rows: Ints, values: Floats, weight: float) -> None:
-    """Add weight x values[n] to table[rows[n]] for each n. Rows may repeat."""
-    for index in range(len(rows)):
-        _add_scaled(table, rows[index], values, index, weight)
 
 
 @kernel
@@ -306,24 +300,6 @@ def _pass_event_back(
 
     signature = types.void(user_rows, user_gradient, item_rows, item_gradient, types.intp, items, gradients, types.intp)
     return signature, emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_scaled(_: Any, target: Any, target_index: Any, source: Any, source_index: Any, scale: Any) -> Any:
-    """Add scale x source[source_index] to target[target_index]."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        target, target_index, source, source_index, scale = _arguments(context, builder, signature, values)
-        target_row = target.row(target_index)
-        source_row = source.row(source_index)
-
-        def add(vector: _Vector) -> None:
-            sums = vector.multiply_add(vector.broadcast(scale), vector.load(source_row), vector.load(target_row))
-            vector.store(target_row, sums)
-
-        _for_each_vector(builder, target.width, add)
-
-    return types.void(target, types.intp, source, types.intp, types.float32), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -6,9 +6,19 @@ The loops over a row's columns come from intrinsics.py, where they are written a
 import numpy as np
 
 from simrec.core.arrays import Floats, Ints, kernel
-from simrec.models.factor.intrinsics import adam, add_pair_gradients, add_rows, pair_scores
+from simrec.models.factor.intrinsics import adam, add_pair_gradients, pair_scores
 
 __all__ = ["adam", "add_pair_gradients", "add_rows", "pair_scores", "shuffle_into_batches"]
+
+
+@kernel
+def add_rows(table: Floats, rows: Ints, values: Floats, weight: float) -> None:
+    """Add weight x values[n] to table[rows[n]] for each n. Rows may repeat."""
+    scale = np.float32(weight)
+    for index in range(len(rows)):
+        row = np.uint64(rows[index])  # unsigned, so that numba does not check for a negative index
+        for column in range(table.shape[1]):
+            table[row, column] += scale * values[index, column]
 
 
 @kernel
