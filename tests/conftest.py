@@ -107,8 +107,19 @@ def remembered_fit_tastes():
 
 
 @pytest.fixture
-def quick_runs(monkeypatch, remembered_fit_tastes):
-    """Make runs in this process cheaper. Their results are as usual, except for the metric `data_quality`."""
+def shared_taste_fits(monkeypatch, remembered_fit_tastes):
+    """Let runs in this process share their fits of the tastes, which changes no result."""
     patch_everywhere(monkeypatch, fit_tastes, remembered_fit_tastes)
+
+
+@pytest.fixture
+def brief_taste_fits(monkeypatch):
+    """Stop each fit of the tastes early, for tests that look at no simulated figure."""
+    monkeypatch.setattr("simrec.audience.fitted.low_rank._MOST_EPOCHS", 4)
+
+
+@pytest.fixture
+def quick_runs(monkeypatch, shared_taste_fits):
+    """Make runs in this process cheaper. Their results are as usual, except for the metric `data_quality`."""
     reference = PolicySettings(model=FMSettings(dim=16, epochs=1))
     monkeypatch.setattr("simrec.simulation.final_metrics._REFERENCE", reference)

@@ -9,13 +9,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
 import loky
 import psutil
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from simrec.core.digests import own_code, versions
 from simrec.core.errors import InputError, StoppedError
@@ -166,10 +167,16 @@ def on_one_thread(task: Task) -> Any:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1):
+        with _thread_pools(n_modules=len(sys.modules)).limit(limits=1):
             return task()
     finally:
         torch.set_num_threads(threads)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Return the thread pools of the loaded libraries. The search is slow, so it is repeated only after an import."""
+    return ThreadpoolController()
 
 
 def _prepare_worker(caller_pid: int, _plugin_digest: str) -> None:

@@ -26,7 +26,9 @@ class Training:
     rng: np.random.Generator
     """The source of all of the model's random numbers. With any other, runs cannot be repeated."""
     validation: Holdout | None = None
-    """Held-out events, which are not among `events`. Without them there is no early stopping."""
+    """Held-out events, which are not among `events`. Without them there is no early stopping.
+
+    A plug-in model always gets None here."""
     features: Features = field(default_factory=Features)
     """`users[name]` and `items[name]` are a sparse matrix for each feature column. By default there are none."""
     impressions: Impressions | None = None

@@ -14,7 +14,7 @@ from simrec.cli import app
 from simrec.core.shipped import shipped
 from simrec.execution import memory
 
-pytestmark = pytest.mark.usefixtures("few_figures")
+pytestmark = pytest.mark.usefixtures("few_figures", "brief_taste_fits")
 
 QUICK = [
     "simulation.rounds=3",

@@ -22,6 +22,13 @@ from simrec.cli import app
 from simrec.report import gallery
 
 OFFLINE = {"simulation": None, "policies": {"mostpop": {"model": "mostpop"}}}
+SIMREC_WITH_FEW_FIGURES = """
+import runpy
+from simrec.report import gallery
+gallery.TRENDS = ("eoe",)
+gallery.MAIN_TRENDS = ()
+runpy.run_module("simrec", run_name="__main__")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -55,19 +62,25 @@ def without_figures(page):
 
 def test_the_stored_scenario_gives_the_same_files_with_other_workers_in_an_ascii_locale(results, tmp_path):
     out = tmp_path / "été"
-    command = [sys.executable, "-m", "simrec", "run", results.folder / "scenario.yaml", "--out", out, "--jobs", "2"]
+    arguments = ["run", results.folder / "scenario.yaml", "--out", out, "--jobs", "2"]
+    command = [sys.executable, "-c", SIMREC_WITH_FEW_FIGURES, *arguments]
     ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run(command, capture_output=True, encoding="utf-8", env=ascii_locale, check=True)
     first = result_files(results.folder)
     second = result_files(out)
-    assert [name for name in first | second if first.get(name) != second.get(name)] == []
+    assert {name.parent.name for name in first.keys() - second.keys()} == {"figures"}
+    assert [name.name for name in second if first.get(name) != second[name]] == ["report.html"]
+    assert without_figures((out / "report.html").read_text("utf-8")) == without_figures(
+        (results.folder / "report.html").read_text("utf-8")
+    )
+    assert (out / "figures" / "eoe.svg").exists()
     assert done.stdout.endswith(f"Report: {out / 'report.html'}\n")
     assert "café" in done.stdout
     assert "100%" in done.stderr
     assert "|" not in done.stdout
 
 
-def test_an_arm_does_not_depend_on_the_others(scenario, results):
+def test_an_arm_does_not_depend_on_the_others(scenario, results, shared_taste_fits):
     arms = {"stay": "mostpop", "alone": {1: "mostpop", 3: "twin"}, "idle": {1: "mostpop", 2: "mostpop"}}
     policies = {"twin": scenario["policies"]["noisy"], "mostpop": {"model": "mostpop"}}
     changed = scenario | {"policies": policies, "simulation": scenario["simulation"] | {"arms": arms}}

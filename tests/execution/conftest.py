@@ -25,7 +25,7 @@ MENDED = False
 
 
 @pytest.fixture(autouse=True)
-def every_round_is_saved_and_no_report_drawn(monkeypatch, no_report):
+def every_round_is_saved_and_no_report_drawn(monkeypatch, no_report, shared_taste_fits):
     monkeypatch.setattr(arms, "SEGMENT_SECONDS", 0)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import events_of, run
 
 import simrec
@@ -25,7 +26,9 @@ def test_a_user_without_events_is_only_among_all_users():
 
 def test_evaluate_leaves_a_new_users_miss_out_of_the_medium_tail():
     lists = pd.DataFrame({"user": ["half", "new"], "item": ["c", "e"]})
-    hit_rates = simrec.evaluate(lists, SPLIT, k=1).query("metric == 'hr'").set_index("users")["value"]
+    with pytest.warns(UserWarning, match="too few to judge by"):
+        measured = simrec.evaluate(lists, SPLIT, k=1)
+    hit_rates = measured.query("metric == 'hr'").set_index("users")["value"]
     assert hit_rates["all"] == 0.5
     assert hit_rates["medium_tail"] == 1
 

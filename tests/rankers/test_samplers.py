@@ -37,7 +37,7 @@ SCORES = [1.5, 0.2, 0.9, 0.4]
 
 def fit(outcomes, probabilities):
     """The chi-square test's p-value, with rare outcomes pooled. An impossible outcome gives 0."""
-    counts = Counter(map(tuple, np.asarray(outcomes).reshape(len(outcomes), -1).tolist()))
+    counts = Counter(zip(*np.asarray(outcomes).reshape(len(outcomes), -1).T.tolist(), strict=True))
     if any(not probabilities.get(outcome) for outcome in counts):
         return 0.0
     cells = [[0, 0.0]]
