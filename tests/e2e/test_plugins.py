@@ -1,17 +1,14 @@
 """Users' own models, rankers and metrics, and the models of `implicit`."""
 
 import pkgutil
-import sys
-import textwrap
 import threading
 import warnings
 
-import loky
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import events_of, groups_of, run, scores_of, small_scenario, two_camps
-from ruamel.yaml import YAML
+from plugin_twins import TWINS, twins_scenario
 from scipy import sparse
 
 import simrec
@@ -19,85 +16,6 @@ from simrec.models import MODELS, Model, PluginModelSettings, Training
 from simrec.testing import check_metric, check_model, check_ranker
 
 pytestmark = pytest.mark.usefixtures("few_figures")
-
-TWINS = """
-    import numpy as np
-
-    class Popular:
-        personal = False
-
-        def __init__(self, signs):
-            self.sign = np.prod(signs)
-
-        def fit(self, training):
-            self.counts = self.sign * np.log1p(training.matrix.sum(axis=0))
-            training.events.items[:] = 0
-
-        def score(self, users):
-            return np.broadcast_to(self.counts, (len(users), len(self.counts)))
-
-    class Best:
-        def rank(self, scores, users, k, rng):
-            return np.argsort(-scores, kind="stable")[:, :k]
-
-    def covered(lists, scale):
-        return scale * len(set(lists.items.ravel()) - {-1}) / len(lists.item_ids)
-"""
-
-
-def twins_scenario(folder, log, code=TWINS):
-    folder.mkdir(exist_ok=True)
-    (folder / "twins.py").write_text(textwrap.dedent(code), encoding="utf-8")
-    twin = {"model": {"name": "twins.Popular", "signs": [[-1, -1]]}, "ranker": "twins.Best"}
-    scenario = small_scenario(
-        log,
-        policies={"twin": twin, "mostpop": {"model": "mostpop"}},
-        metrics={"covered": {"name": "twins.covered", "scale": -1, "better": "lower"}},
-        simulation={
-            "rounds": 3,
-            "replicates": 2,
-            "arms": {"stay": "mostpop", "own": {1: "mostpop", 2: "twin"}},
-            "sensitivity": {},
-        },
-    )
-    YAML().dump(scenario, folder / "s.yaml")
-    return folder / "s.yaml"
-
-
-def test_plug_ins_that_copy_built_in_ones_give_their_results_in_workers(tmp_path, small_log, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    # One worker process shows as much as two, and each takes seconds to start.
-    pool_of = loky.get_reusable_executor
-    monkeypatch.setattr(loky, "get_reusable_executor", lambda _, **options: pool_of(1, **options))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("simrec.api.running.write_report", lambda *_: None)  # it is drawn below
-        results = simrec.run(twins_scenario(tmp_path / "a", small_log), jobs=2, progress=False)
-    assert (results.effects["difference"].dropna() == 0).all()
-    assert "covered" in set(results.effects["metric"])
-    offline = results.offline.pivot(index=["users", "metric"], columns="policy", values="value").dropna()
-    assert offline.iloc[:, 0].equals(offline.iloc[:, 1])
-    for table in (results.offline, results.offline_valid, results.rounds):
-        own, built_in = (table.loc[table["metric"] == name, "value"].to_numpy() for name in ("covered", "agg_div"))
-        np.testing.assert_allclose(own, -built_in)
-
-    # Another file of the same name, which neither this process nor its workers may confuse with the first.
-    reversed_twins = twins_scenario(tmp_path / "b", small_log, TWINS.replace("np.prod", "-np.prod"))
-
-    class FromANotebook(Counting):
-        pass
-
-    second = YAML().load(reversed_twins) | {"simulation": None, "plugin_folder": str(reversed_twins.parent)}
-    second["policies"]["local"] = {"model": FromANotebook}
-    here, other = (run(second, jobs=jobs) for jobs in (1, 2))
-    pd.testing.assert_frame_equal(here.offline, other.offline)
-    assert other.offline.query("users == 'all' and metric == 'hr'")["value"].diff().iloc[1] > 0.2
-
-    stored = run(results.folder / "scenario.yaml")
-    assert stored.manifest["contents"] == results.manifest["contents"]
-    (tmp_path / "a" / "twins.py").write_text("raise SystemExit('imported')", encoding="utf-8")
-    assert simrec.redraw(results.folder).exists()
-    assert "covered, lower is better" in (results.folder / "figures" / "own_metric_covered.svg").read_text("utf-8")
-    assert "twins" not in sys.modules
 
 
 def test_an_edited_plug_in_does_not_replace_the_earlier_results(tmp_path, small_log, no_report):

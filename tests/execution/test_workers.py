@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import Future
@@ -9,11 +10,14 @@ from unittest.mock import Mock
 
 import dask.config
 import loky
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, KilledWorker, LocalCluster
 from helpers import result_files, run
 from killed_runs import kill_and_continue
+from plugin_twins import TWINS, twins_scenario
+from ruamel.yaml import YAML
 
 import simrec
 from simrec.core import digests
@@ -62,6 +66,42 @@ def test_an_arm_that_ends_its_process_fails_alone(fragile_scenario):
     with pytest.raises(simrec.ArmsFailedError, match="worker process died") as raised:
         run(fragile_scenario("crash", ["stay", "own"]), jobs=2)
     assert set(raised.value.results.rounds["arm"]) == {"stay"}
+
+
+@pytest.mark.usefixtures("forked_workers", "few_figures")
+def test_plug_ins_that_copy_built_in_ones_give_their_results_in_workers(tmp_path, small_log, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = simrec.run(twins_scenario(tmp_path / "a", small_log), jobs=2, progress=False)
+    assert (results.effects["difference"].dropna() == 0).all()
+    assert "covered" in set(results.effects["metric"])
+    offline = results.offline.pivot(index=["users", "metric"], columns="policy", values="value").dropna()
+    assert offline.iloc[:, 0].equals(offline.iloc[:, 1])
+    for table in (results.offline, results.offline_valid, results.rounds):
+        own, built_in = (table.loc[table["metric"] == name, "value"].to_numpy() for name in ("covered", "agg_div"))
+        np.testing.assert_allclose(own, -built_in)
+
+    # Another file of the same name, which neither this process nor its workers may confuse with the first.
+    reversed_twins = twins_scenario(tmp_path / "b", small_log, TWINS.replace("np.prod", "-np.prod"))
+
+    class FromANotebook:
+        def fit(self, training):
+            self.matrix = training.matrix
+
+        def score(self, users):
+            return (self.matrix[users] @ self.matrix.T @ self.matrix).toarray()
+
+    second = YAML().load(reversed_twins) | {"simulation": None, "plugin_folder": str(reversed_twins.parent)}
+    second["policies"]["local"] = {"model": FromANotebook}
+    here, other = (run(second, jobs=jobs) for jobs in (1, 2))
+    pd.testing.assert_frame_equal(here.offline, other.offline)
+    assert other.offline.query("users == 'all' and metric == 'hr'")["value"].diff().iloc[1] > 0.2
+
+    stored = run(results.folder / "scenario.yaml")
+    assert stored.manifest["contents"] == results.manifest["contents"]
+    (tmp_path / "a" / "twins.py").write_text("raise SystemExit('imported')", encoding="utf-8")
+    assert simrec.redraw(results.folder).exists()
+    assert "covered, lower is better" in (results.folder / "figures" / "own_metric_covered.svg").read_text("utf-8")
+    assert "twins" not in sys.modules
 
 
 def test_a_worker_with_other_versions_does_no_work():

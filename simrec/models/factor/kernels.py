@@ -1,6 +1,6 @@
 """The compiled steps of training that all factor models use.
 
-The loops over a row's columns come from intrinsics.py, where they are written as vector instructions.
+Those that take most of an epoch come from intrinsics.py, where they are written as vector instructions.
 """
 
 import numpy as np

@@ -36,7 +36,7 @@ class DebiasedSettings(BPRSettings):
     alpha: NonNegative
     """The weight of the measure of bias in the loss."""
     beta: NonNegative
-    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
+    """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
     debias_learning_rate: Positive = 0.005
     """The learning rate of the item vectors in the epochs after the BPR start."""
     debias_epochs: Count = 20

@@ -34,7 +34,7 @@ class DPRSettings(DebiasedSettings):
 
 
 class DPRRSPSettings(DPRSettings):
-    """DPR-RSP is BPR, trained on so that an adversary cannot tell an item's groups from any of its scores.
+    """DPR-RSP is BPR, trained further so that an adversary cannot tell an item's groups from any of its scores.
 
     DPR stands for debiased personalised ranking. RSP, ranking-based statistical parity, is its aim: the items of every
     group are equally likely to be recommended.
@@ -47,11 +47,11 @@ class DPRRSPSettings(DPRSettings):
     alpha: NonNegative = 1.3
     """The weight of the adversary in the loss. Higher values trade more accuracy for less bias."""
     beta: NonNegative = 1.6
-    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
+    """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
 
 
 class DPRREOSettings(DPRSettings):
-    """DPR-REO is BPR, trained on so that an adversary cannot tell a consumed item's groups from its score.
+    """DPR-REO is BPR, trained further so that an adversary cannot tell a consumed item's groups from its score.
 
     DPR stands for debiased personalised ranking. REO, ranking-based equal opportunity, is its aim: the items that a
     user likes are equally likely to be recommended, whatever their group.
@@ -64,7 +64,7 @@ class DPRREOSettings(DPRSettings):
     alpha: NonNegative = 4.0
     """The weight of the adversary in the loss. Higher values trade more accuracy for less bias."""
     beta: NonNegative = 2.0
-    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
+    """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
 
 
 class DPR(Debiased[DPRSettings]):

@@ -10,7 +10,7 @@ from simrec.models.interface import Training
 
 
 class RegRSPSettings(DebiasedSettings):
-    """Reg-RSP is BPR, trained on with a penalty on the gaps between the item groups' mean scores.
+    """Reg-RSP is BPR, trained further with a penalty on the gaps between the item groups' mean scores.
 
     It aims at ranking-based statistical parity (RSP): the items of every group are equally likely to be recommended.
     """
@@ -20,14 +20,14 @@ class RegRSPSettings(DebiasedSettings):
     alpha: NonNegative = 20.0
     """The weight of the penalty on the gaps between the groups' mean scores."""
     beta: NonNegative = 0.1
-    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
+    """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
 
     def build(self) -> "RegRSP":
         return RegRSP(self)
 
 
 class RegREOSettings(DebiasedSettings):
-    """Reg-REO is BPR, trained on with a penalty on the gaps between the item groups' mean scores of consumed items.
+    """Reg-REO is BPR, trained further with a penalty on the gaps between the item groups' mean scores of consumed items.
 
     It aims at ranking-based equal opportunity (REO): the items that a user likes are equally likely to be recommended,
     whatever their group.
@@ -38,7 +38,7 @@ class RegREOSettings(DebiasedSettings):
     alpha: NonNegative = 0.5
     """The weight of the penalty on the gaps between the groups' mean scores."""
     beta: NonNegative = 2.0
-    """The weight of the KL term, which keeps each user's scores near a standard normal distribution."""
+    """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
 
     def build(self) -> "RegREO":
         return RegREO(self)
