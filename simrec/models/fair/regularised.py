@@ -27,7 +27,7 @@ class RegRSPSettings(DebiasedSettings):
 
 
 class RegREOSettings(DebiasedSettings):
-    """Reg-REO is BPR, trained further with a penalty on the gaps between the item groups' mean scores of consumed items.
+    """Reg-REO is BPR, trained further with a penalty on gaps between the item groups' mean scores of consumed items.
 
     It aims at ranking-based equal opportunity (REO): the items that a user likes are equally likely to be recommended,
     whatever their group.
