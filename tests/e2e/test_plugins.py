@@ -110,7 +110,8 @@ class Updating(Counting):
 
 
 def test_only_a_model_with_its_own_update_continues():
-    assert {name for name, settings in MODELS.items() if not settings().build().continues} == {"random", "mostpop"}
+    for name, continues in (("random", False), ("mostpop", False), ("fm", True), ("bpr", True), ("ease", True)):
+        assert MODELS[name]().build().continues == continues
     assert not MODELS["mostpop"](window="7d").build().continues
     for plugin, continues in ((Counting, False), (Refitting, False), (IMPLICIT[0], False), (Updating, True)):
         assert PluginModelSettings(name=plugin).build().continues == continues
