@@ -75,7 +75,7 @@ class ChoiceRule:
 
     @property
     def appeal_biases(self) -> Floats:
-        """What each item's popularity adds to its log appeal, which is g b_i."""
+        """What each item's popularity adds to the logarithm of its appeal, which is g b_i."""
         return self.popularity_as_taste * self.liked_biases
 
     def log_appeal(self, tastes: Agents, lists: Ints) -> Floats:

@@ -40,11 +40,14 @@ class Dataset:
     user_clusters: Ints
     """Each user's cluster, as an index into USER_CLUSTERS, or NO_CLUSTER."""
     groups: clusters.Groups
+    """The item groups that the fairness metrics compare."""
     features: Features
     synthetic: bool
     """Whether simrec invented the log."""
     load_report: LoadReport
+    """What was dropped and noted while the log was read."""
     period: Period
+    """The span of time that the log covers."""
     timed: bool
     """Whether the log has times, and not just an order of rows."""
     list_share: float | None

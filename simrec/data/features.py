@@ -16,7 +16,8 @@ from simrec.data.io.tags import tags
 from simrec.data.io.values import as_numbers, maybe_thousands
 from simrec.data.load_report import LoadReport
 
-_WITH_SEPARATORS = "[0-9]{1,3}([.,' \xa0\u202f][0-9]{3})+([.,][0-9]+)?"  # refused, and not taken for categories
+# A number such as 1,200 counts as an amount, so that its column is refused and not silently read as categories.
+_WITH_SEPARATORS = "[0-9]{1,3}([.,' \xa0\u202f][0-9]{3})+([.,][0-9]+)?"
 
 Encoded = Mapping[str, sparse.csr_array]
 """A mapping from a column's name to a matrix with a row for each user or item."""

@@ -86,7 +86,7 @@ class Columns(Settings):
 
 
 class GroupSettings(Settings):
-    """The groups of items, such as genres, that the fairness metrics RSP, REO and DPR compare."""
+    """The groups of items, such as genres, that the metrics RSP and REO compare, and the fair models balance."""
 
     column: str
     """The column of the item table that names each item's groups."""
@@ -155,7 +155,8 @@ class DataSettings(Settings):
     given, cells such as `['Drama', 'News']` are not parsed as lists.
     """
     groups: GroupSettings | None = None
-    """The groups of items that the fairness metrics RSP, REO and DPR compare. By default, they are the item clusters.
+    """The groups of items that the metrics RSP and REO compare, and the fair models balance. By default, they are the
+    item clusters.
     """
     merge_items_by: str | None = None
     """A column of the log or of the item table that names each episode's programme. If it is given, the programmes

@@ -11,7 +11,7 @@ from simrec.data.events import Events
 
 MIN_EVENTS_TO_HOLD_OUT = 3
 _HELD_OUT_SHARE = 0.1
-# These follow the count from the end: a user's last event is for testing, and the one before it for validation.
+# These match the numbers of `_from_end`: a user's last event is for testing, and the one before it for validation.
 _TEST = 1
 _VALID = 2
 
@@ -24,7 +24,7 @@ class Split:
     valid: Events
     test: Events
     listed_users: Ints
-    """The users for whom the offline study makes lists."""
+    """The users for whom the offline evaluation makes lists."""
 
     @cached_property
     def has_repeats(self) -> bool:

@@ -15,7 +15,7 @@ _RECENT_ITEMS = 5
 
 class BoredomSettings(DynamicSettings):
     boredom: Strength = 0.0
-    """The log appeal that an item loses where an agent's last five items were all just like it."""
+    """How far the logarithm of an item's appeal falls if an agent's last five items were all just like it."""
 
 
 class Boredom(Dynamic):

@@ -11,11 +11,15 @@ from simrec.data import Impressions
 from simrec.metrics import ratio
 from simrec.scenario import LEAST_SUPPORT
 
-_LEAST_TAKES = 10  # that the effective sample of slots must be expected to yield, at the log's own rate
+# An estimate needs an effective sample of slots in which, at the log's own rate, this many items would be taken.
+_LEAST_TAKES = 10
 
 
 class Estimator:
-    """This sums over a round's visits. Each slot is weighed on its own, which is unbiased if clicks are independent."""
+    """An estimator sums over a round's visits, and gives the estimates for one other policy.
+
+    Each slot is weighed on its own, which is unbiased if clicks are independent.
+    """
 
     def __init__(self, n_visits: int, k: int) -> None:
         self._n_visits = n_visits

@@ -28,7 +28,7 @@ class _Effect(NamedTuple):
         return int(self.low > 0) - int(self.high < 0)
 
     def contradicts(self, other: "_Effect") -> bool:
-        """Return whether the other is a clear effect, and this is clearly not that one."""
+        """Return whether the other has a clear sign that this lacks, and a difference outside this one's interval."""
         return other.sign not in (0, self.sign) and (other.difference < self.low or other.difference > self.high)
 
 

@@ -16,7 +16,7 @@ class Roles:
     """The columns of one log that matter."""
 
     read: dict[str, list[str]]
-    """The column of each role that the log has and the run needs. A time may have two."""
+    """The column of each role, such as user or time, that the log has and the run needs. A time may have several."""
     where: dict[str, tuple[str | None, ...]]
     """The entries of `data.where`, under the header's own names."""
     event_kinds: list[str]
