@@ -75,8 +75,8 @@ class AudienceSettings(Settings):
     """The audience has this many agents, which are sampled from the log's users. By default, there is one for each
     user."""
     logged_under: str | None = None
-    """This policy chose people's lists while the log was collected, and its push is taken out of the items' appeal. It
-    is either `none`, for a log of browsing alone, or the first arm's policy in round 1."""
+    """This policy chose people's lists while the log was collected, and its effect is taken out of the items' appeal.
+    It is either `none`, for a log of browsing alone, or the first arm's policy in round 1."""
     list_share: OrAuto[OpenShare] = "auto"
     """This share of consumption comes from the recommendation list at the start. With `auto`, it is measured from the
     log's `from_list` column, or guessed if there is none."""

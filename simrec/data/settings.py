@@ -135,7 +135,8 @@ class DataSettings(Settings):
     sheet: str | None = None
     """The sheet to read from an Excel workbook. By default, it is the one sheet that holds a log."""
     list_values: Several[str] = ()
-    """The values of the `from_list` column that mean the recommendation list. By default, they are yes, true and 1."""
+    """The values of the `from_list` column that mean the recommendation list. If none are given, they are yes, true
+    and 1."""
     items: str | None = None
     """The item table, which is a file with a row for each item. By default, it is the one in the source's folder, if
     any.

@@ -19,7 +19,7 @@ class SatisfactionSettings(DynamicSettings):
     visit_response: Annotated[float, Field(ge=0, le=3, strict=True)] = 0.0
     """How strongly an agent's visits follow the recent match of its lists to its taste."""
     leaving_response: Strength = 0.0
-    """How strongly an agent's odds of leaving fall with the recent match of its lists to its taste."""
+    """How strongly an agent's odds of leaving the service fall with the recent match of its lists to its taste."""
 
 
 class Satisfaction(Dynamic):

@@ -18,7 +18,8 @@ class OfflineSettings(Settings):
     split: Literal["leave_one_out", "random", "time"] = "leave_one_out"
     """This says which events are held out. With `leave_one_out`, each user's last event is for the test and the one
     before it for validation. With `random`, a tenth of each user's events is held out for each. With `time`, the log's
-    last tenth is for the test and the tenth before it for validation. A given split is used as it is."""
+    last tenth is for the test and the tenth before it for validation. Data that is already split is used
+    as it is."""
     exclude: Several[Literal["train", "valid"]] = ("train", "valid")
     """A user's items in these sets of events are hidden from that user's list. None are hidden where the log's repeats
     count."""

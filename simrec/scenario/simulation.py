@@ -42,8 +42,8 @@ class TrainingSettings(Settings):
     """Models train on the events of this many rounds, and by default on the whole log. The starting log counts as
     1 / `world.volume` rounds."""
     validation_users: Count = 3000
-    """The last events of this many agents set `temperature: auto`, but of at most half of all agents. Fewer than 30
-    tune nothing."""
+    """The last events of this many agents are held out to choose `temperature: auto`. At most half of all agents are
+    used. With fewer than 30, the temperature is not tuned."""
 
     def window_start(self, round_number: int) -> float:
         """Return the earliest round whose events are trained on before this one."""

@@ -78,7 +78,8 @@ class Debiased(BPR, Generic[_Settings]):
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
         """Apply the gradients with learning rates that fall to 0 over each `update`.
 
-        At a steady rate, the model and its adversary would oscillate and never settle.
+        At a steady rate, DPR's model and the network that it trains against would oscillate and never settle.
+        `epoch_share` is this batch's share of an epoch's events.
         """
         settings = self.settings
         every_item = np.arange(len(self.items.weights), dtype=np.int32)  # the KL term has a gradient in all of them
