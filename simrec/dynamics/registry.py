@@ -1,11 +1,11 @@
 """The list of dynamics, and what follows from it: the keys of a scenario's `world`, and all metrics."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pydantic import create_model
 
 from simrec.audience import AudienceSettings
+from simrec.core.registry import import_classes
 from simrec.dynamics.interface import Dynamic, DynamicSettings
 from simrec.metrics import METRICS, Metric
 
@@ -21,12 +21,7 @@ _CLASSES = (
 """Each is a file of this package and the class in it. In a round they act in this order."""
 
 
-def _imported(path: str) -> type[Dynamic]:
-    module, name = path.split(".")
-    return getattr(import_module(f"simrec.dynamics.{module}"), name)
-
-
-DYNAMICS: dict[str, type[Dynamic]] = {dynamic.name: dynamic for dynamic in map(_imported, _CLASSES)}
+DYNAMICS: dict[str, type[Dynamic]] = {dynamic.name: dynamic for dynamic in import_classes("simrec.dynamics", _CLASSES)}
 
 ALL_METRICS: dict[str, Metric] = METRICS | {
     metric.name: metric for dynamic in DYNAMICS.values() for metric in dynamic.metrics

@@ -1,7 +1,6 @@
 """The list of built-in models."""
 
-from importlib import import_module
-
+from simrec.core.registry import import_classes
 from simrec.models.interface import ModelSettings
 
 _CLASSES = (
@@ -20,12 +19,7 @@ _CLASSES = (
 """Each is a file of this package and the settings class in it."""
 
 
-def _imported(path: str) -> type[ModelSettings]:
-    module, name = path.rsplit(".", maxsplit=1)
-    return getattr(import_module(f"simrec.models.{module}"), name)
-
-
 MODELS: dict[str, type[ModelSettings]] = {
-    settings.model_fields["name"].default: settings for settings in map(_imported, _CLASSES)
+    settings.model_fields["name"].default: settings for settings in import_classes("simrec.models", _CLASSES)
 }
 """The settings class of every built-in model, by the name that a scenario uses: the default of its `name` field."""

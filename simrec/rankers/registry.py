@@ -1,7 +1,6 @@
 """The list of built-in rankers."""
 
-from importlib import import_module
-
+from simrec.core.registry import import_classes
 from simrec.rankers.interface import RankerSettings
 
 _CLASSES = (
@@ -13,12 +12,7 @@ _CLASSES = (
 """Each is a file of this package and the settings class in it."""
 
 
-def _imported(path: str) -> type[RankerSettings]:
-    module, name = path.rsplit(".", maxsplit=1)
-    return getattr(import_module(f"simrec.rankers.{module}"), name)
-
-
 RANKERS: dict[str, type[RankerSettings]] = {
-    settings.model_fields["name"].default: settings for settings in map(_imported, _CLASSES)
+    settings.model_fields["name"].default: settings for settings in import_classes("simrec.rankers", _CLASSES)
 }
 """The settings class of every built-in ranker, by the name that a scenario uses: the default of its `name` field."""
