@@ -88,8 +88,8 @@ def populations(clusters: Ints) -> Iterator[tuple[str, Bools]]:
 
 
 def top10_share(counts: Ints) -> float:
-    """Return the share of all events that the ten most consumed items have."""
-    return float(np.sort(counts)[-10:].sum() / counts.sum())
+    """Return the share of all events that the ten most consumed items have, or NaN if there are no events."""
+    return float(np.sort(counts)[-10:].sum() / counts.sum()) if counts.any() else np.nan
 
 
 def groups_from_clusters(item_clusters: Ints) -> Groups:

@@ -11,7 +11,7 @@ from simrec.metrics.views import RoundLists
 
 
 def _top10_share(lists: RoundLists) -> float:
-    return top10_share(lists.consumed_counts) if len(lists.consumed) else np.nan
+    return top10_share(lists.consumed_counts)
 
 
 def _consumed_coverage(lists: RoundLists) -> float:

@@ -90,7 +90,7 @@ def _item_checks(simulated_counts: Ints, earlier: Events, later: Events, rng: np
     baseline_counts = rng.multinomial(len(later), earlier_rates / earlier_rates.sum())
 
     def top10_error(counts: Ints) -> float:
-        return abs(top10_share(counts) - top10_share(real_counts)) if counts.any() else np.nan
+        return abs(top10_share(counts) - top10_share(real_counts))
 
     return {
         "backtest_item_shares": Check(distance(simulated_counts, real_counts), distance(baseline_counts, real_counts)),
