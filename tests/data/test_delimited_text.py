@@ -103,3 +103,13 @@ def test_joined_files_may_each_have_a_byte_order_mark(read):
 def test_printed_tables_are_refused_for_the_right_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("title", ["Good, Bad; Ugly", "a|b", r"12\" mix, live"])
+def test_a_delimiter_within_quotes_does_not_hide_that_spaces_separate_the_fields(read, title):
+    """R's write.table quotes all text, and by default begins each row with its number."""
+    header = '"user" "item" "time" "title"\n'
+    rows = [f'"{user}" "{item}" {time} "{title}"\n' for user, item, time in EVENTS]
+    assert events(read(header + "".join(rows))) == EVENTS
+    with pytest.raises(InputError, match=r"row\.names = FALSE"):
+        read(header + "".join(f'"{number}" {row}' for number, row in enumerate(rows, 1)))

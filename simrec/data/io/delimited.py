@@ -26,6 +26,7 @@ from simrec.data.io.text_file import TextFile
 _MOST_COLUMNS = 10_000
 _DELIMITERS = ("\x01", "\t", "::", ";", ",", "|")  # the earlier ones are less often in a field; Hive uses \x01
 _SPACES = " "
+_QUOTED_BETWEEN_SPACES = re.compile(r'(?<![^ ])"(?:[^"\\]|\\.|"")*"(?![^ ])')  # a delimiter in there is mere text
 _FAULTS = {"TOO MANY COLUMNS": "more fields than the header", "LINE SIZE OVER MAXIMUM": "over 2 MB, or an open quote"}
 _UNMATCHED = "an unmatched quote"
 
@@ -56,7 +57,9 @@ def find_layout(file: TextFile, find_header: HeaderFinder, quotes: Quotes | Lite
     splits = {delimiter: [_fields(line, delimiter) for line in file.head] for delimiter in (*_DELIMITERS, _SPACES)}
     by_evenness = sorted(_DELIMITERS, key=lambda delimiter: -_n_even_rows(splits[delimiter]))
     # Spaces also separate the words of a title, so they count only where nothing else separates the rows.
-    is_spaced = _n_even_rows(splits[_SPACES]) > 2 * _n_even_rows(splits[by_evenness[0]])
+    unquoted = [_QUOTED_BETWEEN_SPACES.sub("", line) for line in file.head]
+    n_even_otherwise = max(_n_even_rows([_fields(line, each) for line in unquoted]) for each in _DELIMITERS)
+    is_spaced = _n_even_rows(splits[_SPACES]) > 2 * n_even_otherwise
     delimiters = [_SPACES, *by_evenness] if is_spaced else by_evenness
     layouts = []
     for delimiter in delimiters:
@@ -80,6 +83,7 @@ def _fields(line: str, delimiter: str) -> list[str]:
         return [field.strip(' "') for field in line.split(delimiter)]
     if delimiter == _SPACES:
         line = _single_spaced(line).removeprefix("# ")  # NumPy writes its header as a comment
+        line = re.sub(r'\\"(?!$)', '""', line)  # R puts a backslash before a quote within a text
     return [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
 
 
