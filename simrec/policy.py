@@ -53,10 +53,16 @@ class PolicySettings(Settings):
     @property
     def window(self) -> str | None:
         """The window of recent time that the policy's MostPop counts, as its model or else as its fallback."""
-        for settings in (self.model, self.fallback):
-            if isinstance(settings, MostPopSettings) and settings.window:
-                return settings.window
-        return None
+        return next((each.window for each in self._mostpops if each.window), None)
+
+    @property
+    def recency(self) -> str | None:
+        """That window, or else the half-life of the policy's MostPop. None means that it ignores the events' ages."""
+        return self.window or next((each.half_life for each in self._mostpops if each.half_life), None)
+
+    @property
+    def _mostpops(self) -> list[MostPopSettings]:
+        return [each for each in (self.model, self.fallback) if isinstance(each, MostPopSettings)]
 
     @property
     def knows_propensities(self) -> bool:
@@ -156,7 +162,7 @@ class Policy:
             A rows x k array of items, with NO_ITEM in the slots that no candidate can fill.
         """
         lists = np.empty((len(query), k), np.int32)
-        unseen = self.falls_back(query.users)
+        unseen = self._rows_that_fall_back(query)
         lists[~unseen] = self._rank(self._ranker, self._scorer, query[~unseen], k, rng)
         if unseen.any():
             lists[unseen] = self._rank(self._fallback.ranker, self._fallback.scorer, query[unseen], k, rng)
@@ -178,7 +184,7 @@ class Policy:
         if self.settings.model.is_random:
             return is_filled / np.maximum(query.candidates.sizes(), 1)[:, None]
         propensities = np.zeros(lists.shape)
-        unseen = self.falls_back(query.users)
+        unseen = self._rows_that_fall_back(query)
         routes = ((~unseen, self._ranker, self._scorer), (unseen, self._fallback.ranker, self._fallback.scorer))
         for rows, ranker, scorer in routes:
             if ranker is self._ranker and self.settings.ranker.lists == "drawn":
@@ -187,6 +193,12 @@ class Policy:
                 own_lists = self._rank(ranker, scorer, query[rows], lists.shape[1], np.random.default_rng(0))
                 propensities[rows] = own_lists == lists[rows]
         return propensities * is_filled
+
+    def _rows_that_fall_back(self, query: Query) -> Bools:
+        """Return which rows get the fallback. A model that serves newcomers needs only one event of the row's user."""
+        if self.model.serves_newcomers:
+            return query.recent_events(1).items[:, 0] == NO_ITEM
+        return self.falls_back(query.users)
 
     def _rank(self, ranker: Ranker, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
         """Return the lists of the policy's own ranker or of its fallback's, after the editorial rules."""

@@ -139,6 +139,13 @@ class Events:
         """Return the indices that sort the events by user, and keep each user's events in order."""
         return _stable_order(self.users, self.n_users)
 
+    def in_sequences(self) -> Events:
+        """Return the signed-in events user by user, each user's in order of time. Tied events keep their order."""
+        known = self.signed_in()
+        if known.times is not None:
+            known = known[np.argsort(known.times, kind="stable")]
+        return known[known.order_by_user()]
+
     def positions(self) -> Ints:
         """Return, for each event, how many of its user's events came before it."""
         counts = self.user_counts()

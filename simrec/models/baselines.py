@@ -10,6 +10,7 @@ from simrec.ranking import Query
 
 _REFRESHES_IN_A_WINDOW = 7
 _MOST_CACHED_SCORES = 20_000_000
+_HALF_LIVES_KEPT = 100  # an older event would count for less than float32 can hold
 
 
 class Random(Model):
@@ -44,15 +45,16 @@ class MostPop(Model):
 
 
 class RecentMostPop(Model):
-    """A model that scores an item by its popularity in a window of time before each list.
+    """A model that scores an item by its popularity in the time before each list.
 
-    For lists in the past, as in the offline study, the window moves in steps of a seventh of its length.
+    For lists in the past, as in the offline study, that time moves in steps of a seventh of the window or half-life.
     """
 
     personal = False
 
-    def __init__(self, window_seconds: float) -> None:
-        self._window_seconds = window_seconds
+    def __init__(self, window_seconds: float = np.inf, half_life_seconds: float = np.inf) -> None:
+        self._window_seconds = min(window_seconds, _HALF_LIVES_KEPT * half_life_seconds)
+        self._half_life_seconds = half_life_seconds
 
     def fit(self, training: Training) -> None:
         events = training.events
@@ -63,11 +65,13 @@ class RecentMostPop(Model):
         self._now = np.nextafter(Period.of(self._times, dated=True).end, np.inf) if len(events) else 0.0
         counts = events.item_counts()
         self._tie_breaks = counts / (2 * counts.max() + 1)  # below 1, so that they never outweigh a recent event
+        if np.isfinite(self._half_life_seconds):
+            self._tie_breaks *= 2.0**-_HALF_LIVES_KEPT
         self._scores_by_end: dict[float, Floats] = {}
 
     def score(self, query: Query) -> Floats:
         times = np.full(len(query), np.inf) if query.times is None else query.times
-        step = self._window_seconds / _REFRESHES_IN_A_WINDOW
+        step = min(self._window_seconds, self._half_life_seconds) / _REFRESHES_IN_A_WINDOW
         steps_back = np.ceil(np.maximum(self._now - times, 0) / step)
         ends, end_of_row = np.unique(self._now - step * steps_back, return_inverse=True)
         scores = np.array([self._scores_before(end) for end in ends], np.float32)
@@ -80,7 +84,8 @@ class RecentMostPop(Model):
             if len(self._scores_by_end) * n_items > _MOST_CACHED_SCORES:
                 self._scores_by_end.clear()
             start, stop = np.searchsorted(self._times, [end - self._window_seconds, end])
-            counts = np.bincount(self._items[start:stop], minlength=n_items)
+            weights = np.exp2((self._times[start:stop] - end) / self._half_life_seconds)
+            counts = np.bincount(self._items[start:stop], weights, n_items)
             self._scores_by_end[end] = np.log1p(counts + self._tie_breaks).astype(np.float32)
         return self._scores_by_end[end]
 
@@ -105,6 +110,11 @@ class MostPopSettings(ModelSettings):
     window: Duration | None = None
     """Only events in this much time before each list are counted, such as `12h`, `7d` or `2w`. Ties go by the count of
     all time. The log must have dates. Without a window, all events are counted."""
+    half_life: Duration | None = None
+    """An event of this age, such as `4d`, counts half as much as one of the present moment. The log must have dates.
+    Without a half-life, age makes no difference."""
 
     def build(self) -> Model:
-        return RecentMostPop(seconds_in(self.window)) if self.window else MostPop()
+        if not self.window and not self.half_life:
+            return MostPop()
+        return RecentMostPop(*(seconds_in(each) if each else np.inf for each in (self.window, self.half_life)))

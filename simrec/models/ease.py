@@ -4,18 +4,16 @@ import numpy as np
 from scipy import linalg, sparse
 
 from simrec.core.arrays import Floats, blocks
-from simrec.core.errors import InputError
 from simrec.core.settings import Positive
-from simrec.models.interface import Model, ModelSettings, Training
+from simrec.models.interface import Model, Training
+from simrec.models.item_weights import ItemWeights, ItemWeightSettings
 from simrec.ranking import Query
 
-_MOST_ITEMS = 20_000
 
-
-class EASESettings(ModelSettings):
+class EASESettings(ItemWeightSettings):
     """EASE predicts each item from all of the others by a ridge regression, which it solves in closed form.
 
-    An item's score is the sum of its item-to-item weights over the user's items. The log may have at most 20,000 items.
+    An item's score is the sum of its item-to-item weights over the user's items.
     """
 
     name: str = "ease"
@@ -25,7 +23,7 @@ class EASESettings(ModelSettings):
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
         # The items x items matrix is held as float64 and as float32.
-        return 12 * min(n_items, _MOST_ITEMS) ** 2
+        return 12 * self.n_weighted(n_items) ** 2
 
     def build(self) -> "EASE":
         return EASE(self)
@@ -40,14 +38,9 @@ class EASE(Model):
         self.settings = settings
 
     def fit(self, training: Training) -> None:
-        n_items = training.events.n_items
-        if n_items > _MOST_ITEMS:
-            raise InputError(
-                f"ease inverts an items x items matrix, and takes at most {_MOST_ITEMS:,} items; the log has "
-                f"{n_items:,}. Set data.top_items, or choose another model."
-            )
+        weighted = self.settings.weighted_items(training.events)
         self._histories = training.events.pairs()
-        self._weights = _item_weights(self._histories, self.settings.l2)
+        self._weights = ItemWeights(weighted, _item_weights(self._histories[:, weighted], self.settings.l2))
 
     def update(self, training: Training, epochs: int) -> None:
         """Fit again, but keep scoring users from their events that have left the training window."""
@@ -57,7 +50,7 @@ class EASE(Model):
         self._histories += earlier
 
     def score(self, query: Query) -> Floats:
-        return self._histories[query.users].astype(np.float32) @ self._weights
+        return self._weights.scores(self._histories[query.users].astype(np.float32))
 
 
 def _item_weights(pairs: sparse.csr_array, l2: float) -> Floats:

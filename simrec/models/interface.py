@@ -78,6 +78,8 @@ class Model(ABC):
     """The epoch that early stopping chose, if it did."""
     scores_depend_on_user_alone: ClassVar[bool] = False
     """Whether `score` ignores time and history, and draws no random numbers. Rankings are then reused in a round."""
+    serves_newcomers: ClassVar[bool] = False
+    """Whether `score` needs only a user's recent events, and so can serve a user who was not there at the training."""
 
     @property
     def personal(self) -> bool:

@@ -9,6 +9,7 @@ _CLASSES = (
     "factor.fm.FMSettings",
     "factor.fm.FMPRSettings",
     "ease.EASESettings",
+    "next_item.NextItemSettings",
     "factor.bpr.BPRSettings",
     "fair.dpr.DPRRSPSettings",
     "fair.dpr.DPRREOSettings",

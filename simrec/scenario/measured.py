@@ -49,8 +49,9 @@ def _spans_dates(dataset: Dataset) -> bool:
 def _check_times(scenario: Scenario, dataset: Dataset) -> None:
     """Check that the log has dates, or an order, where a setting needs them."""
     for name, policy in scenario.policies.items():
-        if policy.window and not dataset.period.dated:
-            raise InputError(f"policies.{name}: a window of {policy.window} needs {_DATED_LOG}.")
+        if policy.recency and not dataset.period.dated:
+            kind = "window" if policy.window else "half-life"
+            raise InputError(f"policies.{name}: a {kind} of {policy.recency} needs {_DATED_LOG}.")
     is_ordered = dataset.timed or dataset.load_report.is_split or scenario.data.order == "rows"
     if scenario.offline.split == "time" and not is_ordered and len(dataset.events):
         raise InputError("offline.split: time needs a time column. If the rows are oldest first, set data.order: rows.")

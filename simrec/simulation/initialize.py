@@ -80,7 +80,7 @@ def initialize_fitted(
     policy = retrain(RecommenderState.starting_from(continued, world.volume), starting, context, 1)
 
     # Where availability or the list changed during the log, today's need not reproduce the whole log's shares.
-    biases_are_settled = bool(continued.availability or starting.window)
+    biases_are_settled = bool(continued.availability or starting.recency)
     choice = ChoiceRule.of(tastes, world)
     distance_in_replay = np.nan
     if biases_are_settled or not world.allows_repeats:
@@ -200,7 +200,7 @@ def _matched_to_log(
 ) -> tuple[ChoiceRule, float]:
     """Return the choice rule whose item biases reproduce the log when it is replayed, and the distance that remains.
 
-    Under a windowed MostPop, the biases are then matched to the log's last window, as that policy's list is.
+    Under a MostPop of recent events, the biases are then matched to the log's last days, as that policy's list is.
     """
     assert log.times is not None and whole_log.times is not None
     world = context.world
@@ -215,9 +215,9 @@ def _matched_to_log(
         return Visits(agent_tastes[query.users], lists[None], query.candidates, np.full(len(sample), 1 / len(sample)))
 
     choice, distance = match_history(choice, replayed(np.arange(len(log))), whole_log.item_counts(), world, list_share)
-    if not policy.settings.window:
+    if not policy.settings.recency:
         return choice, distance
-    since = context.clock.period.end - seconds_in(policy.settings.window)
+    since = context.clock.period.end - seconds_in(policy.settings.recency)
     recent_events = np.flatnonzero(log.times >= since)
     if len(recent_events):
         visits = replayed(recent_events)

@@ -1,0 +1,81 @@
+"""The models that look at the order or the age of events, against answers that are worked out another way."""
+
+import numpy as np
+import pytest
+from helpers import events_of, groups_of, scores_of, two_camps
+
+from simrec.data import Events
+from simrec.models import MODELS, MostPopSettings, Training
+from simrec.policy import Policy, PolicySettings
+from simrec.ranking import Candidates, History, Query
+
+DAY = 86_400
+
+
+def training_on(events):
+    return Training(events, groups_of([0], [1], n_items=events.n_items), np.random.default_rng(0))
+
+
+def fitted(settings, events):
+    model = settings.build()
+    model.fit(training_on(events))
+    return model
+
+
+def decayed(items, n_items):
+    row = np.zeros(n_items)
+    for age, item in enumerate(items[::-1][:3]):
+        row[item] += 0.5**age
+    return row
+
+
+@pytest.mark.parametrize("top_items", [None, 5])
+def test_next_item_is_the_ridge_regression_on_a_row_for_each_event(top_items):
+    rng = np.random.default_rng(1)
+    histories = [rng.choice(8, rng.integers(1, 9), p=np.arange(1, 9) / 36).tolist() for _ in range(60)]
+    events = events_of(histories, 8)
+    is_kept = np.isin(np.arange(8), np.argsort(-events.item_counts(), kind="stable")[:top_items])
+    inputs = np.array([decayed(each[:place], 8) for each in histories for place in range(len(each))]) * is_kept
+    outputs = np.eye(8)[np.concatenate(histories)] * is_kept
+    weights = np.linalg.lstsq(np.vstack([inputs, 2 * np.eye(8)]), np.vstack([outputs, np.zeros((8, 8))]))[0]
+
+    model = fitted(MODELS["next-item"](history=3, decay=0.5, l2=4.0, top_items=top_items), events)
+    scores = model.score(Query.for_users(np.arange(60), 8, History.of(events)))
+    np.testing.assert_allclose(scores, np.array([decayed(each, 8) for each in histories]) @ weights, atol=1e-6)
+
+
+def test_next_item_serves_a_newcomer_from_their_first_event_on():
+    events = events_of([[0, 1]] * 9 + [[2, 3]] * 5 + [[0]] * 3 + [[]], 4)
+    settings = PolicySettings.model_validate({"model": "next-item"})
+    policy = Policy(settings, fitted(settings.model, events), training_on(events))
+    newcomer = np.array([17])
+    before = History.of(events)
+    after = before.followed_by(newcomer, np.array([2]), 0.0)
+    lists = [policy.lists(Query.for_users(newcomer, 4, each), 1, np.random.default_rng(0)) for each in (before, after)]
+    assert np.concatenate(lists).tolist() == [[0], [3]]
+
+
+def test_ease_on_its_top_items_is_ease_on_a_log_of_only_those():
+    events = events_of(two_camps(), 60)
+    top = np.sort(np.argsort(-events.item_counts(), kind="stable")[:20])
+    of_top = events[np.isin(events.items, top)]
+    renumbered = Events(of_top.users, np.searchsorted(top, of_top.items), events.n_users, 20)
+    scores = scores_of(fitted(MODELS["ease"](top_items=20), events), range(30), 60)
+    np.testing.assert_allclose(scores[:, top], scores_of(fitted(MODELS["ease"](), renumbered), range(30), 20))
+    assert not np.delete(scores, top, axis=1).any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "day", "counts"),
+    [
+        ({}, 14, [3 / 4, 1 / 2, 1]),
+        ({}, 7.5, [3 / 2, 1, 0]),  # the last event has not happened yet
+        ({"window": "8d"}, 14, [0, 1 / 2, 1]),
+    ],
+)
+def test_an_event_counts_half_as_much_after_each_half_life(settings, day, counts):
+    times = np.array([0, 0, 0, 7, 14.0]) * DAY
+    events = Events(np.arange(5), np.array([0, 0, 0, 1, 2]), 5, 3, times)
+    model = fitted(MostPopSettings(half_life="7d", **settings), events)
+    query = Query(np.array([0]), Candidates.unconsumed(events[:0])[:1].at(day * DAY + 1))
+    np.testing.assert_allclose(np.expm1(model.score(query)[0]), counts, atol=1e-6)
