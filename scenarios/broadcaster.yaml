@@ -1,6 +1,6 @@
 # A broadcaster's real service: an edited weekly MostPop against personal lists.
 #
-# The log is SYNTHETIC. It has rewatching, availability windows, brief plays and signed-out viewers.
+# The log is SYNTHETIC. It has premieres that fade, availability windows, rewatching, brief plays and signed-out viewers.
 # docs/guides/broadcasters.md shows how to ask the same question of your own log.
 seed: 1
 

@@ -1,7 +1,6 @@
 """Writing a first scenario for a log, with settings that suit what the log shows."""
 
 import json
-import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,11 +13,11 @@ from simrec.api.writing import write_unless_different
 from simrec.audience import TimedTurnover
 from simrec.core.errors import InputError
 from simrec.data import BUILT_IN, FILE_KEYS, Dataset, DataSettings, diagnose, load_dataset
+from simrec.data.life_cycles import Periods
 from simrec.dynamics import WorldSettings
 from simrec.experiment import availability_by_round
-from simrec.scenario import Scenario, SimulationSettings, volume_of
+from simrec.scenario import Scenario, SimulationSettings, nearest_round, usual_round, volume_of
 
-_PERIODS = ("1h", "3h", "6h", "12h", "1d", "3d", "7d", "14d", "30d", "90d", "180d", "365d")
 _USUAL_VOLUME = 0.1
 _ROUNDS = 12
 _LEAST_DEMAND_LEFT = 0.8
@@ -73,7 +72,7 @@ def init(
         raise InputError("A scenario's file cannot hold a data frame. Save it first, or pass it to simrec.run.")
     dataset, accepted, rejected = _load_with_proposals(scenario.data)
     dataset.require_holdout()
-    period = _usual_round(dataset)
+    period = _period(usual_round(dataset), dataset)
     volume = period.volume if period else _USUAL_VOLUME
     log_name = Path(scenario.data.source.removesuffix(".gz")).stem
     path = Path(out or f"{log_name}.yaml")
@@ -88,6 +87,7 @@ def init(
         round=period,
         frozen=_catalogue_expires(scenario, dataset, volume),
         rounds=_ROUNDS,
+        recent=Periods.of(dataset.period).length if dataset.period.spans_dates else None,
         agents=_affordable_agents(dataset),
         turnover=_measured_turnover(dataset, scenario.data),
         sparse=len(dataset.events) < _SPARSE_BELOW * dataset.events.n_users,
@@ -173,7 +173,7 @@ def _catalogue_expires(scenario: Scenario, dataset: Dataset, volume: float) -> b
     """Return whether much of what people watch would stop being available within the rounds."""
     simulation = SimulationSettings(rounds=_ROUNDS, arms={"stay": {1: "mostpop"}})
     planned = scenario.model_copy(update={"simulation": simulation, "world": WorldSettings(volume=volume)})
-    return min(availability_by_round(planned, dataset).demand, default=1) < _LEAST_DEMAND_LEFT
+    return min(availability_by_round(planned, dataset, dataset.life_cycles).demand, default=1) < _LEAST_DEMAND_LEFT
 
 
 def _relative(file: Path, folder: Path) -> str:
@@ -184,17 +184,9 @@ def _relative(file: Path, folder: Path) -> str:
     return f"./{name}" if name in BUILT_IN or name.startswith("~") else name
 
 
-def _usual_round(dataset: Dataset) -> _Period | None:
-    """Return the period in which the log grows by about a tenth, if there is one."""
-    nearest = _nearest_period(dataset)
-    if nearest is None or not _USUAL_VOLUME / 2 <= nearest.volume <= _USUAL_VOLUME * 2:
-        return None
-    return nearest
-
-
 def _measured_turnover(dataset: Dataset, settings: DataSettings) -> TimedTurnover | None:
     """Return how fast the log's users stop coming back, or None if the log cannot tell."""
-    period = _nearest_period(dataset)
+    period = _period(nearest_round(dataset), dataset)
     if period is None:
         return None
     share = diagnose(dataset, settings).turnover(period.volume)
@@ -202,9 +194,5 @@ def _measured_turnover(dataset: Dataset, settings: DataSettings) -> TimedTurnove
     return None if share is None or is_too_short else TimedTurnover(share=share, per=period.length)
 
 
-def _nearest_period(dataset: Dataset) -> _Period | None:
-    """Return the period in which the log grows by nearest to a tenth, or None for a log without dates."""
-    if not dataset.period.dated or not dataset.period.duration:
-        return None
-    periods = [_Period(length, volume_of(length, dataset)) for length in _PERIODS]
-    return min(periods, key=lambda period: abs(math.log(period.volume / _USUAL_VOLUME)))
+def _period(length: str | None, dataset: Dataset) -> _Period | None:
+    return _Period(length, volume_of(length, dataset)) if length else None

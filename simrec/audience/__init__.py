@@ -30,7 +30,7 @@ from simrec.audience.fitted.audience import Calibration, FittedAudience
 from simrec.audience.fitted.calibration import NoAudienceError, Visits, calibrate
 from simrec.audience.fitted.click_calibration import calibrate_click_model
 from simrec.audience.fitted.fitting import fit_tastes
-from simrec.audience.fitted.history import match_history, recent_counts
+from simrec.audience.fitted.history import match_history, match_shares, recent_counts
 from simrec.audience.ground_truth import GroundTruth, ground_truth_of
 from simrec.audience.interface import Audience
 from simrec.audience.settings import AudienceSettings, TimedTurnover
@@ -62,5 +62,6 @@ __all__ = [
     "fit_tastes",
     "ground_truth_of",
     "match_history",
+    "match_shares",
     "recent_counts",
 ]

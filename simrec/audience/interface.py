@@ -1,7 +1,7 @@
 """What the loop asks of an audience, whether it was fitted to a log or supplied as a plug-in."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,19 @@ class Audience(ABC):
     tastes: Tastes
     """The model from which an agent's taste is drawn, given its index."""
     choice: ChoiceRule
-    """How an agent chooses between its list, browsing and leaving."""
+    """How an agent chooses between its list, browsing and leaving, in round 1."""
     visit_rates: Floats
     """Each agent's mean number of visits in a round, before any dynamic changes it."""
+    bias_changes: Floats | None = None
+    """Where the catalogue moves, rounds x items: how far each item's bias in that round is from that in `choice`."""
+
+    def choice_in(self, round_number: int) -> ChoiceRule:
+        """Return the choice rule of a round. The rehearsal, round 0, has that of round 1."""
+        if self.bias_changes is None:
+            return self.choice
+        changes = self.bias_changes[max(round_number, 1) - 1]
+        choice = self.choice
+        return replace(choice, item_biases=choice.item_biases + changes, taste_biases=choice.liked_biases + changes)
 
     @abstractmethod
     def draw_visits(self, round_number: int, rates: Floats, rng: np.random.Generator) -> Ints:

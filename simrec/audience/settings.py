@@ -96,15 +96,19 @@ class AudienceSettings(Settings):
     of the log's views are repeats."""
     catalogue: Literal["windows", "frozen"] = "windows"
     """This says which items are available in the rounds. With `windows`, availability follows the item table. With
-    `frozen`, it stays as at the log's end."""
+    `frozen`, that of the logged items stays as at the log's end."""
     position_discount: Strength = 1.0
     """This says how fast attention falls down a list. Rank r gets 1 / log2(r + 1) to this power, so at 0 all slots are
     alike."""
-    tastes: Literal["low_rank", "item_to_item"] = "low_rank"
+    time: Literal["auto", "moving", "frozen"] = "auto"
+    """With `moving`, items premiere, peak and fade as far as they did in the log, which must have dates. With `frozen`,
+    every item stays as popular as it was over the whole log. `auto` is `moving` if the log has dates."""
+    tastes: Literal["auto", "combined", "low_rank", "item_to_item"] = "auto"
     """This model of tastes is fitted to the log. With `low_rank`, agents and items are vectors. With `item_to_item`,
-    an agent likes the items that often occur together with its favourites."""
+    an agent likes the items that often occur together with its favourites. `combined` has both, and a short-term
+    interest in what follows the agent's latest items. `auto` is `combined` if time moves, and otherwise `low_rank`."""
     taste_dim: Count = 16
-    """The vectors of `low_rank` tastes have this many dimensions."""
+    """The vectors of `low_rank` and `combined` tastes have this many dimensions."""
 
     @field_validator("logged_under")
     @classmethod
@@ -119,6 +123,18 @@ class AudienceSettings(Settings):
     def allows_repeats(self) -> bool:
         """Whether an item can be consumed again. `auto` is replaced by true or false once the log has been read."""
         return self.repeats is True
+
+    @property
+    def time_moves(self) -> bool:
+        """Whether life cycles are fitted. The scenario's own `auto` is replaced once the log has been read."""
+        return self.time == "moving"
+
+    @property
+    def taste_model(self) -> str:
+        """The model of tastes that `tastes` stands for."""
+        if self.tastes != "auto":
+            return self.tastes
+        return "combined" if self.time_moves else "low_rank"
 
     def with_turnover_per_round(self, log_seconds: float) -> Self:
         """Return these settings with a timed turnover converted to a share per round, for a log of that duration."""

@@ -5,27 +5,26 @@ is how well the item suits that agent's own taste, and the item bias b_i is how 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from simrec.core.arrays import Floats, Ints, blocks
+from simrec.core.arrays import Floats, Ints
 from simrec.core.exponentials import softmax
-from simrec.ranking import Candidates
+from simrec.data import Events
+from simrec.data.life_cycles import LifeCycles
+from simrec.ranking import Candidates, Query
 
 Agents = NDArray[Any]
 """Such an array has a row for each agent, which holds its taste in a form that only its `Affinity` can read."""
-
-_AGENTS_PER_PREDICTION = 24
 
 
 class Affinity(ABC):
     """A function from an agent's taste and an item to how well they suit each other, on a log scale.
 
-    The last three methods serve dynamics. An affinity needs them only if those dynamics are on.
+    The last three methods serve premieres and dynamics. An affinity needs them only if those are on.
     """
 
     @abstractmethod
@@ -35,6 +34,9 @@ class Affinity(ABC):
     @abstractmethod
     def of_lists(self, agents: Agents, lists: Ints) -> Floats:
         """Return each agent's affinity for the items in its row of `lists`, as agents x k."""
+
+    def remember(self, agents: Agents, consumers: Ints, items: Ints) -> None:  # noqa: B027 (most affinities do not)
+        """Note in `agents` that row consumers[n] has just consumed items[n], for each n in turn."""
 
     def with_copies(self, items: Ints) -> "Affinity":
         """Return the affinity for a catalogue whose item n is a copy of this one's item `items[n]`."""
@@ -72,19 +74,13 @@ class Tastes(ABC):
     def draw(self, users: Ints, rng: np.random.Generator) -> Agents:
         """Return an agent for each user, with a taste that is drawn from those that the user's events allow."""
 
-    def predictions(
-        self, users: Ints, candidates: Candidates, rng: np.random.Generator
-    ) -> Iterator[tuple[slice, Floats]]:
-        """Yield blocks of rows, with the rows x items probabilities that each item is the user's next.
+    def draw_for(self, query: Query, rng: np.random.Generator) -> Agents:
+        """Return an agent for each row of a query, as its user was at the row's time."""
+        return self.draw(query.users, rng)
 
-        The probabilities are averaged over several agents of each user.
-        """
-        for rows in blocks(len(users), candidates.n_items):
-            probabilities = []
-            for _ in range(_AGENTS_PER_PREDICTION):
-                logits = self.affinity.of(self.draw(users[rows], rng)) + self.item_biases
-                probabilities.append(among_candidates(logits, candidates, rows))
-            yield rows, np.mean(probabilities, axis=0)
+    def updated(self, events: Events, life_cycles: LifeCycles | None, rng: np.random.Generator) -> "Tastes":
+        """Return these tastes after their log has grown to `events`. Only tastes that are fitted to a log have this."""
+        raise NotImplementedError
 
 
 class CopiedTastes(Tastes):

@@ -27,6 +27,11 @@ class Availability:
     opens: Floats
     closes: Floats
 
+    @classmethod
+    def always(cls, n_items: int) -> Availability:
+        """Return a window without limits for each item."""
+        return cls(np.arange(n_items), np.full(n_items, -np.inf), np.full(n_items, np.inf))
+
     @cached_property
     def starts(self) -> Ints:
         """The index of each item's first window, followed by the number of all windows."""

@@ -37,7 +37,7 @@ class Providers:
     @classmethod
     def from_labels(cls, labels: pd.Series) -> "Providers":
         """Make the providers from a name for each item. Letter case makes no difference."""
-        plain = labels.str.normalize("NFKC").str.strip().replace("", None)
+        plain = _plain(labels)
         codes = pd.factorize(plain.str.casefold(), sort=True)[0]
         if codes.max() < 1:
             raise InputError(
@@ -48,13 +48,21 @@ class Providers:
         first_spellings = plain[is_named].groupby(codes[is_named]).first()
         return cls(tuple(first_spellings), codes)
 
+    def indices_of(self, labels: pd.Series) -> Ints:
+        """Return the index of each label's provider, or -1 if it is none of these."""
+        return pd.Index(self.names).str.casefold().get_indexer(_plain(labels).str.casefold())
+
     def totals(self, by_item: Floats | Ints | Bools) -> Floats:
         """Add up a value of each item by provider. Items without a provider are left out."""
         return np.bincount(self.of_items + 1, by_item, len(self.names) + 1)[1:].astype(float)
 
 
-def cluster_items(counts: Ints) -> Ints:
-    """Return each item's cluster, as an index into ITEM_CLUSTERS, from its number of events.
+def _plain(labels: pd.Series) -> pd.Series:
+    return labels.str.normalize("NFKC").str.strip().replace("", None)
+
+
+def cluster_items(counts: Ints | Floats) -> Ints:
+    """Return each item's cluster, as an index into ITEM_CLUSTERS, from its number or share of events.
 
     With the items in order of popularity, those within the first 40% of events are Blockbusters, those within 80% are
     Diverse, and the rest are Niche. The top item is always a Blockbuster.
@@ -68,13 +76,14 @@ def cluster_items(counts: Ints) -> Ints:
     return clusters
 
 
-def cluster_users(train: Events, item_clusters: Ints, head_from: float, tail_below: float) -> Ints:
+def cluster_users(train: Events, event_clusters: Ints, head_from: float, tail_below: float) -> Ints:
     """Return each user's cluster, which follows from the Blockbusters' share of their training events.
 
-    Anonymous visitors and users without a training event have no such share, and get `NO_CLUSTER`.
+    `event_clusters` has the item cluster of each event. Anonymous visitors and users without a training event have no
+    such share, and get `NO_CLUSTER`.
     """
     counts = train.user_counts()
-    share = train[item_clusters[train.items] == 0].user_counts() / np.maximum(counts, 1)
+    share = train[event_clusters == 0].user_counts() / np.maximum(counts, 1)
     has_no_history = train.is_anonymous(np.arange(train.n_users)) | (counts == 0)
     cases = [has_no_history, share >= head_from, share < tail_below]
     return np.select(cases, [NO_CLUSTER, 0, 2], 1).astype(np.int8)
@@ -87,7 +96,7 @@ def populations(clusters: Ints) -> Iterator[tuple[str, Bools]]:
         yield name, clusters == index
 
 
-def top10_share(counts: Ints) -> float:
+def top10_share(counts: Ints | Floats) -> float:
     """Return the share of all events that the ten most consumed items have, or NaN if there are no events."""
     return float(np.sort(counts)[-10:].sum() / counts.sum()) if counts.any() else np.nan
 

@@ -17,6 +17,7 @@ from simrec.data.availability import Availability
 from simrec.data.events import Events
 from simrec.data.features import Features
 from simrec.data.io.layouts import SPLIT_PARTS
+from simrec.data.life_cycles import LifeCycles, Upcoming, fit_life_cycles
 from simrec.data.load_report import LoadReport
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT, Split
 from simrec.data.times import Period
@@ -57,6 +58,10 @@ class Dataset:
     """Who knows whom, of shape (users, users)."""
     origins: Ints | None = None
     """If the users were sampled from another log, the user of that log whom each is a copy of."""
+    upcoming: Upcoming | None = None
+    """The premieres that the item table announces."""
+    training_groups: clusters.Groups | None = None
+    """The groups that models get in the offline study, if `groups` would tell them of the test events."""
 
     @classmethod
     def without_log(
@@ -135,6 +140,11 @@ class Dataset:
         }
 
     @cached_property
+    def life_cycles(self) -> LifeCycles | None:
+        """The items' life cycles, or None if the log has no dates or its catalogue is still."""
+        return fit_life_cycles(self.events, self.period)
+
+    @cached_property
     def checksum(self) -> str:
         """The SHA-256 of the prepared data, which is the same however the log was saved."""
         digest = hashlib.sha256(json.dumps([self.user_ids, self.item_ids, self.groups.names]).encode())
@@ -143,6 +153,10 @@ class Dataset:
         arrays: list[Any] = [self.groups.members, self.events.times]
         if availability := self.events.availability:
             arrays += [availability.items, availability.opens, availability.closes]
+        if upcoming := self.upcoming:
+            digest.update(json.dumps(upcoming.ids).encode())
+            described = (upcoming.opens, upcoming.closes, upcoming.groups, upcoming.providers)
+            arrays += [array for array in described if array is not None]
         for array in arrays:
             digest.update(np.asarray(array).tobytes())
         if self.providers:

@@ -27,6 +27,7 @@ from simrec.data.sources.reading import SYNTHETIC, Frames, file_or_frame, read_s
 from simrec.data.split import Split, as_given, leave_one_out
 from simrec.data.times import Period, as_seconds
 from simrec.data.titles import known_titles, labels
+from simrec.data.upcoming import upcoming_of, upcoming_rows
 from simrec.data.users import index_users, note_outsized
 from simrec.data.windows import WINDOWS, availability_of, with_windows
 
@@ -88,10 +89,15 @@ def load_dataset(
 
     item_clusters = clusters.cluster_items(split.train.item_counts())
     user_clusters = clusters.cluster_users(
-        split.train, item_clusters, settings.short_head_from, settings.long_tail_below
+        split.train, item_clusters[split.train.items], settings.short_head_from, settings.long_tail_below
     )
+    period = Period.of(times, dated)
+    announced = pd.DataFrame()
     if item_table is not None:
-        item_table = tables.match(item_table, "item", item_ids, load_report)
+        announced = upcoming_rows(item_table, item_ids, period)
+        item_table = tables.match(item_table.drop(announced.index), "item", item_ids, load_report)
+    if len(announced):
+        load_report.notes.append(f"{len(announced):,} item(s) of the item table premiere after the log's end.")
     if user_table is not None:
         user_table = tables.match(user_table, "user", user_ids[: anonymous.start], load_report).reindex(user_ids)
     groups = _groups(item_table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
@@ -115,11 +121,12 @@ def load_dataset(
         features=features,
         synthetic=settings.source in SYNTHETIC,
         load_report=load_report,
-        period=Period.of(times, dated),
+        period=period,
         timed="time" in rows,
         list_share=_list_share(rows["from_list"], load_report) if "from_list" in rows else None,
         providers=providers,
         friends=friends,
+        upcoming=upcoming_of(announced, groups, providers, settings),
     )
 
 

@@ -60,6 +60,11 @@ class Period:
         end = times[times <= late + duration / 2].max()
         return cls(float(times.min()), float(end), duration, dated)
 
+    @property
+    def spans_dates(self) -> bool:
+        """Whether the times are dates, and not all the same."""
+        return bool(self.dated and self.duration)
+
     def in_words(self, time: float) -> str:
         """Return a time as text, which is a date if the log has dates."""
         return str(np.datetime64(int(time), "s")).replace("T", " ") if self.dated else f"{time:g}"

@@ -28,16 +28,17 @@ class Buzz(Dynamic):
     settings = BuzzSettings
     switches = ("buzz",)
 
-    def __init__(self, power: float, usual_shares: Floats) -> None:
-        """`usual_shares` are those at the start, so that an audience that goes on as before stays as it is."""
+    def __init__(self, power: float, usual_shares: Floats, item_biases: Floats) -> None:
+        """Both arrays are those of the start, so that an audience that goes on as before stays as it is."""
         self._power = power
         self._usual_shares = usual_shares
+        self._first_biases = item_biases
         self._recent = np.zeros(len(usual_shares))
         self._usual = np.zeros(len(usual_shares))
 
     @classmethod
     def build(cls, start: SimulationStart) -> Self:
-        return cls(BuzzSettings.within(start.world).buzz, _usual_consumption(start))
+        return cls(BuzzSettings.within(start.world).buzz, _usual_consumption(start), start.audience.choice.item_biases)
 
     def before_round(self, state: AudienceState) -> None:
         ratios = (self._recent + _PRIOR_EVENTS) / (self._usual + _PRIOR_EVENTS)
@@ -46,7 +47,8 @@ class Buzz(Dynamic):
         state.choice = replace(state.choice, item_biases=biases, taste_biases=state.choice.liked_biases)
 
     def after_round(self, outcome: RoundOutcome, rng: np.random.Generator) -> None:
-        shares = self._usual_shares * outcome.available
+        # What is usual follows an item's life cycle, so that a premiere's rise does not count twice.
+        shares = self._usual_shares * np.exp(outcome.choice.item_biases - self._first_biases) * outcome.available
         self._recent = _MEMORY * self._recent + outcome.consumed.item_counts()
         self._usual = _MEMORY * self._usual + len(outcome.consumed) * shares / max(shares.sum(), 1e-300)
 

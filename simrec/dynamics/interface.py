@@ -8,7 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -18,11 +18,9 @@ from simrec.core.arrays import Bools, Floats, Ints
 from simrec.core.settings import Settings
 from simrec.core.streams import Streams
 from simrec.data import Events
+from simrec.dynamics.catalogue_changes import CatalogueChanges
 from simrec.metrics import Metric
 from simrec.ranking import Candidates
-
-if TYPE_CHECKING:
-    from simrec.dynamics.new_items import CatalogueChanges
 
 
 class DynamicSettings(Settings):
@@ -92,7 +90,7 @@ class RoundOutcome:
     """For each agent, the appeal of its list as a share of that of its best possible list."""
     available: Bools
     choice: ChoiceRule
-    """The choice rule as calibrated, before any dynamic changed it."""
+    """The round's choice rule as calibrated, before any dynamic changed it."""
     tastes: Agents
     """The agents' lasting tastes, which a dynamic may change in place."""
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simrec.audience import AudienceSettings, ChoiceRule, ground_truth_of
-from simrec.core.arrays import Bools, Floats, Ints
+from simrec.audience import AudienceSettings, ground_truth_of
+from simrec.core.arrays import Bools, Floats
 from simrec.core.settings import Share
-from simrec.core.streams import Streams
-from simrec.data import Availability, Events
+from simrec.data import Events
+from simrec.dynamics.catalogue_changes import CatalogueChanges
 from simrec.dynamics.interface import Conclusion, Dynamic, DynamicSettings, RoundOutcome, SimulationStart
 from simrec.metrics import Metric, mean
 from simrec.metrics.metric import NON_NEGATIVE, NOTHING_CONSUMED, SHARE
@@ -31,62 +31,6 @@ class NewItemsSettings(DynamicSettings):
     """How well known a new item is, as a multiple of the awareness of the logged item on which it is modelled."""
 
 
-@dataclass(frozen=True)
-class CatalogueChanges:
-    """When each item of a replicate arrives and retires.
-
-    All items have their index from the start, the log's first. Their availability says when they exist.
-    """
-
-    originals: Ints
-    """For each item, the logged item that it is a copy of. A logged item is its own original."""
-    first_rounds: Ints
-    """The round in which each item arrives; 0 for the log's items."""
-    last_rounds: Floats
-    """The last round before each item retires; infinite if it never does."""
-
-    @classmethod
-    def drawn(cls, available: Bools, settings: NewItemsSettings, n_rounds: int, streams: Streams) -> CatalogueChanges:
-        """Draw the changes. Items come and go between rounds, so the first round has the calibrated catalogue."""
-        n_logged = len(available)
-        n_arrived_by_round = np.round(settings.new_items * available.sum() * np.arange(n_rounds)).astype(int)
-        arrival_rounds = np.repeat(np.arange(2, n_rounds + 1), np.diff(n_arrived_by_round))
-        first_rounds = np.concatenate([np.zeros(n_logged, int), arrival_rounds])
-        copied = streams.get("new items").integers(n_logged, size=n_arrived_by_round[-1])
-        originals = np.concatenate([np.arange(n_logged), copied])
-        last_rounds = np.full(len(originals), np.inf)
-        if settings.retirement:
-            lifetimes = streams.get("retiring").geometric(settings.retirement, len(originals))
-            last_rounds = np.maximum(first_rounds, 1) - 1.0 + lifetimes
-        return cls(originals, first_rounds, last_rounds)
-
-    @property
-    def is_new(self) -> Bools:
-        return self.first_rounds > 0
-
-    def availability(self, logged: Availability | None, start: float, round_length: float) -> Availability:
-        """Return when each item is available. A logged item keeps its windows until it retires."""
-        n_logged = int((~self.is_new).sum())
-        new = np.flatnonzero(self.is_new)
-        logged = logged or Availability(np.arange(n_logged), np.full(n_logged, -np.inf), np.full(n_logged, np.inf))
-        items = np.concatenate([logged.items, new])
-        opens = np.concatenate([logged.opens, start + (self.first_rounds[new] - 1) * round_length])
-        retires = np.nextafter(start + self.last_rounds[items] * round_length, -np.inf)
-        closes = np.minimum(np.concatenate([logged.closes, np.full(len(new), np.inf)]), retires)
-        # A window that would begin after its item has retired never opens.
-        opens, closes = np.where(opens <= closes, [opens, closes], np.inf)
-        return Availability(items, opens, closes)
-
-    def choice(self, fitted: ChoiceRule, awareness: float) -> ChoiceRule:
-        """Extend a choice rule to the new items. Each has its original's appeal, and that multiple of its awareness."""
-        return replace(
-            fitted,
-            affinity=fitted.affinity.with_copies(self.originals),
-            item_biases=(fitted.item_biases[self.originals] + np.log(awareness) * self.is_new).astype(np.float32),
-            taste_biases=fitted.liked_biases[self.originals],
-        )
-
-
 class NewItems(Dynamic):
     """This follows the new items. One has found its audience once it is consumed as often as the average item."""
 
@@ -100,7 +44,7 @@ class NewItems(Dynamic):
             label="New items' share",
             better="neither",
             unit=SHARE,
-            meaning="Share of consumption that went to items which arrived during the run.",
+            meaning="Share of consumption that went to the items which `world.new_items` added.",
             empty_when=NOTHING_CONSUMED,
             stages=("round",),
             figure="trend",
@@ -149,7 +93,7 @@ class NewItems(Dynamic):
         everything = Candidates.unconsumed(replace(start.log[:0], availability=None))
         truth = ground_truth_of(start.audience.choice, start.tastes, everything, start.agent_clusters, 1)
         demand = truth.demand.sum(axis=0)
-        return cls(changes, demand / demand[~changes.is_new].mean())
+        return cls(changes, demand / demand[changes.first_rounds == 0].mean())
 
     def after_round(self, outcome: RoundOutcome, rng: np.random.Generator) -> None:
         counts = outcome.consumed.item_counts()

@@ -110,7 +110,7 @@ def _simulation_bytes(
     models = [policy.model for name, policy in scenario.policies.items() if name in served]
     model_bytes = max((model.least_bytes(most_agents, log.n_items, 0) for model in models), default=0)
 
-    taste_bytes = 16 * world.taste_dim * (most_agents + log.n_items) if world.tastes == "low_rank" else 0
+    taste_bytes = 16 * world.taste_dim * (most_agents + log.n_items) if world.taste_model != "item_to_item" else 0
     return {
         "the arms' logs: lower simulation.rounds, simulation.replicates, world.agents or world.volume": log_bytes,
         "the agents' models: lower world.agents": max(0, model_bytes - offline_model_bytes),

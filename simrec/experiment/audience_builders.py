@@ -12,9 +12,11 @@ from simrec.audience import AudiencePlugin, CopiedTastes, NoAudienceError, Taste
 from simrec.core.plugins import during
 from simrec.core.streams import Streams
 from simrec.data import Availability, Dataset, Frames, Period, load_dataset
+from simrec.data.clusters_in_time import with_clusters_in_time
+from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics import WorldSettings
 from simrec.execution import TaskRunner
-from simrec.scenario import Scenario
+from simrec.scenario import Scenario, life_cycles_in
 from simrec.simulation import Initialized, ReplicateContext, initialize_fitted, initialize_supplied, list_share_limit
 from simrec.store import CheckpointStore
 
@@ -77,23 +79,29 @@ def start_identity(scenario: Scenario, data: WorldData, replicate: int) -> list[
 class FittedAudienceBuilder(AudienceBuilder):
     """This fits the agents' tastes to a log, and calibrates their choices to it."""
 
-    def __init__(self, frames: Frames | None = None) -> None:
+    def __init__(self, frames: Frames | None = None, fits_once: bool = False) -> None:
+        """`frames` stand in for the scenario's files. With `fits_once`, all replicates share one fit of the tastes."""
+        self._fits_once = fits_once
         self._frames = frames
         self._tastes: dict[Any, Mapping[int, Tastes]] = {}
 
     def load(self, scenario: Scenario, repeats: bool | Literal["auto"]) -> Dataset:
         user_features = scenario.feature_columns("user")
         item_features = scenario.feature_columns("item")
-        return load_dataset(
+        dataset = load_dataset(
             scenario.data, repeats, scenario.split, user_features, item_features, self._frames, scenario.seed
         )
+        is_split_by_time = scenario.offline.split == "time" and not dataset.load_report.is_split
+        follows_time = is_split_by_time and scenario.world.time != "frozen"
+        return with_clusters_in_time(dataset, scenario.data) if follows_time else dataset
 
     def build(
         self, scenario: Scenario, data: WorldData, contexts: Mapping[int, ReplicateContext], tasks: TaskRunner
     ) -> BuiltAudiences:
         limit = _measured_limit(scenario, data.distinct, tasks) if scenario.world.logged_under else None
         list_share = _list_share(scenario.world, limit)
-        tastes = self._fitted_tastes(scenario, data.distinct, list(contexts), tasks)
+        life_cycles = life_cycles_in(scenario.world, data.whole)
+        tastes = self._fitted_tastes(scenario, data.distinct, life_cycles, list(contexts), tasks)
         if data.distinct is not data.agents and data.agents.origins is not None:
             tastes = {number: CopiedTastes(each, data.agents.origins) for number, each in tastes.items()}
         calibrations = {
@@ -106,6 +114,8 @@ class FittedAudienceBuilder(AudienceBuilder):
                 list_share=list_share,
                 whole_log=None if data.agents is data.whole else data.whole.events,
                 friends=data.agents.friends,
+                life_cycles=life_cycles,
+                upcoming=data.whole.upcoming,
             )
             for number, context in contexts.items()
         }
@@ -116,18 +126,25 @@ class FittedAudienceBuilder(AudienceBuilder):
         return BuiltAudiences(list_share, limit, results)
 
     def _fitted_tastes(
-        self, scenario: Scenario, dataset: Dataset, replicates: list[int], tasks: TaskRunner
+        self,
+        scenario: Scenario,
+        dataset: Dataset,
+        life_cycles: LifeCycles | None,
+        replicates: list[int],
+        tasks: TaskRunner,
     ) -> Mapping[int, Tastes]:
         """Fit tastes anew in each replicate, so that intervals cover the fit's randomness. Worlds share the fits."""
         world = scenario.world
-        key = (world.tastes, world.taste_dim, dataset.checksum)
+        key = (world.taste_model, world.taste_dim, life_cycles is None, dataset.checksum)
         if key not in self._tastes:
             fits: dict[int, Callable[[], Tastes]] = {
-                number: partial(fit_tastes, dataset.events, world, Streams(scenario.seed, number).get("tastes"))
-                for number in replicates
+                number: partial(
+                    fit_tastes, dataset.events, world, Streams(scenario.seed, number).get("tastes"), life_cycles
+                )
+                for number in (replicates[:1] if self._fits_once else replicates)
             }
             self._tastes[key] = tasks.run("Tastes", fits, lambda number: [key, number])
-        return self._tastes[key]
+        return dict.fromkeys(replicates, self._tastes[key][replicates[0]]) if self._fits_once else self._tastes[key]
 
 
 class SuppliedAudienceBuilder(AudienceBuilder):

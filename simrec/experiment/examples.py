@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simrec.core.arrays import NO_ITEM, Floats, Ints
-from simrec.data import ITEM_CLUSTERS, USER_CLUSTERS, Events, Groups, Split, cluster_items
+from simrec.data import ITEM_CLUSTERS, USER_CLUSTERS, Events, Groups, Split
 from simrec.data.clusters import NO_CLUSTER
 from simrec.models.baselines import popularity_scores
 from simrec.policy import Policy
@@ -20,7 +20,13 @@ _BINS = 40
 
 
 def ranking_rows(
-    policy: Policy, split: Split, query: Query, user_clusters: Ints, k: int, rng: np.random.Generator
+    policy: Policy,
+    split: Split,
+    query: Query,
+    user_clusters: Ints,
+    item_clusters: Ints,
+    k: int,
+    rng: np.random.Generator,
 ) -> list[dict[str, Any]]:
     """Return the top of the ranking of one random user from each cluster, with users and items as indices.
 
@@ -29,6 +35,7 @@ def ranking_rows(
         split: The offline study's events.
         query: A row for each of `split.listed_users`.
         user_clusters: The cluster of every user.
+        item_clusters: The cluster of every item.
         k: The length of a list.
         rng: For the choice of the users, and for the ranker.
     """
@@ -40,7 +47,6 @@ def ranking_rows(
     depth = k if has_rules else int(min(_RANKING_DEPTH, policy.settings.ranker.longest_list))
     lists = policy.lists(examples, depth, rng)
     mostpop_ranks = _mostpop_ranks(split.train, examples)
-    item_clusters = cluster_items(policy.popularity.counts)
     return [
         {
             "users": USER_CLUSTERS[user_clusters[examples.users[row]]],

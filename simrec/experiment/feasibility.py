@@ -9,9 +9,10 @@ from simrec.audience import NoAudienceError
 from simrec.core.arrays import Floats
 from simrec.core.errors import InputError, suggestion
 from simrec.data import Availability, Dataset
+from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics.new_items import NewItemsSettings
 from simrec.rankers import Rules
-from simrec.scenario import Scenario
+from simrec.scenario import Scenario, life_cycles_in
 from simrec.simulation import ReplicateContext
 
 _LEAST_DEMAND_LEFT = 1 / 3
@@ -27,11 +28,11 @@ class AvailabilityByRound(NamedTuple):
     """The available items' share of the views in the log's last tenth."""
 
 
-def availability_by_round(scenario: Scenario, dataset: Dataset) -> AvailabilityByRound:
+def availability_by_round(scenario: Scenario, dataset: Dataset, life_cycles: LifeCycles | None) -> AvailabilityByRound:
     """Return how many of the logged items are available in each round, and their share of the recent views."""
     log = dataset.events
     availability = _availability(scenario, dataset)
-    has_new_items = NewItemsSettings.within(scenario.world).new_items
+    has_new_items = NewItemsSettings.within(scenario.world).new_items or (life_cycles and life_cycles.premiere_rate)
     if availability is None or log.times is None or not len(log) or has_new_items:
         return AvailabilityByRound()
     recent = log[log.times >= np.quantile(log.times, 1 - _RECENT_SHARE)].item_counts()
@@ -44,7 +45,8 @@ def availability_by_round(scenario: Scenario, dataset: Dataset) -> AvailabilityB
 
 def check_availability(scenario: Scenario, dataset: Dataset) -> None:
     """Refuse a world in which most of what people watch expires during the run, and nothing replaces it."""
-    for number, share in enumerate(availability_by_round(scenario, dataset).demand, start=1):
+    demand = availability_by_round(scenario, dataset, life_cycles_in(scenario.world, dataset)).demand
+    for number, share in enumerate(demand, start=1):
         if share < _LEAST_DEMAND_LEFT:
             raise NoAudienceError(
                 f"By the item table, the items left in round {number} had only {share:.0%} of the recent views, and "
@@ -69,7 +71,7 @@ def check_rules(scenario: Scenario, dataset: Dataset) -> list[str]:
 
 def _check_blocked(blocked: Sequence[str], scenario: Scenario, dataset: Dataset) -> list[str]:
     """Return a note if some blocked items are not in the log. If none is, the ids are probably wrong: refuse them."""
-    known = set(dataset.item_ids)
+    known = {*dataset.item_ids, *(dataset.upcoming.ids if dataset.upcoming else ())}
     unknown = [item for item in blocked if item not in known]
     if not unknown:
         return []

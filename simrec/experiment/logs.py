@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from simrec.audience import BROWSED
+from simrec.audience import BROWSED, AudienceSettings
 from simrec.core.arrays import NO_ITEM, Ints
 from simrec.data import Impressions, invented_ids
 from simrec.experiment.arms import ArmKey, ArmResults
@@ -37,6 +37,11 @@ def log_tables(
         file_name = _file_name(key, list(worlds), list(simulation.arms))
         for folder, columns in columns_by_folder.items():
             yield f"{folder}/{file_name}", _table(key, columns, user_ids, item_ids)
+
+
+def as_logged(result: RoundResult, world: AudienceSettings) -> Ints:
+    """Return a round's users and items, as two rows. If no list shaped the log, only browsed events count."""
+    return np.stack([result.users, result.items])[:, (result.ranks == BROWSED) | (world.logged_under is not None)]
 
 
 def _file_name(key: ArmKey, worlds: Sequence[str], arms: Sequence[str]) -> str:

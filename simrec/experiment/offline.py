@@ -36,11 +36,23 @@ class OfflineStudy:
     replicate: int
     test_only: bool = False
     """Whether to measure nothing but the metrics on the test events."""
+    training_groups: Groups | None = None
+    """The groups that models get, if `groups` would tell them of the test events."""
+    item_clusters: Ints | None = None
+    """Needed unless `test_only`."""
 
     @classmethod
     def of(cls, dataset: Dataset, replicate: int) -> "OfflineStudy":
         """Return the study of a prepared log."""
-        return cls(dataset.split, dataset.groups, dataset.features, dataset.user_clusters, replicate)
+        return cls(
+            dataset.split,
+            dataset.groups,
+            dataset.features,
+            dataset.user_clusters,
+            replicate,
+            training_groups=dataset.training_groups,
+            item_clusters=dataset.item_clusters,
+        )
 
     def measure(
         self,
@@ -136,7 +148,8 @@ class OfflineTrial:
         """Return what a model or a ranker learns from, with the random stream of that name."""
         study = self._study
         holdout = replace(self._holdout, k=k)
-        return Training(study.split.train, study.groups, self.streams.get(purpose), holdout, study.features)
+        groups = study.training_groups or study.groups
+        return Training(study.split.train, groups, self.streams.get(purpose), holdout, study.features)
 
     def evaluate(self, name: str, model: Model) -> Evaluation:
         """Return the rows of the named policy, whose model has been fitted, at every list length."""
@@ -155,8 +168,10 @@ class OfflineTrial:
             if self.gives_examples and k == self._scenario.offline.main_k:
                 evaluation["lists"].append({"items": lists})
                 rng = self.streams.get("example users")
+                study = self._study
+                assert study.item_clusters is not None
                 evaluation["rankings"] = examples.ranking_rows(
-                    policy, self._study.split, self.test_query, self._study.user_clusters, k, rng
+                    policy, study.split, self.test_query, study.user_clusters, study.item_clusters, k, rng
                 )
         return evaluation
 

@@ -19,6 +19,7 @@ from simrec.experiment.arms import ArmResults, ArmRunner
 from simrec.experiment.audience_builders import AudienceBuilder
 from simrec.experiment.effects import item_effects, paired_effects, tested_effects
 from simrec.experiment.feasibility import check_rules
+from simrec.experiment.life_cycle_tables import life_cycle_rows, premiere_rows
 from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.validation.checks import validate
@@ -132,6 +133,9 @@ class Study:
         if simulation.networks:
             self._add_starting_network(starts[BASE_WORLD, 1])
         self._add_arm_tables(simulation, arm_results, starts)
+        self._tables.add("premieres", premiere_rows(starts))
+        if simulation.baseline in finished_arms:
+            self._tables.add("life_cycles", life_cycle_rows(worlds[BASE_WORLD], arm_results))
         self._tables.add("tests", tested_effects(self._tables["rounds"], simulation, finished_arms))
         if simulation.baseline in finished_arms:
             self._add_effects(simulation, arm_results, worlds)
@@ -189,6 +193,7 @@ class Study:
         agreement, notes = validate(base, offline_lists, arm_results, self._task_runner, with_backtest)
         self._tables.add("validation", [{"check": name, **asdict(check)} for name, check in agreement.checks.items()])
         self._manifest["recalls"] = agreement.recalls
+        self._manifest["misjudged"] = agreement.misjudged
         self._manifest["checked_users"] = agreement.n_users
         self._notes += notes
 
@@ -247,7 +252,14 @@ def _study_of_log(scenario: Scenario, recommender: RecommenderState, context: Re
     features = context.catalogue.features.of_users(recommender.agent_of_user)
     has_history = split.train.user_counts() > 0
     clusters = np.where(has_history, context.agents.clusters[recommender.agent_of_user], NO_CLUSTER)
-    return OfflineStudy(split, context.catalogue.groups, features, clusters, replicate=1, test_only=True)
+    study = OfflineStudy(split, context.catalogue.groups, features, clusters, replicate=1, test_only=True)
+    if scenario.offline.split != "time":
+        return study
+    last_training_round = int(recommender.event_rounds[len(split.train) - 1])
+    groups, training_groups = (
+        context.catalogue.in_round(each).groups for each in (context.n_rounds, last_training_round)
+    )
+    return replace(study, groups=groups, training_groups=training_groups)
 
 
 def _reasons_for_empty_values(scenario: Scenario, frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:

@@ -9,13 +9,14 @@ from simrec.audience import NoAudienceError
 from simrec.core.plugins import PluginSettings
 from simrec.core.streams import Streams
 from simrec.data import Dataset, with_users
+from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics import DYNAMICS, WorldSettings
 from simrec.execution import TaskRunner
 from simrec.experiment.audience_builders import AudienceBuilder, UncalibratedError, WorldData, start_identity
 from simrec.experiment.feasibility import availability_by_round, check_availability
-from simrec.scenario import Scenario, SimulationSettings
+from simrec.scenario import Scenario, SimulationSettings, life_cycles_in, settled_time
 from simrec.simulation import ArmState, Replicate, ReplicateContext
-from simrec.store import BASE_WORLD, Variation, WorldRecord
+from simrec.store import BASE_WORLD, Movement, Variation, WorldRecord
 
 _STEPS_BACK = (0.15, 0.3, 0.5, 0.75)  # shares of the way to the base world, for a value that the log rules out
 _FIRST_STEP_FROM_A_LIMIT = 0.03
@@ -99,13 +100,13 @@ class WorldBuilder:
 
         starts = {
             number: ReplicateStart(
-                Replicate(contexts[number].with_new_items(agents.events), each.audience),
+                Replicate(replace(contexts[number], catalogue=each.catalogue), each.audience),
                 each.state,
                 self._task_runner.checkpoints.key(start_identity(scenario, data, number)),
             )
             for number, each in built.replicates.items()
         }
-        availability = availability_by_round(scenario, agents)
+        availability = availability_by_round(scenario, agents, life_cycles_in(world, whole))
         record = WorldRecord(
             list_share=built.list_share,
             list_share_limit=built.list_share_limit,
@@ -113,6 +114,7 @@ class WorldBuilder:
             replicates=tuple(each.calibration for each in built.replicates.values()),
             items_available=availability.n_items,
             demand_available=availability.demand,
+            movement=_movement(life_cycles_in(world, whole)),
         )
         return CalibratedWorld(scenario, data, starts, record)
 
@@ -120,10 +122,16 @@ class WorldBuilder:
         """Return the world that differs from the base in one key, or the nearest one that the log allows, or None."""
         # A guess of the list share would be made anew in each world, and two assumptions would change at once.
         assumed = self._scenario.world.model_copy(update={"list_share": base.record.list_share})
-        settled = {"turnover": base.record.turnover, "agents": assumed.agents or dataset.events.n_users}
+        settled = {
+            "turnover": base.record.turnover,
+            "agents": assumed.agents or dataset.events.n_users,
+            "tastes": assumed.taste_model,
+        }
         base_value = settled.get(key, getattr(assumed, key))
         if key == "turnover":  # a share in a length of time becomes one per round, as the base world's is
             wanted = assumed.model_copy(update={key: wanted}).with_turnover_per_round(dataset.period.duration).turnover
+        if key == "time":
+            wanted = settled_time(wanted, dataset)
         if wanted in (base_value, "auto"):
             return None
         if _is_unused(key, assumed, dataset) or _nearly_equal(wanted, base_value):
@@ -165,13 +173,17 @@ class WorldBuilder:
         return f"A round of {self._simulation.round} is longer than the log, which covers {span}"
 
 
+def _movement(life_cycles: LifeCycles | None) -> Movement | None:
+    return Movement(life_cycles.periods.length, life_cycles.gain, life_cycles.premiere_rate) if life_cycles else None
+
+
 def _is_unused(key: str, world: WorldSettings, dataset: Dataset) -> bool:
     """Say whether no value of this key would make a difference, given the rest of the world."""
     for dynamic in DYNAMICS.values():
         if key in dynamic.settings.model_fields and key not in dynamic.switches:
             return key not in dynamic.keys_in_use(world, has_friends=dataset.friends is not None)
     if key == "taste_dim":
-        return world.tastes != "low_rank"
+        return world.taste_model == "item_to_item"
     return key == "catalogue" and dataset.events.availability is None
 
 

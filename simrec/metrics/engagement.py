@@ -31,6 +31,7 @@ METRICS = [
         in_terminal=True,
         figure="trend by cluster",
         per_agent=True,
+        rests_on_tastes=True,
     ),
     Metric(
         name="appeal",
@@ -42,6 +43,7 @@ METRICS = [
         stages=("round",),
         measure=lambda lists: mean(lists.appeal),
         per_agent=True,
+        rests_on_tastes=True,
     ),
     Metric(
         name="list_share",

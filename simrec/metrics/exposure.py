@@ -91,6 +91,7 @@ METRICS = [
         headline="The error against taste",
         in_terminal=True,
         figure="trend",
+        rests_on_tastes=True,
     ),
     Metric(
         name="novelty",

@@ -61,5 +61,6 @@ METRICS = [
         measure=lambda lists: _disparity(true_positive_rates(lists)),
         in_terminal=True,
         figure="trend by cluster",
+        rests_on_tastes=True,
     ),
 ]

@@ -69,6 +69,8 @@ class Metric:
     """Whether the report draws it over the rounds, and also for each user cluster."""
     per_agent: bool = False
     """Whether it is a mean over agents, so that the groups of an A/B test can stand for everyone."""
+    rests_on_tastes: bool = False
+    """Whether the loop measures it against the agents' tastes. It gets no verdict if those fail their check."""
 
     @property
     def is_simulated(self) -> bool:

@@ -27,5 +27,6 @@ METRICS = [
         measure=lambda end: mean(end.reference_match),
         headline="The log's worth as training data",
         in_terminal=True,
+        rests_on_tastes=True,
     ),
 ]

@@ -5,6 +5,7 @@ from simrec.ranking.candidates import Candidates
 from simrec.ranking.history import History, RecentEvents
 from simrec.ranking.holdout import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout, hits
 from simrec.ranking.query import Query
+from simrec.ranking.replay import Replay
 from simrec.ranking.top import Scorer, candidate_scores, rank_discounts, remembering, top_items, widened
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Query",
     "Ranked",
     "RecentEvents",
+    "Replay",
     "Scorer",
     "best_columns",
     "candidate_scores",

@@ -5,6 +5,7 @@ from simrec.store import Results
 from simrec.store.verdicts import MOST_WHOLE_LISTS, has_too_few_users, whole_list_share
 
 ONE_WORLD = "Only one world was run, so no assumption was varied."
+NO_TASTES = "the agents' tastes predict held-out events no better than popularity does"
 _SOME_WHOLE_LISTS = 0.1  # from this share on they are worth a warning
 
 
@@ -61,6 +62,16 @@ def why_no_verdicts(results: Results) -> str:
     if has_too_few_users(results):
         return "too few users could be tested"
     return f"{_which_lists(whole_list_share(results))} the whole catalogue"
+
+
+def how_misjudged(results: Results, one: str, other: str) -> str:
+    """Return a clause that says how the agents compare two policies, and how the held-out events do."""
+    recalls = results.manifest["recalls"]
+    return (
+        f"the agents misjudge these policies: they expect a recall of {recalls[one]['agents']:.1%} for {one} and "
+        f"{recalls[other]['agents']:.1%} for {other}, and held-out events give {recalls[one]['held_out']:.1%} and "
+        f"{recalls[other]['held_out']:.1%}"
+    )
 
 
 def _too_few_users(results: Results) -> str:

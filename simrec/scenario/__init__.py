@@ -1,7 +1,14 @@
 """A scenario says everything about one run. This package defines its keys, and reads it from YAML."""
 
 from simrec.scenario.loading import load_scenario
-from simrec.scenario.measured import volume_of, with_measurements
+from simrec.scenario.measured import (
+    life_cycles_in,
+    nearest_round,
+    settled_time,
+    usual_round,
+    volume_of,
+    with_measurements,
+)
 from simrec.scenario.offline import OfflineSettings
 from simrec.scenario.schema import Scenario
 from simrec.scenario.simulation import (
@@ -26,7 +33,11 @@ __all__ = [
     "SimulationSettings",
     "TrainingSettings",
     "family_of",
+    "life_cycles_in",
     "load_scenario",
+    "nearest_round",
+    "settled_time",
+    "usual_round",
     "volume_of",
     "with_measurements",
 ]

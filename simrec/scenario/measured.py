@@ -7,6 +7,7 @@ from simrec.audience import TimedTurnover
 from simrec.core.errors import InputError
 from simrec.core.settings import seconds_in
 from simrec.data import Dataset
+from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics import WorldSettings
 from simrec.dynamics.new_items import NewItems
 from simrec.dynamics.satisfaction import SatisfactionSettings
@@ -14,13 +15,16 @@ from simrec.scenario.schema import Scenario
 
 _DATED_LOG = "a log whose times are dates or Unix times (see data.time_format)"
 _ROUNDING_MARGIN = 1.001  # a measured volume is rounded
+_ROUNDS = ("1h", "3h", "6h", "12h", "1d", "3d", "7d", "14d", "30d", "90d", "180d", "365d")
+_USUAL_VOLUME = 0.1
 
 
 def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
-    """Return the scenario with the keys of `world` that its log decides.
+    """Return the scenario with the keys that its log decides.
 
-    Those are `repeats`, `volume` if a round has a length, and `list_share` if the log has a column for it. A note on
-    each setting that this overrules is added to the dataset's load report.
+    Those are `repeats`, `time`, the length of a round where time moves, `volume` if a round has a length, and
+    `list_share` if the log has a column for it. A note on each setting that this overrules is added to the dataset's
+    load report.
 
     Raises:
         InputError: If the scenario asks for something that the log cannot give.
@@ -29,6 +33,7 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     report = dataset.load_report
     if report.keeps_repeats and report.repeat_share and scenario.offline.exclude == ("train",):
         report.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
+    scenario = _with_usual_round(scenario, dataset)
     world = _measured_world(scenario, dataset)
     _check_dynamics(scenario, world, dataset)
     _check_training_window(scenario, world, dataset)
@@ -37,13 +42,39 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
 
 def volume_of(period: str, dataset: Dataset) -> float:
     """Return the share of a log's events that it gathers in a length of time, such as `7d`."""
-    if not _spans_dates(dataset):
+    if not dataset.period.spans_dates:
         raise InputError(f"A round of {period} needs {_DATED_LOG}, and not all the same. Or give world.volume instead.")
     return float(f"{seconds_in(period) / dataset.period.duration:.6g}")
 
 
-def _spans_dates(dataset: Dataset) -> bool:
-    return bool(dataset.period.dated and dataset.period.duration)
+def usual_round(dataset: Dataset) -> str | None:
+    """Return the length of a round that suits a dated log, or None if no usual length does.
+
+    Where the catalogue moves, that is a period of its life cycles. Otherwise the log grows by about a tenth in it.
+    """
+    if dataset.life_cycles:
+        return dataset.life_cycles.periods.length
+    nearest = nearest_round(dataset)
+    return nearest if nearest and _USUAL_VOLUME / 2 <= volume_of(nearest, dataset) <= _USUAL_VOLUME * 2 else None
+
+
+def nearest_round(dataset: Dataset) -> str | None:
+    """Return the usual length of time in which the log grows by nearest to a tenth, or None if it has no dates."""
+    if not dataset.period.spans_dates:
+        return None
+    return min(_ROUNDS, key=lambda length: abs(math.log(volume_of(length, dataset) / _USUAL_VOLUME)))
+
+
+def settled_time(time: str, dataset: Dataset) -> str:
+    """Return the value of `world.time` that `auto` stands for with this log. Other values stay."""
+    if time != "auto":
+        return time
+    return "moving" if dataset.period.spans_dates else "frozen"
+
+
+def life_cycles_in(world: WorldSettings, dataset: Dataset) -> LifeCycles | None:
+    """Return the life cycles that a world follows, or None if it is frozen or the log's catalogue is still."""
+    return dataset.life_cycles if world.time_moves else None
 
 
 def _check_times(scenario: Scenario, dataset: Dataset) -> None:
@@ -56,16 +87,30 @@ def _check_times(scenario: Scenario, dataset: Dataset) -> None:
     if scenario.offline.split == "time" and not is_ordered and len(dataset.events):
         raise InputError("offline.split: time needs a time column. If the rows are oldest first, set data.order: rows.")
     for world in scenario.worlds:
-        if isinstance(world.turnover, TimedTurnover) and not _spans_dates(dataset):
+        if world.time_moves and not dataset.period.spans_dates:
+            raise InputError(f"world.time: moving needs {_DATED_LOG}, and not all the same.")
+        if isinstance(world.turnover, TimedTurnover) and not dataset.period.spans_dates:
             raise InputError(
                 f"world.turnover: a share per {world.turnover.per} needs {_DATED_LOG}. Or give a plain share."
             )
+
+
+def _with_usual_round(scenario: Scenario, dataset: Dataset) -> Scenario:
+    """Give the rounds a length where time moves, unless the scenario says how much happens in one."""
+    simulation = scenario.simulation
+    if simulation is None or simulation.round or "volume" in scenario.world.model_fields_set:
+        return scenario
+    if settled_time(scenario.world.time, dataset) != "moving":
+        return scenario
+    return scenario.model_copy(update={"simulation": simulation.model_copy(update={"round": usual_round(dataset)})})
 
 
 def _measured_world(scenario: Scenario, dataset: Dataset) -> WorldSettings:
     world = scenario.world
     simulation = scenario.simulation
     measured: dict[str, Any] = {"repeats": dataset.load_report.keeps_repeats}
+    if scenario.has_log:
+        measured["time"] = settled_time(world.time, dataset)
     if simulation and simulation.round:
         measured["volume"] = _measured_volume(simulation.round, world, dataset)
     if simulation and world.list_share == "auto" and dataset.list_share is not None:

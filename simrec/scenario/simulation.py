@@ -116,7 +116,8 @@ class SimulationSettings(Settings):
     """The loop runs for this many rounds. A round is the period from one retraining to the next."""
     round: Duration | None = None
     """This is the length of a round, such as `12h`, `7d` or `2w`. It labels the plots, and replaces `world.volume` by
-    the share of the log that was gathered in such a time."""
+    the share of the log that was gathered in such a time. Where time moves and `world.volume` is not given, the default
+    is one period of the log's life cycles, or else a time in which the log grows by about a tenth."""
     replicates: Count = 4
     """Every arm runs on this many independent audiences. Confidence intervals need at least two, and two are too few
     for most effects. The limit is 1,000."""
@@ -192,11 +193,7 @@ class SimulationSettings(Settings):
     @property
     def round_in_words(self) -> str:
         """The length of a round for a reader, such as `7 days`."""
-        if self.round is None:
-            return "one retraining period"
-        number = self.round[:-1]
-        unit = {"h": "hour", "d": "day", "w": "week"}[self.round[-1]]
-        return f"1 {unit}" if number == "1" else f"{number} {unit}s"
+        return duration_in_words(self.round) if self.round else "one retraining period"
 
     @property
     def first_effect_round(self) -> int:
@@ -211,6 +208,16 @@ class SimulationSettings(Settings):
         """Return the names of a test's control and treatment, or a policy's own name alone."""
         test = self.tests.get(name)
         return (name,) if test is None else (test.control, test.treatment)
+
+    def policies_compared(self, arm: str) -> set[frozenset[str]]:
+        """Return the pairs of different policies that serve an arm and the baseline in some round of the effects."""
+        pairs = {
+            frozenset((own, other))
+            for number in range(self.first_effect_round, self.rounds + 1)
+            for own in self.policies_of(self.policy_in(arm, number))
+            for other in self.policies_of(self.policy_in(self.baseline, number))
+        }
+        return {pair for pair in pairs if len(pair) == 2}
 
     def test_in(self, arm: str) -> str | None:
         """Return the name of the test that an arm runs, or None."""
@@ -250,6 +257,13 @@ class SimulationSettings(Settings):
             number += 1
             name = f"{stem}-{number}"
         return name
+
+
+def duration_in_words(duration: str) -> str:
+    """Return a length of time for a reader, such as `7 days` for `7d`."""
+    number = duration[:-1]
+    unit = {"h": "hour", "d": "day", "w": "week"}[duration[-1]]
+    return f"1 {unit}" if number == "1" else f"{number} {unit}s"
 
 
 def _in_round(switches: Mapping[int, str], number: int) -> str:

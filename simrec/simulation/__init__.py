@@ -3,7 +3,7 @@
 from simrec.simulation.context import Replicate, ReplicateContext
 from simrec.simulation.final_metrics import final_result
 from simrec.simulation.initialize import Initialized, initialize_fitted, initialize_supplied
-from simrec.simulation.replay import list_share_limit
+from simrec.simulation.list_share_limit import list_share_limit
 from simrec.simulation.state import ArmState, FinalResult, Measurements, RoundResult
 from simrec.simulation.timeline import advance
 

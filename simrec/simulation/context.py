@@ -9,23 +9,13 @@ import numpy as np
 from simrec.audience import Audience
 from simrec.core.arrays import Bools, Ints
 from simrec.core.streams import Streams
-from simrec.data import (
-    ITEM_CLUSTERS,
-    Dataset,
-    Events,
-    Features,
-    Groups,
-    Period,
-    Providers,
-    invented_ids,
-    populations,
-)
+from simrec.data import Dataset, Events, Period, populations
 from simrec.dynamics import WorldSettings
-from simrec.dynamics.new_items import CatalogueChanges, NewItems, NewItemsSettings
 from simrec.metrics import PluginMetricSettings
 from simrec.policy import PolicySettings
 from simrec.ranking import Candidates
 from simrec.scenario import Scenario, SimulationSettings, TrainingSettings
+from simrec.simulation.catalogue import Catalogue
 
 _RECENT_SHARE = 0.1  # of the log's period, so that a weekly programme between two episodes is not lost
 
@@ -44,36 +34,6 @@ class Clock:
     def available(self, log: Events, round_number: int) -> Bools:
         """Return which items are available in a round, which is decided at its middle."""
         return log.availability.at(self.time_in(round_number)) if log.availability else np.ones(log.n_items, bool)
-
-
-@dataclass(frozen=True)
-class Catalogue:
-    """What is known about the items. Where new ones will arrive, every array covers those too."""
-
-    groups: Groups
-    features: Features
-    """The items' ids and features, and with them the features of the log's users."""
-    clusters: Ints
-    """For each item, its index in ITEM_CLUSTERS."""
-    providers: Providers | None
-    changes: CatalogueChanges | None = None
-
-    def with_changes(self, changes: CatalogueChanges) -> Catalogue:
-        """Add the items that will arrive. Each is Niche, and has its original's groups, features and provider."""
-        originals = changes.originals
-        clusters = np.where(changes.is_new, ITEM_CLUSTERS.index("niche"), self.clusters[originals]).astype(np.int8)
-        if self.groups.names == ITEM_CLUSTERS:
-            members = clusters[:, None] == np.arange(len(ITEM_CLUSTERS))
-        else:
-            members = self.groups.members[originals]
-        ids = self.features.item_ids
-        features = replace(
-            self.features,
-            items={name: matrix[originals] for name, matrix in self.features.items.items()},
-            item_ids=(*ids, *invented_ids("new-item-", len(originals) - len(ids), list(ids))),
-        )
-        providers = replace(self.providers, of_items=self.providers.of_items[originals]) if self.providers else None
-        return Catalogue(Groups(self.groups.names, members), features, clusters, providers, changes)
 
 
 @dataclass(frozen=True)
@@ -137,19 +97,11 @@ class ReplicateContext:
             k=scenario.served_k,
             training=simulation.training,
             clock=Clock(dataset.period, world.volume * dataset.period.duration),
-            catalogue=Catalogue(dataset.groups, dataset.features, dataset.item_clusters, dataset.providers),
+            catalogue=Catalogue.of_log(dataset.groups, dataset.features, dataset.item_clusters, dataset.providers),
             agents=AgentOrigins(origins, dataset.user_clusters, scenario.has_log),
             recording=Recording(scenario.metrics, scenario.dynamics, scenario.keeps_impressions, scenario.estimated),
             streams=Streams(scenario.seed, replicate),
         )
-
-    def with_new_items(self, log: Events) -> ReplicateContext:
-        """Return this context with the items that will arrive and retire in its catalogue, if any do."""
-        if NewItems.name not in self.recording.dynamics:
-            return self
-        available = self.clock.available(self.continued(log), 1)
-        changes = CatalogueChanges.drawn(available, NewItemsSettings.within(self.world), self.n_rounds, self.streams)
-        return replace(self, catalogue=self.catalogue.with_changes(changes))
 
     def candidates(self, consumed: Events) -> Candidates:
         """Return what each user may be shown: everything, or else, without repeats, what they have not consumed."""

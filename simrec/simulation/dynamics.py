@@ -7,31 +7,39 @@ from scipy import sparse
 from simrec.audience import Audience
 from simrec.core.arrays import Ints
 from simrec.dynamics import DYNAMICS, SimulationStart
-from simrec.dynamics.new_items import NewItemsSettings
+from simrec.dynamics.catalogue_changes import CatalogueChanges
+from simrec.dynamics.new_items import NewItems, NewItemsSettings
+from simrec.simulation.catalogue import Catalogue
 from simrec.simulation.context import ReplicateContext
 from simrec.simulation.state import ArmState
 
 
 def with_dynamics(
     audience: Audience, state: ArmState, context: ReplicateContext, lists: Ints, friends: sparse.csr_array | None
-) -> tuple[Audience, ArmState]:
-    """Return the audience and the starting state, with the dynamics and with room for the items that will arrive.
+) -> tuple[Audience, ArmState, Catalogue]:
+    """Return the audience, the starting state and the catalogue, with the dynamics and with any new items.
 
     Args:
         audience: As calibrated.
         state: Before round 1.
-        context: Its catalogue has any new items already.
+        context: The replicate.
         lists: Agents x k: the starting policy's lists.
         friends: Agents x agents: who knows whom, if the data says.
     """
     log = state.recommender.log
     clock = context.clock
-    changes = context.catalogue.changes
-    if changes:
+    catalogue = context.catalogue
+    changes = None
+    if NewItems.name in context.recording.dynamics:
+        settings = NewItemsSettings.within(context.world)
+        arrivals = settings.new_items * clock.available(log, 1).sum()
+        changes = CatalogueChanges.drawn(
+            catalogue.first_rounds, arrivals, settings.retirement, context.n_rounds, context.streams
+        )
+        catalogue = catalogue.with_changes(changes)
         availability = changes.availability(log.availability, clock.period.end, clock.round_length)
         log = replace(log, n_items=len(changes.originals), availability=availability)
-        awareness = NewItemsSettings.within(context.world).new_item_awareness
-        audience = replace(audience, choice=changes.choice(audience.choice, awareness))
+        audience = changes.audience(audience, settings.new_item_awareness)
 
     start = SimulationStart(
         world=context.world,
@@ -52,4 +60,4 @@ def with_dynamics(
         for name, dynamic in DYNAMICS.items()
         if dynamic.is_on(context.world) or (name in context.recording.dynamics and dynamic.metrics)
     )
-    return audience, replace(state, recommender=replace(state.recommender, log=log), dynamics=dynamics)
+    return audience, replace(state, recommender=replace(state.recommender, log=log), dynamics=dynamics), catalogue

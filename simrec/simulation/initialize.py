@@ -20,17 +20,20 @@ from simrec.audience import (
     match_history,
     recent_counts,
 )
-from simrec.core.arrays import Ints
+from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.core.plugins import during
 from simrec.core.settings import seconds_in
 from simrec.data import Events
+from simrec.data.life_cycles import LifeCycles, Upcoming
 from simrec.policy import Policy, PolicySettings
-from simrec.ranking import History, Query
+from simrec.ranking import History, Query, Replay
+from simrec.simulation.catalogue import Catalogue
 from simrec.simulation.context import Replicate, ReplicateContext
 from simrec.simulation.dynamics import with_dynamics
-from simrec.simulation.replay import Replay
+from simrec.simulation.premieres import with_future
 from simrec.simulation.retraining import retrain
 from simrec.simulation.state import ArmState, RecommenderState
+from simrec.simulation.status_quo import rehearse
 from simrec.simulation.timeline import advance
 
 _LISTS_PER_AGENT = 4  # these stand in for the expectation over a stochastic policy's lists
@@ -46,6 +49,8 @@ class Initialized:
 
     audience: Audience
     state: ArmState
+    catalogue: Catalogue
+    """With the items that will arrive."""
     calibration: Calibration | None
     """None for a supplied audience."""
 
@@ -59,6 +64,8 @@ def initialize_fitted(
     list_share: float,
     whole_log: Events | None = None,
     friends: sparse.csr_array | None = None,
+    life_cycles: LifeCycles | None = None,
+    upcoming: Upcoming | None = None,
 ) -> Initialized:
     """Draw an agent for each user of the log, and calibrate their choices so that they reproduce it.
 
@@ -70,46 +77,63 @@ def initialize_fitted(
         list_share: The share of consumption that should come from the list.
         whole_log: Where `log` is a sample, the log whose shares of the items should be reproduced.
         friends: Users x users: who knows whom.
+        life_cycles: Those of the whole log, if the catalogue moves. The agents then follow a drawn future of them.
+        upcoming: The premieres that the item table announces.
     """
     world = context.world
     whole_log = whole_log or log
     continued = context.continued(log)
+    choice = ChoiceRule.of(tastes, world)
+    if life_cycles:
+        context, continued = with_future(context, continued, life_cycles, upcoming)
+        premiere_of = context.catalogue.premiere_of
+        originals = np.where(premiere_of == NO_ITEM, np.arange(len(premiere_of)), premiere_of)
+        choice = replace(choice, affinity=choice.affinity.with_copies(originals))
+
     agents = np.arange(log.n_users)
     agent_tastes = tastes.draw(agents, context.streams.get("agents"))
+    sequences = log.in_sequences()
+    tastes.affinity.remember(agent_tastes, sequences.users, sequences.items)
     state = ArmState(RecommenderState.starting_from(continued, world.volume), agents, agent_tastes)
     policy = retrain(RecommenderState.starting_from(continued, world.volume), starting, context, 1)
 
-    # Where availability or the list changed during the log, today's need not reproduce the whole log's shares.
+    # Where the items or the list changed during the log, today's need not reproduce the whole log's shares.
     biases_are_settled = bool(continued.availability or starting.recency)
-    choice = ChoiceRule.of(tastes, world)
-    distance_in_replay = np.nan
-    if biases_are_settled or not world.allows_repeats:
-        choice, distance_in_replay = _matched_to_log(choice, log, whole_log, agent_tastes, policy, context, list_share)
+    distance = np.nan
+    bias_changes = None
+    if life_cycles:
+        biases, distance = rehearse(state, tastes, choice, starting, context, list_share)
+        choice = replace(choice, item_biases=biases[0])
+        bias_changes = biases - biases[0]
+    elif biases_are_settled or not world.allows_repeats:
+        choice, distance = _matched_to_log(choice, log, whole_log, agent_tastes, policy, context, list_share)
         choice = replace(choice, taste_biases=choice.item_biases)
 
+    shares_by_round = context.catalogue.shares_by_round
     calibrator = _Calibrator(
         context=context,
         tastes=tastes,
-        agent_tastes=agent_tastes,
         policy=policy,
         choice=choice,
         biases_are_settled=biases_are_settled,
         activity=log.user_counts(),
-        item_counts=whole_log.item_counts(),
+        item_counts=whole_log.item_counts() if shares_by_round is None else shares_by_round[1],
         list_share=list_share,
         rng=context.streams.get("calibration lists"),
     )
     # Busy agents use up their list's best items within a round, so round 1 would fall short of targets that
     # were met at its start. Half a rehearsal round gives the histories that its average visit will have.
-    first_guess, _ = calibrator.calibrate(continued)
-    audience, calibration = calibrator.calibrate(_after_half_a_round(state, first_guess, starting, context))
+    first_guess, _ = calibrator.calibrate(continued, agent_tastes)
+    audience, calibration = calibrator.calibrate(*_after_half_a_round(state, first_guess, starting, context))
+    audience = replace(audience, bias_changes=bias_changes)
     if biases_are_settled:
-        calibration = replace(calibration, distance=distance_in_replay)
+        calibration = replace(calibration, distance=distance)
 
+    catalogue = context.catalogue
     if context.recording.dynamics:
         lists = policy.lists(_first_query(agents, continued, context), context.k, calibrator.rng)
-        audience, state = with_dynamics(audience, state, context.with_new_items(log), lists, friends)
-    return Initialized(audience, state, calibration)
+        audience, state, catalogue = with_dynamics(audience, state, context, lists, friends)
+    return Initialized(audience, state, catalogue, calibration)
 
 
 @during("Beginning")
@@ -123,8 +147,8 @@ def initialize_supplied(log: Events, starting: PolicySettings, context: Replicat
     if context.recording.dynamics:
         policy = retrain(RecommenderState.starting_from(log, volume), starting, context, 1, audience.plugin)
         lists = policy.lists(_first_query(agents, log, context), context.k, rng)
-        audience, state = with_dynamics(audience, state, context, lists, None)
-    return Initialized(audience, state, None)
+        audience, state, _ = with_dynamics(audience, state, context, lists, None)
+    return Initialized(audience, state, context.catalogue, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,18 +157,17 @@ class _Calibrator:
 
     context: ReplicateContext
     tastes: Tastes
-    agent_tastes: Agents
     policy: Policy
     choice: ChoiceRule
     biases_are_settled: bool
     activity: Ints
     """Each agent's number of events in the log."""
-    item_counts: Ints
+    item_counts: Ints | Floats
     list_share: float
     rng: np.random.Generator
 
-    def calibrate(self, histories: Events) -> tuple[Audience, Calibration]:
-        """Return the audience that meets the targets when its agents have these histories."""
+    def calibrate(self, histories: Events, agent_tastes: Agents) -> tuple[Audience, Calibration]:
+        """Return the audience that meets the targets when its agents have these histories and tastes."""
         context = self.context
         world = context.world
         shuffled = context.streams.get("calibrated seats").permutation(len(self.activity))
@@ -152,7 +175,7 @@ class _Calibrator:
         query = _first_query(sample, histories, context)
         lists = np.stack([self.policy.lists(query, context.k, self.rng) for _ in range(_LISTS_PER_AGENT)])
         visit_shares = self.activity[sample] / self.activity[sample].sum()
-        visits = Visits(self.agent_tastes[sample], lists, query.candidates, visit_shares)
+        visits = Visits(agent_tastes[sample], lists, query.candidates, visit_shares)
 
         choice, iterations, distance = calibrate(
             self.choice, visits, self.item_counts, world, self.list_share, self.biases_are_settled
@@ -177,8 +200,8 @@ def _first_query(users: Ints, log: Events, context: ReplicateContext) -> Query:
 
 def _after_half_a_round(
     state: ArmState, audience: Audience, starting: PolicySettings, context: ReplicateContext
-) -> Events:
-    """Return the log at the middle of round 1, from a rehearsal with half of the usual visits. `state` is kept."""
+) -> tuple[Events, Agents]:
+    """Return the log and the agents at the middle of round 1, from half of a rehearsal round. `state` is kept."""
     rehearsal = replace(copy.deepcopy(state), rounds_done=-1)
     context = replace(context, recording=replace(context.recording, keeps_impressions=False))
     audience = replace(audience, visit_rates=audience.visit_rates / 2)
@@ -186,7 +209,7 @@ def _after_half_a_round(
     log = rehearsal.recommender.log
     assert log.times is not None
     # The rehearsal's times fill the whole round, and a query at its middle would not see the later events.
-    return replace(log, times=np.minimum(log.times, context.clock.time_in(1)))
+    return replace(log, times=np.minimum(log.times, context.clock.time_in(1))), rehearsal.agent_tastes
 
 
 def _matched_to_log(

@@ -81,7 +81,7 @@ def train(
 
     training = Training(
         events=events,
-        groups=context.catalogue.groups,
+        groups=context.catalogue.in_round(number - 1).groups,  # a recommender cannot know the coming round's clusters
         rng=context.streams.get("training", number),
         validation=_holdout(log, is_held_out, learner.seen | (not model.personal), context),
         features=context.catalogue.features.of_users(recommender.agent_of_user),
@@ -93,8 +93,9 @@ def train(
         training = replace(training, impressions=Impressions.joined(shown, context.k))
 
     known = training_for(model, training)
-    if context.catalogue.changes:  # a model hears of an item only in the round of its arrival
-        known = known.of_first_items(int((context.catalogue.changes.first_rounds <= number).sum()))
+    has_arrived = context.catalogue.first_rounds <= max(number, 1)
+    if not has_arrived.all():  # a model hears of an item only in the round of its arrival
+        known = known.of_first_items(int(has_arrived.sum()))
     if is_fresh:
         model.fit(known)
     else:

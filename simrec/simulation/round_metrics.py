@@ -8,7 +8,8 @@ from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.data import Events
 from simrec.dynamics import AudienceState
 from simrec.ranking import Candidates
-from simrec.simulation.context import AgentOrigins, Catalogue
+from simrec.simulation.catalogue import Catalogue
+from simrec.simulation.context import AgentOrigins
 
 
 class RoundMetrics:

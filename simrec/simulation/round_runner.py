@@ -17,6 +17,7 @@ from simrec.simulation.context import Replicate
 from simrec.simulation.retraining import retrain
 from simrec.simulation.round_metrics import RoundMetrics
 from simrec.simulation.state import ArmState, RoundResult
+from simrec.simulation.turnover import replace_leavers
 from simrec.simulation.visits import RoundVisits
 
 
@@ -42,34 +43,17 @@ class RoundRunner:
         self._number = number
 
     def replace_leavers(self) -> None:
-        """Replace each agent who leaves by a newcomer: a new user with no history, whose taste is drawn afresh.
-
-        This happens before every round but the first, so a run ends with the agents who took part in its last round.
-        """
-        if self._number <= 1:
-            return
-        state = self._state
-        recommender = state.recommender
-        rng = self._context.streams.get("turnover", self._number)
-        probabilities = np.full(len(state.agent_users), self._context.world.turnover_rate)
-        for dynamic in state.dynamics:
-            probabilities = dynamic.leaving_probabilities(probabilities)
-        leavers = np.flatnonzero(rng.random(len(probabilities)) < probabilities)
-        state.agent_tastes[leavers] = self._replicate.audience.tastes.draw(leavers, rng)
-        for dynamic in state.dynamics:
-            dynamic.on_arrival(leavers, state.agent_tastes[leavers])
-
-        signed_in = leavers[~recommender.log.is_anonymous(leavers)]
-        state.agent_users[signed_in] = len(recommender.agent_of_user) + np.arange(len(signed_in))
-        recommender.agent_of_user = np.concatenate([recommender.agent_of_user, signed_in])
-        recommender.log = replace(recommender.log, n_users=len(recommender.agent_of_user))
+        """Replace each agent who leaves by a newcomer."""
+        replace_leavers(self._state, self._replicate.audience.tastes, self._context, self._number)
 
     def prepare_audience(self) -> None:
         """Start from the calibrated audience, and let each dynamic change it."""
         state = self._state
         calibrated = self._replicate.audience
         available = self._context.clock.available(state.recommender.log, self._number)
-        self._audience = AudienceState(calibrated.choice, state.agent_tastes, calibrated.visit_rates, available)
+        self._audience = AudienceState(
+            calibrated.choice_in(self._number), state.agent_tastes, calibrated.visit_rates, available
+        )
         self._histories = state.agent_histories()
         for dynamic in state.dynamics:
             dynamic.before_round(self._audience)
@@ -99,7 +83,13 @@ class RoundRunner:
         self._query = Query(self._state.agent_users, candidates, History.of(self._state.recommender.log))
         lists = self._policy.lists(self._query, context.k, context.streams.get("measuring", self._number))
         self._metrics = RoundMetrics(
-            lists, candidates, self._policy.popularity, self._audience, context.catalogue, context.agents, self._treated
+            lists,
+            candidates,
+            self._policy.popularity,
+            self._audience,
+            context.catalogue.in_round(max(self._number, 1)),
+            context.agents,
+            self._treated,
         )
 
     def open_visits(self) -> RoundVisits:
@@ -114,14 +104,12 @@ class RoundRunner:
         state = self._state
         recommender = state.recommender
         self._consumed, ranks, impressions = self._visits.consumption()
-        logged = replace(self._consumed, users=state.agent_users[self._consumed.users], n_users=recommender.log.n_users)
-        recommender.log += logged
-        recommender.event_rounds = np.concatenate([recommender.event_rounds, np.full(len(logged), self._number)])
         if impressions is not None:
             recommender.impressions.append(impressions)
 
         falls_back = self._policy.falls_back(state.agent_users)
         views = self._metrics.views(self._consumed, ranks, self._visits.counts, falls_back)
+        logged = state.record(self._consumed, self._number, self._audience.choice.affinity)
         plugins = self._context.recording.plugin_metrics
         has = ["providers"] if self._context.catalogue.providers else []
         self.result = RoundResult(
@@ -149,7 +137,7 @@ class RoundRunner:
             visits=self._visits.counts,
             taste_match=self._metrics.taste_match,
             available=self._audience.available,
-            choice=self._replicate.audience.choice,
+            choice=self._replicate.audience.choice_in(self._number),
             tastes=self._state.agent_tastes,
         )
         for dynamic in self._state.dynamics:

@@ -1,11 +1,11 @@
 """What changes in an arm from round to round, and what a round leaves behind."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from simrec.audience import Agents
+from simrec.audience import Affinity, Agents
 from simrec.core.arrays import Bools, Floats, Ints
 from simrec.data import Events, Impressions
 from simrec.dynamics import Dynamic
@@ -87,6 +87,16 @@ class ArmState:
     def agent_histories(self) -> Events:
         """Return the events of the present agents, with agent indices as their users."""
         return self.recommender.log.of_users(self.agent_users)
+
+    def record(self, consumed: Events, number: int, affinity: Affinity) -> Events:
+        """Add a round's events, whose users are agent indices, to the log and the agents. Return them as logged."""
+        recommender = self.recommender
+        logged = replace(consumed, users=self.agent_users[consumed.users], n_users=recommender.log.n_users)
+        recommender.log += logged
+        recommender.event_rounds = np.concatenate([recommender.event_rounds, np.full(len(logged), number)])
+        signed_in = consumed.signed_in()
+        affinity.remember(self.agent_tastes, signed_in.users, signed_in.items)
+        return logged
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ class RoundVisits:
         self._number = number
         self._context = context
         self._audience = audience
+        self._tastes = audience.tastes.copy()  # they change from visit to visit, and metrics need those of the start
         self._audience_plugin = replicate.audience.plugin
         self._click_model = context.world.click_model()
         self._policy = policy
@@ -103,8 +104,10 @@ class RoundVisits:
         if self._context.recording.keeps_impressions or self._estimated:
             self._record_impressions(query, lists, consumed)
 
+        consumers = agents[consumed.visits]
+        is_signed_in = ~self._histories.is_anonymous(consumers)
+        self._audience.choice.affinity.remember(self._tastes, consumers[is_signed_in], consumed.items[is_signed_in])
         if self._hides_consumed or self._click_model:
-            is_signed_in = ~self._histories.is_anonymous(agents[consumed.visits])
             self._unconsumed = self._unconsumed.without(consumed.visits[is_signed_in], consumed.items[is_signed_in])
         if self._history:
             now = self._context.clock.time_in(self._number)
@@ -138,7 +141,7 @@ class RoundVisits:
 
         awareness = None if audience.extra_awareness is None else audience.extra_awareness[agents]
         take = click if self._click_model else None
-        return audience.choice.choose(audience.tastes[agents], lists, query.candidates, rng, awareness, take)
+        return audience.choice.choose(self._tastes[agents], lists, query.candidates, rng, awareness, take)
 
     def _record_impressions(self, query: Query, lists: Ints, consumed: Consumed) -> None:
         from_list = consumed.ranks != BROWSED

@@ -5,7 +5,7 @@ from simrec.store.files import LogTables, load_results
 from simrec.store.folder import RunFolder
 from simrec.store.results import FORMAT_VERSION, TABLES, Results, table
 from simrec.store.verdicts import verdicts_of
-from simrec.store.worlds import BASE_WORLD, Variation, WorldRecord
+from simrec.store.worlds import BASE_WORLD, Movement, Variation, WorldRecord
 
 __all__ = [
     "BASE_WORLD",
@@ -13,6 +13,7 @@ __all__ = [
     "TABLES",
     "CheckpointStore",
     "LogTables",
+    "Movement",
     "Results",
     "RunFolder",
     "Variation",

@@ -149,11 +149,12 @@ def _read_table(folder: Path, name: str) -> pd.DataFrame:
             io.BytesIO(content),
             engine="python" if b"\0" in content else "c",  # the faster one ends a text at a null character
             encoding="utf-8",
-            usecols=TABLES[name].column_names,
             dtype="str",
             keep_default_na=False,
             na_values=[""],
         )
+        if missing := [each.name for each in TABLES[name].columns if each.in_every_folder and each.name not in text]:
+            raise ValueError(f"it lacks the column {missing[0]}")
         return table(name, _replace_in_user_text(text, name, "^'", ""))
     except ValueError as error:
         raise damaged(file, f"was cut short or changed ({str(error).strip()})") from None

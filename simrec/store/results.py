@@ -155,7 +155,13 @@ class Results:
         "The checks of the agents against the log.",
         Column("check", "name", "The check's name."),
         Column("value", "number", "Its value for the agents."),
-        Column("baseline", "number", "Its value for a naive baseline."),
+        Column("baseline", "number", "Its value for a naive baseline, or for churn in the real log."),
+        Column(
+            "noise",
+            "number",
+            "The error, or the difference from the baseline, that chance exceeds one time in twenty.",
+            in_every_folder=False,
+        ),
     )
     verdicts: pd.DataFrame = result_table(
         "Whether each effect survives the assumptions. An effect has a row for each assumption that it depends on.",
@@ -219,6 +225,21 @@ class Results:
         Column("other", "user text", "The item that it is linked to.", holds_item=True),
         Column("weight", "number", "The correlation between their audiences."),
         Column("community", "integer", "The community of `item`; 1 is the largest."),
+    )
+    premieres: pd.DataFrame = result_table(
+        "The items that premiere during the run, where the catalogue moves. All arms of a replicate have the same.",
+        _WORLD,
+        _REPLICATE,
+        Column("item", "user text", "Its id in the item table, or an invented one."),
+        Column("like", "user text", "The logged item whose life cycle it repeats, and whose fans like it."),
+        Column("arrived", "integer", "Its first round."),
+    )
+    life_cycles: pd.DataFrame = result_table(
+        "The life cycles of the items with the highest peaks, in the log and in the baseline arm's first replicate.",
+        Column("source", "name", "`log` or `simulation`."),
+        _ITEM,
+        Column("day", "number", "The middle of a period of the log or of a round, in days after the log's end."),
+        Column("share", "number", "The item's share of the events. With `logged_under: none`, of the browsed ones."),
     )
 
     folder: Path | None = None

@@ -19,6 +19,8 @@ class Column:
     meaning: str
     holds_item: bool = False
     """Whether its values are item ids. A dynamic gives them as indices, which are then replaced by the ids."""
+    in_every_folder: bool = True
+    """False for a column that was added to a released table. It is empty in a folder that was written before."""
 
 
 @dataclass(frozen=True)

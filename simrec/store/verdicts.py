@@ -7,12 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simrec.data import USER_CLUSTERS
 from simrec.ranking import LEAST_TESTED_USERS
+from simrec.store.checks import CHECKS, Outcome
 from simrec.store.results import Results, table
 from simrec.store.worlds import BASE_WORLD, WorldRecord
 
 MOST_WHOLE_LISTS = 0.5
 """Where more than this share of the lists leave no candidate out, nothing is claimed from the lists."""
+_OF_LISTS = ("heldout_hr", "policy_rank_tau", "policy_level_error")
+_OF_TESTED_USERS = ("heldout_loglik", "backtest_loglik", "user_clusters", *_OF_LISTS)
 
 
 class _Effect(NamedTuple):
@@ -58,15 +62,59 @@ def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, WorldRecord]) -> pd.
 
 
 def stated_verdicts(results: Results) -> pd.DataFrame:
-    """Return the verdicts that the run's evidence supports. Without enough, each is `withheld`."""
+    """Return the verdicts that the run's evidence supports. The others are `withheld`."""
     verdicts = results.verdicts
-    if not supports_verdicts(results):
-        withheld = verdicts.drop_duplicates(["arm", "users", "metric"], ignore_index=True)
-        return table("verdicts", withheld.assign(verdict="withheld", assumption=None, break_even=np.nan))
+    key = ["arm", "users", "metric"]
     if len(results.worlds) == 1:
-        # A stored table may say `holds` of a single world.
-        return verdicts.replace({"verdict": {"holds": "clear"}})
-    return verdicts
+        verdicts = verdicts.replace({"verdict": {"holds": "clear"}})  # a stored table may say `holds` of a single world
+    is_withheld = _is_undermined(results) if supports_verdicts(results) else pd.Series(True, verdicts.index)
+    withheld = verdicts[is_withheld].drop_duplicates(key).assign(verdict="withheld", assumption=None, break_even=np.nan)
+    return table("verdicts", pd.concat([verdicts[~is_withheld], withheld]).sort_index().reset_index(drop=True))
+
+
+def _is_undermined(results: Results) -> pd.Series:
+    """Return, for each row of the verdicts, whether it rests on something that the agents get wrong."""
+    verdicts = results.verdicts
+    misjudged_arms = [arm for arm in verdicts["arm"].unique() if misjudged_pair(results, arm)]
+    is_undermined = verdicts["arm"].isin(misjudged_arms) | verdicts["metric"].isin(unsupported_metrics(results))
+    if check_flags(results).get("user_clusters") == "poor":
+        is_undermined |= verdicts["users"].isin(USER_CLUSTERS)
+    return is_undermined
+
+
+def misjudged_pair(results: Results, arm: str) -> tuple[str, str] | None:
+    """Return two policies that an arm's effects compare, and that the agents compare wrongly, or None."""
+    compared = results.simulation.policies_compared(arm)
+    return next(((one, other) for one, other in misjudged_pairs(results) if {one, other} in compared), None)
+
+
+def misjudged_pairs(results: Results) -> list[list[str]]:
+    """Return every pair of policies whose recalls the agents compare wrongly."""
+    return results.manifest.get("misjudged", [])
+
+
+def unsupported_metrics(results: Results) -> list[str]:
+    """Return the metrics that rest on the agents' tastes if those fail their check, and otherwise none."""
+    if check_flags(results).get("heldout_loglik") != "poor":
+        return []
+    return [name for name, metric in results.scenario.glossary.items() if metric.rests_on_tastes]
+
+
+def check_flags(results: Results) -> dict[str, str]:
+    """Return, for each check of the agents that was made, `poor`, `not judged`, or nothing if they pass it."""
+    # With world.agents, the checks see only a sample of the log's tested users.
+    too_few = has_too_few_users(results) or results.manifest.get("checked_users", np.inf) < LEAST_TESTED_USERS
+    has_whole_lists = whole_list_share(results, results.scenario.offline.main_k) > MOST_WHOLE_LISTS
+    flags = {}
+    for name, *numbers in results.validation.itertuples(index=False):
+        outcome = Outcome(*numbers)
+        if (name in _OF_TESTED_USERS and too_few) or (name in _OF_LISTS and has_whole_lists):
+            flags[name] = "not judged"
+        elif CHECKS[name].is_poor(outcome):
+            flags[name] = "poor"
+        else:
+            flags[name] = "not judged" if outcome.noise > CHECKS[name].most_noise else ""
+    return flags
 
 
 def supports_verdicts(results: Results) -> bool:

@@ -19,6 +19,18 @@ class Variation:
 
 
 @dataclass(frozen=True)
+class Movement:
+    """How much the log's catalogue moves, by its fitted life cycles."""
+
+    period: str
+    """The length of the periods into which the log was cut, such as `7d`."""
+    gain: float
+    """How much better the life cycles predict held-out events than constant shares do, in nats an event."""
+    premieres: float
+    """The mean number of premieres in a period."""
+
+
+@dataclass(frozen=True)
 class WorldRecord:
     """The values that were settled for one world before its first round."""
 
@@ -36,6 +48,8 @@ class WorldRecord:
     """Where items have windows and no new ones arrive, the number that are available in each round."""
     demand_available: tuple[float, ...] = ()
     """For each round, those items' share of the views in the log's last tenth."""
+    movement: Movement | None = None
+    """None where the world's catalogue is still."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the record as the manifest holds it."""
@@ -53,6 +67,8 @@ class WorldRecord:
             stored |= {"assumption": variation.key, "value": variation.value, "base": variation.base_value}
         if self.items_available:
             stored |= {"items_on_offer": list(self.items_available), "demand_on_offer": list(self.demand_available)}
+        if self.movement:
+            stored["life_cycles"] = asdict(self.movement)
         return stored
 
     @classmethod
@@ -68,4 +84,5 @@ class WorldRecord:
             variation=Variation(stored["assumption"], stored["value"], stored["base"]) if is_varied else None,
             items_available=tuple(stored.get("items_on_offer", ())),
             demand_available=tuple(stored.get("demand_on_offer", ())),
+            movement=Movement(**stored["life_cycles"]) if "life_cycles" in stored else None,
         )

@@ -50,7 +50,12 @@ class Visits:
 
 
 def calibrate(
-    choice: ChoiceRule, visits: Visits, counts: Ints, world: AudienceSettings, list_share: float, is_settled: bool
+    choice: ChoiceRule,
+    visits: Visits,
+    counts: Floats | Ints,
+    world: AudienceSettings,
+    list_share: float,
+    is_settled: bool,
 ) -> BiasFit:
     """Solve for boost, leave and the item biases under the logit.
 

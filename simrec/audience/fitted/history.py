@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.fitted.calibration import LOG_LIMIT, Visits, expected_shares, no_audience
-from simrec.audience.fitted.proportional_fitting import fit_item_biases
+from simrec.audience.fitted.proportional_fitting import BiasFit, fit_item_biases
 from simrec.audience.settings import AudienceSettings
 from simrec.core.arrays import Floats, Ints
 
@@ -28,22 +28,45 @@ def match_history(
 
     Also return the total variation distance that remains, or raise `NoAudienceError` if that is too large.
     """
-    reachable = replayed.reachable(counts)
-    target = reachable / reachable.sum()
-
-    def predict(rule: ChoiceRule) -> tuple[ChoiceRule, Floats]:
-        return rule, _replayed_shares(rule, replayed, world, list_share)
-
-    def constrain(biases: Floats) -> Floats:
-        start = choice.item_biases
-        return np.clip(biases - biases.mean(), start - _MOST_CORRECTION, start + _MOST_CORRECTION)
-
-    fit = fit_item_biases(
-        choice, target, predict=predict, constrain=constrain, tolerance=_TOLERANCE, most_iterations=_MOST_ITERATIONS
-    )
+    bounds = (choice.item_biases - _MOST_CORRECTION, choice.item_biases + _MOST_CORRECTION)
+    from_list = list_share if world.logged_under else 0.0
+    fit = match_shares(choice, replayed, counts, from_list, bounds, _TOLERANCE, _MOST_ITERATIONS, centred=True)
     if not fit.distance < _MOST_DISTANCE:
         raise no_audience(replayed.candidates, world, list_share)
-    return fit.choice, fit.distance
+    return replace(fit.choice, boost=choice.boost), fit.distance
+
+
+def match_shares(
+    choice: ChoiceRule,
+    events: Visits,
+    counts: Floats | Ints,
+    list_share: float,
+    bounds: tuple[Floats, Floats],
+    tolerance: float,
+    most_iterations: int,
+    centred: bool = False,
+) -> BiasFit:
+    """Return the rule that comes nearest to giving the items shares in proportion to `counts`, if nobody leaves.
+
+    Args:
+        choice: The rule to start from.
+        events: The visits, each of which ends in an event.
+        counts: The items' wanted numbers of events.
+        list_share: The share of the events that come from the list, for which the boost is solved. It may be 0.
+        bounds: The lowest and the highest bias of each item.
+        tolerance: The total variation distance below which the shares agree.
+        most_iterations: After this many, the rule is returned whatever its distance.
+        centred: Whether the biases are kept at a mean of 0.
+    """
+    reachable = events.reachable(counts)
+    return fit_item_biases(
+        choice,
+        reachable / max(reachable.sum(), 1e-30),
+        predict=lambda rule: _replayed_shares(rule, events, list_share),
+        constrain=lambda biases: np.clip(biases - biases.mean() * centred, *bounds),
+        tolerance=tolerance,
+        most_iterations=most_iterations,
+    )
 
 
 def recent_counts(
@@ -54,7 +77,7 @@ def recent_counts(
     They shrink by as much as random noise explains their difference. Each count is taken as Poisson, with a mean of the
     prediction times the item's own change, and the changes have a gamma prior that is fitted by the method of moments.
     """
-    expected = counts.sum() * _replayed_shares(choice, replayed, world, list_share)
+    expected = counts.sum() * _replayed_shares(choice, replayed, list_share if world.logged_under else 0.0)[1]
     is_known = expected >= 1
     chi_square = (np.square(counts - expected)[is_known] / expected[is_known]).sum()
     beyond_noise = chi_square - is_known.sum()
@@ -64,10 +87,10 @@ def recent_counts(
     return expected * (counts + prior_events) / (expected + prior_events)
 
 
-def _replayed_shares(choice: ChoiceRule, replayed: Visits, world: AudienceSettings, list_share: float) -> Floats:
-    """Return the items' expected shares of the replayed events, under the boost that gives `list_share`.
+def _replayed_shares(choice: ChoiceRule, replayed: Visits, list_share: float) -> tuple[ChoiceRule, Floats]:
+    """Return the rule whose boost gives `list_share`, and the items' expected shares of the replayed events under it.
 
-    Each row is an event, so nobody leaves. Without `world.logged_under`, nobody takes from the list either.
+    Each row is an event, so nobody leaves. If no boost can give that share, the boost is 0 and the shares are NaN.
     """
     slot_weights, browsing_totals = choice.weights(replayed.tastes, replayed.lists, replayed.candidates)
     list_totals = slot_weights.sum(axis=-1)
@@ -80,8 +103,9 @@ def _replayed_shares(choice: ChoiceRule, replayed: Visits, world: AudienceSettin
         return boost * (list_totals * share_per_weight(boost)).sum() - list_share
 
     boost = 0.0
-    if world.logged_under:
+    if list_share:
         if not excess_list_share(-LOG_LIMIT) < 0 < excess_list_share(LOG_LIMIT):
-            raise no_audience(replayed.candidates, world, list_share)
+            return replace(choice, boost=0.0), np.full(replayed.candidates.n_items, np.nan)
         boost = float(np.exp(brentq(excess_list_share, -LOG_LIMIT, LOG_LIMIT, xtol=1e-6)))
-    return expected_shares(replace(choice, boost=boost), replayed, share_per_weight(boost), with_list=True)
+    choice = replace(choice, boost=boost)
+    return choice, expected_shares(choice, replayed, share_per_weight(boost), with_list=True)

@@ -10,11 +10,13 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
+from simrec.audience.fitted.favourites import drifted_favourites, sampled_favourites
 from simrec.audience.fitted.holdout import draw_held_out
 from simrec.audience.tastes import Affinity, Agents, Tastes, among_candidates
 from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.core.errors import InputError
 from simrec.data import Events
+from simrec.data.life_cycles import LifeCycles
 from simrec.ranking import Candidates
 
 _MOST_ITEMS = 15_000
@@ -52,10 +54,7 @@ class LiftAffinity(Affinity):
         return replace(self, log_lifts=self.log_lifts[np.ix_(items, items)])
 
     def drifted(self, agents: Agents, consumed: sparse.csr_array, kept: Floats, rng: np.random.Generator) -> Agents:
-        """Replace each favourite, with the probability 1 - kept, by a random one of the consumed items."""
-        picks = consumed.indptr[:-1, None] + rng.random(agents.shape) * np.diff(consumed.indptr)[:, None]
-        is_replaced = (rng.random(agents.shape) >= kept[:, None]) & (agents != NO_ITEM)
-        return np.where(is_replaced, consumed.indices[picks.astype(int)], agents).astype(np.int32)
+        return drifted_favourites(agents, consumed, kept, rng)
 
     def bored(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
         """Add the recent items to each agent's row, where they act as favourites of negative strength."""
@@ -106,6 +105,10 @@ class ItemToItemTastes(Tastes):
                 points = cumulative[:, -1:] * rng.random((len(cumulative), 1))
                 agents[rows, column] = (cumulative < points).sum(axis=1)
         return agents
+
+    def updated(self, events: Events, life_cycles: LifeCycles | None, rng: np.random.Generator) -> Tastes:
+        """Fit again, which is quick."""
+        return fit_item_to_item(events, rng)
 
 
 def fit_item_to_item(events: Events, rng: np.random.Generator) -> ItemToItemTastes:
@@ -187,14 +190,8 @@ def _log_lifts(co_occurrences: Floats, shrinkage: float) -> Floats:
 
 def _logged_favourites(histories: sparse.csr_array, rng: np.random.Generator) -> Agents:
     """Return an agent for each history, with a random sample of its items and with the drawn favourites left empty."""
-    lengths = np.diff(histories.indptr)
-    rows = np.repeat(np.arange(len(lengths)), lengths)
-    shuffled = histories.indices[np.argsort(rows + rng.random(len(rows)))]  # within each row
-    columns = np.arange(len(rows)) - histories.indptr[rows]
-    fits = columns < _LOGGED_FAVOURITES
-    agents = np.full((len(lengths), _FAVOURITES), NO_ITEM, np.int32)
-    agents[rows[fits], columns[fits]] = shuffled[fits]
-    return agents
+    sampled = sampled_favourites(histories, _LOGGED_FAVOURITES, rng)
+    return np.pad(sampled, ((0, 0), (0, _DRAWN_FAVOURITES)), constant_values=NO_ITEM)
 
 
 @kernel

@@ -3,16 +3,21 @@
 An event's choice set is the items that were available at its time. In a log without repeats, the user's earlier items
 are left out of it. Without the first, a short availability window would read as low appeal. Without the second, never
 returning to a favourite would read as weak taste.
+
+Where the catalogue moves, each item also weighs more or less in each period, by its life cycle. Without that, titles
+that were hits in the same week would seem to be liked by the same people.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from simrec.core.arrays import Bools, Ints
+from simrec.core.arrays import Bools, Floats, Ints, kernel
 from simrec.core.exponentials import softmax
 from simrec.data import Events
+from simrec.data.life_cycles import LifeCycles
 
 _LEAST_SET_PROBABILITY = 1e-14
 
@@ -96,6 +101,11 @@ class ChoiceSets:
         pairs = (batch.rows, self._items[batch.steps])
         # These probabilities are among all items. Dividing by a choice set's total gives those within the set.
         log_chosen, probabilities = _Softmax.apply(tastes, vectors, biases, pairs)  # type: ignore[no-untyped-call]
+        log_within_set = self._log_within_sets(batch, log_chosen, probabilities).clamp(max=0)
+        return log_within_set[torch.tensor(self._counted[batch.steps])]
+
+    def _log_within_sets(self, batch: Batch, log_chosen: torch.Tensor, probabilities: torch.Tensor) -> torch.Tensor:
+        """Return each step's log probability in its choice set, given that among all items and the whole table."""
         set_totals = torch.ones(len(log_chosen), dtype=torch.float64)
         if self._availability:
             # Each opening adds an item and each closing takes one away, so an era's total is a running sum.
@@ -105,9 +115,70 @@ class ChoiceSets:
             taken = log_chosen.double().exp() * torch.tensor(self._signs[batch.steps])
             taken_before = taken.cumsum(dim=0) - taken
             set_totals = set_totals - (taken_before - taken_before[batch.firsts])
-        log_set_totals = set_totals.clamp(min=_LEAST_SET_PROBABILITY).log().float()
-        log_within_set = (log_chosen - log_set_totals).clamp(max=0)
-        return log_within_set[torch.tensor(self._counted[batch.steps])]
+        return log_chosen - set_totals.clamp(min=_LEAST_SET_PROBABILITY).log().float()
+
+
+class MovingChoiceSets(ChoiceSets):
+    """Choice sets in which the items are weighted by their life cycles. Those stand for availability too."""
+
+    def __init__(self, events: Events, counted: Bools, once_only: bool, life_cycles: LifeCycles) -> None:
+        periods = life_cycles.periods.of_events(events)
+        by_period = np.argsort(periods, kind="stable")
+        super().__init__(replace(events[by_period], availability=None), counted[by_period], once_only)
+        self._periods = periods[by_period][events[by_period].order_by_user()]
+        self._weights = life_cycles.ratios()
+
+    def _log_within_sets(self, batch: Batch, log_chosen: torch.Tensor, probabilities: torch.Tensor) -> torch.Tensor:
+        periods = self._periods[batch.steps]
+        items = self._items[batch.steps]
+        set_totals = (probabilities @ torch.from_numpy(self._weights).T)[batch.rows, periods].double()
+        if self._once_only:
+            steps = (batch.firsts, periods, items, self._weights)
+            set_totals = set_totals - _TakenBefore.apply(log_chosen.double().exp(), steps)  # type: ignore[no-untyped-call]
+        log_weights = torch.from_numpy(np.log(self._weights[periods, items]))
+        return log_chosen + log_weights - set_totals.clamp(min=_LEAST_SET_PROBABILITY).log().float()
+
+
+class _TakenBefore(torch.autograd.Function):
+    """For each step, this sums the probabilities of its user's earlier items, weighted as in the step's own period."""
+
+    @staticmethod
+    def forward(context: Any, *inputs: Any) -> Any:
+        probabilities, context.steps = inputs
+        return torch.from_numpy(_weighted_earlier(probabilities.detach().numpy(), *context.steps))
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> Any:
+        return torch.from_numpy(_weighted_later(gradients[0].contiguous().numpy(), *context.steps)), None
+
+
+@kernel
+def _weighted_earlier(values: Floats, firsts: Ints, periods: Ints, items: Ints, weights: Floats) -> Floats:
+    """Return, for each step s, the sum of values[e] * weights[periods[s], items[e]] over its user's earlier steps e."""
+    sums = np.zeros(len(values))
+    for step, period in enumerate(periods):
+        goes_on = step > firsts[step] and periods[step - 1] == period
+        total = sums[step - 1] if goes_on else 0.0
+        for earlier in range(step - 1 if goes_on else firsts[step], step):
+            total += values[earlier] * weights[period, items[earlier]]
+        sums[step] = total
+    return sums
+
+
+@kernel
+def _weighted_later(values: Floats, firsts: Ints, periods: Ints, items: Ints, weights: Floats) -> Floats:
+    """Return, for each step e, the sum of values[s] * weights[periods[s], items[e]] over its user's later steps s."""
+    sums = np.zeros(len(values))
+    total = 0.0  # of the later steps in the same period
+    for step in range(len(values) - 1, -1, -1):
+        period = periods[step]
+        sums[step] += total * weights[period, items[step]]
+        total += values[step]
+        if step == firsts[step] or periods[step - 1] != period:
+            for earlier in range(firsts[step], step):
+                sums[earlier] += total * weights[period, items[earlier]]
+            total = 0.0
+    return sums
 
 
 class _Softmax(torch.autograd.Function):

@@ -8,16 +8,20 @@ user a Gaussian posterior over z_u, so a user with few events gets agents whose 
 import copy
 import math
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
+from torch.optim.adam import adam
 
 from simrec.audience.fitted.holdout import draw_held_out
-from simrec.audience.fitted.likelihood import ChoiceSets
+from simrec.audience.fitted.likelihood import ChoiceSets, MovingChoiceSets
 from simrec.audience.tastes import Affinity, Agents, Tastes
-from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, kernel
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
 from simrec.data import Events
+from simrec.data.life_cycles import LifeCycles
 
 _VECTOR_PENALTY = 7.5
 _BIAS_PENALTY = 0.01
@@ -30,6 +34,7 @@ _PATIENCE = 3
 _LEAST_IMPROVEMENT = 1e-3  # in the log likelihood of an event
 _DRAWS_TO_STOP = 4  # few draws understate the likelihood, but rank the epochs rightly
 _FINAL_EPOCHS = 8
+_UPDATE_EPOCHS = 4  # at the full learning rate, and then as many at the lower one
 
 
 @dataclass(frozen=True)
@@ -92,37 +97,64 @@ class LowRankTastes(Tastes):
     """Users x dimensions: its standard deviation. The dimensions are independent."""
     affinity: DotProduct
     item_biases: Floats
+    log_popularity: Floats
+    """The log of each item's share in the events that were fitted."""
 
     def draw(self, users: Ints, rng: np.random.Generator) -> Floats:
         """Return a taste vector from each user's posterior."""
         noise = rng.standard_normal((len(users), self.means.shape[1]), dtype=np.float32)
         return self.means[users] + self.deviations[users] * noise
 
+    def updated(self, events: Events, life_cycles: LifeCycles | None, rng: np.random.Generator) -> "LowRankTastes":
+        """Go on training for a few epochs."""
+        events = events.signed_in()
+        log_popularity = _log_popularity(events, life_cycles)
+        posterior = _Posterior(events.n_users, log_popularity, self.means.shape[1], rng)
+        # A few epochs could not move a new item's bias far enough, so each bias first follows the item's popularity.
+        biases = self.item_biases + (log_popularity - self.log_popularity).astype(np.float32)
+        start = (self.means, np.log(self.deviations), self.affinity.item_vectors, biases)
+        posterior.load_state_dict(dict(zip(posterior.state_dict(), map(torch.from_numpy, start), strict=True)))
 
-def fit_low_rank(events: Events, dim: int, rng: np.random.Generator) -> LowRankTastes:
+        choices = _choice_sets(events, np.ones(len(events), bool), not events.has_repeats(), life_cycles)
+        optimiser = _Adam(posterior)
+        _train(posterior, optimiser, choices, _UPDATE_EPOCHS, rng)
+        optimiser.learning_rate /= 4
+        _train(posterior, optimiser, choices, _UPDATE_EPOCHS, rng)
+        return posterior.tastes()
+
+
+def fit_low_rank(events: Events, dim: int, life_cycles: LifeCycles | None, rng: np.random.Generator) -> LowRankTastes:
     """Fit vectors of `dim` dimensions. Training stops early on held-out events, and then briefly takes those in too."""
     events = events.signed_in()  # anonymous users keep the prior
     is_held_out = draw_held_out(len(events), rng)
     train = events[~is_held_out]
-    once_only = not events.has_repeats()
-    rates = train.item_rates() + 1
-    posterior = _Posterior(events.n_users, np.log(rates / rates.sum()), dim, rng)
-    optimiser = torch.optim.Adam(posterior.parameters(), lr=_LEARNING_RATE, fused=True)
+    choice_sets = partial(_choice_sets, once_only=not events.has_repeats(), life_cycles=life_cycles)
+    posterior = _Posterior(events.n_users, _log_popularity(train, life_cycles), dim, rng)
+    optimiser = _Adam(posterior)
 
     _train_with_early_stopping(
         posterior,
         optimiser,
-        train=ChoiceSets(train, np.ones(len(train), bool), once_only),
-        held_out=ChoiceSets(events, is_held_out, once_only),
+        train=choice_sets(train, np.ones(len(train), bool)),
+        held_out=choice_sets(events, is_held_out),
         held_out_users=events.users[is_held_out],
         rng=rng,
     )
-    optimiser.param_groups[0]["lr"] = _LEARNING_RATE / 4
-    whole_log = ChoiceSets(events, np.ones(len(events), bool), once_only)
-    _train(posterior, optimiser, whole_log, _FINAL_EPOCHS, rng)
+    optimiser.learning_rate /= 4
+    _train(posterior, optimiser, choice_sets(events, np.ones(len(events), bool)), _FINAL_EPOCHS, rng)
+    return posterior.tastes()
 
-    means, log_deviations, vectors, biases = (each.detach().numpy().copy() for each in posterior.parameters())
-    return LowRankTastes(means, np.exp(log_deviations), DotProduct(vectors), biases)
+
+def _choice_sets(events: Events, counted: Bools, once_only: bool, life_cycles: LifeCycles | None) -> ChoiceSets:
+    if life_cycles is None:
+        return ChoiceSets(events, counted, once_only)
+    return MovingChoiceSets(events, counted, once_only, life_cycles)
+
+
+def _log_popularity(events: Events, life_cycles: LifeCycles | None) -> Floats:
+    """Return the log of each item's share of the events while it was available, from which its bias starts."""
+    rates = life_cycles.mean_shares() + 1 / len(events) if life_cycles else events.item_rates() + 1
+    return np.log(rates / rates.sum())
 
 
 class _Posterior(torch.nn.Module):
@@ -130,6 +162,7 @@ class _Posterior(torch.nn.Module):
 
     def __init__(self, n_users: int, log_popularity: Floats, dim: int, rng: np.random.Generator) -> None:
         super().__init__()
+        self._log_popularity = log_popularity
         self.means = torch.nn.Parameter(torch.zeros(n_users, dim))
         self.log_deviations = torch.nn.Parameter(torch.full((n_users, dim), -1.0))
         self.vectors = torch.nn.Parameter(0.05 * _normal(rng, len(log_popularity), dim))
@@ -160,14 +193,49 @@ class _Posterior(torch.nn.Module):
             total += float(torch.stack(draws).logsumexp(dim=0).sum())
         return total
 
+    def tastes(self) -> LowRankTastes:
+        """Return a copy of the present parameters."""
+        means, log_deviations, vectors, biases = (each.detach().numpy().copy() for each in self.parameters())
+        return LowRankTastes(means, np.exp(log_deviations), DotProduct(vectors), biases, self._log_popularity)
+
     def _of_users(self, users: Ints) -> tuple[torch.Tensor, torch.Tensor]:
         rows = torch.tensor(users, dtype=torch.int64)
         return self.means.index_select(0, rows), self.log_deviations.index_select(0, rows)
 
 
+class _Adam:
+    """Adam through torch's function. Its optimiser class would import the compiler, which takes seconds."""
+
+    def __init__(self, posterior: _Posterior) -> None:
+        self.learning_rate = _LEARNING_RATE
+        self._parameters: list[torch.Tensor] = list(posterior.parameters())
+        self._means = [torch.zeros_like(each) for each in self._parameters]
+        self._squares = [torch.zeros_like(each) for each in self._parameters]
+        self._steps = [torch.zeros(()) for _ in self._parameters]
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Move the parameters by their gradients, and clear those."""
+        gradients = [each.grad for each in self._parameters if each.grad is not None]
+        state: tuple[list[torch.Tensor], ...] = (self._means, self._squares, [], self._steps)
+        usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+        adam(
+            self._parameters,
+            gradients,
+            *state,
+            fused=True,
+            lr=self.learning_rate,
+            amsgrad=False,
+            maximize=False,
+            **usual,
+        )
+        for each in self._parameters:
+            each.grad = None
+
+
 def _train_with_early_stopping(
     posterior: _Posterior,
-    optimiser: torch.optim.Optimizer,
+    optimiser: _Adam,
     train: ChoiceSets,
     held_out: ChoiceSets,
     held_out_users: Ints,
@@ -195,15 +263,12 @@ def _train_with_early_stopping(
     posterior.load_state_dict(best_state)
 
 
-def _train(
-    posterior: _Posterior, optimiser: torch.optim.Optimizer, choices: ChoiceSets, epochs: int, rng: np.random.Generator
-) -> None:
+def _train(posterior: _Posterior, optimiser: _Adam, choices: ChoiceSets, epochs: int, rng: np.random.Generator) -> None:
     """Run some epochs. A batch's gradient is summed over chunks of its users, so that no table grows too large."""
     n_users, dim = posterior.means.shape
     most_users_at_once = max(16, _MOST_CELLS // len(posterior.biases))
     for _ in range(epochs):
         for batch in np.array_split(rng.permutation(n_users), min(_BATCHES, n_users)):
-            optimiser.zero_grad()
             n_chunks = math.ceil(len(batch) / most_users_at_once)
             for users in np.array_split(batch, n_chunks):
                 posterior.loss(users, choices, _normal(rng, len(users), dim)).backward()

@@ -34,7 +34,7 @@ def fit_item_biases(
         choice: The rule to start from.
         target: Each item's share of consumption. An item whose share is 0 gets no correction.
         predict: From a rule to the rule to go on with, which may have another boost and leave, and the items' expected
-            shares under it.
+            shares under it. If those are NaN, the fit ends with that distance.
         constrain: From the corrected biases to those that the next iteration uses.
         tolerance: The total variation distance below which the shares agree.
         most_iterations: After this many, the fit is returned whatever its distance.
@@ -43,7 +43,7 @@ def fit_item_biases(
     for iteration in range(1, most_iterations + 1):
         choice, expected = predict(choice)
         distance = total_variation(expected, target)
-        if distance < tolerance:
+        if distance < tolerance or np.isnan(distance):
             return BiasFit(choice, iteration, distance)
         ratios = np.where(target > 0, target / np.maximum(expected, 1e-30), 1.0)
         biases = constrain(choice.item_biases + np.log(ratios))

@@ -14,6 +14,7 @@ _DAYS = 84
 _LIST_LENGTH = 10
 _START = pd.Timestamp("2024-01-01")
 _DAILY_TURNOVER = 0.008
+_DAYS_ANNOUNCED = 14  # the item table lists the premieres of so many days after the log
 # These three are shares of the views.
 _SIGNED_OUT = 0.15
 _BRIEF = 0.12
@@ -28,6 +29,15 @@ class _Catalogue(NamedTuple):
     traits: Floats
     opens: Floats
     closes: Floats
+    launches: Floats
+    """How many times more a programme draws on its first day than it will in the long run."""
+    half_lives: Floats
+    """The days in which half of that excess fades."""
+
+    def popularity_on(self, day: int) -> Floats:
+        """Return the log of each programme's pull on a day."""
+        ages = np.maximum(day - self.opens, 0)
+        return self.popularity + np.log1p(self.launches * 0.5 ** (ages / self.half_lives))
 
 
 def broadcaster_like() -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -42,15 +52,17 @@ def broadcaster_like() -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _invent_catalogue(rng: np.random.Generator) -> _Catalogue:
-    """Invent programmes, of which the first is the news and the most popular."""
+    """Invent programmes, of which the first is the news. Those with a window premiere when it opens, and then fade."""
     genres = np.arange(_N_PROGRAMMES) % len(_GENRES)
     ranks = np.concatenate([[0], 1 + rng.permutation(_N_PROGRAMMES - 1)])
     popularity = -1.1 * np.log(ranks + 2.0)
     traits = np.hstack([np.eye(len(_GENRES))[genres], 0.4 * rng.normal(size=(_N_PROGRAMMES, 6))])
     has_window = (rng.random(_N_PROGRAMMES) < 0.4) & (genres != 0)
-    opens = np.where(has_window, rng.integers(-30, _DAYS - 7, _N_PROGRAMMES), -np.inf)
+    opens = np.where(has_window, rng.integers(-30, _DAYS + _DAYS_ANNOUNCED, _N_PROGRAMMES), -np.inf)
     closes = np.where(has_window, np.maximum(opens, 0) + rng.choice([14, 30, 90, 180], _N_PROGRAMMES), np.inf)
-    return _Catalogue(genres, popularity, traits, opens, closes)
+    launches = rng.lognormal(1.5, 0.8, _N_PROGRAMMES)
+    half_lives = rng.uniform(4, 14, _N_PROGRAMMES)
+    return _Catalogue(genres, popularity, traits, opens, closes, launches, half_lives)
 
 
 def _invent_views(catalogue: _Catalogue, rng: np.random.Generator) -> pd.DataFrame:
@@ -72,10 +84,11 @@ def _invent_views(catalogue: _Catalogue, rng: np.random.Generator) -> pd.DataFra
         listed = np.argsort(-scores * available)[:_LIST_LENGTH]
 
         visitors = np.repeat(np.arange(_N_USERS), rng.poisson(activity))
-        utilities = tastes[visitors] @ catalogue.traits.T + catalogue.popularity / 2
+        popularity = catalogue.popularity_on(day)
+        utilities = tastes[visitors] @ catalogue.traits.T + popularity / 2
         from_list = rng.random(len(visitors)) < _FROM_LIST
         slots = _choices(utilities[:, listed] - np.log(np.log2(2 + np.arange(_LIST_LENGTH))), rng)
-        browsed = _choices(np.where(available, utilities + catalogue.popularity / 2, -np.inf), rng)
+        browsed = _choices(np.where(available, utilities + popularity / 2, -np.inf), rng)
         chosen = np.where(from_list, listed[slots], browsed)
         days.append(pd.DataFrame({"viewer": ids[visitors], "programme": chosen, "from_list": from_list, "day": day}))
     return pd.concat(days, ignore_index=True)

@@ -1,30 +1,22 @@
-"""How well agents predict held-out events, and whether they rank policies as those events do."""
+"""How well agents predict held-out events, and whether they judge policies as those events do."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
-from scipy import sparse
 from scipy.stats import kendalltau
 
-from simrec.audience import Tastes, among_candidates
-from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
-from simrec.data import Events
-from simrec.ranking import MOST_VALIDATION_USERS, Candidates, best_columns, hits
+from simrec.core.arrays import Floats, Ints
+from simrec.experiment.validation.noise import STANDARD_ERRORS, Check, Checks, paired_check, seldom_exceeded
+from simrec.experiment.validation.predictions import StepPredictions
+from simrec.experiment.validation.steps import Step
 
-_LEAST_POLICIES_TO_RANK = 3
-_LEAST_PROBABILITY = 1e-30
-
-
-@dataclass(frozen=True)
-class Check:
-    """One measure of how well the agents match the log, beside the same measure for a naive baseline."""
-
-    value: float
-    baseline: float
-
-
-Checks = dict[str, Check]
+_N_SAMPLES = 200
+_PRIOR_HITS = 0.5  # so that a policy without a hit has a finite log
+# Agents misjudge a pair if the ratio of its recalls is off by the first factor, or by the second in the wrong order.
+_WRONG_SIZE = 1.5
+_WRONG_ORDER = 1.1
 
 
 @dataclass(frozen=True)
@@ -34,118 +26,111 @@ class Agreement:
     checks: Checks
     recalls: dict[str, dict[str, float]]
     """For each policy, the recall that the `agents` expect, and its recall of the `held_out` events."""
+    misjudged: list[list[str]]
+    """The pairs of policies whose recalls the agents compare wrongly, beyond what chance explains."""
     n_users: int
     """The number of users whose held-out events were compared."""
 
 
-def held_out_agreement(
-    tastes: Tastes,
-    train: Events,
-    test: Events,
-    users: Ints,
-    candidates: Candidates,
-    lists: Mapping[str, Ints],
-    k: int,
+def agreement_of(
+    steps: Sequence[Step],
+    predictions: Sequence[StepPredictions],
+    lists: Mapping[str, Sequence[Ints]],
     rng: np.random.Generator,
 ) -> Agreement:
-    """Compare the agents' predictions of the test events with those of item popularity.
+    """Sum up the predictions of all steps. `lists` has each policy's lists in each step, in the predictions' order."""
+    users = np.concatenate([step.query.users for step in steps])
+    chosen = np.concatenate([step.chosen for step in steps])
+    hits = np.array([(np.concatenate(each) == chosen[:, None]).any(axis=1) for each in lists.values()])
+    is_possible = np.concatenate([each.is_possible for each in predictions])
+
+    def joined(predictor: str, name: str) -> Floats:
+        return np.concatenate([getattr(getattr(each, predictor), name) for each in predictions], axis=-1)
+
+    def of_possible(name: str) -> Check:
+        values, baselines = (joined(each, name)[is_possible] for each in ("agents", "tasteless"))
+        return paired_check(values, baselines, users[is_possible])
+
+    expected = joined("agents", "expected_hits")
+    by_future = np.sum([each.agents.expected_by_future for each in predictions], axis=0)
+    covariance = _error_covariance(hits, expected, by_future, users)
+    real, of_agents, of_tasteless = (
+        _log_total(each) for each in (hits, expected, joined("tasteless", "expected_hits"))
+    )
+    chance_errors = rng.multivariate_normal(
+        np.zeros(len(lists)), covariance, _N_SAMPLES, method="eigh", check_valid="ignore"
+    )
+    checks = {
+        "heldout_loglik": of_possible("log_likelihoods"),
+        "heldout_hr": of_possible("hits"),
+        "policy_rank_tau": Check(
+            _tau(of_agents, real),
+            _tau(of_tasteless, real),
+            seldom_exceeded(np.array([1 - _tau(of_agents, of_agents + errors) for errors in chance_errors])),
+        ),
+        "policy_level_error": Check(
+            float(np.abs(of_agents - real).mean()),
+            float(np.abs(of_tasteless - real).mean()),
+            seldom_exceeded(np.abs(chance_errors).mean(axis=1)),
+        ),
+    }
+    names = list(lists)
+    recalls = {
+        name: {"agents": float(expected[row].mean()), "held_out": float(hits[row].mean())}
+        for row, name in enumerate(names)
+    }
+    misjudged = [[names[one], names[other]] for one, other in misjudged_pairs(real, of_agents, covariance)]
+    return Agreement(checks, recalls, misjudged, len(np.unique(users)))
+
+
+def against_recent_popularity(steps: Sequence[Step], predictions: Sequence[StepPredictions]) -> Check:
+    """Compare the agents' log likelihood with that of recent popularity, at the half-life that is best in hindsight."""
+    is_possible = np.concatenate([each.is_possible for each in predictions])
+    users = np.concatenate([step.query.users for step in steps])[is_possible]
+    of_agents = np.concatenate([each.agents.log_likelihoods for each in predictions])[is_possible]
+    by_half_life = np.hstack([each.recent_log_likelihoods for each in predictions])[:, is_possible]
+    return paired_check(of_agents, by_half_life[by_half_life.sum(axis=1).argmax()], users)
+
+
+def misjudged_pairs(real: Floats, expected: Floats, covariance: Floats) -> list[tuple[int, int]]:
+    """Return the pairs of policies that the agents compare wrongly.
 
     Args:
-        tastes: The agents' tastes, fitted to `train`.
-        train: The events that the agents and the baseline know.
-        test: The held-out events.
-        users: The users to check. Those without a test event are skipped, and many are thinned out evenly.
-        candidates: A row for each of `users`.
-        lists: By policy, `users` x list length.
-        k: The number of most probable items among which a test event counts as a hit.
-        rng: For the agents' predictions.
+        real: The log of each policy's real recall.
+        expected: The log of the recall that the agents expect.
+        covariance: Policies x policies: that of the difference between the two, if the agents are right.
     """
-    checked = _checked_rows(test, users)
-    users = users[checked]
-    lists = {policy: items[checked] for policy, items in lists.items()}
-    # Neither side knows anything of an item without a training event, so neither is judged on one.
-    candidates = replace(candidates[checked], barred=train.item_counts() == 0)
-    wanted = test.pairs()[users]
-    log_popularity = np.log(train.item_rates() + 1).astype(np.float32)
-
-    agents = _Predictor(len(lists), k)
-    popularity = _Predictor(len(lists), k)
-    for rows, of_agents in tastes.predictions(users, candidates, rng):
-        of_popularity = among_candidates(np.tile(log_popularity, (len(of_agents), 1)), candidates, rows)
-        block_wanted = wanted[rows]
-        is_possible = block_wanted.toarray() & (of_popularity > 0)
-        block_lists = [items[rows] for items in lists.values()]
-        agents.add(of_agents, block_wanted, is_possible, block_lists)
-        popularity.add(of_popularity, block_wanted, is_possible, block_lists)
-
-    n_users = len(users)
-    held_out_recalls = [_recall(items, wanted) for items in lists.values()]
-    checks = {
-        "heldout_loglik": Check(agents.mean_log_likelihood(), popularity.mean_log_likelihood()),
-        "heldout_hr": Check(float(agents.n_hits / n_users), float(popularity.n_hits / n_users)),
-        "policy_rank_tau": Check(agents.rank_tau(held_out_recalls), popularity.rank_tau(held_out_recalls)),
-    }
-    recalls = {
-        policy: {"agents": float(expected / n_users), "held_out": held_out}
-        for policy, expected, held_out in zip(lists, agents.expected_hits, held_out_recalls, strict=True)
-    }
-    return Agreement(checks, recalls, n_users)
+    pairs = []
+    for one, other in combinations(range(len(real)), 2):
+        real_gap = real[one] - real[other]
+        expected_gap = expected[one] - expected[other]
+        variance = covariance[one, one] + covariance[other, other] - 2 * covariance[one, other]
+        noise = STANDARD_ERRORS * np.sqrt(max(variance, 0))
+        error = abs(expected_gap - real_gap)
+        is_wrong_order = real_gap * expected_gap < 0 and error > max(noise, np.log(_WRONG_ORDER))
+        if is_wrong_order or error > noise + np.log(_WRONG_SIZE):
+            pairs.append((one, other))
+    return pairs
 
 
-class _Predictor:
-    """The totals of one predictor of users' next items, over blocks of users.
+def _log_total(by_event: Floats) -> Floats:
+    return np.log(by_event.sum(axis=1) + _PRIOR_HITS)
 
-    Attributes:
-        n_hits: The number of users with a test event among their k most probable items.
-        expected_hits: For each policy, the expected number of users whose next item is in their list.
+
+def _tau(one: Floats, other: Floats) -> float:
+    return float(kendalltau(one, other).statistic)
+
+
+def _error_covariance(hits: Floats, expected: Floats, by_future: Floats, users: Ints) -> Floats:
+    """Return policies x policies: the covariance of the logs of real over expected hits, if the agents are right.
+
+    Chance decides which users are tested, what they take, and which future comes true.
     """
-
-    def __init__(self, n_policies: int, k: int) -> None:
-        self._k = k
-        self._log_likelihood = 0.0
-        self._n_events = 0
-        self.n_hits = np.float64(0)
-        self.expected_hits = np.zeros(n_policies)
-
-    def add(self, probabilities: Floats, wanted: sparse.csr_array, is_possible: Bools, lists: Sequence[Ints]) -> None:
-        """Add a block of users.
-
-        Args:
-            probabilities: Users x items: the predicted probability that the item is the user's next.
-            wanted: Users x items: the test events.
-            is_possible: Users x items: the test events that are among the candidates.
-            lists: Each policy's lists for these users.
-        """
-        of_events = np.maximum(probabilities[is_possible], _LEAST_PROBABILITY)
-        self._log_likelihood += np.log(of_events, dtype=np.float64).sum()
-        self._n_events += len(of_events)
-        most_probable = best_columns(probabilities, self._k).items
-        self.n_hits += hits(most_probable, wanted).any(axis=1).sum()
-        self.expected_hits += [_expected_hits(items, probabilities) for items in lists]
-
-    def mean_log_likelihood(self) -> float:
-        return float(self._log_likelihood / self._n_events) if self._n_events else np.nan
-
-    def rank_tau(self, held_out_recalls: Sequence[float]) -> float:
-        """Return Kendall's tau between the policies' order by these recalls and the order that is predicted."""
-        if len(held_out_recalls) < _LEAST_POLICIES_TO_RANK:
-            return np.nan
-        return float(kendalltau(held_out_recalls, self.expected_hits).statistic)
-
-
-def _checked_rows(test: Events, users: Ints) -> Ints:
-    """Return the indices of the users with a test event, or of an evenly spaced sample if there are too many."""
-    tested = np.flatnonzero(test.user_counts()[users])
-    n_checked = min(len(tested), MOST_VALIDATION_USERS)
-    return tested[np.linspace(0, len(tested) - 1, n_checked).astype(int)]
-
-
-def _recall(lists: Ints, wanted: sparse.csr_array) -> float:
-    """Return the share of a user's test events that are in their list, averaged over the users."""
-    return float((hits(lists, wanted).sum(axis=1) / wanted.sum(axis=1)).mean())
-
-
-def _expected_hits(lists: Ints, probabilities: Floats) -> float:
-    """Return the probability that a user's next item is in their list, summed over the users."""
-    of_slots = np.take_along_axis(probabilities, lists, axis=1) * (lists != NO_ITEM)
-    return float(of_slots.sum(dtype=np.float64))
+    totals = [each.sum(axis=1, keepdims=True) + _PRIOR_HITS for each in (hits, expected)]
+    by_user = np.array([np.bincount(users, each) for each in hits / totals[0] - expected / totals[1]])
+    covariance = by_user @ by_user.T
+    # A few hits can understate their own variance, which is at least that of a binomial count.
+    least_variances = (1 - hits.mean(axis=1)) / np.minimum(*totals)[:, 0]
+    is_rare = np.minimum(*totals)[:, 0] < 10
+    covariance += np.diag(np.maximum(least_variances - covariance.diagonal(), 0) * is_rare)
+    return covariance + np.cov(np.log(by_future + _PRIOR_HITS), rowvar=False, bias=True)

@@ -1,24 +1,26 @@
 """All checks of the agents against the log."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from simrec.audience import NoAudienceError, fit_tastes
+from simrec.audience import NoAudienceError
 from simrec.core.arrays import Ints
 from simrec.core.streams import Streams
 from simrec.execution import TaskRunner
-from simrec.experiment.arms import ArmKey, ArmResults
+from simrec.experiment.arms import ArmResults
 from simrec.experiment.offline import OfflineStudy, OfflineTrial
-from simrec.experiment.validation.agreement import Agreement, Checks, held_out_agreement
+from simrec.experiment.validation.agreement import Agreement, against_recent_popularity, agreement_of
 from simrec.experiment.validation.backtest import backtest
-from simrec.experiment.validation.goodness_of_fit import as_logged, goodness_of_fit
+from simrec.experiment.validation.goodness_of_fit import first_round_checks
+from simrec.experiment.validation.predictions import fit_by_step, predict
+from simrec.experiment.validation.probes import PREFIX, probe_lists, probes_for, retrained_lists
+from simrec.experiment.validation.steps import N_STEPS, Step, step_of_split, steps_in_time
 from simrec.experiment.worlds import CalibratedWorld
-from simrec.scenario import Scenario
 from simrec.simulation import ReplicateContext
-from simrec.store import BASE_WORLD
 
 
 def validate(
@@ -35,14 +37,28 @@ def validate(
         offline_lists: Each policy's lists in the offline study, which was made on the whole log.
         arm_results: The finished arms, of which the baseline must be one.
         task_runner: For the fits that the checks need.
-        with_backtest: Whether to include the backtest.
+        with_backtest: Whether to include the backtest, and to retrain even the policies that serve no arm.
     """
-    agreement = _check_held_out_events(base, offline_lists, task_runner)
-    checks = agreement.checks | _check_first_round(base, arm_results)
+    scenario = base.scenario
+    dataset = base.data.distinct
+    rng = Streams(scenario.seed).get("validation events")
+    steps = steps_in_time(dataset.events, N_STEPS, scenario.world.allows_repeats, rng) if dataset.period.dated else []
+    if steps:
+        retrained = list(scenario.policies) if with_backtest else _served_policies(base, arm_results)
+        agreement = _check_held_out_events(base, steps, {}, retrained, task_runner)
+    else:
+        step = step_of_split(dataset, OfflineTrial(scenario, OfflineStudy.of(dataset, 1)).test_query, rng)
+        # The agents may be a sample of the users who got lists.
+        users = step.query.users if dataset.origins is None else dataset.origins[step.query.users]
+        rows = np.searchsorted(base.data.whole.split.listed_users, users)
+        lists = {policy: [items[rows]] for policy, items in offline_lists.items()}
+        agreement = _check_held_out_events(base, [step], lists, [], task_runner)
+
+    checks = agreement.checks | first_round_checks(base, arm_results)
     notes = []
     if with_backtest:
         try:
-            backtest_checks = _backtest(base, task_runner)
+            backtest_checks = backtest(base, task_runner)
         except NoAudienceError as error:
             notes.append(f"There is no backtest. On the earlier part of the log: {error}")
         else:
@@ -52,41 +68,73 @@ def validate(
     return replace(agreement, checks=checks), notes
 
 
-def _check_held_out_events(base: CalibratedWorld, lists: Mapping[str, Ints], task_runner: TaskRunner) -> Agreement:
-    """Check the agents' predictions of the offline study's test events."""
+def _served_policies(base: CalibratedWorld, arm_results: ArmResults) -> list[str]:
+    """Return the names of the policies that serve in some finished arm."""
+    simulation = base.scenario.simulation
+    assert simulation is not None
+    plans = {name for key in arm_results for name in simulation.arms[key.arm].values()}
+    served = {policy for name in plans for policy in simulation.policies_of(name)}
+    return [name for name in base.scenario.policies if name in served]
+
+
+def _check_held_out_events(
+    base: CalibratedWorld,
+    steps: Sequence[Step],
+    given_lists: Mapping[str, Sequence[Ints]],
+    retrained: Sequence[str],
+    task_runner: TaskRunner,
+) -> Agreement:
+    """Compare what the agents predict with the held-out events, for the probes and for the scenario's policies.
+
+    Args:
+        base: The base world.
+        steps: The held-out events.
+        given_lists: By policy, the lists in each step that have been made already.
+        retrained: The policies whose lists have yet to be made, by training them before each step.
+        task_runner: For the fits and the predictions.
+    """
+    scenario = base.scenario
     dataset = base.data.distinct
-    if dataset.origins is not None:  # the agents are a sample of the users who got lists
-        is_sampled = np.isin(base.data.whole.split.listed_users, dataset.origins)
-        lists = {policy: items[is_sampled] for policy, items in lists.items()}
-    task = partial(_fit_and_compare, base.scenario, OfflineStudy.of(dataset, 1), lists)
-    return task_runner.run("Validation", {0: task}, lambda _: base.scenario.policies)[0]
-
-
-def _fit_and_compare(scenario: Scenario, study: OfflineStudy, lists: Mapping[str, Ints]) -> Agreement:
-    """Fit tastes to what the policies knew, which is the training events, and compare them with the test events."""
-    split = study.split
-    rng = Streams(scenario.seed).get("validation")
-    tastes = fit_tastes(split.train, scenario.world, rng)
-    candidates = OfflineTrial(scenario, study).test_query.candidates
+    streams = Streams(scenario.seed)
     k = scenario.offline.main_k
-    return held_out_agreement(tastes, split.train, split.test, split.listed_users, candidates, lists, k, rng)
-
-
-def _check_first_round(base: CalibratedWorld, arm_results: ArmResults) -> Checks:
-    """Check that the baseline arm's first round, in all replicates together, resembles the log."""
-    scenario = base.scenario
-    assert scenario.simulation is not None
-    dataset = base.data.agents
-    keys = [ArmKey(BASE_WORLD, scenario.simulation.baseline, number) for number in base.starts]
-    first_rounds = [arm_results[key].rounds[0] for key in keys]
-    simulated = as_logged(first_rounds, dataset.events, with_list=scenario.world.logged_under is not None)
+    probes = probes_for(dataset)
     context = ReplicateContext.of(scenario, dataset, 1)
-    available = context.clock.available(context.continued(dataset.events), 1).astype(float)
-    rng = Streams(scenario.seed).get("resemblance")
-    return goodness_of_fit(simulated, dataset, available, scenario.world.allows_repeats, rng)
 
+    def identity(key: Any) -> list[Any]:
+        return [key, scenario.policies, list(retrained)]
 
-def _backtest(base: CalibratedWorld, task_runner: TaskRunner) -> Checks:
-    scenario = base.scenario
-    assert scenario.simulation is not None
-    return backtest(scenario, scenario.simulation, base.data.distinct, base.record.list_share, task_runner)
+    tasks: dict[Any, Callable[[], Any]] = {
+        "tastes": partial(fit_by_step, steps, scenario.world, streams.get("validation"))
+    }
+    for name in retrained:
+        tasks["policy", name] = partial(retrained_lists, scenario.policies[name], steps, context, k)
+    for number, step in enumerate(steps):
+        tasks["probes", number] = partial(probe_lists, probes, step, dataset.groups, k, streams.get("probes", number))
+    fits = task_runner.run("Validation", tasks, identity)
+
+    lists = {**given_lists, **{name: fits["policy", name] for name in retrained}}
+    own_settings = [scenario.policies[name] for name in lists]
+    for name in fits["probes", 0]:
+        if probes.get(name) not in own_settings:
+            lists[PREFIX + name] = [fits["probes", number][name] for number in range(len(steps))]
+
+    predicting = {
+        number: partial(
+            predict,
+            tastes=fits["tastes"][number],
+            step=step,
+            world=scenario.world,
+            lists=[by_step[number] for by_step in lists.values()],
+            k=k,
+            rng=streams.get("predictions", number),
+        )
+        for number, step in enumerate(steps)
+    }
+    by_step = task_runner.run("Predictions", predicting, identity)
+    predictions = [by_step[number] for number in range(len(steps))]
+    agreement = agreement_of(steps, predictions, lists, streams.get("validation noise"))
+    if given_lists:  # the events are then not those of a later time
+        return agreement
+    return replace(
+        agreement, checks=agreement.checks | {"backtest_loglik": against_recent_popularity(steps, predictions)}
+    )

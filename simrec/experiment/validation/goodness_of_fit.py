@@ -1,17 +1,21 @@
-"""How closely simulated events resemble the log."""
-
-from collections.abc import Iterable
+"""How closely the first round's simulated events resemble the log."""
 
 import numpy as np
 from scipy import sparse
 
-from simrec.audience import BROWSED
-from simrec.core.arrays import Floats, Ints
+from simrec.core.arrays import Bools, Floats, Ints
+from simrec.core.streams import Streams
 from simrec.data import USER_CLUSTERS, Dataset, Events
-from simrec.experiment.validation.agreement import Check, Checks
-from simrec.metrics.exposure import error_of_exposure
+from simrec.data.clusters import cluster_items
+from simrec.data.clusters_in_time import clusters_at_events
+from simrec.data.life_cycles import LifeCycles
+from simrec.experiment.arms import ArmKey, ArmResults
+from simrec.experiment.logs import as_logged
+from simrec.experiment.validation.noise import STANDARD_ERRORS, Check, Checks, distance, distance_by_chance
+from simrec.experiment.worlds import CalibratedWorld
 from simrec.metrics.summaries import mean
-from simrec.simulation import RoundResult
+from simrec.scenario import life_cycles_in
+from simrec.store import BASE_WORLD
 
 _ACTIVITY_BINS = 10
 _PAIRED_ITEMS = 50
@@ -19,15 +23,34 @@ _LEAST_PAIRED_ITEMS = 4
 _FITTING_PASSES = 10
 
 
-def as_logged(first_rounds: Iterable[RoundResult], log: Events, with_list: bool) -> Events:
-    """Return the events of these rounds. Where no list produced the log, only those found by browsing count."""
-    users, items, ranks = np.concatenate([(each.users, each.items, each.ranks) for each in first_rounds], axis=1)
-    events = Events(users, items, log.n_users, log.n_items)
-    return events if with_list else events[ranks == BROWSED]
+def first_round_checks(base: CalibratedWorld, arm_results: ArmResults) -> Checks:
+    """Check that the baseline arm's first round, in all replicates and without premieres, resembles the log."""
+    scenario = base.scenario
+    assert scenario.simulation is not None
+    dataset = base.data.agents
+    log = dataset.events
+    rounds = [arm_results[ArmKey(BASE_WORLD, scenario.simulation.baseline, number)].rounds[0] for number in base.starts]
+    users, items = np.concatenate([as_logged(each, scenario.world) for each in rounds], axis=1)
+    simulated = Events(users, items, log.n_users, log.n_items)[items < log.n_items]
+
+    start = base.starts[1]
+    available = start.replicate.context.clock.available(start.state.recommender.log, 1)[: log.n_items]
+    wanted = log.item_rates() * available
+    life_cycles = life_cycles_in(scenario.world, base.data.whole)
+    if life_cycles:
+        drawn = [each.replicate.context.catalogue.shares_by_round for each in base.starts.values()]
+        wanted = np.sum([shares[1, : log.n_items] for shares in drawn if shares is not None], axis=0)
+    rng = Streams(scenario.seed).get("resemblance")
+    return goodness_of_fit(simulated, dataset, wanted, life_cycles, scenario.world.allows_repeats, rng)
 
 
 def goodness_of_fit(
-    simulated: Events, dataset: Dataset, available: Floats, allows_repeats: bool, rng: np.random.Generator
+    simulated: Events,
+    dataset: Dataset,
+    wanted: Floats,
+    life_cycles: LifeCycles | None,
+    allows_repeats: bool,
+    rng: np.random.Generator,
 ) -> Checks:
     """Compare simulated events with the log: by item, by user, by cluster of users, and by pair of items.
 
@@ -36,53 +59,66 @@ def goodness_of_fit(
     Args:
         simulated: The agents' events.
         dataset: The log, with a user for each agent.
-        available: For each item, 1 if the agents could consume it, and else 0.
+        wanted: The items' shares to which the agents were calibrated, up to a factor. An unavailable item has 0.
+        life_cycles: Those of the log, if the world follows them.
         allows_repeats: Whether an agent may consume an item again.
-        rng: For the shuffle.
+        rng: For the shuffle, and for the samples that show what chance explains.
     """
     log = dataset.events
     shuffled = Events(rng.permutation(simulated.users), simulated.items, log.n_users, log.n_items)
-    logged_rates = log.item_rates() * available
+    n_paired = min(log.n_items, _PAIRED_ITEMS)
     return {
-        "item_popularity": Check(distance(simulated.item_counts(), logged_rates), distance(available, logged_rates)),
-        "user_activity": _activity_check(simulated, log),
-        "user_clusters": Check(_cluster_error(simulated, dataset), _cluster_error(shuffled, dataset)),
+        "item_popularity": Check(
+            distance(simulated.item_counts(), wanted),
+            distance((wanted > 0).astype(float), wanted),
+            distance_by_chance(wanted, len(simulated), rng),
+        ),
+        "user_activity": _activity_check(simulated, log, rng),
+        "user_clusters": _cluster_check(simulated, shuffled, dataset, wanted, life_cycles),
         "item_cooccurrence": Check(
-            _pair_correlation(simulated, log, allows_repeats), _pair_correlation(shuffled, log, allows_repeats=True)
+            _pair_correlation(simulated, log, allows_repeats),
+            _pair_correlation(shuffled, log, allows_repeats=True),
+            STANDARD_ERRORS * float(np.sqrt(2 / (n_paired * (n_paired - 1)))),  # of the difference of two correlations
         ),
     }
 
 
-def distance(first: Floats | Ints, second: Floats | Ints) -> float:
-    """Return the total variation distance between two arrays of counts, each taken as shares of its sum."""
-    return error_of_exposure(first, second) / 2
-
-
-def _activity_check(simulated: Events, log: Events) -> Check:
+def _activity_check(simulated: Events, log: Events, rng: np.random.Generator) -> Check:
     """Compare the shares of the events that fall to each tenth of the users, from the least active to the most."""
     activity_ranks = np.argsort(np.argsort(log.user_counts(), kind="stable"))
     bin_of_user = activity_ranks * _ACTIVITY_BINS // log.n_users
     logged_counts = np.bincount(bin_of_user[log.users], minlength=_ACTIVITY_BINS)
     simulated_counts = np.bincount(bin_of_user[simulated.users], minlength=_ACTIVITY_BINS)
     if_all_alike = np.bincount(bin_of_user, minlength=_ACTIVITY_BINS)
-    return Check(distance(simulated_counts, logged_counts), distance(if_all_alike, logged_counts))
+    noise = distance_by_chance(logged_counts, len(simulated), rng)
+    return Check(distance(simulated_counts, logged_counts), distance(if_all_alike, logged_counts), noise)
 
 
-def _cluster_error(simulated: Events, dataset: Dataset) -> float:
-    """Return the mean error in how much each cluster of users favours blockbusters.
+def _cluster_check(
+    simulated: Events, shuffled: Events, dataset: Dataset, wanted: Floats, life_cycles: LifeCycles | None
+) -> Check:
+    """Check the mean error in how much each cluster of users favours blockbusters.
 
     The comparison is with held-out events, since the training events that define a cluster exaggerate it.
     """
     held_out = dataset.split.valid + dataset.split.test
-    return mean(np.abs(_blockbuster_excess(simulated, dataset) - _blockbuster_excess(held_out, dataset)))
+    of_held_out = clusters_at_events(held_out, life_cycles) if life_cycles else dataset.item_clusters[held_out.items]
+    of_simulated = (cluster_items(wanted) if life_cycles else dataset.item_clusters)[simulated.items]
+    real, real_variances = _excess(of_held_out == 0, dataset.user_clusters[held_out.users])
+    of_agents, variances = _excess(of_simulated == 0, dataset.user_clusters[simulated.users])
+    of_shuffled, _ = _excess(of_simulated == 0, dataset.user_clusters[shuffled.users])
+    noise = STANDARD_ERRORS * mean(np.sqrt(real_variances + variances))
+    return Check(mean(np.abs(of_agents - real)), mean(np.abs(of_shuffled - real)), noise)
 
 
-def _blockbuster_excess(events: Events, dataset: Dataset) -> Floats:
-    """Return the share of blockbusters among each user cluster's events, less their share among all events."""
-    is_blockbuster = dataset.item_clusters[events.items] == 0
-    clusters = dataset.user_clusters[events.users]
-    shares = np.array([mean(is_blockbuster[clusters == cluster]) for cluster in range(len(USER_CLUSTERS))])
-    return shares - mean(is_blockbuster)
+def _excess(is_blockbuster: Bools, user_clusters: Ints) -> tuple[Floats, Floats]:
+    """Return the share of blockbusters in each user cluster's events less that in all, and that share's variance."""
+    of_clusters = [is_blockbuster[user_clusters == cluster] for cluster in range(len(USER_CLUSTERS))]
+    shares = np.array([mean(each) for each in of_clusters])
+    overall = mean(is_blockbuster)
+    return shares - overall, np.array(
+        [overall * (1 - overall) / len(each) if len(each) else np.nan for each in of_clusters]
+    )
 
 
 def _pair_correlation(simulated: Events, log: Events, allows_repeats: bool) -> float:

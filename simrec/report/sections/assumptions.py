@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from simrec.dynamics import DYNAMICS
+from simrec.dynamics.new_items import NewItems
 from simrec.report.section import Content, PageInput, Section
 from simrec.report.selections import of_all_users
 from simrec.report.tables import span
@@ -24,14 +25,14 @@ def _content(page: PageInput) -> Content | None:
     if scenario.simulation is None:
         return None
     values = {
-        "in_general": _in_general(scenario),
+        "in_general": _in_general(scenario, has_premieres=not results.premieres.empty),
         "declared": _declared(results),
         "calibrated": _calibrated(results) if scenario.has_log else [],
     }
     return Content("Assumptions", values)
 
 
-def _in_general(scenario: Scenario) -> str:
+def _in_general(scenario: Scenario, has_premieres: bool) -> str:
     """Say how the agents behave, and what stays the same because its dynamic is off."""
     world = scenario.world
     if plugin := world.audience:
@@ -40,10 +41,14 @@ def _in_general(scenario: Scenario) -> str:
     for dynamic in DYNAMICS.values():
         for key, claim in dynamic.when_off.items():
             holds[claim] = holds.get(claim, True) and not getattr(world, key)
+    if has_premieres:
+        del holds[NewItems.when_off["new_items"]]
     said = (
         "Each agent has a taste drawn from what the log says about one user. On a visit it takes from its list, finds "
         "an item by browsing, or leaves."
     )
+    if world.taste_model == "combined":
+        said += " It also has a short-term interest in what tends to follow its latest items."
     claims = "; ".join(claim for claim, is_true in holds.items() if is_true)
     return f"{said} {claims.capitalize()}." if claims else said
 
@@ -61,7 +66,7 @@ def _declared(results: Results) -> list[Row]:
         Row("position_discount", f"{world.position_discount:g}", "Rank r draws 1 / log2(r + 1) to this power."),
     ]
     if scenario.has_log:
-        rows.append(Row("tastes", world.tastes, "The model of tastes that was fitted to the log."))
+        rows += [_time(results), Row("tastes", world.taste_model, "The model of tastes that was fitted to the log.")]
     rows += [
         Row("k", str(scenario.served_k), "Items in a list."),
         Row("training", _retraining(results.simulation), "How a model continues in each round after its first fit."),
@@ -88,6 +93,15 @@ def _of_fitted_audience(results: Results) -> list[Row]:
         ),
         Row("volume", f"{world.volume:.3g}", volume_meaning),
     ]
+
+
+def _time(results: Results) -> Row:
+    """Return whether the catalogue moves, and why not if it does not."""
+    if results.worlds[BASE_WORLD].movement:
+        return Row("time", "moving", "Items premiere, peak and fade as they did in the log.")
+    if results.scenario.world.time_moves:
+        return Row("time", "moving", "The log shows no change in the items' shares over time, so they stay the same.")
+    return Row("time", "frozen", "Each item stays as popular as it was over the whole log.")
 
 
 def _list_share(results: Results) -> Row:
@@ -140,7 +154,11 @@ def _calibrated(results: Results) -> list[Row]:
         Row("Boost", solved("boost"), "How strongly the list draws attention, solved to give list_share."),
         Row("Leave", solved("leave"), leave_meaning),
         Row("Visits", solved("visits"), "Expected in a round."),
-        Row("Distance from the log", solved("distance"), "Total variation between expected and logged item shares."),
+        Row(
+            "Distance from the log",
+            solved("distance"),
+            "Total variation between the expected and the wanted item shares.",
+        ),
         Row("List share in round 1", span(simulated("list_share")), "As simulated; compare with list_share."),
     ]
     # Under the other choice models a visit may take several items, so consumption does not tell who left.

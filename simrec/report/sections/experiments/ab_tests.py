@@ -8,14 +8,14 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.dynamics import ALL_METRICS
-from simrec.report.evidence import why_no_verdicts
+from simrec.report.evidence import how_misjudged, why_no_verdicts
 from simrec.report.intervals import Interval, change_bounds
 from simrec.report.style import INK, Figure, arm_styles, finish
 from simrec.report.tables import grid, with_margin
 from simrec.report.units import bounds_of
 from simrec.scenario import ABTest
 from simrec.store import BASE_WORLD, Results
-from simrec.store.verdicts import supports_verdicts
+from simrec.store.verdicts import misjudged_pairs, supports_verdicts, unsupported_metrics
 
 _SUBJECTS = {
     "consumption": "consumption",
@@ -72,12 +72,14 @@ def _sentences(results: Results, rows: pd.DataFrame, test: ABTest) -> list[str]:
     """Return a sentence for each main metric that has a value, and that the test or the roll-out changes."""
     if not supports_verdicts(results):
         return [f"The test is not judged, as {why_no_verdicts(results)}."]
+    if any({*pair} == {test.control, test.treatment} for pair in misjudged_pairs(results)):
+        return [f"The test is not judged, as {how_misjudged(results, test.control, test.treatment)}."]
     with_headline = [name for name, metric in ALL_METRICS.items() if metric.headline and metric.per_agent]
     said = []
     for metric in dict.fromkeys([*_SUBJECTS, *with_headline]):
         own = rows[rows["metric"] == metric]
         changes = own.loc[own["quantity"] != "level", "value"]
-        if own["value"].notna().all() and changes.any():
+        if own["value"].notna().all() and changes.any() and metric not in unsupported_metrics(results):
             said.append(describe_test(own, test, results.simulation.replicates))
     return said
 

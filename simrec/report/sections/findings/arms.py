@@ -5,13 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from simrec.report.evidence import NO_TASTES, how_misjudged
 from simrec.report.intervals import signed_range
 from simrec.report.sections.findings.breadth import unbroadened
 from simrec.report.sections.findings.changes import Change, changes_by_arm
 from simrec.report.sections.findings.comparison import describe_arm, sorted_values, value_in_words
 from simrec.report.units import gain_sign
 from simrec.store import BASE_WORLD, Results, WorldRecord
-from simrec.store.verdicts import supports_verdicts
+from simrec.store.verdicts import misjudged_pair, supports_verdicts
 
 _KINDS_OF_CLEAR = ("gains", "lists only", "changes", "costs")
 """What a clear effect can be. Wider lists alone are no gain, and a metric without a better side only changes."""
@@ -34,15 +35,19 @@ def arm_findings(results: Results) -> list[Finding]:
     if results.effects.empty or not supports_verdicts(results):
         return []
     return [
-        Finding(arm, describe_arm(results.simulation, arm), _sentences(results, changes))
+        Finding(arm, describe_arm(results.simulation, arm), _sentences(results, arm, changes))
         for arm, changes in changes_by_arm(results).items()
         if not results.simulation.test_in(arm)  # its groups are what matters, and have a finding of their own
     ]
 
 
-def _sentences(results: Results, changes: dict[str, Change]) -> dict[str, list[str]]:
+def _sentences(results: Results, arm: str, changes: dict[str, Change]) -> dict[str, list[str]]:
     """Return one arm's sentences by heading."""
+    if pair := misjudged_pair(results, arm):
+        return {"Withheld": [f"No effect gets a verdict, as {how_misjudged(results, *pair)}."]}
     glossary = results.scenario.glossary
+    withheld = [glossary[name].label for name, change in changes.items() if change.verdict == "withheld"]
+    changes = {name: change for name, change in changes.items() if change.verdict != "withheld"}
     by_kind: dict[str, list[str]] = {kind: [] for kind in _KINDS_OF_CLEAR + _KINDS_OF_DOUBT}
     main = _main_metrics(results, changes)
     for name in main:
@@ -56,7 +61,10 @@ def _sentences(results: Results, changes: dict[str, Change]) -> dict[str, list[s
             by_kind[verdict].append(f"Clear costs in some worlds only: {'; '.join(costs)}.")
         else:
             by_kind["costs"].append(f"{'; '.join(costs)}.")
-    return {_heading(results, kind): sentences for kind, sentences in by_kind.items() if sentences}
+    by_heading = {_heading(results, kind): sentences for kind, sentences in by_kind.items() if sentences}
+    if withheld:
+        by_heading["Withheld"] = [f"These get no verdict, as {NO_TASTES}: {'; '.join(withheld)}."]
+    return by_heading
 
 
 def _heading(results: Results, kind: str) -> str:

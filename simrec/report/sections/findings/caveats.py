@@ -60,6 +60,11 @@ def _about_assumptions(results: Results) -> list[str]:
         "Agents have only the part of people's tastes that the log shows, so what personal lists gain in consumption "
         "and match to taste tends to be understated."
     )
+    if world.taste_model == "combined":
+        said.append(
+            "Where one item tends to follow another in the log, agents take that for their own short-term interest. If "
+            "autoplay or the order of a page caused it, lists that follow the latest items gain less than is shown."
+        )
     if world.list_share == "auto":
         said.append(
             f"That {results.worlds[BASE_WORLD].list_share:.0%} of consumption comes from the list is a guess, and the "

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from simrec.report.evidence import why_no_verdicts
+from simrec.report.evidence import NO_TASTES, why_no_verdicts
 from simrec.report.sections.findings.breadth import unbroadened
 from simrec.report.sections.findings.changes import changes_by_arm
 from simrec.report.selections import levels_by_world
 from simrec.scenario import Goal
 from simrec.store import Results
-from simrec.store.verdicts import supports_verdicts
+from simrec.store.verdicts import misjudged_pair, supports_verdicts, unsupported_metrics
 
 
 def goal_finding(results: Results) -> str | None:
@@ -22,9 +22,15 @@ def goal_finding(results: Results) -> str | None:
     effects = results.effects[results.effects["users"] == "all"]
     if reason := _why_not_judged(results, goal, effects):
         return f"{_statement(goal)}. It cannot be judged, as {reason}."
+    misjudged = [arm for arm in effects["arm"].unique() if misjudged_pair(results, arm)]
+    effects = effects[~effects["arm"].isin(misjudged)]
+    if effects.empty:
+        return f"{_statement(goal)}. It cannot be judged, as the agents misjudge the policy of every arm."
 
     within, surely_within = _within_limits(results, goal, effects)
     said = [f"{_statement(goal)}." if len(within) > 1 else f"{_statement(goal)}; no assumption was varied."]
+    if misjudged:
+        said.append(f"The agents misjudge the policies of {', '.join(misjudged)}, so only the other arms are judged.")
     breakers = [f"{arm}{_worlds_where(~within[arm])}" for arm in within.columns if not within[arm].all()]
     if breakers:
         said.append(f"A limit is broken by {'; '.join(breakers)}.")
@@ -45,6 +51,8 @@ def _statement(goal: Goal) -> str:
 def _why_not_judged(results: Results, goal: Goal, effects: pd.DataFrame) -> str | None:
     if not supports_verdicts(results):
         return why_no_verdicts(results)
+    if {goal.metric, *goal.max_loss} & set(unsupported_metrics(results)):
+        return NO_TASTES
     unknown = effects[effects["metric"].isin([goal.metric, *goal.max_loss]) & effects["difference"].isna()]
     if unknown.empty:
         return None

@@ -5,7 +5,7 @@ import pandas as pd
 from simrec.dynamics.new_items import followed_items, horizon_of
 from simrec.report.evidence import ONE_WORLD, why_no_verdicts
 from simrec.store import BASE_WORLD, Results
-from simrec.store.verdicts import supports_verdicts
+from simrec.store.verdicts import misjudged_pair, supports_verdicts
 
 
 def new_item_answer(results: Results) -> list[str]:
@@ -15,7 +15,8 @@ def new_item_answer(results: Results) -> list[str]:
     if not supports_verdicts(results):
         return [f"Whether good new items find an audience is not judged, as {why_no_verdicts(results)}."]
     items = followed_items(results.new_items, results.simulation.rounds)
-    by_arm = items[items["is_good"]].groupby("arm", sort=False)
+    misjudged = [arm for arm in results.arms if misjudged_pair(results, arm)]
+    by_arm = items[items["is_good"] & ~items["arm"].isin(misjudged)].groupby("arm", sort=False)
     said = [_arm_sentence(arm, good) for arm, good in by_arm if (good["world"] == BASE_WORLD).any()]
     if not said:
         return ["No new item with more than average appeal arrived early enough to be followed."]

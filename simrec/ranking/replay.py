@@ -1,17 +1,12 @@
-"""Replaying a log: asking what a policy would have listed at the time of each logged event."""
-
-from dataclasses import replace
+"""Replaying a log: the request for a list that would have come just before each logged event."""
 
 import numpy as np
 
-from simrec.core.arrays import Ints, blocks
-from simrec.core.plugins import during
+from simrec.core.arrays import Ints
 from simrec.data import Events
-from simrec.policy import PolicySettings
-from simrec.ranking import Candidates, History, Query
-from simrec.simulation.context import ReplicateContext
-from simrec.simulation.retraining import retrain
-from simrec.simulation.state import RecommenderState
+from simrec.ranking.candidates import Candidates
+from simrec.ranking.history import History
+from simrec.ranking.query import Query
 
 
 class Replay:
@@ -53,28 +48,3 @@ def _n_earlier_in_time(log: Events) -> Ints:
     n_earlier = np.empty(len(log), np.int64)
     n_earlier[by_time] = log[by_time].positions()
     return n_earlier
-
-
-@during("Calibration for round 1")
-def list_share_limit(log: Events, starting: PolicySettings, context: ReplicateContext) -> float:
-    """Return the share of the log's events that were in their user's list. No more can have come from the list.
-
-    A personal model would recall the events that it was trained on, so it is judged on a random fifth of them.
-    """
-    rng = context.streams.get("list share limit")
-    recommender = RecommenderState.starting_from(log, context.world.volume)
-    is_judged = np.ones(len(log), dtype=bool)
-    if starting.model.build().personal:
-        is_judged = rng.permutation(len(log)) < len(log) / 5
-        recommender = replace(recommender, log=log[~is_judged], event_rounds=recommender.event_rounds[~is_judged])
-    policy = retrain(recommender, starting, context, 1)
-
-    replay = Replay(log, context.world.allows_repeats)
-    by_user = log.order_by_user()
-    judged_events = by_user[is_judged[by_user]]
-    n_listed = 0
-    for block in blocks(len(judged_events), replay.most_hidden):
-        events = judged_events[block]
-        lists = policy.lists(replay.query(events), context.k, rng)
-        n_listed += (lists == log.items[events, None]).sum()
-    return float(n_listed / len(judged_events))

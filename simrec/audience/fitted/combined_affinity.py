@@ -1,0 +1,143 @@
+"""The affinity of combined tastes. An agent's row is a record of its `vector`, `favourites` and `recent` items."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from simrec.audience.fitted.favourites import drifted_favourites
+from simrec.audience.fitted.low_rank import DotProduct
+from simrec.audience.tastes import Affinity, Agents
+from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
+
+N_FAVOURITES = 24
+N_RECENT = 20
+
+
+@dataclass(frozen=True)
+class Lifts:
+    """One term of the affinity: a weighted sum of the log lifts from an agent's row of items."""
+
+    matrix: sparse.csr_array
+    """Items x items: the log lifts from each item to its neighbours, with sorted indices."""
+    weights: Floats
+    """The weight of each place in an agent's row."""
+    averaging: float
+    """The sum is divided by the number of the agent's items to this power."""
+
+    def add_to(self, table: Floats, items: Ints) -> None:
+        """Add the term to an agents x items table. `items` has a row for each agent, which may end in `NO_ITEM`."""
+        _add_rows(table, *self._arguments(items))
+
+    def of_lists(self, items: Ints, lists: Ints) -> Floats:
+        """Return the term for the items in each agent's list, as agents x k."""
+        return _listed_sums(np.ascontiguousarray(lists, np.int32), *self._arguments(items))
+
+    def with_copies(self, originals: Ints) -> "Lifts":
+        """Return the term for a catalogue of copies. A copy has its original's neighbours, but is none of its own."""
+        copied = self.matrix[originals][:, originals].tocoo()
+        copied.data *= (copied.row == copied.col) | (originals[copied.row] != originals[copied.col])
+        return replace(self, matrix=copied.tocsr())
+
+    def _arguments(self, items: Ints) -> tuple[Ints, Floats, Floats, Ints, Ints, Floats]:
+        scales = np.maximum((items != NO_ITEM).sum(axis=1, dtype=np.float32), 1) ** np.float32(-self.averaging)
+        # Unsigned indices spare numba its check for negative ones.
+        columns = self.matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+        return np.ascontiguousarray(items), scales, self.weights, self.matrix.indptr, columns, self.matrix.data
+
+
+@dataclass(frozen=True)
+class CombinedAffinity(Affinity):
+    """The sum of a dot product, of the lifts from an agent's favourites, and of those from its latest items."""
+
+    low_rank: DotProduct
+    favourites: Lifts
+    recent: Lifts
+
+    def agents(self, vectors: Floats, favourites: Ints, recent: Ints | int) -> Agents:
+        """Return the agents with these taste vectors, favourites, and latest items, of which the last comes first."""
+        fields = [("vector", "f4", vectors.shape[1:]), ("favourites", "i4", N_FAVOURITES), ("recent", "i4", N_RECENT)]
+        agents = np.empty(len(vectors), fields)
+        agents["vector"] = vectors
+        agents["favourites"] = favourites
+        agents["recent"] = recent
+        return agents
+
+    def of(self, agents: Agents) -> Floats:
+        table = self.low_rank.of(_vectors(agents))
+        self.favourites.add_to(table, agents["favourites"])
+        self.recent.add_to(table, agents["recent"])
+        return table
+
+    def of_lists(self, agents: Agents, lists: Ints) -> Floats:
+        lasting = self.low_rank.of_lists(_vectors(agents), lists) + self.favourites.of_lists(
+            agents["favourites"], lists
+        )
+        return lasting + self.recent.of_lists(agents["recent"], lists)
+
+    def remember(self, agents: Agents, consumers: Ints, items: Ints) -> None:
+        _push_front(agents["recent"], consumers.astype(np.int32), items.astype(np.int32))
+
+    def with_copies(self, items: Ints) -> Affinity:
+        low_rank = DotProduct(self.low_rank.item_vectors[items])
+        return CombinedAffinity(low_rank, self.favourites.with_copies(items), self.recent.with_copies(items))
+
+    def drifted(self, agents: Agents, consumed: sparse.csr_array, kept: Floats, rng: np.random.Generator) -> Agents:
+        """Turn the taste vector, and replace favourites."""
+        vectors = self.low_rank.drifted(_vectors(agents), consumed, kept, rng)
+        return self.agents(vectors, drifted_favourites(agents["favourites"], consumed, kept, rng), agents["recent"])
+
+    def bored(self, agents: Agents, recent: Ints, nats: float) -> tuple[Affinity, Agents]:
+        """Move each taste vector away from the agent's recent items."""
+        _, vectors = self.low_rank.bored(_vectors(agents), recent, nats)
+        return self, self.agents(vectors, agents["favourites"], agents["recent"])
+
+
+def _vectors(agents: Agents) -> Floats:
+    return np.ascontiguousarray(agents["vector"])
+
+
+@kernel
+def _add_rows(
+    table: Floats, items: Ints, scales: Floats, weights: Floats, starts: Ints, columns: Ints, values: Floats
+) -> None:
+    """Add to each row of the table the weighted rows of a CSR matrix that its `items` name."""
+    for row in range(len(table)):
+        sums = table[row]
+        for place, item in enumerate(items[row]):
+            weight = scales[row] * weights[place]
+            if item != NO_ITEM and weight > 0:
+                for index in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+                    sums[columns[index]] += weight * values[index]
+
+
+@kernel
+def _listed_sums(
+    lists: Ints, items: Ints, scales: Floats, weights: Floats, starts: Ints, columns: Ints, values: Floats
+) -> Floats:
+    """Return what `_add_rows` would add in the columns that each row of `lists` names."""
+    sums = np.zeros(lists.shape, np.float32)
+    for row in range(len(lists)):
+        for place, item in enumerate(items[row]):
+            weight = scales[row] * weights[place]
+            if item == NO_ITEM or weight == 0 or starts[item] == starts[item + 1]:
+                continue
+            for slot, listed in enumerate(lists[row]):
+                # This is a binary search without branches, which would often be mispredicted.
+                index = np.uint64(starts[item])
+                length = np.uint64(starts[item + 1]) - index
+                while length > 1:
+                    half = length >> np.uint64(1)
+                    index += half * np.uint64(columns[index + half] <= listed)
+                    length -= half
+                sums[row, slot] += weight * values[index] * (columns[index] == listed)
+    return sums
+
+
+@kernel
+def _push_front(recent: Ints, rows: Ints, items: Ints) -> None:
+    """Put each item at the front of its row, one after another. The row's other items move back."""
+    for event, row in enumerate(rows):
+        for place in range(recent.shape[1] - 1, 0, -1):
+            recent[row, place] = recent[row, place - 1]
+        recent[row, 0] = items[event]
