@@ -16,6 +16,7 @@ from typing import Annotated, Any
 import typer
 
 import simrec
+from simrec.core.imports import import_for_good
 
 app = typer.Typer(
     help="""See what a recommender does to a catalogue and its audience once it learns from its own output.
@@ -149,6 +150,7 @@ def run(
     overwrite: Overwrite = False,
 ) -> None:
     """Run a scenario, and write its tables and report. A stopped run is continued."""
+    import_for_good("simrec.api.running")
     _run_and_summarise(
         simrec.run,
         scenario,
@@ -172,6 +174,7 @@ def validate(
     overwrite: Overwrite = False,
 ) -> None:
     """Check how well a scenario's agents match its log."""
+    import_for_good("simrec.api.running")
     _run_and_summarise(
         simrec.validate,
         scenario,

@@ -1,38 +1,28 @@
 """Where tasks run: in this process, in worker processes, or on a Dask cluster."""
 
 import os
-import signal
 import sys
-import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 import cloudpickle
 import loky
-import psutil
 import torch
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from simrec.core.digests import own_code, versions
 from simrec.core.errors import InputError, StoppedError
 from simrec.core.plugins import PluginCode
+from simrec.core.worker_process import WORKER_ENVIRONMENT, prepare_worker
 
 Task = Callable[[], Any]
 
 _SCHEDULER_TIMEOUT_SECONDS = 20
 _IDLE_WORKER_SECONDS = 300  # for which a worker process is kept for the next run
-# glibc would hand each round's arrays back to the system, and loky would restart a worker that grows by 300 MB.
-_WORKER_ENVIRONMENT = {
-    "MALLOC_MMAP_THRESHOLD_": "33000000",
-    "MALLOC_TRIM_THRESHOLD_": "128000000",
-    "MALLOC_TOP_PAD_": "16000000",
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "6e8",
-}
 
 
 class Executor:
@@ -80,9 +70,9 @@ class ProcessExecutor(Executor):
         return loky.get_reusable_executor(
             self._jobs,
             timeout=_IDLE_WORKER_SECONDS,
-            initializer=_prepare_worker,
-            initargs=(os.getpid(), self._plugin_digest),  # loky keeps its workers until these change
-            env=_WORKER_ENVIRONMENT,
+            initializer=prepare_worker,
+            initargs=(os.getpid(), __name__, self._plugin_digest),  # loky keeps its workers until these change
+            env=WORKER_ENVIRONMENT,
         )
 
 
@@ -177,21 +167,6 @@ def on_one_thread(task: Task) -> Any:
 def _thread_pools(n_modules: int) -> ThreadpoolController:
     """Return the thread pools of the loaded libraries. The search is slow, so it is repeated only after an import."""
     return ThreadpoolController()
-
-
-def _prepare_worker(caller_pid: int, _plugin_digest: str) -> None:
-    """Set up a new worker process. Ctrl-C is the caller's to handle, and a worker must not outlive the caller."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with, args=(caller_pid,), daemon=True).start()
-
-
-def _exit_with(pid: int) -> None:
-    """Wait until that process has ended, even if it was killed, and then end this one."""
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(1)
-    os._exit(1)
 
 
 def _run_on_cluster(pickled_task: bytes, callers_code: str, callers_versions: dict[str, str]) -> Any:
