@@ -86,8 +86,8 @@ def summarise(folder):
     for name, rows in tables.items():
         if rows.empty:
             continue
-        labels = rows.select_dtypes(exclude="float").astype(str).fillna("").agg("|".join, axis=1)
-        weights = labels.map(lambda label: crc32(label.encode()) / 2**32)
+        labels = rows.select_dtypes(exclude="float").astype(str).fillna("").to_numpy().tolist()
+        weights = pd.Series([crc32("|".join(cells).encode()) / 2**32 for cells in labels], rows.index)
         numbers = rows.select_dtypes("float").assign(labels=weights)
         for metric, own in numbers.groupby(rows.get("metric", pd.Series("", rows.index))):
             for column in own:
