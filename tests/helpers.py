@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 import simrec
+from simrec.audience.fitted import low_rank
 from simrec.data import Events, Groups
 from simrec.ranking import Candidates, Query
 from simrec.store import CheckpointStore
@@ -92,6 +93,10 @@ def patch_everywhere(monkeypatch, function, replacement):
     for name, module in list(sys.modules.items()):
         if name.startswith("simrec.") and inspect.unwrap(vars(module).get(function.__name__)) is function:
             monkeypatch.setattr(module, function.__name__, replacement)
+
+
+def stop_taste_fits_early(monkeypatch):
+    monkeypatch.setattr(low_rank, "_MOST_EPOCHS", 4)
 
 
 def through_a_checkpoint(value, folder, policies):

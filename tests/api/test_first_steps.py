@@ -63,7 +63,7 @@ def test_inspect_says_what_was_read(command, tmp_path):
     assert command("inspect", "views.csv", "--out", "looked", "--set", "data.top_items=1").exit_code == 2
 
 
-def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path):
+def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path, only_the_eoe_figure):
     log = hourly_log(where=["reco", "search", "search", "epg"] * 1200).rename(columns={"user": "who: #1"})
     log.to_csv(tmp_path / "my views.csv", index=False, date_format="%Y|%j|%H")
     reading = ['columns.user="who: #1"', "time_format=%Y|%j|%H", "columns.from_list=where", "list_values=reco"]

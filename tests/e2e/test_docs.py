@@ -102,7 +102,7 @@ def run_example(language, code, namespace):
         read_table(code)
 
 
-@pytest.mark.usefixtures("no_report", "brief_taste_fits")
+@pytest.mark.usefixtures("no_report", "brief_taste_fits", "quick_runs")
 @pytest.mark.parametrize("page", [page for page in (ROOT / "README.md", *MANUAL) if examples_in(page)], ids=page_name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -178,7 +178,7 @@ def shrink(scenario):
         simulation["rounds"] = fewest_rounds(simulation["arms"])
 
 
-@pytest.mark.usefixtures("brief_taste_fits")
+@pytest.mark.usefixtures("brief_taste_fits", "quick_runs")
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_scenario_runs(name, stand_in, small_broadcaster):
     scenario = load_scenario(name).model_dump()

@@ -19,11 +19,12 @@ from typer.testing import CliRunner
 import simrec
 from simrec.audience import fit_tastes
 from simrec.cli import app
-from simrec.report import gallery
 
 OFFLINE = {"simulation": None, "policies": {"mostpop": {"model": "mostpop"}}}
 SIMREC_WITH_FEW_FIGURES = """
 import runpy
+from simrec.core.imports import import_for_good
+import_for_good("simrec.report")
 from simrec.report import gallery
 gallery.TRENDS = ("eoe",)
 gallery.MAIN_TRENDS = ()
@@ -80,7 +81,7 @@ def test_the_stored_scenario_gives_the_same_files_with_other_workers_in_an_ascii
     assert "|" not in done.stdout
 
 
-def test_an_arm_does_not_depend_on_the_others(scenario, results, shared_taste_fits):
+def test_an_arm_does_not_depend_on_the_others(scenario, results):
     arms = {"stay": "mostpop", "alone": {1: "mostpop", 3: "twin"}, "idle": {1: "mostpop", 2: "mostpop"}}
     policies = {"twin": scenario["policies"]["noisy"], "mostpop": {"model": "mostpop"}}
     changed = scenario | {"policies": policies, "simulation": scenario["simulation"] | {"arms": arms}}
@@ -163,9 +164,7 @@ def test_the_groups_rates_give_each_rounds_rsp_and_reo(results):
         assert (rates.std(ddof=0) / rates.mean()).to_dict() == pytest.approx(gaps.set_index(keys)["value"].to_dict())
 
 
-def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path, monkeypatch):
-    monkeypatch.setattr(gallery, "TRENDS", ("eoe",))
-    monkeypatch.setattr(gallery, "MAIN_TRENDS", ())
+def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path, only_the_eoe_figure):
     copy = shutil.copytree(results.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.html", "figures"))
     loaded = simrec.load(copy)
     assert (loaded.scenario, loaded.manifest, loaded.dataset) == (

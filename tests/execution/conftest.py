@@ -4,7 +4,7 @@ import sys
 from multiprocessing import forkserver
 
 import pytest
-from helpers import run, small_scenario
+from helpers import run, small_scenario, stop_taste_fits_early
 from ruamel.yaml import YAML
 
 from simrec.experiment import arms
@@ -25,7 +25,7 @@ MENDED = False
 
 
 @pytest.fixture(autouse=True)
-def every_round_is_saved_and_no_report_drawn(monkeypatch, no_report, shared_taste_fits):
+def every_round_is_saved_and_no_report_drawn(monkeypatch, no_report, brief_taste_fits):
     monkeypatch.setattr(arms, "SEGMENT_SECONDS", 0)
 
 
@@ -74,6 +74,7 @@ def unbroken(scenario, tmp_path_factory):
     """The folder of that scenario's run, in one process and without a stop."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("simrec.api.running.write_report", lambda *_: None)
+        stop_taste_fits_early(patch)
         return run(scenario, out=tmp_path_factory.mktemp("unbroken")).folder
 
 
