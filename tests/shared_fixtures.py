@@ -94,7 +94,11 @@ def start_simulation(small_log, small_dataset):
         recording = replace(context.recording, dynamics=context.recording.dynamics | set(dynamics))
         context = replace(context, recording=recording)
         initialized = initialize_fitted(log, tastes, scenario.policies["mostpop"], context, list_share=0.15)
-        return Replicate(context.with_new_items(log), initialized.audience), initialized.state, scenario.policies
+        return (
+            Replicate(replace(context, catalogue=initialized.catalogue), initialized.audience),
+            initialized.state,
+            scenario.policies,
+        )
 
     def start(*overrides, dynamics=()):
         replicate, state, policies = calibrated(overrides, dynamics)
@@ -112,11 +116,13 @@ def shared_taste_fits():
     fits = {}
 
     @wraps(fit_tastes)
-    def remembered(events, world, rng):
+    def remembered(events, world, rng, life_cycles=None):
         columns = [getattr(events, field.name) for field in fields(events)]
-        key = pickle.dumps([columns, world.tastes, world.taste_dim, low_rank._MOST_EPOCHS, rng.bit_generator.state])
+        key = pickle.dumps(
+            [columns, life_cycles, world.taste_model, world.taste_dim, low_rank._MOST_EPOCHS, rng.bit_generator.state]
+        )
         if key not in fits:
-            tastes = fit_tastes(events, world, rng)
+            tastes = fit_tastes(events, world, rng, life_cycles)
             fits[key] = (tastes, rng.bit_generator.state)
         tastes, rng.bit_generator.state = fits[key]
         return copy.deepcopy(tastes)

@@ -136,6 +136,11 @@ class AudienceSettings(Settings):
             return self.tastes
         return "combined" if self.time_moves else "low_rank"
 
+    @property
+    def has_short_term_interest(self) -> bool:
+        """Whether what an agent likes depends on its latest items."""
+        return self.taste_model == "combined"
+
     def with_turnover_per_round(self, log_seconds: float) -> Self:
         """Return these settings with a timed turnover converted to a share per round, for a log of that duration."""
         if not isinstance(self.turnover, TimedTurnover):

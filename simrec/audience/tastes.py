@@ -38,6 +38,9 @@ class Affinity(ABC):
     def remember(self, agents: Agents, consumers: Ints, items: Ints) -> None:  # noqa: B027 (most affinities do not)
         """Note in `agents` that row consumers[n] has just consumed items[n], for each n in turn."""
 
+    def rewind(self, agents: Agents, query: Query) -> None:  # noqa: B027
+        """Let each of `agents` remember only what had been consumed by the time of its row of the query."""
+
     def with_copies(self, items: Ints) -> "Affinity":
         """Return the affinity for a catalogue whose item n is a copy of this one's item `items[n]`."""
         raise NotImplementedError

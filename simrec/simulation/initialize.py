@@ -97,8 +97,8 @@ def initialize_fitted(
     state = ArmState(RecommenderState.starting_from(continued, world.volume), agents, agent_tastes)
     policy = retrain(RecommenderState.starting_from(continued, world.volume), starting, context, 1)
 
-    # Where the items or the list changed during the log, today's need not reproduce the whole log's shares.
-    biases_are_settled = bool(continued.availability or starting.recency)
+    # Where the items, the list or people's interests changed during the log, today's need not give its shares.
+    biases_are_settled = bool(continued.availability or starting.recency or world.has_short_term_interest)
     distance = np.nan
     bias_changes = None
     if life_cycles:
@@ -235,7 +235,9 @@ def _matched_to_log(
         sample = events[np.linspace(0, len(events) - 1, min(n_replayed, len(events))).astype(int)]
         query = replay.query(sample)
         lists = policy.lists(query, context.k, rng)
-        return Visits(agent_tastes[query.users], lists[None], query.candidates, np.full(len(sample), 1 / len(sample)))
+        agents = agent_tastes[query.users]
+        choice.affinity.rewind(agents, query)
+        return Visits(agents, lists[None], query.candidates, np.full(len(sample), 1 / len(sample)))
 
     choice, distance = match_history(choice, replayed(np.arange(len(log))), whole_log.item_counts(), world, list_share)
     if not policy.settings.recency:

@@ -63,7 +63,8 @@ def test_item_clusters(counts, clusters):
 
 def test_user_clusters_at_their_cuts():
     histories = [[0] * blockbusters + [1] * (5 - blockbusters) for blockbusters in (3, 2, 1, 0)]
-    assert cluster_users(events_of(histories, 2), np.array([0, 2]), 0.6, 0.2).tolist() == [0, 1, 1, 2]
+    events = events_of(histories, 2)
+    assert cluster_users(events, np.array([0, 2])[events.items], 0.6, 0.2).tolist() == [0, 1, 1, 2]
 
 
 def test_the_synthetic_log_has_the_broadcasters_published_statistics():

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import events_of, hiding, patch_everywhere, result_files, run, small_scenario, through_a_checkpoint
+from moving_logs import moving_log
 from scipy import sparse
 
 import simrec
-from simrec.audience import ChoiceRule
+from simrec.audience import ChoiceRule, FittedAudience
 from simrec.audience.fitted.item_to_item import LiftAffinity
 from simrec.audience.fitted.low_rank import DotProduct
 from simrec.core.streams import Streams
@@ -18,9 +19,10 @@ from simrec.data import Availability, DataSettings, load_dataset, with_users
 from simrec.dynamics import AudienceState, RoundOutcome
 from simrec.dynamics.boredom import Boredom
 from simrec.dynamics.buzz import Buzz
+from simrec.dynamics.catalogue_changes import CatalogueChanges
 from simrec.dynamics.drift import Drift
 from simrec.dynamics.networks import Networks, co_consumption
-from simrec.dynamics.new_items import CatalogueChanges, NewItems, NewItemsSettings
+from simrec.dynamics.new_items import NewItems
 from simrec.dynamics.satisfaction import Satisfaction
 from simrec.dynamics.word_of_mouth import WordOfMouth, generated_friends
 from simrec.report import write_report
@@ -100,7 +102,7 @@ def test_satisfaction_moves_visits_and_leaving(rng):
 
 
 def test_buzz_moves_awareness_and_never_appeal(rng):
-    buzz = Buzz(0.5, np.full(4, 0.25))
+    buzz = Buzz(0.5, np.full(4, 0.25), CHOICE.item_biases)
     buzz.after_round(outcome([[0, 0, 0], [1]]), rng)  # one each is usual
     choice = before_round(buzz).choice
     np.testing.assert_allclose(np.exp(choice.item_biases), np.sqrt([4 / 2, 1, 1 / 2, 1 / 2]), rtol=1e-6)
@@ -164,8 +166,7 @@ def test_two_separate_audiences_are_two_communities():
 
 
 def test_items_arrive_and_retire_at_their_rates():
-    settings = NewItemsSettings(new_items=0.05, retirement=0.2)
-    changes = CatalogueChanges.drawn(np.ones(2000, bool), settings, 4, Streams(1))
+    changes = CatalogueChanges.drawn(np.zeros(2000, int), 100, 0.2, 4, Streams(1))
     availability = changes.availability(None, start=100, round_length=10)
     assert np.bincount(changes.first_rounds).tolist() == [2000, 0, 100, 100, 100]
     expected = [2000, 1700, 1460, 1268]  # each is 0.8 of the last, and 100
@@ -175,7 +176,7 @@ def test_items_arrive_and_retire_at_their_rates():
 
 
 def test_a_retired_item_does_not_return_in_a_later_window():
-    changes = CatalogueChanges(np.arange(2), np.zeros(2, int), np.array([2, np.inf]))
+    changes = CatalogueChanges(np.arange(2), np.zeros(2, bool), np.zeros(2, int), np.array([2, np.inf]))
     availability = changes.availability(
         Availability(np.array([0, 0, 1]), np.array([-5.0, 3, 3]), np.array([0.9, 9, 9])), 0, 1
     )
@@ -183,14 +184,17 @@ def test_a_retired_item_does_not_return_in_a_later_window():
 
 
 def test_a_new_item_has_its_originals_appeal_and_less_awareness():
-    changes = CatalogueChanges(np.array([0, 1, 2, 3, 1]), np.array([0, 0, 0, 0, 2]), np.full(5, np.inf))
-    choice = changes.choice(replace(CHOICE, item_biases=np.float32([0, 2, 0, 0])), awareness=0.1)
+    changes = CatalogueChanges(
+        np.array([0, 1, 2, 3, 1]), np.arange(5) == 4, np.array([0, 0, 0, 0, 2]), np.full(5, np.inf)
+    )
+    calibrated = FittedAudience(None, replace(CHOICE, item_biases=np.float32([0, 2, 0, 0])), np.ones(1))
+    choice = changes.audience(calibrated, awareness=0.1).choice
     assert choice.log_appeal(np.float32([[0, 1]]), np.array([[1, 4]])).tolist() == [[3, 3]]
     assert choice.item_biases[4] - choice.item_biases[1] == pytest.approx(log(0.1))
 
 
 def test_the_wait_of_good_new_items(rng):
-    changes = CatalogueChanges(np.zeros(4, int), np.array([0, 2, 2, 2]), np.full(4, np.inf))
+    changes = CatalogueChanges(np.zeros(4, int), np.arange(4) > 0, np.array([0, 2, 2, 2]), np.full(4, np.inf))
     dynamic = NewItems(changes, appeal=np.array([1, 2, 1.5, 0.1]))
     for number, consumed in ((2, [0] * 7 + [1]), (3, [0, 1, 1, 3]), (4, [0]), (5, [2])):
         happened = outcome([consumed, []], number=number)
@@ -244,7 +248,7 @@ def test_buzz_leaves_a_steady_audience_steady(small_log, choice):
 
 
 def scenario_with_everything(log, tastes):
-    items = pd.DataFrame({"item": [f"{n:03}" for n in range(60)], "maker": ["=A<b>", "B", "C"] * 20})
+    items = pd.DataFrame({"item": [f"{n:03}" for n in range(90)], "maker": ["=A<b>", "B", "C"] * 30})
     scenario = small_scenario(log)
     scenario["data"] |= {"items": items, "providers": "maker"}
     scenario["world"] |= ALL_DYNAMICS | {"tastes": tastes, "choice": "cascade", "agents": 500}
@@ -255,9 +259,12 @@ def scenario_with_everything(log, tastes):
     return scenario
 
 
-@pytest.mark.parametrize("tastes", ["low_rank", "item_to_item"])
+@pytest.mark.parametrize("tastes", ["low_rank", "item_to_item", "combined"])
 def test_all_dynamics_combine_and_continue(small_log, tmp_path, monkeypatch, tastes, few_figures, no_report):
     scenario = scenario_with_everything(small_log, tastes)
+    if tastes == "combined":  # in a catalogue that moves
+        moving_log().to_parquet(tmp_path / "moving.parquet")
+        scenario["data"]["source"] = str(tmp_path / "moving.parquet")
     unbroken = run(scenario, out=tmp_path / "a")
 
     def advance_from_checkpoints(state, replicate, switches, until, **_):
@@ -278,6 +285,7 @@ def test_all_dynamics_combine_and_continue(small_log, tmp_path, monkeypatch, tas
     assert len(events) == unbroken.new_items["events"].sum() > 0
     assert events["round"].between(events["arrived"], events["last_round"]).all()
     assert unbroken.providers.groupby("arm")["consumption"].sum().tolist() == pytest.approx([1] * 4)
+    assert unbroken.premieres.empty == (tastes != "combined")
     if tastes == "low_rank":
         page = write_report(simrec.load(tmp_path / "a"), tmp_path / "a").read_text("utf-8")
         assert all(text in page for text in ("Do good new items", "Would an A/B test", "=A&lt;b&gt;"))

@@ -169,12 +169,12 @@ def test_a_windowed_mostpop_counts_the_week_before_each_list():
     assert np.argsort(-scores_of(model, [0], 3)).tolist() == [[2, 0, 1]]
 
 
-def test_a_weekly_baseline_with_repeats_meets_its_shares_and_stays_there_though_the_log_drifted():
+def test_in_frozen_time_a_weekly_baseline_meets_its_shares_and_stays_there_though_the_log_drifted():
     rng = np.random.default_rng(1)
     early, late = (-np.log(rng.permutation(80) + 2.0) for _ in range(2))
     log = views(lambda day: np.where(day < 60, early, late), n_events=50_000)
     simulation = {"round": "7d", "rounds": 10, "replicates": 2, "arms": {"stay": "weekly"}, "sensitivity": {}}
-    world = {"logged_under": "weekly", "list_share": 0.2, "taste_dim": 2}
+    world = {"logged_under": "weekly", "list_share": 0.2, "taste_dim": 2, "time": "frozen"}
     results = run({"policies": {"weekly": WEEKLY}, "world": world, "simulation": simulation}, data=log)
     means = results.rounds.query("users == 'all'").pivot_table("value", "round", "metric")
     last_week = log.loc[log["time"] > on(93), "item"]

@@ -1,47 +1,108 @@
 """The checks of the agents, and the further worlds."""
 
-from dataclasses import astuple
-from math import log
+from dataclasses import replace
+from math import inf, log, nan
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import events_of, hiding, run, small_scenario
+from moving_logs import moving_events, moving_log
 from typer.testing import CliRunner
 
 import simrec
+from simrec.audience import AudienceSettings
 from simrec.audience.fitted.low_rank import DotProduct, LowRankTastes
 from simrec.cli import app
-from simrec.experiment.validation.agreement import held_out_agreement
+from simrec.experiment.validation.agreement import agreement_of, misjudged_pairs
+from simrec.experiment.validation.noise import distance_by_chance, paired_check
+from simrec.experiment.validation.predictions import predict
+from simrec.experiment.validation.steps import Step, steps_in_time
+from simrec.ranking import Query
 from simrec.report import write_report
 from simrec.report.sections import validation as checks
+from simrec.store.checks import CHECKS, Outcome
+from simrec.store.verdicts import check_flags, stated_verdicts
 
 QUIET = {"save": False, "jobs": 1, "progress": False}
+PROBES = ["random", "mostpop", "recent", "ease", "tail", "next-item"]
 
 
 def test_held_out_checks_worked_by_hand():
-    """The user has had item 0, then 3. Agents weigh items 1 to 3 as 1 : 2 : 5, and popularity as 3 : 2 : 1."""
-    vectors = np.log(np.float32([[9], [1], [2], [5]]))
-    tastes = LowRankTastes(np.ones((3, 1), "f"), np.zeros((3, 1), "f"), DotProduct(vectors), np.zeros(4, "f"))
-    train = events_of([[0], [1, 2, 3, 1, 2], [1, 1, 1, 2]], 4)
-    test = events_of([[3], [], []], 4)
-    lists = {"right": np.array([[3, -1]]), "near": np.array([[2, 3]]), "wrong": np.array([[1, 2]])}
-    found = held_out_agreement(tastes, train, test, np.array([0]), hiding([[0]], 4), lists, 1, np.random.default_rng(0))
-    assert astuple(found.checks["heldout_loglik"]) == pytest.approx((log(5 / 8), log(1 / 6)), rel=1e-5)
-    assert astuple(found.checks["heldout_hr"]) == (1, 0)
-    assert [each["agents"] for each in found.recalls.values()] == pytest.approx([5 / 8, 7 / 8, 3 / 8], rel=1e-5)
-    assert astuple(found.checks["policy_rank_tau"]) == pytest.approx((2 / 6**0.5, -2 / 6**0.5))
+    """Two items are equally popular. Each user is 4 times as likely to take their own, and three of the four do."""
+    rng = np.random.default_rng(0)
+    signs = np.float32([[1], [-1], [1], [-1]])
+    biases = np.zeros(2, np.float32)
+    tastes = LowRankTastes(signs, 0 * signs, DotProduct(log(2) * signs[:2]), biases, biases)
+    known = replace(events_of([[0], [1], [0], [1]], 2), times=np.arange(4.0))
+    step = Step(known, Query(np.arange(4), hiding([[]] * 4, 2)), chosen=np.array([0, 1, 0, 0]))
+    own = np.array([[0], [1], [0], [1]])
+    lists = {"own": own, "other": 1 - own, "first": 0 * own}
+    predictions = predict(tastes, step, AudienceSettings(), list(lists.values()), 1, rng)
+    found = agreement_of([step], [predictions], {name: [each] for name, each in lists.items()}, rng)
+
+    def outcome(name):
+        return found.checks[name].value, found.checks[name].baseline
+
+    assert outcome("heldout_loglik") == pytest.approx(((3 * log(0.8) + log(0.2)) / 4, log(0.5)), rel=1e-5)
+    assert outcome("heldout_hr")[0] == 3 / 4
+    assert [each["agents"] for each in found.recalls.values()] == pytest.approx([0.8, 0.2, 0.5], rel=1e-5)
+    assert [each["held_out"] for each in found.recalls.values()] == [3 / 4, 1 / 4, 3 / 4]
+    assert outcome("policy_rank_tau")[0] == pytest.approx(2 / 6**0.5)
+    real = np.array([3.5, 1.5, 3.5])  # half a hit is added to every count
+    errors = [np.abs(np.log(expected / real)).mean() for expected in ([3.7, 1.3, 2.5], 2.5)]
+    assert outcome("policy_level_error") == pytest.approx(errors, rel=1e-5)
 
 
-@pytest.mark.parametrize("tastes", ["low_rank", "item_to_item"])
+def test_each_step_knows_all_that_came_before_it_and_nothing_else():
+    events = moving_events()
+    steps = steps_in_time(events, 5, True, np.random.default_rng(0))
+    assert [len(step.known) for step in steps] == pytest.approx(12_000 * np.arange(0.8, 0.99, 0.04), abs=1)
+    for step in steps:
+        assert step.known.times.max() < step.query.times.min()
+        assert np.nanmax(step.query.recent_events(3).times - step.query.times[:, None]) < 0
+    np.testing.assert_array_equal(np.concatenate([step.chosen for step in steps]), events.items[9600:])
+
+
+@pytest.mark.parametrize(
+    ("real", "expected", "standard_error", "is_misjudged"),
+    [
+        (2.0, 0.6, 0.05, True),
+        (2.0, 0.6, 1.0, False),  # too few hits to tell
+        (1.2, 0.9, 0.05, True),  # in the wrong order
+        (1.02, 0.98, 0.001, False),  # in the wrong order, but nearly level
+        (1.2, 1.6, 0.001, False),
+        (1.2, 2.5, 0.05, True),  # in the right order, but twice the real ratio
+    ],
+)
+def test_which_ratios_of_two_policies_recalls_are_misjudged(real, expected, standard_error, is_misjudged):
+    found = misjudged_pairs(np.log([real, 1]), np.log([expected, 1]), np.diag([standard_error**2, 0]))
+    assert found == [(0, 1)] * is_misjudged
+
+
+def test_chance_exceeds_the_noise_about_one_time_in_twenty():
+    rng = np.random.default_rng(0)
+    users = np.arange(400) // 4
+    paired = [paired_check(rng.normal(size=100)[users], np.zeros(400), users) for _ in range(400)]
+    assert np.mean([abs(each.value) > each.noise for each in paired]) == pytest.approx(0.05, abs=0.03)
+
+    samples = rng.multinomial(500, np.full(50, 0.02), 200)
+    noises = [distance_by_chance(np.ones(50), 500, rng) for _ in samples]
+    assert np.mean(np.abs(samples / 500 - 0.02).sum(axis=1) / 2 > noises) == pytest.approx(0.07, abs=0.05)
+
+
+@pytest.mark.parametrize(("noise", "is_poor"), [(0.1, True), (0.34, False), (nan, False), (inf, False)])
+def test_a_distance_that_chance_does_not_explain_is_poor_even_if_it_beats_the_baseline(noise, is_poor):
+    assert CHECKS["item_popularity"].is_poor(Outcome(0.35, 0.5, noise)) == is_poor
+
+
+@pytest.mark.parametrize("tastes", ["auto", "item_to_item"])
 def test_agents_pass_on_a_log_with_tastes_and_know_nothing_once_its_users_are_shuffled(tastes):
     views = simrec.example_log()
-    scenario = {
-        "policies": {name: {"model": name} for name in ("mostpop", "ease", "random")},
-        "world": {"tastes": tastes},
-    }
+    scenario = {"policies": {"own": {"model": {"name": "ease", "l2": 7}}}, "world": {"tastes": tastes, "taste_dim": 6}}
     real = simrec.validate(scenario, data=views, **QUIET)
-    assert list(real.validation["check"]) == list(checks.CHECKS)
+    assert list(real.validation["check"]) == list(CHECKS)
+    assert list(real.manifest["recalls"]) == ["own", *(f"(probe) {name}" for name in PROBES)]
     assert checks.warnings(real) == []
     shuffled = views.assign(viewer=np.random.default_rng(0).permutation(views["viewer"]))
     assert "The agents know no more than popularity" in simrec.summary(
@@ -60,20 +121,31 @@ def test_the_backtest_notices_a_log_whose_favourites_change_and_the_report_opens
     )
     assert "no forecast for single items" in " ".join(done.stdout.split())
     stored = pd.read_csv(tmp_path / "out" / "validation.csv")
-    assert list(stored) == ["check", "value", "baseline"]
+    assert list(stored) == ["check", "value", "baseline", "noise"]
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert page.index("no forecast for single items") < page.index('id="tables"')
 
 
-def test_on_a_real_log_tastes_beat_popularity(real_data):
+def test_in_a_moving_catalogue_the_backtest_beats_the_naive_forecasts_and_churns_as_the_log(brief_taste_fits):
+    scenario = {"policies": {"mostpop": {"model": "mostpop"}}, "world": {"taste_dim": 2}}
+    found = simrec.validate(scenario, data=moving_log(), **QUIET).validation.set_index("check")
+    ratios = found["value"] / found["baseline"]
+    assert ratios["backtest_item_shares"] < 0.7
+    assert ratios.filter(like="churn").tolist() == pytest.approx([1] * 3, abs=0.25)
+    assert found.loc["policy_level_error", "value"] < 0.2
+
+
+def test_on_a_real_log_the_agents_judge_the_probes_as_later_events_do(real_data):
     real_data("movietweetings-100k")
     overrides = [
         "policies={a: {model: mostpop}}",
         "simulation={rounds: 1, replicates: 1, arms: {a: a}, sensitivity: {}}",
     ]
     results = simrec.run("movietweetings_validation", overrides=overrides, **QUIET)
-    value, baseline = results.validation.set_index("check").loc["heldout_loglik"]
-    assert value > baseline + 0.1
+    found = results.validation.set_index("check")
+    assert found.loc["backtest_loglik", "value"] > found.loc["backtest_loglik", "baseline"] + 0.1
+    assert found.loc["policy_rank_tau", "value"] >= 0.85
+    assert found.loc["policy_level_error", "value"] <= 0.2
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +186,20 @@ def test_a_world_that_the_log_rules_out_gives_way_to_a_nearer_one_and_that_is_sa
     assert "meets it in every world" in page
     assert (varied.folder / "figures" / "effects_by_world.png").exists()
     assert list(pd.read_parquet(varied.folder / "events")["world"].unique()) == list(varied.manifest["calibration"])
+
+
+@pytest.mark.parametrize("check", ["heldout_loglik", "user_clusters"])
+def test_a_failed_check_withholds_only_the_verdicts_that_rest_on_it(varied, check):
+    passing = varied.validation.query("check == 'user_activity'")
+    failing = pd.DataFrame({"check": [check], "value": 0.5, "baseline": 0.5, "noise": 0.01})
+    results = replace(varied, validation=pd.concat([passing, failing]), manifest=varied.manifest | {"misjudged": []})
+    assert check_flags(results) == {"user_activity": "", check: "poor"}
+    results.verdicts = varied.verdicts.assign(verdict="unclear")
+    is_withheld = stated_verdicts(results).set_index(["users", "metric"])["verdict"].sort_index() == "withheld"
+    found = [
+        is_withheld.loc[[key]].all() for key in (("all", "taste_ndcg"), ("all", "agg_div"), ("long_tail", "agg_div"))
+    ]
+    assert found == [check == "heldout_loglik", False, check == "user_clusters"]
 
 
 def test_verdicts_and_checks_are_stored_whole(varied):

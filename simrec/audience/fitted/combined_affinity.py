@@ -9,6 +9,7 @@ from simrec.audience.fitted.favourites import drifted_favourites
 from simrec.audience.fitted.low_rank import DotProduct
 from simrec.audience.tastes import Affinity, Agents
 from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
+from simrec.ranking import Query
 
 N_FAVOURITES = 24
 N_RECENT = 20
@@ -77,6 +78,9 @@ class CombinedAffinity(Affinity):
 
     def remember(self, agents: Agents, consumers: Ints, items: Ints) -> None:
         _push_front(agents["recent"], consumers.astype(np.int32), items.astype(np.int32))
+
+    def rewind(self, agents: Agents, query: Query) -> None:
+        agents["recent"] = query.recent_events(N_RECENT).items
 
     def with_copies(self, items: Ints) -> Affinity:
         low_rank = DotProduct(self.low_rank.item_vectors[items])

@@ -217,12 +217,14 @@ class _Adam:
     def step(self) -> None:
         """Move the parameters by their gradients, and clear those."""
         gradients = [each.grad for each in self._parameters if each.grad is not None]
-        state: tuple[list[torch.Tensor], ...] = (self._means, self._squares, [], self._steps)
         usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
         adam(
             self._parameters,
             gradients,
-            *state,
+            exp_avgs=self._means,
+            exp_avg_sqs=self._squares,
+            max_exp_avg_sqs=[],
+            state_steps=self._steps,
             fused=True,
             lr=self.learning_rate,
             amsgrad=False,

@@ -47,7 +47,7 @@ def _in_general(scenario: Scenario, has_premieres: bool) -> str:
         "Each agent has a taste drawn from what the log says about one user. On a visit it takes from its list, finds "
         "an item by browsing, or leaves."
     )
-    if world.taste_model == "combined":
+    if world.has_short_term_interest:
         said += " It also has a short-term interest in what tends to follow its latest items."
     claims = "; ".join(claim for claim, is_true in holds.items() if is_true)
     return f"{said} {claims.capitalize()}." if claims else said

@@ -60,7 +60,7 @@ def _about_assumptions(results: Results) -> list[str]:
         "Agents have only the part of people's tastes that the log shows, so what personal lists gain in consumption "
         "and match to taste tends to be understated."
     )
-    if world.taste_model == "combined":
+    if world.has_short_term_interest:
         said.append(
             "Where one item tends to follow another in the log, agents take that for their own short-term interest. If "
             "autoplay or the order of a page caused it, lists that follow the latest items gain less than is shown."
