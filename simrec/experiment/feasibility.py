@@ -21,37 +21,37 @@ _MOST_ITEMS_NAMED = 10
 
 
 class AvailabilityByRound(NamedTuple):
-    """How the catalogue shrinks if no new items arrive. Both are empty if it does not, or if they do."""
+    """How the catalogue shrinks. Both are empty if no window closes, or if the scenario adds new items."""
 
     n_items: tuple[int, ...] = ()
     demand: tuple[float, ...] = ()
-    """The available items' share of the views in the log's last tenth."""
+    """The available items' share of the views in the log's last tenth, plus the share that premieres will have."""
 
 
 def availability_by_round(scenario: Scenario, dataset: Dataset, life_cycles: LifeCycles | None) -> AvailabilityByRound:
     """Return how many of the logged items are available in each round, and their share of the recent views."""
     log = dataset.events
     availability = _availability(scenario, dataset)
-    has_new_items = NewItemsSettings.within(scenario.world).new_items or (life_cycles and life_cycles.premiere_rate)
-    if availability is None or log.times is None or not len(log) or has_new_items:
+    if availability is None or log.times is None or not len(log) or NewItemsSettings.within(scenario.world).new_items:
         return AvailabilityByRound()
     recent = log[log.times >= np.quantile(log.times, 1 - _RECENT_SHARE)].item_counts()
-    catalogues = [availability.at(time) for time in _round_times(scenario, dataset)]
-    return AvailabilityByRound(
-        n_items=tuple(int(available.sum()) for available in catalogues),
-        demand=tuple(float(recent @ available / recent.sum()) for available in catalogues),
-    )
+    times = _round_times(scenario, dataset)
+    catalogues = np.array([availability.at(time) for time in times]).reshape(-1, log.n_items)
+    demand = catalogues @ recent / recent.sum()
+    if life_cycles:
+        demand += [life_cycles.share_younger_than(time - dataset.period.end) for time in times]
+    return AvailabilityByRound(tuple(catalogues.sum(axis=1).tolist()), tuple(np.minimum(demand, 1).tolist()))
 
 
 def check_availability(scenario: Scenario, dataset: Dataset) -> None:
-    """Refuse a world in which most of what people watch expires during the run, and nothing replaces it."""
+    """Refuse a world in which most of what people watch expires during the run, and too little replaces it."""
     demand = availability_by_round(scenario, dataset, life_cycles_in(scenario.world, dataset)).demand
     for number, share in enumerate(demand, start=1):
         if share < _LEAST_DEMAND_LEFT:
             raise NoAudienceError(
                 f"By the item table, the items left in round {number} had only {share:.0%} of the recent views, and "
-                "no new ones arrive, so the result would be of another service. Set world.catalogue: frozen to keep "
-                "the items of the log's end, set world.new_items, or lower simulation.rounds."
+                "too few new ones arrive, so the result would be of another service. Set world.catalogue: frozen to "
+                "keep the items of the log's end, set world.new_items, or lower simulation.rounds."
             )
 
 

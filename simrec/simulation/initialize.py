@@ -97,15 +97,15 @@ def initialize_fitted(
     state = ArmState(RecommenderState.starting_from(continued, world.volume), agents, agent_tastes)
     policy = retrain(RecommenderState.starting_from(continued, world.volume), starting, context, 1)
 
-    # Where the items, the list or people's interests changed during the log, today's need not give its shares.
-    biases_are_settled = bool(continued.availability or starting.recency or world.has_short_term_interest)
+    # Where the items or the list changed during the log, today's need not reproduce the whole log's shares.
+    biases_are_settled = bool(continued.availability or starting.recency)
     distance = np.nan
     bias_changes = None
     if life_cycles:
         biases, distance = rehearse(state, tastes, choice, starting, context, list_share)
         choice = replace(choice, item_biases=biases[0])
         bias_changes = biases - biases[0]
-    elif biases_are_settled or not world.allows_repeats:
+    elif biases_are_settled or world.has_short_term_interest or not world.allows_repeats:
         choice, distance = _matched_to_log(choice, log, whole_log, agent_tastes, policy, context, list_share)
         choice = replace(choice, taste_biases=choice.item_biases)
 

@@ -45,7 +45,7 @@ class WorldRecord:
     variation: Variation | None = None
     """None for the base world."""
     items_available: tuple[int, ...] = ()
-    """Where items have windows and no new ones arrive, the number that are available in each round."""
+    """Where items have windows, the number of the logged ones that are available in each round."""
     demand_available: tuple[float, ...] = ()
     """For each round, those items' share of the views in the log's last tenth."""
     movement: Movement | None = None

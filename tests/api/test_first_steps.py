@@ -129,7 +129,7 @@ def test_a_round_that_is_longer_than_the_log_is_named_as_the_cause():
     log = pd.DataFrame({"user": rng.integers(60, size=900), "item": items, "time": times})
     cause = r"A round of 7d is longer than the log, which covers 3\.0 days"
     with pytest.raises(simrec.InputError, match=cause) as refusal:
-        simulate(log, {"repeats": False, "taste_dim": 2}, round="7d", sensitivity={})
+        simulate(log, {"repeats": False, "taste_dim": 2, "time": "frozen"}, round="7d", sensitivity={})
     assert "repeats" not in str(refusal.value)
     assert not simulate(log, {"repeats": False, "taste_dim": 2}, round="6h", sensitivity={}).manifest["notes"]
     results = simulate(log, {"repeats": True, "taste_dim": 2}, round="7d", sensitivity={})

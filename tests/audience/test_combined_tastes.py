@@ -142,9 +142,9 @@ def binges(in_order):
     return Events(users, items.T.ravel(), len(items), 40, np.arange(len(users), dtype=float))
 
 
-@pytest.mark.parametrize(("in_order", "least", "most"), [(True, log(41) - 0.6, log(41) + 0.3), (False, 0, 1.2)])
+@pytest.mark.parametrize(("in_order", "least", "most"), [(True, 2.5, log(41)), (False, 0, 1.2)])
 def test_short_term_interest_is_as_strong_as_the_log_shows(in_order, least, most, brief_taste_fits):
-    """In order, the next item is 41 times as probable as any other."""
+    """In order, the next item is 41 times as probable as any other. The latest item earns most of that log ratio."""
     rng = np.random.default_rng(0)
     tastes = fit_tastes(binges(in_order), COMBINED, rng)
     agents = tastes.draw(np.arange(40), rng)

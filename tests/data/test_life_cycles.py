@@ -84,7 +84,7 @@ def test_a_log_without_dates_has_no_life_cycles():
 
 def test_the_future_goes_on_as_the_true_process_does(life_cycles):
     """Two premieres a week start at 12 times an old item's pull on average, and that excess halves weekly."""
-    futures = [future_of(life_cycles, 6, seed) for seed in range(30)]
+    futures = [future_of(life_cycles, 6, seed) for seed in range(60)]
     assert np.mean([len(each.premieres.originals) for each in futures]) == pytest.approx(12, abs=1.5)
     np.testing.assert_allclose([each.levels.sum(axis=1) for each in futures], 1, rtol=1e-4)
 
@@ -131,9 +131,9 @@ def test_churn_worked_by_hand():
 def test_under_a_split_by_time_this_weeks_hit_is_not_niche():
     scenario = {"policies": {"mostpop": {"model": "mostpop"}}, "offline": {"split": "time"}}
     following, frozen = (
-        run(scenario, f"world.time={time}", data=moving_log()).catalogue.set_index("item")["cluster"]
+        run(scenario, f"world.time={time}", data=moving_log()).catalogue.set_index("item")["item_cluster"]
         for time in ("auto", "frozen")
     )
     assert following[["076", "077", "078", "079"]].tolist() == ["blockbuster"] * 4
     assert frozen[["078", "079"]].tolist() == ["niche"] * 2
-    assert (following["039"], frozen["039"]) != ("blockbuster", "blockbuster") and frozen["039"] == "blockbuster"
+    assert frozen["039"] == "blockbuster" != following["039"]  # a hit of the third week

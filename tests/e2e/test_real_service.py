@@ -120,8 +120,11 @@ def test_closed_items_are_neither_listed_nor_consumed_nor_in_the_catalogue(windo
     assert results.manifest["calibration"]["base"]["items_on_offer"] == [38, 37]
     assert overall(results.rounds)[["agg_div", "consumed_coverage"]].tolist() == [1] * 8
     assert results.validation["value"][0] < results.validation["baseline"][0] + 0.01  # availability is no taste
-    with pytest.raises(simrec.InputError, match=r"left in round 1 had only 0%.*frozen"):
+    with pytest.raises(simrec.InputError, match=r"left in round 1 had only \d%.*frozen"):
         run(scenario, data=log, items=pd.DataFrame({"item": range(40), "available_until": "2024-04-09"}))
+    with pytest.raises(simrec.InputError, match=r"left in round 1 had only \d%.*too few new ones"):
+        one_premiere = {"item": range(40), "available_from": [on(30)] + [None] * 39, "available_until": "2024-04-09"}
+        run(scenario, data=log, items=pd.DataFrame(one_premiere))
 
 
 def test_windows_are_read_as_people_write_them():

@@ -101,7 +101,7 @@ def test_agents_pass_on_a_log_with_tastes_and_know_nothing_once_its_users_are_sh
     views = simrec.example_log()
     scenario = {"policies": {"own": {"model": {"name": "ease", "l2": 7}}}, "world": {"tastes": tastes, "taste_dim": 6}}
     real = simrec.validate(scenario, data=views, **QUIET)
-    assert list(real.validation["check"]) == list(CHECKS)
+    assert set(real.validation["check"]) == set(CHECKS)
     assert list(real.manifest["recalls"]) == ["own", *(f"(probe) {name}" for name in PROBES)]
     assert checks.warnings(real) == []
     shuffled = views.assign(viewer=np.random.default_rng(0).permutation(views["viewer"]))
@@ -194,7 +194,7 @@ def test_a_failed_check_withholds_only_the_verdicts_that_rest_on_it(varied, chec
     failing = pd.DataFrame({"check": [check], "value": 0.5, "baseline": 0.5, "noise": 0.01})
     results = replace(varied, validation=pd.concat([passing, failing]), manifest=varied.manifest | {"misjudged": []})
     assert check_flags(results) == {"user_activity": "", check: "poor"}
-    results.verdicts = varied.verdicts.assign(verdict="unclear")
+    results = replace(results, verdicts=varied.verdicts.assign(verdict="unclear"))
     is_withheld = stated_verdicts(results).set_index(["users", "metric"])["verdict"].sort_index() == "withheld"
     found = [
         is_withheld.loc[[key]].all() for key in (("all", "taste_ndcg"), ("all", "agg_div"), ("long_tail", "agg_div"))

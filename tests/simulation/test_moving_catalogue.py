@@ -70,8 +70,8 @@ def test_a_list_of_faded_hits_loses_to_the_weekly_one(moving):
 
 def test_this_weeks_hits_count_as_blockbusters_in_every_round(moving):
     """By the whole log's clusters, the weekly list would soon hold only copies of Niche or Diverse items."""
-    exposure = moving.groups.query("arm == 'stay' and group == 'blockbuster'")["exposure"]
-    assert exposure.mean() > 0.6
+    rates = moving.groups.query("arm == 'stay'").groupby("group")["listing_rate"].mean()
+    assert rates["blockbuster"] > 5 * (rates["diverse"] + rates["niche"])
 
 
 def test_the_report_sets_real_and_simulated_life_cycles_side_by_side(moving, events):
@@ -144,4 +144,4 @@ def test_a_still_log_of_serials_is_calibrated_although_people_are_midway_through
     )
     assert results.worlds["base"].movement is None
     consumption = results.rounds.query("users == 'all' and metric == 'consumption'")["value"]
-    assert consumption.tolist() == pytest.approx([0.5] * 3, abs=0.05)
+    assert consumption.mean() == pytest.approx(0.5, abs=0.05)

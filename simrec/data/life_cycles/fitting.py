@@ -56,6 +56,12 @@ class LifeCycles:
         """Return each item's mean share over the periods in which it was available."""
         return self.shares.sum(axis=0) / np.maximum(self.availability.sum(axis=0), _LEAST_RATIO)
 
+    def share_younger_than(self, seconds: float) -> float:
+        """Return the share of the events in the log's later half that went to items which premiered that recently."""
+        ages = np.arange(self.periods.count)[:, None] - self.premieres
+        is_young = (self.premieres >= 1) & (ages * self.periods.seconds < seconds)
+        return float((self.shares * is_young)[self.periods.count // 2 :].sum(axis=1).mean())
+
     def ratios(self) -> Floats:
         """Return periods x items: each share as a multiple of the item's mean share. None is quite 0."""
         return np.maximum(self.shares / np.maximum(self.mean_shares(), 1e-30), _LEAST_RATIO).astype(np.float32)

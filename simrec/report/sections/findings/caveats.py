@@ -98,9 +98,9 @@ def _about_shrinking_catalogue(results: Results) -> list[str]:
     is_last = (shares["arm"] == simulation.baseline) & (shares["round"] == simulation.rounds)
     last_share = shares.loc[is_last, "value"].mean()
     return [
-        f"Windows close and no new items arrive. Those on offer in round 1 had {demand[0]:.0%} of the log's recent "
-        f"views, and those of the last round {demand[-1]:.0%}; the baseline's list share ends at {last_share:.0%}. "
-        "With world.catalogue: frozen, the offer stays as at the log's end."
+        f"Windows close faster than new items arrive. The items on offer in round 1 stand for {demand[0]:.0%} of the "
+        f"log's recent views, and those of the last round for {demand[-1]:.0%}. The baseline's list share ends at "
+        f"{last_share:.0%}. With world.catalogue: frozen, the items of the log's end stay on offer."
     ]
 
 
