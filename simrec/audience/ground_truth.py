@@ -25,6 +25,8 @@ class GroundTruth:
     """For each agent, the log of the available items' mean appeal."""
     best_lists: Ints
     """Each agent's k most appealing candidates."""
+    taste_ndcg: Floats
+    """The NDCG of each agent's served list, with appeal as the gain. It is NaN if no candidate is left."""
     demand: Floats
     """Clusters x items: the sum, over a cluster's agents, of each item's share of the agent's appeal."""
 
@@ -33,19 +35,10 @@ class GroundTruth:
         log_appeal = self.choice.log_appeal(self.tastes.take(agents, axis=0), items[:, None])
         return log_appeal[:, 0] - self.log_mean_appeal[agents]
 
-    def taste_ndcg(self, lists: Ints) -> Floats:
-        """Return the NDCG of each agent's list, with appeal as the gain. It is NaN if no candidate is left."""
-        served = self._discounted_gain(lists)
-        best = self._discounted_gain(self.best_lists)
-        return np.divide(served, best, out=np.full(len(best), np.nan), where=best > 0)
 
-    def _discounted_gain(self, lists: Ints) -> Floats:
-        log_gains = self.choice.log_appeal(self.tastes, lists) - self.log_mean_appeal[:, None]
-        gains = np.exp(np.where(lists == NO_ITEM, -np.inf, log_gains))
-        return gains @ rank_discounts(lists.shape[1])
-
-
-def ground_truth_of(choice: ChoiceRule, tastes: Agents, candidates: Candidates, clusters: Ints, k: int) -> GroundTruth:
+def ground_truth_of(
+    choice: ChoiceRule, tastes: Agents, candidates: Candidates, clusters: Ints, lists: Ints
+) -> GroundTruth:
     """Work out how much some agents like the items.
 
     Args:
@@ -53,13 +46,14 @@ def ground_truth_of(choice: ChoiceRule, tastes: Agents, candidates: Candidates, 
         tastes: A row for each agent.
         candidates: The items that each agent may consume. All of its rows must have the same time.
         clusters: Each agent's cluster, by which demand is summed.
-        k: The length of the best lists.
+        lists: Agents x k: the served lists. The best lists are as long.
     """
-    n_agents = len(tastes)
+    n_agents, k = lists.shape
     n_available = round(candidates.available_shares().sum())
     biases = choice.appeal_biases
     log_mean_appeal = np.empty(n_agents)
     best_lists = np.empty((n_agents, k), np.int32)
+    gains = np.empty((2, n_agents, k), np.float32)  # of the served lists, and of the best
     demand = np.zeros((clusters.max() + 1, candidates.n_items))
     for rows in blocks(n_agents, candidates.n_items):
         # This table starts as affinities, and the softmax turns it into shares of appeal in place.
@@ -68,9 +62,12 @@ def ground_truth_of(choice: ChoiceRule, tastes: Agents, candidates: Candidates, 
         log_total_appeal = softmax(shares, biases)
         log_mean_appeal[rows] = log_total_appeal - np.log(max(n_available, 1))
         demand += _sums_by_cluster(shares, clusters[rows].astype(np.int32), len(demand))
+        gains[0, rows] = np.take_along_axis(shares, lists[rows], axis=1)
         candidates.mask(shares, rows, -np.inf)
-        best_lists[rows] = best_columns(shares, k).items
-    return GroundTruth(choice, tastes, log_mean_appeal, best_lists, demand)
+        best_lists[rows], gains[1, rows] = best_columns(shares, k)
+    served, best = np.where(np.stack([lists, best_lists]) == NO_ITEM, 0, gains) @ rank_discounts(k)
+    taste_ndcg = np.divide(served, best, out=np.full(n_agents, np.nan), where=best > 0)
+    return GroundTruth(choice, tastes, log_mean_appeal, best_lists, taste_ndcg, demand)
 
 
 @kernel

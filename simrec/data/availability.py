@@ -56,7 +56,7 @@ class Availability:
 
     def counts(self, times: Floats) -> Ints:
         """Return, for each item, at how many of these times it is available."""
-        ordered = np.sort(times)
+        ordered = np.sort(times, kind="stable")  # much the fastest where all times are the same
         within = np.searchsorted(ordered, self.closes, "right") - np.searchsorted(ordered, self.opens)
         return np.add.reduceat(within, self.starts[:-1])
 

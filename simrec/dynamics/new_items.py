@@ -91,7 +91,7 @@ class NewItems(Dynamic):
         changes = start.catalogue_changes
         assert changes is not None
         everything = Candidates.unconsumed(replace(start.log[:0], availability=None))
-        truth = ground_truth_of(start.audience.choice, start.tastes, everything, start.agent_clusters, 1)
+        truth = ground_truth_of(start.audience.choice, start.tastes, everything, start.agent_clusters, start.lists)
         demand = truth.demand.sum(axis=0)
         return cls(changes, demand / demand[changes.first_rounds == 0].mean())
 

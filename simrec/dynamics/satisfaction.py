@@ -72,9 +72,10 @@ class Satisfaction(Dynamic):
     @classmethod
     def build(cls, start: SimulationStart) -> Self:
         settings = SatisfactionSettings.within(start.world)
-        k = start.lists.shape[1]
-        truth = ground_truth_of(start.audience.choice, start.tastes, start.candidates, start.agent_clusters, k)
-        matches = np.nan_to_num(truth.taste_ndcg(start.lists))
+        truth = ground_truth_of(
+            start.audience.choice, start.tastes, start.candidates, start.agent_clusters, start.lists
+        )
+        matches = np.nan_to_num(truth.taste_ndcg)
         usual_match = float(np.average(matches, weights=start.audience.visit_rates))
         return cls(settings.visit_response, settings.leaving_response, usual_match, len(start.tastes))
 

@@ -51,6 +51,7 @@ class RecentMostPop(Model):
     """
 
     personal = False
+    scores_depend_on_user_alone = True
 
     def __init__(self, window_seconds: float = np.inf, half_life_seconds: float = np.inf) -> None:
         self._window_seconds = min(window_seconds, _HALF_LIVES_KEPT * half_life_seconds)

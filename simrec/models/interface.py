@@ -77,7 +77,7 @@ class Model(ABC):
     epoch_kept: int | None = None
     """The epoch that early stopping chose, if it did."""
     scores_depend_on_user_alone: ClassVar[bool] = False
-    """Whether `score` ignores time and history, and draws no random numbers. Rankings are then reused in a round."""
+    """Whether a user's scores stay the same at any one time, whatever they consume. A round then reuses rankings."""
     serves_newcomers: ClassVar[bool] = False
     """Whether `score` needs only a user's recent events, and so can serve a user who was not there at the training."""
 

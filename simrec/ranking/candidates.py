@@ -137,11 +137,14 @@ def _fill_hidden(block: Floats, starts: Ints, columns: Ints, fill: float) -> Non
 def _fill_unavailable(block: Floats, times: Floats, starts: Ints, opens: Floats, closes: Floats, fill: float) -> None:
     """Write `fill` wherever the row's time is in none of the item's windows, which begin at `starts[item]`."""
     available = np.zeros(block.shape[1], np.bool_)
+    first = 0  # of the unavailable items, which are often only the last ones: those that have yet to arrive
     for row in range(len(block)):
         if row == 0 or times[row] != times[row - 1]:
-            for item in range(block.shape[1]):
+            first = block.shape[1]
+            for item in range(block.shape[1] - 1, -1, -1):
                 available[item] = False
                 for window in range(starts[item], starts[item + 1]):
                     available[item] |= (opens[window] <= times[row]) & (times[row] <= closes[window])
-        for item in range(block.shape[1]):
+                first = first if available[item] else item
+        for item in range(np.uint64(first), np.uint64(block.shape[1])):
             block[row, item] = block[row, item] if available[item] else np.float32(fill)

@@ -49,4 +49,4 @@ def reference_match(state: ArmState, replicate: Replicate) -> Floats:
     everything = Candidates.unconsumed(log[:0])[state.agent_users].at(context.clock.time_in(state.rounds_done))
     lists = Policy(_REFERENCE, model, training).lists(Query(state.agent_users, everything), context.k, rng)
     choice = replicate.audience.choice_in(state.rounds_done)
-    return ground_truth_of(choice, state.agent_tastes, everything, context.agents.clusters, context.k).taste_ndcg(lists)
+    return ground_truth_of(choice, state.agent_tastes, everything, context.agents.clusters, lists).taste_ndcg

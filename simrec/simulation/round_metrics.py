@@ -41,8 +41,8 @@ class RoundMetrics:
             self.populations |= {"control": ~is_treated, "treatment": is_treated}
             self._strata = 2 * self._strata + is_treated
 
-        self._truth = ground_truth_of(audience.choice, audience.tastes, candidates, self._strata, lists.shape[1])
-        self.taste_match = self._truth.taste_ndcg(lists)
+        self._truth = ground_truth_of(audience.choice, audience.tastes, candidates, self._strata, lists)
+        self.taste_match = self._truth.taste_ndcg
         rows, slots = np.nonzero(self._truth.best_lists != NO_ITEM)
         best_items = Events(rows, self._truth.best_lists[rows, slots], len(lists), candidates.n_items).pairs()
         self._lists = metrics.ServedLists(

@@ -136,11 +136,10 @@ def test_the_truth_about_an_agent_worked_by_hand():
     vectors = np.log(np.float32([[2], [2], [1], [1]]))
     biases = np.log(np.float32([4, 1, 1, 1]))
     candidates = hiding([[0], range(4)], 4)
-    truth = ground_truth_of(
-        ChoiceRule(DotProduct(vectors), biases, 0.5), np.float32([[1], [0]]), candidates, np.array([0, 1]), k=2
-    )
+    choice = ChoiceRule(DotProduct(vectors), biases, 0.5)
+    truth = ground_truth_of(choice, np.float32([[1], [0]]), candidates, np.array([0, 1]), np.array([[3, 1], [-1, -1]]))
     assert truth.best_lists.tolist() == [[1, 2], [-1, -1]]
     np.testing.assert_allclose(truth.demand, [[4 / 8, 2 / 8, 1 / 8, 1 / 8], [2 / 5, 1 / 5, 1 / 5, 1 / 5]], rtol=1e-6)
     np.testing.assert_allclose(truth.log_relative_appeal(np.zeros(2, int), np.array([0, 3])), np.log([2, 0.5]), 1e-6)
     expected = [(1 + 2 / log2(3)) / (2 + 1 / log2(3)), np.nan]
-    np.testing.assert_allclose(truth.taste_ndcg(np.array([[3, 1], [-1, -1]])), expected, rtol=1e-6)
+    np.testing.assert_allclose(truth.taste_ndcg, expected, rtol=1e-6)

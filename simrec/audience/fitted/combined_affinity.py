@@ -1,6 +1,7 @@
 """The affinity of combined tastes. An agent's row is a record of its `vector`, `favourites` and `recent` items."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -40,11 +41,19 @@ class Lifts:
         copied.data *= (copied.row == copied.col) | (originals[copied.row] != originals[copied.col])
         return replace(self, matrix=copied.tocsr())
 
-    def _arguments(self, items: Ints) -> tuple[Ints, Floats, Floats, Ints, Ints, Floats]:
-        scales = np.maximum((items != NO_ITEM).sum(axis=1, dtype=np.float32), 1) ** np.float32(-self.averaging)
-        # Unsigned indices spare numba its check for negative ones.
-        columns = self.matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-        return np.ascontiguousarray(items), scales, self.weights, self.matrix.indptr, columns, self.matrix.data
+    def _arguments(self, items: Ints) -> tuple[Ints, Floats, Ints, Ints, Floats]:
+        return np.ascontiguousarray(items), self._weights_by_length, self.matrix.indptr, self._columns, self.matrix.data
+
+    @cached_property
+    def _weights_by_length(self) -> Floats:
+        """Row n has the weights of the places, for an agent who has n items."""
+        lengths = np.maximum(np.arange(len(self.weights) + 1), 1)
+        return np.outer(lengths**-self.averaging, self.weights).astype(np.float32)
+
+    @cached_property
+    def _columns(self) -> Ints:
+        """The matrix's indices in the smallest type, so that they stay in the cache."""
+        return self.matrix.indices.astype(np.uint16 if self.matrix.shape[1] <= 2**16 else np.uint32)
 
 
 @dataclass(frozen=True)
@@ -102,29 +111,29 @@ def _vectors(agents: Agents) -> Floats:
 
 
 @kernel
-def _add_rows(
-    table: Floats, items: Ints, scales: Floats, weights: Floats, starts: Ints, columns: Ints, values: Floats
-) -> None:
+def _add_rows(table: Floats, items: Ints, weights: Floats, starts: Ints, columns: Ints, values: Floats) -> None:
     """Add to each row of the table the weighted rows of a CSR matrix that its `items` name."""
     for row in range(len(table)):
         sums = table[row]
-        for place, item in enumerate(items[row]):
-            weight = scales[row] * weights[place]
-            if item != NO_ITEM and weight > 0:
+        length = _length(items[row])
+        for place in range(length):
+            item = items[row, place]
+            weight = weights[length, place]
+            if weight > 0:
                 for index in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
                     sums[columns[index]] += weight * values[index]
 
 
 @kernel
-def _listed_sums(
-    lists: Ints, items: Ints, scales: Floats, weights: Floats, starts: Ints, columns: Ints, values: Floats
-) -> Floats:
+def _listed_sums(lists: Ints, items: Ints, weights: Floats, starts: Ints, columns: Ints, values: Floats) -> Floats:
     """Return what `_add_rows` would add in the columns that each row of `lists` names."""
     sums = np.zeros(lists.shape, np.float32)
     for row in range(len(lists)):
-        for place, item in enumerate(items[row]):
-            weight = scales[row] * weights[place]
-            if item == NO_ITEM or weight == 0 or starts[item] == starts[item + 1]:
+        n_items = _length(items[row])
+        for place in range(n_items):
+            item = items[row, place]
+            weight = weights[n_items, place]
+            if weight == 0 or starts[item] == starts[item + 1]:
                 continue
             for slot, listed in enumerate(lists[row]):
                 # This is a binary search without branches, which would often be mispredicted.
@@ -136,6 +145,15 @@ def _listed_sums(
                     length -= half
                 sums[row, slot] += weight * values[index] * (columns[index] == listed)
     return sums
+
+
+@kernel
+def _length(items: Ints) -> int:
+    """Return how many items a row has before its unused places."""
+    length = 0
+    for item in items:
+        length += item != NO_ITEM
+    return length
 
 
 @kernel

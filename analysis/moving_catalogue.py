@@ -1,0 +1,116 @@
+"""Hold agents that live in time against MovieTweetings and MovieLens 1M.
+
+python analysis/moving_catalogue.py cuts        the checks with the probes, on each log as it stood at several times
+python analysis/moving_catalogue.py shuffled    what is fitted once a log's times or users are shuffled
+python analysis/moving_catalogue.py weekly      the effect of moving from a weekly list to EASE
+python analysis/moving_catalogue.py cost        the time of a round, against that in frozen time
+"""
+
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import torch
+from synthetic_worlds import started
+from threadpoolctl import threadpool_limits
+
+import simrec
+from simrec.data import Dataset, load_dataset
+from simrec.scenario import load_scenario
+from simrec.simulation import advance
+from simrec.store.verdicts import check_flags
+
+LOGS = {"MovieTweetings": "movietweetings_validation", "ML-1M": "ml1m_validation"}
+CUTS = {"MovieTweetings": (0.6, 0.7, 0.8, 0.9, 1.0), "ML-1M": (0.8, 0.9, 1.0)}
+MOSTPOP = {"mostpop": {"model": "mostpop"}}
+WEEKLY = {"model": {"name": "mostpop", "window": "7d"}}
+QUIET = {"save": False, "progress": False}
+
+
+def prepared(name: str) -> Dataset:
+    return load_dataset(load_scenario(LOGS[name]).data)
+
+
+def frame_of(name: str) -> pd.DataFrame:
+    """Return the prepared log, oldest first."""
+    events = prepared(name).events
+    log = pd.DataFrame({"user": events.users, "item": events.items, "time": pd.to_datetime(events.times, unit="s")})
+    return log.sort_values("time", kind="stable", ignore_index=True)
+
+
+def checks_of(log: pd.DataFrame, **world: str) -> simrec.Results:
+    return simrec.validate({"data": {"order": "rows"}, "policies": MOSTPOP, "world": world}, data=log, **QUIET)
+
+
+def cuts() -> None:
+    for name, shares in CUTS.items():
+        log = frame_of(name)
+        columns = {f"{share:.0%}": checks_of(log[: round(share * len(log))]) for share in shares}
+        columns["100%, frozen"] = checks_of(log, time="frozen")
+        table = pd.concat({cut: each.validation.set_index("check").stack() for cut, each in columns.items()}, axis=1)
+        print(name, table.round(3).to_string(), sep="\n")
+        for cut, results in columns.items():
+            print(cut, pd.DataFrame(results.manifest["recalls"]).round(4).to_string(), sep="\n", flush=True)
+
+
+def shuffled() -> None:
+    for name in LOGS:
+        log = frame_of(name)
+        for column in ("time", "user"):
+            other = log.assign(**{column: np.random.default_rng(0).permutation(log[column])})
+            scenario = {"policies": MOSTPOP, "simulation": {"rounds": 1, "replicates": 1, "arms": {"stay": "mostpop"}}}
+            results = simrec.run(scenario, data=other, overrides=["simulation.sensitivity={}"], **QUIET)
+            value, baseline, noise = results.validation.set_index("check").loc["heldout_loglik"]
+            movement = results.worlds["base"].movement or "a still catalogue"
+            flag = check_flags(results)["heldout_loglik"] or "enough"
+            gain = f"tastes gain {value - baseline:.3f} nats (noise {noise:.3f}), which is {flag}"
+            print(f"{name}, {column} shuffled: {movement}; {gain}", flush=True)
+
+
+def weekly() -> None:
+    """The simulation knows the log's first four fifths. The recalls are those of the last fifth."""
+    log = frame_of("MovieTweetings")
+    scenario = {
+        "policies": {"weekly": WEEKLY, "ease": {"model": "ease"}},
+        "simulation": {"round": "7d", "rounds": 5, "replicates": 8, "arms": {"stay": "weekly", "to-ease": "ease"}},
+    }
+    recalls = simrec.run(scenario, data=log, overrides=["simulation.replicates=1"], **QUIET).manifest["recalls"]
+    print({name: round(recalls[name]["held_out"], 3) for name in scenario["policies"]})
+    for time_setting in ("moving", "frozen"):
+        results = simrec.run(
+            scenario, data=log[: round(0.8 * len(log))], overrides=[f"world.time={time_setting}"], **QUIET
+        )
+        wanted = "users == 'all' and metric == 'consumption'"
+        print(
+            time_setting, results.effects.query(wanted).round(4), results.verdicts.query(wanted), sep="\n", flush=True
+        )
+
+
+def cost() -> None:
+    """Both sides have the same number of visits, and take turns."""
+    policies = {"a weekly list": WEEKLY, "EASE": {"model": "ease"}, "FM-SR": {"model": "fm-pr", "ranker": "gumbel"}}
+    torch.set_num_threads(1)
+    for name in LOGS:
+        dataset = prepared(name)
+        volume = dataset.life_cycles.periods.seconds / dataset.period.duration
+        for label, policy in policies.items():
+            sides = [started(dataset, policy, time=setting, volume=volume) for setting in ("moving", "frozen")]
+            seconds = np.zeros((12, 2))
+            for number, side in np.ndindex(seconds.shape):
+                replicate, state, settings = sides[side]
+                start = time.perf_counter()
+                with threadpool_limits(1):
+                    advance(state, replicate, {1: settings}, until=number + 1)
+                seconds[number, side] = time.perf_counter() - start
+            moving, frozen = seconds[1:].T
+            ratios = moving / frozen
+            print(
+                f"{name}, {label}: {np.median(moving):.3f} s against {np.median(frozen):.3f} s, "
+                f"{np.median(ratios):.2f} times ({ratios.min():.2f} to {ratios.max():.2f})",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    {"cuts": cuts, "shuffled": shuffled, "weekly": weekly, "cost": cost}[sys.argv[1]]()
