@@ -49,6 +49,7 @@ nav:
       - explanation/rankers.md
       - explanation/metrics.md
       - explanation/audience.md
+      - explanation/time.md
       - explanation/calibration.md
       - explanation/rounds.md
       - explanation/dynamics.md

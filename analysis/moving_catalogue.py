@@ -82,14 +82,13 @@ def weekly() -> None:
             scenario, data=log[: round(0.8 * len(log))], overrides=[f"world.time={time_setting}"], **QUIET
         )
         wanted = "users == 'all' and metric == 'consumption'"
-        print(
-            time_setting, results.effects.query(wanted).round(4), results.verdicts.query(wanted), sep="\n", flush=True
-        )
+        tables = (results.effects, results.verdicts)
+        print(time_setting, *(each.query(wanted).round(4).to_string() for each in tables), sep="\n", flush=True)
 
 
 def cost() -> None:
     """Both sides have the same number of visits, and take turns."""
-    policies = {"a weekly list": WEEKLY, "EASE": {"model": "ease"}, "FM-SR": {"model": "fm-pr", "ranker": "gumbel"}}
+    policies = {"a weekly list": WEEKLY, "FM": {"model": "fm"}, "FM-SR": {"model": "fm-pr", "ranker": "gumbel"}}
     torch.set_num_threads(1)
     for name in LOGS:
         dataset = prepared(name)

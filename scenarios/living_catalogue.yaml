@@ -1,4 +1,5 @@
-# Items arrive and retire, and people change. Do good new items ever find their audience?
+# Beside the log's own premieres, little-known items arrive, items retire, and people change.
+# Do good new items ever find their audience?
 #
 # The log is SYNTHETIC. No log says how strong these dynamics are, so vary those that matter to you.
 seed: 1
@@ -17,7 +18,7 @@ policies:
   fm-sr: {model: {name: fm-pr, dim: 16}, ranker: gumbel, fallback: *weekly}
 world:
   logged_under: weekly
-  catalogue: frozen           # keep today's items, as the item table's availability ends with the log
+  catalogue: frozen           # today's items stay available until they retire
   new_items: 0.04             # each week, as a share of the catalogue
   retirement: 0.04
   new_item_awareness: 0.1     # a new item is as good as some logged one, and a tenth as well known

@@ -29,5 +29,5 @@ simulation:
     position_discount: [0, 2] # 0: every slot is seen alike; 2: attention falls fast
     repeats: [false]
     turnover: [0.2]
-    tastes: [item_to_item]    # low-rank tastes may flatter factor models
+    tastes: [item_to_item]    # another form of the agents' tastes
   goal: {lowest: eoe_taste, max_loss: {consumption: 0.02}}

@@ -89,7 +89,7 @@ def test_the_report_sets_real_and_simulated_life_cycles_side_by_side(moving, eve
 
     page = write_report(stored, moving.folder, draw_one).read_text("utf-8")
     assert "2 items premiered on average" in " ".join(page.split())
-    assert "The simulation, under stay" in (moving.folder / "figures" / "life_cycles.svg").read_text("utf-8")
+    assert "The simulation, in the baseline arm" in (moving.folder / "figures" / "life_cycles.svg").read_text("utf-8")
 
 
 def test_frozen_time_has_no_premieres_and_agents_who_misjudge_the_weekly_list_get_no_verdict():
