@@ -101,6 +101,11 @@ def top10_share(counts: Ints | Floats) -> float:
     return float(np.sort(counts)[-10:].sum() / counts.sum()) if counts.any() else np.nan
 
 
+def groups_known_from(events: Events, groups: Groups) -> Groups:
+    """Return declared groups as they are. If the groups are the item clusters, return those of these events alone."""
+    return groups_from_clusters(cluster_items(events.item_counts())) if groups.names == ITEM_CLUSTERS else groups
+
+
 def groups_from_clusters(item_clusters: Ints) -> Groups:
     """Return the three item clusters as groups."""
     return Groups(ITEM_CLUSTERS, item_clusters[:, None] == np.arange(len(ITEM_CLUSTERS)))

@@ -35,6 +35,5 @@ def with_clusters_in_time(dataset: Dataset, settings: DataSettings) -> Dataset:
     dataset = replace(dataset, item_clusters=item_clusters, user_clusters=user_clusters)
     if settings.groups:
         return dataset
-    latest = clusters.cluster_items(train[-len(test) :].item_counts())
-    groups, training_groups = map(clusters.groups_from_clusters, (item_clusters, latest))
-    return replace(dataset, groups=groups, training_groups=training_groups)
+    groups = clusters.groups_from_clusters(item_clusters)
+    return replace(dataset, groups=groups, training_groups=clusters.groups_known_from(train[-len(test) :], groups))

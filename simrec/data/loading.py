@@ -97,7 +97,7 @@ def load_dataset(
         announced = upcoming_rows(item_table, item_ids, period)
         item_table = tables.match(item_table.drop(announced.index), "item", item_ids, load_report)
     if len(announced):
-        load_report.notes.append(f"{len(announced):,} item(s) of the item table premiere after the log's end.")
+        load_report.notes.append(f"{len(announced):,} item(s) of the item table are announced for after the log's end.")
     if user_table is not None:
         user_table = tables.match(user_table, "user", user_ids[: anonymous.start], load_report).reindex(user_ids)
     groups = _groups(item_table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)

@@ -46,24 +46,37 @@ class Period:
     start: float
     """The time of the first event."""
     end: float
-    """The time of the last event, not counting stray ones long after the others."""
+    """The time of the last event, not counting stray ones after a long pause."""
     duration: float
     """How long the log took at the pace of its middle 98%, which a few stray dates do not change."""
     dated: bool
     """Whether times are in seconds since 1970. Otherwise they are the log's own numbers, or count its rows."""
+    resolution: float = 0.0
+    """The shortest step between two different times, which is a day in a log without times of day."""
 
     @classmethod
     def of(cls, times: Floats, dated: bool) -> "Period":
         """Return the period of events with these times."""
-        early, late = np.quantile(times, [_STRAY_SHARE, 1 - _STRAY_SHARE], method="nearest")
-        duration = float(late - early) / (1 - 2 * _STRAY_SHARE)
-        end = times[times <= late + duration / 2].max()
-        return cls(float(times.min()), float(end), duration, dated)
+        times = np.sort(times, kind="stable")
+        early, late = np.around(np.array([_STRAY_SHARE, 1 - _STRAY_SHARE]) * (len(times) - 1)).astype(int)
+        duration = float(times[late] - times[early]) / (1 - 2 * _STRAY_SHARE)
+        gaps = np.diff(times)
+        usual_gaps = gaps[early:late]
+        # The log ends before the first pause that is both far longer than any within it, and not trifling.
+        longest_pause = min(max(3 * usual_gaps.max(initial=0), _STRAY_SHARE * duration), duration / 2)
+        is_stray = (gaps[late:] > longest_pause) | (times[late + 1 :] > times[late] + duration / 2)
+        end = times[late + is_stray.argmax()] if is_stray.any() else times[-1]
+        resolution = usual_gaps.min(initial=duration, where=usual_gaps > 0)
+        return cls(float(times[0]), float(end), duration, dated, float(resolution))
 
     @property
     def spans_dates(self) -> bool:
         """Whether the times are dates, and not all the same."""
         return bool(self.dated and self.duration)
+
+    def resolves(self, seconds: float) -> bool:
+        """Return whether the times are fine enough to be cut into stretches of this length."""
+        return self.resolution <= seconds
 
     def in_words(self, time: float) -> str:
         """Return a time as text, which is a date if the log has dates."""

@@ -30,12 +30,19 @@ class CatalogueChanges:
 
     @classmethod
     def drawn(
-        cls, first_rounds: Ints, arrivals_per_round: float, retirement: float, n_rounds: int, streams: Streams
+        cls,
+        first_rounds: Ints,
+        templates: Ints,
+        arrivals_per_round: float,
+        retirement: float,
+        n_rounds: int,
+        streams: Streams,
     ) -> CatalogueChanges:
         """Draw the changes. Items come and go between rounds, so the first round has the calibrated catalogue.
 
         Args:
             first_rounds: The round in which each item of the unchanged catalogue arrives; 0 for the log's items.
+            templates: The logged items that a new one may be a copy of.
             arrivals_per_round: The mean number of new items after a round.
             retirement: The share of the items that retire after a round.
             n_rounds: The length of the run.
@@ -43,7 +50,7 @@ class CatalogueChanges:
         """
         n_before = len(first_rounds)
         n_arrived_by_round = np.round(arrivals_per_round * np.arange(n_rounds)).astype(int)
-        copied = streams.get("new items").integers((first_rounds == 0).sum(), size=n_arrived_by_round[-1])
+        copied = templates[streams.get("new items").integers(len(templates), size=n_arrived_by_round[-1])]
         originals = np.concatenate([np.arange(n_before), copied])
         first_rounds = np.concatenate(
             [first_rounds, np.repeat(np.arange(2, n_rounds + 1), np.diff(n_arrived_by_round))]
@@ -79,6 +86,6 @@ class CatalogueChanges:
             taste_biases=choice.liked_biases[self.originals],
         )
         changes = calibrated.bias_changes
-        return replace(
-            calibrated, choice=extended, bias_changes=None if changes is None else changes[:, self.originals]
-        )
+        if changes is not None:  # a new item has no life cycle, and does not end with its original's window
+            changes = changes[:, self.originals] * ~self.is_new
+        return replace(calibrated, choice=extended, bias_changes=changes)

@@ -11,7 +11,7 @@ from simrec.core.arrays import Ints
 from simrec.core.digests import versions
 from simrec.core.errors import InputError
 from simrec.data import Dataset
-from simrec.data.clusters import NO_CLUSTER
+from simrec.data.clusters import NO_CLUSTER, groups_known_from
 from simrec.dynamics.networks import co_consumption
 from simrec.execution import TaskRunner
 from simrec.experiment import evidence, tables
@@ -253,13 +253,10 @@ def _study_of_log(scenario: Scenario, recommender: RecommenderState, context: Re
     has_history = split.train.user_counts() > 0
     clusters = np.where(has_history, context.agents.clusters[recommender.agent_of_user], NO_CLUSTER)
     study = OfflineStudy(split, context.catalogue.groups, features, clusters, replicate=1, test_only=True)
-    if scenario.offline.split != "time":
+    if scenario.offline.split != "time" or context.catalogue.shares_by_round is None:
         return study
-    last_training_round = int(recommender.event_rounds[len(split.train) - 1])
-    groups, training_groups = (
-        context.catalogue.in_round(each).groups for each in (context.n_rounds, last_training_round)
-    )
-    return replace(study, groups=groups, training_groups=training_groups)
+    groups = context.catalogue.in_round(context.n_rounds).groups
+    return replace(study, groups=groups, training_groups=groups_known_from(split.train[-len(split.test) :], groups))
 
 
 def _reasons_for_empty_values(scenario: Scenario, frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:

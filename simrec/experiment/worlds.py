@@ -71,6 +71,12 @@ class WorldBuilder:
                 f"{self._round_against_log(dataset)}. Each round adds {self._scenario.world.volume:.3g} times the "
                 "log's events, so the simulation goes far beyond what the log shows."
             )
+        movement = base.record.movement
+        if dataset.upcoming and not (movement and movement.premieres and self._scenario.world.catalogue == "windows"):
+            self.notes.append(
+                "The announced items are left out. They premiere only where time moves, the log has premieres for "
+                "them to repeat, and world.catalogue is windows."
+            )
         worlds = {BASE_WORLD: base}
         for key, values in self._simulation.sensitivity.items():
             for value in values:

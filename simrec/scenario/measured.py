@@ -62,7 +62,8 @@ def nearest_round(dataset: Dataset) -> str | None:
     """Return the usual length of time in which the log grows by nearest to a tenth, or None if it has no dates."""
     if not dataset.period.spans_dates:
         return None
-    return min(_ROUNDS, key=lambda length: abs(math.log(volume_of(length, dataset) / _USUAL_VOLUME)))
+    possible = [each for each in _ROUNDS[:-1] if dataset.period.resolves(seconds_in(each))] + [_ROUNDS[-1]]
+    return min(possible, key=lambda length: abs(math.log(volume_of(length, dataset) / _USUAL_VOLUME)))
 
 
 def settled_time(time: str, dataset: Dataset) -> str:
@@ -158,5 +159,6 @@ def _check_training_window(scenario: Scenario, world: WorldSettings, dataset: Da
     for name, policy in scenario.policies.items():
         if policy.window and seconds_in(policy.window) > most_seconds:
             raise InputError(
-                f"policies.{name}: its window of {policy.window} is longer than simulation.training.window."
+                f"policies.{name}: its window of {policy.window} is longer than simulation.training.window, which "
+                f"counts rounds of {scenario.simulation.round_in_words}. Raise that, or set a longer simulation.round."
             )

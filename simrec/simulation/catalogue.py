@@ -43,7 +43,7 @@ class Catalogue:
         return self._with_clusters(cluster_items(self.shares_by_round[max(number, 0)]))
 
     def with_premieres(self, premieres: Premieres, first_rounds: Ints, upcoming: Upcoming | None) -> Catalogue:
-        """Add premieres. Each is like the logged one that it repeats, in all that the item table does not say of it."""
+        """Add premieres. Each is like the logged one that it repeats, but for an announced id, groups and provider."""
         logged_ids = self.features.item_ids
         n_logged = len(logged_ids)
         taken = [*logged_ids, *(upcoming.ids if upcoming else ())]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from scipy import sparse
 
 from simrec.audience import Audience
@@ -33,8 +34,16 @@ def with_dynamics(
     if NewItems.name in context.recording.dynamics:
         settings = NewItemsSettings.within(context.world)
         arrivals = settings.new_items * clock.available(log, 1).sum()
+        is_template = catalogue.first_rounds == 0
+        if catalogue.shares_by_round is not None:  # the agents then know only the appeal of the present items
+            is_template &= catalogue.shares_by_round[1] > 0
         changes = CatalogueChanges.drawn(
-            catalogue.first_rounds, arrivals, settings.retirement, context.n_rounds, context.streams
+            catalogue.first_rounds,
+            np.flatnonzero(is_template),
+            arrivals,
+            settings.retirement,
+            context.n_rounds,
+            context.streams,
         )
         catalogue = catalogue.with_changes(changes)
         availability = changes.availability(log.availability, clock.period.end, clock.round_length)

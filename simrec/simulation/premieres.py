@@ -7,7 +7,7 @@ import numpy as np
 from simrec.core.arrays import NO_ITEM
 from simrec.data import Availability, Events
 from simrec.data.life_cycles import LifeCycles, Upcoming, draw_future
-from simrec.simulation.context import ReplicateContext
+from simrec.simulation.context import Clock, ReplicateContext
 
 _ROUNDING = 1e-3  # of a round; a measured volume is rounded, so a round may be a moment longer or shorter than a period
 
@@ -27,13 +27,16 @@ def with_future(
     if context.world.catalogue == "frozen":
         upcoming = None
     until = clock.time_in(context.n_rounds, 1 - _ROUNDING)
-    future = draw_future(life_cycles, until, log.availability, upcoming, context.streams.get("life cycles"))
+    future = draw_future(
+        life_cycles, until, log.availability, _at_round_starts(upcoming, clock), context.streams.get("life cycles")
+    )
     premieres = future.premieres
 
     # An invented premiere opens with the round in which its period begins. A known one keeps its date.
     rounds_before = np.floor((premieres.opens - clock.period.end) / clock.round_length + _ROUNDING)
-    round_starts = clock.period.end + rounds_before * clock.round_length
-    opens = np.where(premieres.upcoming == NO_ITEM, round_starts, premieres.opens)
+    opens = clock.period.end + rounds_before * clock.round_length
+    if upcoming:
+        opens = np.where(premieres.upcoming == NO_ITEM, opens, upcoming.opens[premieres.upcoming])
     first_rounds = np.ceil((opens - clock.period.end) / clock.round_length + 0.5).astype(int)
     logged = log.availability or Availability.always(log.n_items)
     availability = Availability(
@@ -54,3 +57,11 @@ def with_future(
     first_rounds = np.minimum.accumulate(first_rounds[::-1])[::-1]
     catalogue = context.catalogue.with_premieres(premieres, first_rounds, upcoming)
     return replace(context, catalogue=replace(catalogue, shares_by_round=shares_by_round)), log
+
+
+def _at_round_starts(upcoming: Upcoming | None, clock: Clock) -> Upcoming | None:
+    """Begin each announced life cycle with the first round that has the item, so that its opening peak is not lost."""
+    if upcoming is None:
+        return None
+    rounds_before = np.ceil((upcoming.opens - clock.period.end) / clock.round_length - 0.5)
+    return replace(upcoming, opens=clock.period.end + (rounds_before + _ROUNDING / 2) * clock.round_length)

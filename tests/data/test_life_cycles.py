@@ -38,6 +38,16 @@ def test_a_log_is_cut_into_about_25_round_periods(days, length, count):
     assert (periods.length, periods.count) == (length, count)
 
 
+def test_a_log_without_times_of_day_has_no_period_shorter_than_a_day():
+    assert Periods.of(Period.of(np.arange(10.0).repeat(100) * DAY, dated=True)).length == "1d"
+
+
+@pytest.mark.parametrize(("weeks_late", "is_stray"), [(0.1, False), (1, True), (8, True), (100, True)])
+def test_an_event_after_a_long_pause_does_not_move_the_logs_end(weeks_late, is_stray):
+    late = EVENTS.times[-1] + weeks_late * WEEK
+    assert Period.of(np.append(late, EVENTS.times), dated=True).end == (EVENTS.times[-1] if is_stray else late)
+
+
 def test_periods_are_counted_back_from_the_end_and_the_first_holds_stray_dates():
     times = np.array([-500, 8.9, 9.1, 16.1, 23.1, 30]) * DAY
     events = Events(np.zeros(6), np.zeros(6), 1, 1, times)
@@ -126,6 +136,8 @@ def test_churn_worked_by_hand():
     counts[4, 9:] = [0, 20, 0]
     assert churn_of(counts, 4) == pytest.approx((18 / 38, 20 / 38, 1))
     assert churn_of(counts, 3) == pytest.approx(((1 + 18 / 38) / 2, 10 / 38, 1 / 2))
+    counts[2] = 0  # the period after a gap has no last top ten
+    assert churn_of(counts, 2) == pytest.approx((18 / 38, 20 / 38, 1))
 
 
 def test_under_a_split_by_time_this_weeks_hit_is_not_niche():

@@ -166,7 +166,7 @@ def test_two_separate_audiences_are_two_communities():
 
 
 def test_items_arrive_and_retire_at_their_rates():
-    changes = CatalogueChanges.drawn(np.zeros(2000, int), 100, 0.2, 4, Streams(1))
+    changes = CatalogueChanges.drawn(np.zeros(2000, int), np.arange(2000), 100, 0.2, 4, Streams(1))
     availability = changes.availability(None, start=100, round_length=10)
     assert np.bincount(changes.first_rounds).tolist() == [2000, 0, 100, 100, 100]
     expected = [2000, 1700, 1460, 1268]  # each is 0.8 of the last, and 100

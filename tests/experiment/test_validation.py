@@ -18,6 +18,7 @@ from simrec.experiment.validation.agreement import agreement_of, misjudged_pairs
 from simrec.experiment.validation.noise import distance_by_chance, paired_check
 from simrec.experiment.validation.predictions import predict
 from simrec.experiment.validation.steps import Step, steps_in_time
+from simrec.models.baselines import MostPop
 from simrec.ranking import Query
 from simrec.report import write_report
 from simrec.report.sections import validation as checks
@@ -133,6 +134,22 @@ def test_in_a_moving_catalogue_the_backtest_beats_the_naive_forecasts_and_churns
     assert ratios["backtest_item_shares"] < 0.7
     assert ratios.filter(like="churn").tolist() == pytest.approx([1] * 3, abs=0.25)
     assert found.loc["policy_level_error", "value"] < 0.2
+
+
+def test_a_policy_is_not_told_which_items_will_be_hits_in_the_held_out_events(monkeypatch, brief_taste_fits):
+    fit = MostPop.fit
+    n_foreseen = []
+
+    def counting(self, training):
+        n_foreseen.append(training.groups.members[training.events.item_counts() == 0, 0].sum())
+        fit(self, training)
+
+    monkeypatch.setattr(MostPop, "fit", counting)
+    simulation = {"rounds": 2, "replicates": 1, "arms": {"a": "a"}, "sensitivity": {}}
+    scenario = {"policies": {"a": {"model": "mostpop"}}, "offline": {"split": "time"}, "simulation": simulation}
+    run(scenario, "world.taste_dim=2", data=moving_log())
+    assert len(n_foreseen) > 10
+    assert not any(n_foreseen)
 
 
 def test_on_a_real_log_the_agents_judge_the_probes_as_later_events_do(real_data):

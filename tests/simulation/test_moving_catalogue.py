@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import run
-from moving_logs import N_ITEMS, N_WEEKS, START, moving_log, true_shares
+from moving_logs import N_ITEMS, N_WEEKS, PREMIERE_WEEKS, START, moving_log, true_shares
 
 import simrec
 from simrec.report import write_report
@@ -118,6 +118,29 @@ def test_an_announced_premiere_keeps_its_id_its_genre_and_its_window(tmp_path, n
     assert set(pd.read_parquet(tmp_path / "events").query("item == 'soon'")["round"]) == {2}
 
 
+def with_windows(**columns):
+    """Return an item table in which the logged premieres close after six weeks, with further rows."""
+    closes = START + pd.to_timedelta(np.where(PREMIERE_WEEKS > 0, PREMIERE_WEEKS + 6, np.nan) * 7, unit="D")
+    logged = pd.DataFrame({"item": [f"{item:03}" for item in range(N_ITEMS)], "available_until": closes})
+    return pd.concat([logged, pd.DataFrame(columns)])
+
+
+def test_a_premiere_late_in_a_round_has_its_opening_peak_in_the_next(tmp_path, no_report):
+    items = with_windows(item=["a", "b"], available_from=[END + pd.Timedelta(days=5)] * 2)
+    run(SCENARIO, *ONE_SHORT_ARM, data=moving_log(), items=items, out=tmp_path)
+    events = pd.read_parquet(tmp_path / "events")
+    shares = events["item"].isin(["a", "b"]).groupby(events["round"]).mean()
+    assert shares[1] == 0
+    assert shares[2] > max(0.2, 1.3 * shares[3])  # the two premieres of a week start with over a fifth of the events
+
+
+def test_new_items_copy_no_expired_title_and_outlive_their_originals():
+    overrides = (*ONE_SHORT_ARM, "world.new_items=0.3", "world.new_item_awareness=1", "simulation.rounds=6")
+    new_items = run(SCENARIO, *overrides, data=moving_log(), items=with_windows()).new_items
+    assert not new_items["like"].astype(int).between(34, 68).any()
+    assert (new_items.query("like >= '069' and arrived < 6")["events"] > 0).all()
+
+
 def test_time_cannot_move_in_a_log_without_dates():
     with pytest.raises(simrec.InputError, match=r"world\.time: moving needs a log whose times are dates"):
         run(
@@ -140,8 +163,12 @@ def test_a_still_log_of_serials_is_calibrated_although_people_are_midway_through
     ]
     scenario = SCENARIO | {"policies": {"weekly": POLICIES["all-time"]}}
     results = run(
-        scenario, *ONE_SHORT_ARM, "world.list_share=auto", data=pd.DataFrame(rows, columns=["user", "item", "time"])
+        scenario,
+        *ONE_SHORT_ARM,
+        "simulation.rounds=1",
+        "world.list_share=auto",
+        data=pd.DataFrame(rows, columns=["user", "item", "time"]),
     )
     assert results.worlds["base"].movement is None
     consumption = results.rounds.query("users == 'all' and metric == 'consumption'")["value"]
-    assert consumption.mean() == pytest.approx(0.5, abs=0.05)
+    assert consumption.iloc[0] == pytest.approx(0.5, abs=0.05)

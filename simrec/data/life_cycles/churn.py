@@ -28,7 +28,8 @@ def churn_of(counts: Ints, first_period: int) -> Churn:
     first_periods = (counts > 0).argmax(axis=0)
     measured = []
     for number in range(max(first_period, 1), len(counts)):
-        if total := counts[number].sum():
+        total = counts[number].sum()
+        if total and counts[number - 1].any() and counts[max(number - ENTRY_PERIODS, 0)].any():
             is_young = (first_periods > max(number - YOUNG_PERIODS, 0)) & (first_periods <= number)
             entries = np.setdiff1d(top_items[number], top_items[max(number - ENTRY_PERIODS, 0)])
             of_last_top = counts[number, top_items[number - 1]].sum()

@@ -28,7 +28,8 @@ class Periods:
     @classmethod
     def of(cls, log: Period) -> "Periods":
         """Return the periods, of a round length, that come nearest to cutting a dated log into 25."""
-        length = min(_LENGTHS, key=lambda each: abs(math.log(log.duration / seconds_in(each) / _USUAL_COUNT)))
+        possible = [each for each in _LENGTHS[:-1] if log.resolves(seconds_in(each))] + [_LENGTHS[-1]]
+        length = min(possible, key=lambda each: abs(math.log(log.duration / seconds_in(each) / _USUAL_COUNT)))
         span = min(log.end - log.start, _LONGEST_SPAN * log.duration)
         return cls(length, max(1, round(span / seconds_in(length))), log.end)
 

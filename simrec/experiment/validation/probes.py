@@ -13,7 +13,7 @@ import numpy as np
 from simrec.core.arrays import Ints
 from simrec.core.plugins import during
 from simrec.data import ITEM_CLUSTERS, Dataset, Groups
-from simrec.data.clusters import cluster_items
+from simrec.data.clusters import cluster_items, groups_known_from
 from simrec.data.life_cycles import Periods
 from simrec.experiment.validation.steps import Step
 from simrec.models import Training
@@ -41,7 +41,7 @@ def probe_lists(
     probes: Mapping[str, PolicySettings], step: Step, groups: Groups, k: int, rng: np.random.Generator
 ) -> dict[str, Ints]:
     """Fit each probe to what is known before a step, and return its lists. `tail` is EASE among the Niche items."""
-    training = Training(step.known, groups, rng)
+    training = Training(step.known, groups_known_from(step.known, groups), rng)
     lists = {}
     for name, settings in probes.items():
         model = settings.model.build()
@@ -64,6 +64,7 @@ def retrained_lists(settings: PolicySettings, steps: Sequence[Step], context: Re
         n_new = len(step.known) - len(recommender.log)
         recommender.event_rounds = np.concatenate([recommender.event_rounds, np.full(n_new, number - 1)])
         recommender.log = step.known
-        policy = retrain(recommender, settings, context, number)
+        catalogue = replace(context.catalogue, groups=groups_known_from(step.known, context.catalogue.groups))
+        policy = retrain(recommender, settings, replace(context, catalogue=catalogue), number)
         lists.append(policy.lists(step.query, k, context.streams.get("validation lists", number)))
     return lists

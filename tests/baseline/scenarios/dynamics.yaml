@@ -5,6 +5,7 @@ policies:
   fm: {model: {name: fm, dim: 8, epochs: 3, item_features: genre}, ranker: epsilon}
 offline: {k: 5, split: random}
 world:
+  time: frozen
   agents: 330
   choice: cascade
   repeats: false

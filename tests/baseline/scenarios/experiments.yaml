@@ -5,7 +5,7 @@ policies:
   fm-ips: {model: {name: fm, dim: 8, epochs: 3, inverse_propensity: true}, ranker: {name: epsilon, epsilon: 0.3}}
   random: {model: random}
 offline: {k: 5}
-world: {choice: clicks, tastes: item_to_item, list_share: 0.5, repeats: false, volume: 0.2}
+world: {time: frozen, choice: clicks, tastes: item_to_item, list_share: 0.5, repeats: false, volume: 0.2}
 simulation:
   rounds: 3
   replicates: 2

@@ -10,6 +10,8 @@ policies:
   fm-features: {model: {name: fm, dim: 8, epochs: 3, item_features: genre, user_features: age}}
   fm-sr: {model: {name: fm-pr, dim: 8, epochs: 3}, ranker: {name: gumbel, pool: 20, accuracy_budget: [0.1, 0.3]}}
   ease: {model: ease, ranker: {name: plugins.Jitter, amount: 0.01}}
+  next-item: {model: {name: next-item, l2: 30}}
+  fading: {model: {name: mostpop, half_life: 4d}}
   bpr: {model: {name: bpr, dim: 8, epochs: 3}}
   dpr-rsp: {model: {name: dpr-rsp, dim: 8, epochs: 2, debias_epochs: 1}}
   dpr-reo: {model: {name: dpr-reo, dim: 8, epochs: 2, debias_epochs: 1}}
