@@ -52,7 +52,8 @@ def agreement_of(
         return paired_check(values, baselines, users[is_possible])
 
     expected = joined("agents", "expected_hits")
-    by_future = sum(each.agents.expected_by_future for each in predictions)  # a still step has one row for all futures
+    # A step whose catalogue is still has one row for all futures.
+    by_future = np.sum(np.broadcast_arrays(*(each.agents.expected_by_future for each in predictions)), axis=0)
     covariance = _error_covariance(hits, expected, by_future, users)
     real, of_agents, of_tasteless = (
         _log_total(each) for each in (hits, expected, joined("tasteless", "expected_hits"))
