@@ -39,5 +39,6 @@ simulation:
     to-fm-explore: {1: weekly, 2: fm-explore}
     to-fm-sr: {1: weekly, 2: fm-sr}
   sensitivity:
-    popularity_as_taste: [0.25, 1]
+    popularity_as_taste: [1]
+    affinity_as_taste: [1]
     new_item_awareness: [0.5]

@@ -21,7 +21,6 @@ offline:
 world:
   logged_under: none          # the log is taken to show what browsing alone gives
   list_share: auto            # a guess: 30% of consumption comes from MostPop's list
-  popularity_as_taste: 0.5
 
 simulation:
   rounds: 12

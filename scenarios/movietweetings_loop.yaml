@@ -18,7 +18,6 @@ policies:
 world:
   logged_under: none          # no list produced these ratings, so they show what browsing alone gives
   list_share: auto            # a guess: 30% of consumption comes from MostPop's list
-  popularity_as_taste: 0.5
 
 simulation:
   rounds: 24

@@ -31,7 +31,6 @@ offline:
 world:                        # what a log cannot tell; every effect depends on these
   logged_under: mostpop       # so the list's own push is taken out of the items' popularity
   list_share: auto            # share of consumption that comes from the list: a guess, so measure yours
-  popularity_as_taste: 0.5    # 1: items are popular because they are liked; 0: because they are known
 
 simulation:
   rounds: 24                  # a round is one retraining period, and adds a tenth of the log
@@ -43,6 +42,5 @@ simulation:
     to-fm-sr: {1: mostpop, 5: fm-sr}
     to-fm-gumbel: {1: mostpop, 5: fm-gumbel}
     to-dpr-reo: {1: mostpop, 5: dpr-reo}
-  sensitivity:                # each value is another assumption, under which the arms run again
-    popularity_as_taste: [0.25, 1]
+  draws: 12                   # the forecast's worlds, in which the assumptions that a log cannot settle are drawn together
   goal: {lowest: eoe_taste, max_loss: {consumption: 0.02}}

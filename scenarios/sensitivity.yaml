@@ -24,7 +24,8 @@ simulation:
     to-fm: {1: weekly, 2: fm}
     to-fm-sr: {1: weekly, 2: fm-sr}
   sensitivity:                # each value is a world, with all else unchanged
-    popularity_as_taste: [0.25, 1]
+    popularity_as_taste: [1]
+    affinity_as_taste: [1]
     list_share: [0.1, 0.4]
     position_discount: [0, 2] # 0: every slot is seen alike; 2: attention falls fast
     repeats: [false]

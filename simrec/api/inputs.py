@@ -34,6 +34,11 @@ def read_scenario(
             elif data.get(key) is not None:
                 data[key] = _as_text(key, data[key], frames)
         scenario = {**scenario, "data": data}
+    evidence = scenario.get("evidence") if isinstance(scenario, Mapping) else None
+    shown = evidence.get("random_exposure") if isinstance(evidence, Mapping) else None
+    if isinstance(scenario, Mapping) and evidence and isinstance(shown, pd.DataFrame):
+        frames["random_exposure"] = shown
+        scenario = {**scenario, "evidence": {**evidence, "random_exposure": FRAME}}
     names = {key: _as_text(key, table, frames) for key, table in tables.items()}
     return load_scenario(scenario, names, overrides), frames
 

@@ -13,6 +13,8 @@ from simrec.api.inputs import Data, read_scenario
 from simrec.core import plugins
 from simrec.core.errors import InputError
 from simrec.data import Dataset, Frames
+from simrec.data.random_exposure import RandomExposure, read_random_exposure
+from simrec.data.sources.reading import file_or_frame
 from simrec.execution import Executor, TaskRunner, check_memory, executor_for
 from simrec.experiment import Study, audience_builder, basis_of, contents_of
 from simrec.report import write_report
@@ -140,10 +142,11 @@ def _cut_down_to_validation(scenario: Scenario) -> Scenario:
     if policy not in scenario.policies:
         raise InputError(f"world.logged_under: unknown policy '{policy}'.")
     one_round = {"rounds": 1, "replicates": 2, "arms": {arm: policy}}
-    nothing_else: dict[str, Any] = {"sensitivity": {}, "goal": None, "tests": {}, "estimate": ()}
+    nothing_else: dict[str, Any] = {"uncertain": {}, "sensitivity": {}, "goal": None, "tests": {}, "estimate": ()}
     simulation = SimulationSettings.model_validate(given | one_round | nothing_else)
     offline = scenario.offline.model_copy(update={"replicates": 1})
-    return scenario.model_copy(update={"simulation": simulation, "offline": offline})
+    evidence = scenario.evidence.model_copy(update={"ab_tests": ()})
+    return scenario.model_copy(update={"simulation": simulation, "offline": offline, "evidence": evidence})
 
 
 class _Options(NamedTuple):
@@ -174,10 +177,11 @@ def _carry_out(scenario: Scenario, frames: Frames, options: _Options, with_backt
         executor = stack.enter_context(executor_for(jobs, options.scheduler, code))
         dataset = audiences.load(scenario, scenario.world.repeats)
         scenario = _settled_by_log(scenario, dataset, local_jobs=0 if options.scheduler else jobs)
+        shown = _random_exposure(scenario, dataset, frames)
 
         # These two identify the run, so that saved work is reused, and results are replaced, only by the same run.
         basis = basis_of(scenario, dataset)
-        contents = contents_of(scenario, dataset, basis, with_backtest)
+        contents = contents_of(scenario, dataset, basis, shown, with_backtest)
         folder = _folder_for(options, contents)
         checkpoints = CheckpointStore()
         if folder:
@@ -185,7 +189,7 @@ def _carry_out(scenario: Scenario, frames: Frames, options: _Options, with_backt
             models = [policy.model for policy in scenario.policies.values()]
             checkpoints = CheckpointStore(folder.work, basis, models, code.digest, folder.mark_unfinished)
 
-        study = Study(scenario, dataset, TaskRunner(executor, options.progress, checkpoints))
+        study = Study(scenario, dataset, shown, TaskRunner(executor, options.progress, checkpoints))
         results, log_files, failures = study.run(audiences, with_backtest)
         results.manifest.update(contents=contents, has_plugins=bool(scenario.plugins))
 
@@ -209,6 +213,14 @@ def _settled_by_log(scenario: Scenario, dataset: Dataset, local_jobs: int) -> Sc
     scenario = with_measurements(scenario, dataset)
     check_memory(scenario, dataset, local_jobs)
     return scenario
+
+
+def _random_exposure(scenario: Scenario, dataset: Dataset, frames: Frames) -> RandomExposure | None:
+    """Read the log of random exposure, if the scenario has one and a simulation that it can inform."""
+    path = scenario.evidence.random_exposure
+    if path is None or scenario.simulation is None:
+        return None
+    return read_random_exposure(file_or_frame(path, "random_exposure", frames), dataset, scenario.data)
 
 
 def _folder_for(options: _Options, contents: list[str]) -> RunFolder | None:

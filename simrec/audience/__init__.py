@@ -6,11 +6,11 @@ An **agent** is a simulated person. Below, u is an agent and i is an item.
 - The **item bias** b_i says how popular item i is with everyone, on the same scale. Left to browse, agent u picks
   item i with a probability in proportion to exp(f_ui + b_i).
 
-A log cannot tell whether an item is popular because it is liked or because it is known. The setting
-`popularity_as_taste`, g, is between 0 and 1, and divides the item bias between the two:
+A log cannot tell whether someone took an item because they liked it, or because they came across it. The settings
+`popularity_as_taste`, g, and `affinity_as_taste`, h, divide the item bias and the affinity between the two:
 
-- The **appeal** a_ui = exp(f_ui + g b_i) is how much agent u likes item i once it has seen it.
-- The **awareness** w_i = exp((1 - g) b_i) is how readily an agent comes across item i without being shown it.
+- The **appeal** a_ui = exp(h f_ui + g b_i) is how much agent u likes item i once it has seen it.
+- The **awareness** w_ui = exp((1 - h) f_ui + (1 - g) b_i) is how readily agent u comes across item i by itself.
 
 Browsing takes both appeal and awareness. An item in the recommendation list needs only appeal, so a list helps most
 the items that are liked but unknown.

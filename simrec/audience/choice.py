@@ -10,7 +10,7 @@ from scipy import sparse
 from simrec.audience.settings import AudienceSettings
 from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
-from simrec.core.exponentials import softmax
+from simrec.core.exponentials import mean_exponentials, softmax
 from simrec.ranking import Candidates, rank_discounts
 
 _STRIDE = 128  # `_pick` skips this many weights at a time, as their sum vectorises
@@ -33,14 +33,15 @@ class Consumed(NamedTuple):
 class ChoiceRule:
     """A multinomial logit: on each visit, an agent makes one choice in proportion to these weights.
 
-        taking item i from rank r of the list    boost * attention_r * a_i / Z
+        taking item i from rank r of the list    boost * attention_r * a_i / A
         finding item i by browsing               w_i * a_i / Z
         leaving with nothing                     leave
 
-    a_i = exp(f_i + g b_i) is the item's appeal to the agent, and w_i = exp((1 - g) b_i) is its awareness. In these, f_i
-    is the agent's affinity for the item, b_i is the item bias, and g is `popularity_as_taste`. Z is the sum of w_i a_i
-    over the available items, so the weights of browsing add up to 1, less those of items that the agent cannot have
-    again. The docstring of `simrec.audience` explains the terms.
+    a_i = exp(h f_i + g b_i) is the item's appeal to the agent, and w_i = exp((1 - h) f_i + (1 - g) b_i) is the agent's
+    awareness of it. In these, f_i is the affinity, b_i is the item bias, g is `popularity_as_taste` and h is
+    `affinity_as_taste`. Z is the sum of w_i a_i over the available items, so the weights of browsing add up to 1, less
+    those of items that the agent cannot have again. A is Z for an agent whose awareness is scaled to the same sum as
+    everyone's, and so is in proportion to the mean appeal of what it knows. `simrec.audience` explains the terms.
     """
 
     affinity: Affinity
@@ -50,6 +51,7 @@ class ChoiceRule:
     leave: float = 1.0
     position_discount: float = 1.0
     """How fast attention falls with rank; see `attention`."""
+    affinity_as_taste: float = 1.0
     taste_biases: Floats | None = None
     """The item biases that appeal is computed from, if not `item_biases`. The difference then counts as awareness.
 
@@ -66,6 +68,7 @@ class ChoiceRule:
             boost=1,
             leave=1,
             position_discount=world.position_discount,
+            affinity_as_taste=world.affinity_as_taste,
         )
 
     @property
@@ -80,7 +83,7 @@ class ChoiceRule:
 
     def log_appeal(self, tastes: Agents, lists: Ints) -> Floats:
         """Return the log of each listed item's appeal to the agent of its row, as agents x k."""
-        return self.affinity.of_lists(tastes, lists) + self.appeal_biases[lists]
+        return self.affinity_as_taste * self.affinity.of_lists(tastes, lists) + self.appeal_biases[lists]
 
     def attention(self, k: int) -> Floats:
         """Return the probability that rank r is seen, (1 / log2(r + 1)) ** position_discount, for r from 1 to k."""
@@ -102,6 +105,8 @@ class ChoiceRule:
             browsing.
         """
         inverse_awareness = np.exp(self.appeal_biases - self.item_biases.astype(np.float64))
+        awareness = (inverse_awareness.min() / inverse_awareness).astype(np.float32)
+        known_share = 1 - self.affinity_as_taste
         attention = self.attention(lists.shape[-1])
         for rows in blocks(len(tastes), candidates.n_items):
             listed = lists[..., rows, :]
@@ -110,11 +115,15 @@ class ChoiceRule:
             listed_cells = (np.arange(len(browsing))[:, None], listed)
             # A slot's weight is its item's weight of browsing, with attention in the place of awareness.
             slot_factors = inverse_awareness[listed] * attention
+            listed_affinities = browsing[listed_cells].astype(np.float64)
+            candidates.mask_unavailable(browsing, rows, -np.inf)
+            if known_share:  # the agent's own part of awareness, against its mean over the items
+                mean_awareness = mean_exponentials(browsing, known_share, awareness)
+                slot_factors *= np.exp(-known_share * listed_affinities) * mean_awareness[:, None]
             if extra_awareness is not None:
                 awareness_ratios = 1 + extra_awareness[rows].toarray() * inverse_awareness.astype(np.float32)
                 browsing += np.log(awareness_ratios)
                 slot_factors /= awareness_ratios[listed_cells]
-            candidates.mask_unavailable(browsing, rows, -np.inf)
             softmax(browsing, self.item_biases)
             candidates.mask(browsing, rows, 0.0)
             slot_weights = browsing[listed_cells] * slot_factors * (listed != NO_ITEM)

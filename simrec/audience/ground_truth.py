@@ -58,6 +58,7 @@ def ground_truth_of(
     for rows in blocks(n_agents, candidates.n_items):
         # This table starts as affinities, and the softmax turns it into shares of appeal in place.
         shares = choice.affinity.of(tastes[rows])
+        shares *= choice.affinity_as_taste
         candidates.mask_unavailable(shares, rows, -np.inf)
         log_total_appeal = softmax(shares, biases)
         log_mean_appeal[rows] = log_total_appeal - np.log(max(n_available, 1))

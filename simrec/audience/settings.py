@@ -82,9 +82,13 @@ class AudienceSettings(Settings):
     log's `from_list` column, or guessed if there is none."""
     leave_share: OpenShare = 0.5
     """This share of visits ends with nothing consumed at the start."""
-    popularity_as_taste: Share = 0.5
+    popularity_as_taste: Share = 0.3
     """This says why popular items are popular, which a log cannot tell. At 1, it is because they are liked. At 0, it
     is because they are known."""
+    affinity_as_taste: Annotated[float, Field(ge=0, le=4, strict=True)] = 0.3
+    """This says why people differ in what they consume, which a log cannot tell either. At 1, it is because their
+    tastes differ. At 0, it is because they come across different items. Above 1, tastes are stronger than the log
+    shows."""
     volume: Positive = 0.1
     """A round has this many events, as a share of the log's. `simulation.round` replaces it with a measured value."""
     turnover: Annotated[Share | Literal["auto"] | TimedTurnover, WrapValidator(_turnover)] = "auto"

@@ -8,6 +8,7 @@ from numpy import float32 as f32
 from simrec.core.arrays import Floats, kernel
 
 _LEAST_EXPONENT = -80.0  # below it the result is 0, and never a subnormal number, which would be very slow
+_HIGHEST_EXPONENT = 60.0  # so that a sum of many exponentials stays finite
 
 
 @kernel
@@ -40,6 +41,22 @@ def softmax(logits: Floats, biases: Floats) -> Floats:
             logits[row, column] *= scale
         log_totals[row] = np.float64(peak) + np.log(np.float64(total))
     return log_totals
+
+
+@kernel
+def mean_exponentials(table: Floats, scale: float, weights: Floats) -> Floats:
+    """Return each row's weighted mean of exp(scale * table), over its entries that are not minus infinity."""
+    means = np.empty(len(table))
+    for row in range(len(table)):
+        total = np.float32(0)
+        total_weight = np.float32(0)
+        for column in range(table.shape[1]):
+            counts = table[row, column] > -np.inf
+            weight = weights[column] if counts else f32(0)
+            total += weight * _exp(min(f32(scale) * table[row, column], f32(_HIGHEST_EXPONENT)) if counts else f32(0))
+            total_weight += weight
+        means[row] = total / total_weight if total_weight > 0 else 1.0
+    return means
 
 
 @kernel

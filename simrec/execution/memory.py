@@ -101,8 +101,8 @@ def _simulation_bytes(
     most_agents = max(agents_by_world)
 
     n_events = len(log) * min(agents_by_world) / log.n_users  # of the agents' log, in the smallest world
-    n_worlds = max(1, sum(len(values) for values in simulation.sensitivity.values()))
-    n_rounds = n_worlds * len(simulation.arms) * simulation.replicates * simulation.rounds
+    n_runs = max(simulation.n_runs - simulation.replicates, simulation.replicates)  # a varied world may be the base one
+    n_rounds = n_runs * len(simulation.arms) * simulation.rounds
     round_bytes = _BYTES_PER_RESULT + 4 * log.n_items + _BYTES_PER_EVENT * world.volume * n_events
     log_bytes = n_rounds * round_bytes / 2 + 16 * n_events * simulation.replicates  # halved, as arms share rounds
 

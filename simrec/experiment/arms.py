@@ -102,8 +102,12 @@ class ArmRunner:
 
         worlds = dict.fromkeys(world for world, _ in self._starts)
         arms = [arm for arm in self._schedules if arm not in self.failures]
-        replicates = dict.fromkeys(replicate for _, replicate in self._starts)
-        keys = map(ArmKey._make, product(worlds, arms, replicates))
+        keys = (
+            ArmKey(world, arm, number)
+            for world, arm in product(worlds, arms)
+            for of, number in self._starts
+            if of == world
+        )
         return {key: self._finished[key] for key in keys}
 
     def _first_segments(self) -> tuple[list[_Segment], int]:

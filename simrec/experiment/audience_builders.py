@@ -13,7 +13,6 @@ from simrec.core.plugins import during
 from simrec.core.streams import Streams
 from simrec.data import Availability, Dataset, Frames, Period, load_dataset
 from simrec.data.clusters_in_time import with_clusters_in_time
-from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics import WorldSettings
 from simrec.execution import TaskRunner
 from simrec.scenario import Scenario, life_cycles_in
@@ -65,15 +64,21 @@ class AudienceBuilder(ABC):
             NoAudienceError: If the log rules that world out.
         """
 
+    @abstractmethod
+    def build_draws(
+        self, scenario: Scenario, data: WorldData, contexts: Mapping[int, ReplicateContext], tasks: TaskRunner
+    ) -> Mapping[int, Initialized | str]:
+        """Return the audience of each context, which has a world of its own, or why the log rules that world out."""
+
 
 def audience_builder(scenario: Scenario, frames: Frames | None = None) -> AudienceBuilder:
     """Return the builder of the scenario's audience. `frames` are the data frames that stand in for its files."""
     return SuppliedAudienceBuilder() if scenario.world.audience else FittedAudienceBuilder(frames)
 
 
-def start_identity(scenario: Scenario, data: WorldData, replicate: int) -> list[Any]:
+def start_identity(scenario: Scenario, data: WorldData, context: ReplicateContext) -> list[Any]:
     """Return all that decides a replicate's start, beyond the basis of the run. It names the checkpoints."""
-    return [data.distinct.checksum, scenario.world, scenario.starting_policy, replicate]
+    return [data.distinct.checksum, context.world, scenario.starting_policy, context.streams.replicate]
 
 
 class FittedAudienceBuilder(AudienceBuilder):
@@ -100,41 +105,28 @@ class FittedAudienceBuilder(AudienceBuilder):
     ) -> BuiltAudiences:
         limit = _measured_limit(scenario, data.distinct, tasks) if scenario.world.logged_under else None
         list_share = _list_share(scenario.world, limit)
-        life_cycles = life_cycles_in(scenario.world, data.whole)
-        tastes = self._fitted_tastes(scenario, data.distinct, life_cycles, list(contexts), tasks)
-        if data.distinct is not data.agents and data.agents.origins is not None:
-            tastes = {number: CopiedTastes(each, data.agents.origins) for number, each in tastes.items()}
-        calibrations = {
-            number: partial(
-                _initialize_or_refuse,
-                log=data.agents.events,
-                tastes=tastes[number],
-                starting=scenario.starting_policy,
-                context=context,
-                list_share=list_share,
-                whole_log=None if data.agents is data.whole else data.whole.events,
-                friends=data.agents.friends,
-                life_cycles=life_cycles,
-                upcoming=data.whole.upcoming,
-            )
-            for number, context in contexts.items()
-        }
-        results = tasks.run("Calibration", calibrations, partial(start_identity, scenario, data))
+        tastes = self._fitted_tastes(scenario, data, tasks)
+        results = _calibrated(scenario, data, contexts, tastes, dict.fromkeys(contexts, list_share), tasks)
         for result in results.values():
             if isinstance(result, str):
                 raise UncalibratedError(result)
         return BuiltAudiences(list_share, limit, results)
 
-    def _fitted_tastes(
-        self,
-        scenario: Scenario,
-        dataset: Dataset,
-        life_cycles: LifeCycles | None,
-        replicates: list[int],
-        tasks: TaskRunner,
-    ) -> Mapping[int, Tastes]:
+    def build_draws(
+        self, scenario: Scenario, data: WorldData, contexts: Mapping[int, ReplicateContext], tasks: TaskRunner
+    ) -> Mapping[int, Initialized | str]:
+        """Each draw has its own agents, from the first replicate's fit of the tastes."""
+        tastes = dict.fromkeys(contexts, self._fitted_tastes(scenario, data, tasks)[1])
+        list_shares = {number: float(context.world.list_share) for number, context in contexts.items()}
+        return _calibrated(scenario, data, contexts, tastes, list_shares, tasks)
+
+    def _fitted_tastes(self, scenario: Scenario, data: WorldData, tasks: TaskRunner) -> Mapping[int, Tastes]:
         """Fit tastes anew in each replicate, so that intervals cover the fit's randomness. Worlds share the fits."""
+        assert scenario.simulation is not None
         world = scenario.world
+        dataset = data.distinct
+        life_cycles = life_cycles_in(world, data.whole)
+        replicates = range(1, scenario.simulation.replicates + 1)
         key = (world.taste_model, world.taste_dim, life_cycles is None, dataset.checksum)
         if key not in self._tastes:
             fits: dict[int, Callable[[], Tastes]] = {
@@ -144,7 +136,7 @@ class FittedAudienceBuilder(AudienceBuilder):
                 for number in (replicates[:1] if self._fits_once else replicates)
             }
             self._tastes[key] = tasks.run("Tastes", fits, lambda number: [key, number])
-        return dict.fromkeys(replicates, self._tastes[key][replicates[0]]) if self._fits_once else self._tastes[key]
+        return dict.fromkeys(replicates, self._tastes[key][1]) if self._fits_once else self._tastes[key]
 
 
 class SuppliedAudienceBuilder(AudienceBuilder):
@@ -165,14 +157,48 @@ class SuppliedAudienceBuilder(AudienceBuilder):
     def build(
         self, scenario: Scenario, data: WorldData, contexts: Mapping[int, ReplicateContext], tasks: TaskRunner
     ) -> BuiltAudiences:
+        replicates = self.build_draws(scenario, data, contexts, tasks)
+        return BuiltAudiences(list_share=1.0, list_share_limit=None, replicates=replicates)
+
+    def build_draws(
+        self, scenario: Scenario, data: WorldData, contexts: Mapping[int, ReplicateContext], tasks: TaskRunner
+    ) -> Mapping[int, Initialized]:
         draws = {
             number: partial(initialize_supplied, data.agents.events, scenario.starting_policy, context)
             for number, context in contexts.items()
         }
         # A plug-in cannot be saved, so it is drawn anew from the seed. Its arms are saved as usual.
         unsaved = replace(tasks, checkpoints=CheckpointStore())
-        replicates = unsaved.run("Calibration", draws, partial(start_identity, scenario, data))
-        return BuiltAudiences(list_share=1.0, list_share_limit=None, replicates=replicates)
+        return unsaved.run("Calibration", draws, lambda number: start_identity(scenario, data, contexts[number]))
+
+
+def _calibrated(
+    scenario: Scenario,
+    data: WorldData,
+    contexts: Mapping[int, ReplicateContext],
+    tastes: Mapping[int, Tastes],
+    list_shares: Mapping[int, float],
+    tasks: TaskRunner,
+) -> dict[int, Any]:
+    """Return each context's calibrated audience, or the message of its refusal. The three mappings have equal keys."""
+    if data.distinct is not data.agents and data.agents.origins is not None:
+        tastes = {number: CopiedTastes(each, data.agents.origins) for number, each in tastes.items()}
+    calibrations = {
+        number: partial(
+            _initialize_or_refuse,
+            log=data.agents.events,
+            tastes=tastes[number],
+            starting=scenario.starting_policy,
+            context=context,
+            list_share=list_shares[number],
+            whole_log=None if data.agents is data.whole else data.whole.events,
+            friends=data.agents.friends,
+            life_cycles=life_cycles_in(scenario.world, data.whole),
+            upcoming=data.whole.upcoming,
+        )
+        for number, context in contexts.items()
+    }
+    return tasks.run("Calibration", calibrations, lambda number: start_identity(scenario, data, contexts[number]))
 
 
 def _initialize_or_refuse(**arguments: Any) -> Any:

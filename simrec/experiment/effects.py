@@ -13,13 +13,17 @@ from simrec.store import TABLES, table
 _PER_AGENT_METRICS = [name for name, metric in ALL_METRICS.items() if metric.per_agent]
 
 
+def late_differences(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.DataFrame:
+    """Return the other arms' rows from `first_round` on, each with its difference from the baseline as its value."""
+    return _minus_baseline(rounds[rounds["round"] >= first_round], baseline)
+
+
 def paired_effects(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.DataFrame:
     """Return each arm's difference from the baseline arm, with a 95% t-interval over the replicates.
 
     The differences are taken within each replicate and round, and averaged from `first_round` on.
     """
-    differences = _minus_baseline(rounds[rounds["round"] >= first_round], baseline)
-    effects = mean_intervals(differences, ["world", "arm", "users", "metric"])
+    effects = mean_intervals(late_differences(rounds, baseline, first_round), ["world", "arm", "users", "metric"])
     effects = effects.rename(columns={"mean": "difference"}).assign(baseline=baseline)
     return effects[TABLES["effects"].column_names]
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from simrec.core.digests import digest, versions
 from simrec.data import FILE_KEYS, Dataset
+from simrec.data.random_exposure import RandomExposure
 from simrec.scenario import Scenario
 
-_SECTIONS_OUTSIDE_BASIS = ("policies", "plugin_folder")
+_SECTIONS_OUTSIDE_BASIS = ("policies", "plugin_folder", "evidence")
 _KEYS_OUTSIDE_BASIS = {
     "data": set(FILE_KEYS),
     "offline": {"replicates"},
-    "simulation": {"arms", "replicates", "sensitivity", "goal", "tests"},
+    "simulation": {"arms", "replicates", "uncertain", "draws", "sensitivity", "goal", "tests"},
 }
 
 
@@ -32,12 +33,15 @@ def basis_of(scenario: Scenario, dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def contents_of(scenario: Scenario, dataset: Dataset, basis: dict[str, Any], with_backtest: bool) -> list[str]:
+def contents_of(
+    scenario: Scenario, dataset: Dataset, basis: dict[str, Any], shown: RandomExposure | None, with_backtest: bool
+) -> list[str]:
     """Return a digest for the basis, and for each policy, arm, test, replicate and world of a run.
 
     All results of a run are among those of any run that has all of its contents.
     """
-    contents: list[Any] = [(versions()["simrec"], basis, with_backtest)]
+    evidence = (shown.checksum if shown else None, scenario.evidence.ab_tests)
+    contents: list[Any] = [(versions()["simrec"], basis, evidence, with_backtest)]
     contents += scenario.policies.items()
     contents += [("offline", number) for number in range(scenario.offline.replicates)]
     if simulation := scenario.simulation:
@@ -46,6 +50,10 @@ def contents_of(scenario: Scenario, dataset: Dataset, basis: dict[str, Any], wit
         contents += simulation.tests.items()
         contents += [("replicate", number) for number in range(simulation.replicates)]
         contents += [("world", key, value) for key, values in simulation.sensitivity.items() for value in values]
+        if simulation.uncertain:
+            # With past tests, the number of draws decides which worlds are drawn.
+            design = (simulation.uncertain, simulation.draws if scenario.evidence.ab_tests else None)
+            contents += [("draw", design, number) for number in range(simulation.draws)]
         if "repeats" in simulation.sensitivity:  # that world reads events which the prepared data may lack
             contents.append(("repeats", dataset.load_report.repeat_share))
         if simulation.goal:

@@ -10,26 +10,29 @@ import pandas as pd
 from simrec.core.arrays import Ints
 from simrec.core.digests import versions
 from simrec.core.errors import InputError
+from simrec.core.streams import Streams
 from simrec.data import Dataset
 from simrec.data.clusters import NO_CLUSTER, groups_known_from
+from simrec.data.random_exposure import RandomExposure
 from simrec.dynamics.networks import co_consumption
 from simrec.execution import TaskRunner
 from simrec.experiment import evidence, tables
 from simrec.experiment.arms import ArmResults, ArmRunner
 from simrec.experiment.audience_builders import AudienceBuilder
-from simrec.experiment.effects import item_effects, paired_effects, tested_effects
+from simrec.experiment.effects import item_effects, late_differences, paired_effects, tested_effects
 from simrec.experiment.feasibility import check_rules
+from simrec.experiment.forecast import WorldPlan, assumption_rows, forecast_of, plan_worlds
 from simrec.experiment.life_cycle_tables import life_cycle_rows, premiere_rows
 from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.validation.checks import validate
-from simrec.experiment.worlds import CalibratedWorld, ReplicateStart, Starts, WorldBuilder
+from simrec.experiment.worlds import CalibratedWorld, ReplicateStart, Starts
 from simrec.models import ModelSettings
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import ReplicateContext
 from simrec.simulation.state import RecommenderState
 from simrec.store import BASE_WORLD, FORMAT_VERSION, LogTables, Results, verdicts_of
-from simrec.store.verdicts import stated_verdicts
+from simrec.store.verdicts import stated_verdicts, with_forecast
 
 Worlds = Mapping[str, CalibratedWorld]
 """The simulated worlds, by name."""
@@ -51,9 +54,13 @@ class Study:
     Each step adds to the result tables, to the manifest and to the notes for the user.
     """
 
-    def __init__(self, scenario: Scenario, dataset: Dataset, task_runner: TaskRunner) -> None:
+    def __init__(
+        self, scenario: Scenario, dataset: Dataset, shown: RandomExposure | None, task_runner: TaskRunner
+    ) -> None:
+        """`shown` is the scenario's log of random exposure, if it has one."""
         self._scenario = scenario
         self._dataset = dataset
+        self._shown = shown
         self._task_runner = task_runner
         self._tables = tables.ResultTables()
         self._fits: list[Row] = []  # the tuning table's rows, which still say where tuning was skipped
@@ -78,12 +85,15 @@ class Study:
         simulation = self._scenario.simulation
         has_log = self._scenario.has_log
         with self._task_runner.checkpoints.unless_refused():
-            worlds = self._build_worlds(simulation, audiences) if simulation else {}
+            plan = self._plan_worlds(audiences) if simulation else None
             offline_lists = self._run_offline() if has_log else {}
-        if simulation is None:
+        if simulation is None or plan is None:
             return Findings(self._results(), logs=(), failures={})
 
+        worlds = plan.worlds | (plan.draws.worlds if plan.draws else {})
         arm_results = self._run_arms(simulation, worlds)
+        if simulation.baseline not in self._failures:
+            self._add_effects(simulation, arm_results, plan)
         base = worlds[BASE_WORLD]
         context = base.starts[1].replicate.context
         self._manifest["whole_lists"]["loop"] = evidence.whole_lists_in_loop(context, arm_results)
@@ -93,12 +103,16 @@ class Study:
                 self._validate(base, offline_lists, arm_results, with_backtest)
         return Findings(self._results(), log_tables(arm_results, simulation, worlds), self._failures)
 
-    def _build_worlds(self, simulation: SimulationSettings, audiences: AudienceBuilder) -> Worlds:
-        builder = WorldBuilder(self._scenario, simulation, audiences, self._task_runner)
-        worlds = builder.build_all(self._dataset)
-        self._notes += builder.notes
-        self._manifest["calibration"] = {name: world.record.to_json() for name, world in worlds.items()}
-        return worlds
+    def _plan_worlds(self, audiences: AudienceBuilder) -> WorldPlan:
+        plan = plan_worlds(self._scenario, self._dataset, self._shown, audiences, self._task_runner)
+        self._notes += plan.notes
+        self._manifest["calibration"] = {name: world.record.to_json() for name, world in plan.worlds.items()}
+        if plan.draws:
+            self._manifest["draws"] = {name: world.record.to_json() for name, world in plan.draws.worlds.items()}
+        if plan.record:
+            self._manifest["assumptions"] = plan.record
+        self._tables.add("assumptions", assumption_rows(plan))
+        return plan
 
     def _run_offline(self) -> dict[str, Ints]:
         """Run the offline study, and return each policy's lists in its first replicate."""
@@ -137,8 +151,6 @@ class Study:
         if simulation.baseline in finished_arms:
             self._tables.add("life_cycles", life_cycle_rows(worlds[BASE_WORLD], arm_results))
         self._tables.add("tests", tested_effects(self._tables["rounds"], simulation, finished_arms))
-        if simulation.baseline in finished_arms:
-            self._add_effects(simulation, arm_results, worlds)
         return arm_results
 
     def _add_starting_network(self, start: ReplicateStart) -> None:
@@ -161,11 +173,18 @@ class Study:
         for name, rows in tables.dynamics_tables(arm_results, starts).items():
             self._tables.add(name, rows)
 
-    def _add_effects(self, simulation: SimulationSettings, arm_results: ArmResults, worlds: Worlds) -> None:
+    def _add_effects(self, simulation: SimulationSettings, arm_results: ArmResults, plan: WorldPlan) -> None:
         """Add the tables that compare the arms with the baseline."""
         effects = paired_effects(self._tables["rounds"], simulation.baseline, simulation.first_effect_round)
         self._tables.add("effects", effects)
-        self._tables.add("verdicts", verdicts_of(effects, {name: world.record for name, world in worlds.items()}))
+        records = {name: world.record for name, world in plan.worlds.items()}
+        verdicts = verdicts_of(effects[effects["world"].isin(list(records))], records)
+        if plan.draws and not effects.empty:
+            differences = late_differences(self._tables["rounds"], simulation.baseline, simulation.first_effect_round)
+            forecast = forecast_of(differences, plan, simulation.baseline, Streams(self._scenario.seed).get("forecast"))
+            self._tables.add("forecast", forecast)
+            verdicts = with_forecast(verdicts, forecast)
+        self._tables.add("verdicts", verdicts)
         exposures = tables.late_exposures(arm_results, simulation, self._dataset.item_ids)
         self._tables.add("exposure", item_effects(exposures, simulation.baseline))
 

@@ -1,4 +1,4 @@
-"""The scenario's own world and those of its sensitivity analysis, each calibrated in every replicate."""
+"""Calibrating worlds: the scenario's own, those of its sensitivity analysis, and those that a forecast draws."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -15,11 +15,12 @@ from simrec.execution import TaskRunner
 from simrec.experiment.audience_builders import AudienceBuilder, UncalibratedError, WorldData, start_identity
 from simrec.experiment.feasibility import availability_by_round, check_availability
 from simrec.scenario import Scenario, SimulationSettings, life_cycles_in, settled_time
-from simrec.simulation import ArmState, Replicate, ReplicateContext
-from simrec.store import BASE_WORLD, Movement, Variation, WorldRecord
+from simrec.simulation import ArmState, Initialized, Replicate, ReplicateContext
+from simrec.store import Movement, Variation, WorldRecord
 
 _STEPS_BACK = (0.15, 0.3, 0.5, 0.75)  # shares of the way to the base world, for a value that the log rules out
 _FIRST_STEP_FROM_A_LIMIT = 0.03
+_FIRST_DRAW = 1_000_000  # the random streams of draws are numbered from here, apart from those of replicates
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class CalibratedWorld:
     starts: dict[int, ReplicateStart]
     record: WorldRecord
 
+    def value_of(self, key: str) -> float:
+        """Return the number that a key of `world` has here, where the scenario may say `auto`."""
+        return getattr(self.record if key in ("list_share", "turnover") else self.scenario.world, key)
+
 
 class WorldBuilder:
     """This builds the worlds of one scenario.
@@ -63,9 +68,14 @@ class WorldBuilder:
         self._task_runner = task_runner
         self.notes: list[str] = []
 
-    def build_all(self, dataset: Dataset) -> dict[str, CalibratedWorld]:
-        """Return every world by name, the base world first."""
-        base = self.build(self._scenario.world, dataset)
+    def build_base(self, dataset: Dataset, settings: dict[str, float]) -> CalibratedWorld:
+        """Return the scenario's own world, with these settings from evidence in the place of its own."""
+        base = self.build(self._scenario.world.model_copy(update=settings), dataset)
+        return replace(base, record=replace(base.record, settings=settings))
+
+    def build_varied(self, base: CalibratedWorld) -> dict[str, CalibratedWorld]:
+        """Return the worlds of the sensitivity analysis by name, and add the notes on all worlds."""
+        dataset = base.data.whole
         if self._simulation.round and self._scenario.world.volume > 1:
             self.notes.append(
                 f"{self._round_against_log(dataset)}. Each round adds {self._scenario.world.volume:.3g} times the "
@@ -77,13 +87,45 @@ class WorldBuilder:
                 "The announced items are left out. They premiere only where time moves, the log has premieres for "
                 "them to repeat, and world.catalogue is windows."
             )
-        worlds = {BASE_WORLD: base}
+        worlds = {}
         for key, values in self._simulation.sensitivity.items():
             for value in values:
                 world = self._varied(base, dataset, key, value)
                 if world and world.record.variation:
                     worlds[f"{key}={_text(world.record.variation.value)}"] = world
         return worlds
+
+    def build_draws(self, base: CalibratedWorld, draws: Mapping[int, dict[str, float]]) -> list[CalibratedWorld | str]:
+        """Return a world of one replicate for each draw of settings, or why the log rules it out.
+
+        A draw's key decides its random numbers.
+        """
+        settled = {"list_share": base.record.list_share} if base.scenario.has_log else {}
+        limit = base.record.list_share_limit or 1
+        built: dict[int, Initialized | str] = dict.fromkeys(
+            draws, f"The log allows a list_share of at most {limit:.3f}."
+        )
+        contexts = {}
+        for number, settings in draws.items():
+            if settings.get("list_share", 0) > limit:
+                continue
+            world = base.scenario.world.model_copy(update=settled | settings)
+            contexts[number] = ReplicateContext.of(self._scenario, base.data.agents, _FIRST_DRAW + number, world)
+        built |= self._audiences.build_draws(base.scenario, base.data, contexts, self._task_runner)
+
+        def world_of(number: int, initialized: Initialized) -> CalibratedWorld:
+            context = contexts[number]
+            record = replace(
+                base.record,
+                list_share=draws[number].get("list_share", base.record.list_share),
+                turnover=context.world.turnover_rate,
+                replicates=(initialized.calibration,),
+                settings=base.record.settings | draws[number],
+            )
+            scenario = base.scenario.model_copy(update={"world": context.world})
+            return CalibratedWorld(scenario, base.data, {1: self._start(base.data, context, initialized)}, record)
+
+        return [each if isinstance(each, str) else world_of(number, each) for number, each in built.items()]
 
     def build(self, world: WorldSettings, whole: Dataset) -> CalibratedWorld:
         """Calibrate one world in every replicate, or raise NoAudienceError if the log rules it out."""
@@ -104,14 +146,7 @@ class WorldBuilder:
         except UncalibratedError as error:
             raise NoAudienceError(self._overlong_round(world, whole) or str(error)) from None
 
-        starts = {
-            number: ReplicateStart(
-                Replicate(replace(contexts[number], catalogue=each.catalogue), each.audience),
-                each.state,
-                self._task_runner.checkpoints.key(start_identity(scenario, data, number)),
-            )
-            for number, each in built.replicates.items()
-        }
+        starts = {number: self._start(data, contexts[number], each) for number, each in built.replicates.items()}
         availability = availability_by_round(scenario, agents, life_cycles_in(world, whole))
         record = WorldRecord(
             list_share=built.list_share,
@@ -124,10 +159,15 @@ class WorldBuilder:
         )
         return CalibratedWorld(scenario, data, starts, record)
 
+    def _start(self, data: WorldData, context: ReplicateContext, initialized: Initialized) -> ReplicateStart:
+        replicate = Replicate(replace(context, catalogue=initialized.catalogue), initialized.audience)
+        key = self._task_runner.checkpoints.key(start_identity(self._scenario, data, context))
+        return ReplicateStart(replicate, initialized.state, key)
+
     def _varied(self, base: CalibratedWorld, dataset: Dataset, key: str, wanted: Any) -> CalibratedWorld | None:
         """Return the world that differs from the base in one key, or the nearest one that the log allows, or None."""
         # A guess of the list share would be made anew in each world, and two assumptions would change at once.
-        assumed = self._scenario.world.model_copy(update={"list_share": base.record.list_share})
+        assumed = self._scenario.world.model_copy(update={"list_share": base.record.list_share} | base.record.settings)
         settled = {
             "turnover": base.record.turnover,
             "agents": assumed.agents or dataset.events.n_users,

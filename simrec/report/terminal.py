@@ -104,7 +104,8 @@ def _effects(results: Results) -> list[str]:
         return []
     about = paragraphs([f"{comparison.introduction(results, of_table=True)} This table is of the base world."])
     table = _metric_text(results, overview.effects_table(results))
-    return [f"{about}\n{table}", paragraphs([comparison.worlds_tried(results)])]
+    of_ranges = f" {comparison.FORECAST_BRACKETS}" if results.has_forecast else ""
+    return [f"{about}\n{table}", paragraphs([comparison.worlds_tried(results) + of_ranges])]
 
 
 def _arm_findings(all_worlds: Results) -> list[str]:

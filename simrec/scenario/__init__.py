@@ -1,5 +1,6 @@
 """A scenario says everything about one run. This package defines its keys, and reads it from YAML."""
 
+from simrec.scenario.evidence import EvidenceSettings, PastTest
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.measured import (
     life_cycles_in,
@@ -21,13 +22,18 @@ from simrec.scenario.simulation import (
     TrainingSettings,
 )
 from simrec.scenario.sweeps import family_of
+from simrec.scenario.uncertain import USUAL_LIST_SHARES, USUAL_RANGES
 
 __all__ = [
     "LEAST_SUPPORT",
+    "USUAL_LIST_SHARES",
+    "USUAL_RANGES",
     "ABTest",
     "ABTestPlan",
+    "EvidenceSettings",
     "Goal",
     "OfflineSettings",
+    "PastTest",
     "Plan",
     "Scenario",
     "SimulationSettings",

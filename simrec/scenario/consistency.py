@@ -29,6 +29,7 @@ def check_consistency(scenario: Scenario) -> None:
         _check_logged_under(scenario, simulation)
         _check_goal(scenario, simulation)
         _check_propensities(scenario, simulation)
+    _check_evidence(scenario)
     if scenario.world.audience is not None:
         _check_supplied_audience(scenario)
     elif not scenario.has_log:
@@ -84,6 +85,29 @@ def _check_goal(scenario: Scenario, simulation: SimulationSettings) -> None:
             raise mistake(f"neither way is a loss for '{name}'.", "simulation", "goal", "max_loss")
 
 
+def _check_evidence(scenario: Scenario) -> None:
+    """Check that the evidence has a fitted audience to narrow, and that its tests can be simulated."""
+    evidence = scenario.evidence
+    if evidence.random_exposure and not scenario.has_log:
+        raise mistake(
+            "applies to a fitted audience, and world.audience supplies its own.", "evidence", "random_exposure"
+        )
+    simulation = scenario.simulation
+    if simulation is None:
+        return
+    if evidence.ab_tests and not simulation.uncertain:
+        raise mistake("narrow the ranges of simulation.uncertain, and there are none.", "evidence", "ab_tests")
+    per_agent = [name for name in scenario.simulated_metrics if scenario.glossary[name].per_agent]
+    for number, test in enumerate(evidence.ab_tests):
+        for key, name in (("control", test.control), ("treatment", test.treatment)):
+            if name not in scenario.policies:
+                problem = f"unknown policy '{name}'. {suggestion(name, scenario.policies)}"
+                raise mistake(problem, "evidence", "ab_tests", number, key)
+        if test.metric not in per_agent:
+            problem = f"'{test.metric}' is not a mean over people in the loop. {suggestion(test.metric, per_agent)}"
+            raise mistake(problem, "evidence", "ab_tests", number, "metric")
+
+
 def _check_propensities(scenario: Scenario, simulation: SimulationSettings) -> None:
     """Check that propensities are known for every policy whose lists are weighted by them."""
     needed = set(simulation.estimate)
@@ -108,6 +132,11 @@ def _check_supplied_audience(scenario: Scenario) -> None:
     if simulation is None:
         raise mistake("has no log for an offline table, and so needs a simulation.", "world", "audience")
 
+    for key in simulation.uncertain:
+        if key not in _KEYS_FOR_ANY_AUDIENCE:
+            raise mistake(
+                "applies to a fitted audience, and world.audience supplies its own.", "simulation", "uncertain", key
+            )
     defaults = WorldSettings()
     for key in WorldSettings.model_fields:
         is_changed = any(getattr(world, key) != getattr(defaults, key) for world in scenario.worlds)

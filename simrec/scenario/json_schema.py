@@ -38,6 +38,7 @@ def json_schema() -> Schema:
     _replace(simulation, "sensitivity", {"type": "object", "properties": further_values, "additionalProperties": False})
     offline["replicates"]["maximum"] = MOST_REPLICATES
     simulation["replicates"]["maximum"] = MOST_REPLICATES
+    simulation["draws"]["maximum"] = MOST_REPLICATES
     for unused in ("ModelSettings", "RankerSettings", "PluginMetricSettings"):
         del definitions[unused]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

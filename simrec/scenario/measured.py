@@ -35,6 +35,8 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
         report.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
     scenario = _with_usual_round(scenario, dataset)
     world = _measured_world(scenario, dataset)
+    if world.list_share != scenario.world.list_share:
+        scenario = _with_known_list_share(scenario)
     _check_dynamics(scenario, world, dataset)
     _check_training_window(scenario, world, dataset)
     return scenario.model_copy(update={"world": world})
@@ -104,6 +106,16 @@ def _with_usual_round(scenario: Scenario, dataset: Dataset) -> Scenario:
     if settled_time(scenario.world.time, dataset) != "moving":
         return scenario
     return scenario.model_copy(update={"simulation": simulation.model_copy(update={"round": usual_round(dataset)})})
+
+
+def _with_known_list_share(scenario: Scenario) -> Scenario:
+    """Take a list share that the log shows out of the forecast, unless the scenario gives it a range of its own."""
+    simulation = scenario.simulation
+    assert simulation is not None
+    uncertain = {key: ends for key, ends in simulation.uncertain.items() if (key, ends) != ("list_share", "auto")}
+    if scenario.evidence.ab_tests and not uncertain:
+        raise InputError("evidence.ab_tests narrow the ranges of simulation.uncertain, and there are none.")
+    return scenario.model_copy(update={"simulation": simulation.model_copy(update={"uncertain": uncertain})})
 
 
 def _measured_world(scenario: Scenario, dataset: Dataset) -> WorldSettings:

@@ -27,7 +27,7 @@ def check_paths(document: dict[str, Any]) -> None:
             os.fsencode(path)
             path.encode("utf-8")  # this fails for bytes of a file name that Python could not decode
         except UnicodeEncodeError:
-            name = key if section is document else f"data.{key}"
+            name = f"data.{key}" if key in FILE_KEYS else key
             raise InputError(f"{name}: {_encoding_problem(path)}") from None
 
 
@@ -44,10 +44,11 @@ def _encoding_problem(path: str) -> str:
 
 def _path_keys(document: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     """Yield each key whose value is a path, after the section that holds it."""
-    data = document.get("data")
-    candidates = [(data, key) for key in FILE_KEYS] if isinstance(data, dict) else []
-    candidates.append((document, "plugin_folder"))
+    candidates = [(document.get("data"), key) for key in FILE_KEYS]
+    candidates += [(document.get("evidence"), "random_exposure"), (document, "plugin_folder")]
     for section, key in candidates:
+        if not isinstance(section, dict):
+            continue
         value = section.get(key)
         if value and isinstance(value, str) and value not in (*BUILT_IN, FRAME, NO_LOG):
             yield section, key

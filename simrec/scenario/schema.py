@@ -16,9 +16,11 @@ from simrec.dynamics.networks import Networks
 from simrec.metrics import Metric, PluginMetricSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.consistency import check_consistency
+from simrec.scenario.evidence import EvidenceSettings
 from simrec.scenario.offline import OfflineSettings
 from simrec.scenario.simulation import ABTestPlan, Name, Plan, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
+from simrec.scenario.uncertain import usual_ranges
 
 MOST_REPLICATES = 1000
 METRIC_NAME = r"[a-z][a-z0-9_]{0,39}"
@@ -54,6 +56,8 @@ class Scenario(Settings):
     """This section sets up the offline table, which judges each policy on held-out events of the log."""
     world: WorldSettings = WorldSettings()
     """This section holds the assumptions about the audience."""
+    evidence: EvidenceSettings = EvidenceSettings()
+    """This section names experiments that narrow those assumptions."""
     simulation: SimulationSettings | None = None
     """This section sets up the feedback loop. Leave it out for the offline table alone."""
 
@@ -64,15 +68,17 @@ class Scenario(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _defaults_for_a_supplied_audience(cls, given: Any) -> Any:
-        """Give such a scenario no log, and no default sensitivity, which would vary a key of fitted audiences."""
-        world = given.get("world") if isinstance(given, Mapping) else None
-        if not isinstance(world, Mapping) or not world.get("audience"):
+    def _defaults_by_audience(cls, given: Any) -> Any:
+        """Give a supplied audience no log, and a fitted one the usual forecast unless `sensitivity` is given."""
+        world = given.get("world", {}) if isinstance(given, Mapping) else None
+        if not isinstance(world, Mapping):
             return given
-        completed = {"data": {"source": NO_LOG}, **given}
-        if isinstance(given.get("simulation"), Mapping):
-            completed["simulation"] = {"sensitivity": {}, **given["simulation"]}
-        return completed
+        if world.get("audience"):
+            return {"data": {"source": NO_LOG}, **given}
+        simulation = given.get("simulation")
+        if isinstance(simulation, Mapping) and "sensitivity" not in simulation:
+            return {**given, "simulation": {"uncertain": usual_ranges(world), **simulation}}
+        return given
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
@@ -81,9 +87,10 @@ class Scenario(Settings):
 
     @property
     def worlds(self) -> list[WorldSettings]:
-        """The scenario's own world, followed by one for each value in `simulation.sensitivity`."""
+        """The scenario's own world, and one for each value of its sensitivity analysis and each end of a range."""
         worlds = [self.world]
-        for key, values in self._sensitivity.items():
+        ranges = self.simulation.uncertain if self.simulation else {}
+        for key, values in [*self._sensitivity.items(), *(each for each in ranges.items() if each[1] != "auto")]:
             worlds += [self.world.model_copy(update={key: value}) for value in values]
         return worlds
 
@@ -187,6 +194,8 @@ class Scenario(Settings):
                     f"{section}.replicates: the limit is {MOST_REPLICATES:,}; found {settings.replicates:,}. "
                     "Ten are usually plenty."
                 )
+        if self.simulation and self.simulation.draws > MOST_REPLICATES:
+            raise InputError(f"simulation.draws: the limit is {MOST_REPLICATES:,}; found {self.simulation.draws:,}.")
 
     def split(self, events: Events) -> Split:
         """Divide events as `offline.split` says. All replicates share the result, as the clusters depend on it."""

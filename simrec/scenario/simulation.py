@@ -10,7 +10,9 @@ from simrec.core.settings import Count, Duration, OpenShare, Settings, Several, 
 from simrec.dynamics import WorldSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.sweeps import family_of
+from simrec.scenario.uncertain import Ranges
 
+_SPARE_DRAWS = 4
 LEAST_SUPPORT = 0.95
 """A policy's consumption is estimated from a log only if that log could have shown this share of its slots."""
 
@@ -137,9 +139,18 @@ class SimulationSettings(Settings):
     """The consumption that these policies would give is estimated from each arm's log, by IPS and SNIPS."""
     networks: Annotated[bool, Field(strict=True)] = False
     """If this is true, the homogenisation and the fragmentation of the audience are measured."""
-    sensitivity: dict[str, Several[Any]] = Field(default_factory=lambda: {"popularity_as_taste": (0.25, 1.0)})
-    """These are further values for keys of `world`. Each value makes a world in which the arms run again, to show
-    whether a verdict depends on that assumption. With `{}` there are none."""
+    uncertain: Ranges = Field(default_factory=dict)
+    """These keys of `world` are varied together for the forecast, each from a lowest to a highest value. Half of the
+    draws lie on each side of the base world's value. The default is `popularity_as_taste: [0, 1]`,
+    `affinity_as_taste: [0.05, 2]`, `position_discount: [0.5, 3]`, and half to one and a half times a guessed
+    `list_share`. For these four, `auto` gives that range. The default leaves out any key that `world` sets, and is
+    empty if `sensitivity` is given. With `{}` there is no forecast."""
+    draws: Count = 12
+    """The forecast has this many worlds, with one replicate each. It needs four more than there are uncertain keys. The
+    limit is 1,000."""
+    sensitivity: dict[str, Several[Any]] = Field(default_factory=dict)
+    """These are further values for keys of `world`, for studying one key at a time. Each value makes a world in which
+    all replicates of the arms run again."""
     goal: Goal | None = None
     """With a goal, the report names the arm that meets it best."""
 
@@ -158,6 +169,13 @@ class SimulationSettings(Settings):
                 raise mistake(first["msg"].removeprefix("Input "), keys_at_fault(first)[0]) from None
             validated[key] = tuple(dict.fromkeys(getattr(world, key) for world in worlds))
         return validated
+
+    @model_validator(mode="after")
+    def _has_enough_draws(self) -> Self:
+        least = len(self.uncertain) + _SPARE_DRAWS
+        if self.uncertain and self.draws < least:
+            raise mistake(f"needs to be at least {least}, which is four more than the uncertain keys.", "draws")
+        return self
 
     @model_validator(mode="after")
     def _switches_fall_in_the_run(self) -> Self:
@@ -189,6 +207,12 @@ class SimulationSettings(Settings):
     def starting_policy(self) -> str:
         """The name of the baseline's policy in round 1, or of its control if it starts with a test."""
         return self.policies_of(self.arms[self.baseline][1])[0]
+
+    @property
+    def n_runs(self) -> int:
+        """The number of times that each arm runs, in all worlds and replicates."""
+        n_worlds = 1 + sum(map(len, self.sensitivity.values()))
+        return n_worlds * self.replicates + (self.draws if self.uncertain else 0)
 
     @property
     def round_in_words(self) -> str:

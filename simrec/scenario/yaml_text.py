@@ -16,6 +16,7 @@ _TEXT_KEYS = re.compile(
     | policies/.*/(rules/(blocked|pinned/.*)|user_features|item_features)
     | simulation/(arms/.*|estimate|tests/.*/(control|treatment))
     | world/logged_under
+    | evidence/(random_exposure|ab_tests/(control|treatment))
     """,
     re.VERBOSE,
 )

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from ruamel.yaml import YAML
 
 from simrec.core.errors import InputError
-from simrec.scenario import load_scenario
+from simrec.scenario import Scenario, load_scenario
 from simrec.store.checksums import checksums_of, damaged, read_result_file, require_unchanged
 from simrec.store.completeness import require_complete, require_whole_lines
 from simrec.store.results import FORMAT_VERSION, TABLES, Results, table
@@ -46,6 +46,8 @@ FORMAT_3_TABLES = (
     "network",
 )
 """The tables that every released folder has. Never add a new table here: older folders would no longer open."""
+
+_BEFORE_A_KEY_EXISTED = {"time": "frozen", "affinity_as_taste": 1.0}
 
 _LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
 
@@ -86,10 +88,17 @@ def load_results(folder: Path) -> Results:
 
     dataset = _read_json(folder / "dataset.json")
     tables = {name: _read_table(folder, name) for name in table_names}
-    results = Results(load_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
+    results = Results(_read_scenario(folder / "scenario.yaml"), dataset, manifest, **tables, folder=folder)
     if not checksums:
         require_complete(results, folder)
     return results
+
+
+def _read_scenario(file: Path) -> Scenario:
+    """Return a stored scenario. One that lacks a key of `world` was run before the key existed."""
+    scenario = load_scenario(file)
+    earlier = {key: value for key, value in _BEFORE_A_KEY_EXISTED.items() if key not in scenario.world.model_fields_set}
+    return scenario.model_copy(update={"world": scenario.world.model_copy(update=earlier)})
 
 
 def _stored_tables(checksums: Mapping[str, str]) -> list[str]:

@@ -7,14 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from simrec.dynamics import WorldSettings
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.store.table_spec import Column, TableSpec, result_table
 from simrec.store.worlds import BASE_WORLD, WorldRecord
 
 FORMAT_VERSION = 3
 
-_WORLD = Column("world", "name", "`base`, or the changed setting, such as `popularity_as_taste=1`.")
+_WORLD = Column(
+    "world", "name", "`base`, a draw such as `draw-1`, or a changed setting such as `popularity_as_taste=1`."
+)
 _ARM = Column("arm", "name", "The arm's name in the scenario.")
+_BASELINE = Column("baseline", "name", "The first arm, with which the others are compared.")
 _POLICY = Column("policy", "name", "The policy's name in the scenario.")
 _REPLICATE = Column("replicate", "integer", "The replicate, counted from 1.")
 _ROUND = Column("round", "integer", "The round, counted from 1.")
@@ -66,12 +70,36 @@ class Results:
         "Each arm's difference from the baseline arm, averaged over the last quarter of the rounds.",
         _WORLD,
         _ARM,
-        Column("baseline", "name", "The first arm, with which the others are compared."),
+        _BASELINE,
         _USERS,
         _METRIC,
         _DIFFERENCE,
         _LOW,
         _HIGH,
+    )
+    forecast: pd.DataFrame = result_table(
+        "The range of each effect, over the uncertain assumptions and chance.",
+        _ARM,
+        _BASELINE,
+        _USERS,
+        _METRIC,
+        Column("median", "number", "The median difference from the baseline arm."),
+        Column("low", "number", "The lower end of its 90% range."),
+        Column("high", "number", "The upper end of that range."),
+        Column(
+            "probability_up", "number", "The probability that the difference is above 0. No difference counts half."
+        ),
+        Column("assumption", "name", "The assumption that explains most of the range."),
+        Column("assumption_share", "number", "The share of the variance that it explains."),
+        Column("chance_share", "number", "The share that no assumption explains."),
+        Column("break_even", "number", "Its value at which the effect is 0, with the others at their medians."),
+    )
+    assumptions: pd.DataFrame = result_table(
+        "The value of each assumption that was drawn or that evidence has settled, in the base world and in each draw.",
+        _WORLD,
+        Column("setting", "name", "A key of `world`."),
+        Column("value", "number", "Its value in that world."),
+        Column("weight", "number", "The world's probability among the draws. The base world has 0."),
     )
     offline_after: pd.DataFrame = result_table(
         "The offline table again, on the log that each arm left in the base world's first replicate.",
@@ -257,8 +285,18 @@ class Results:
 
     @property
     def worlds(self) -> dict[str, WorldRecord]:
-        """The simulated worlds by name, the base world first."""
+        """The base world and then those of the sensitivity analysis, by name. The forecast's draws are left out."""
         return {name: WorldRecord.from_json(stored) for name, stored in self.manifest["calibration"].items()}
+
+    @property
+    def base_settings(self) -> WorldSettings:
+        """The settings of the base world, which are the scenario's after any evidence."""
+        return self.scenario.world.model_copy(update=self.worlds[BASE_WORLD].settings)
+
+    @property
+    def has_forecast(self) -> bool:
+        """Whether the effects have ranges over assumptions that were varied together."""
+        return not self.forecast.empty
 
     @property
     def failed_arms(self) -> dict[str, str]:

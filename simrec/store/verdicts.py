@@ -15,6 +15,8 @@ from simrec.store.worlds import BASE_WORLD, WorldRecord
 
 MOST_WHOLE_LISTS = 0.5
 """Where more than this share of the lists leave no candidate out, nothing is claimed from the lists."""
+_MOST_CHANCE = 0.5  # of the variance of an effect that depends on assumptions
+_EFFECT = ["arm", "users", "metric"]
 _OF_LISTS = ("heldout_hr", "policy_rank_tau", "policy_level_error")
 _OF_TESTED_USERS = ("heldout_loglik", "backtest_loglik", "user_clusters", *_OF_LISTS)
 
@@ -43,7 +45,7 @@ def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, WorldRecord]) -> pd.
     """
     verdict_if_clear = "holds" if len(worlds) > 1 else "clear"
     rows = []
-    for (arm, users, metric), found in effects.groupby(["arm", "users", "metric"], sort=False):
+    for (arm, users, metric), found in effects.groupby(_EFFECT, sort=False):
         by_world = {row.world: _Effect(row.difference, row.low, row.high) for row in found.itertuples()}
         common = {
             "arm": arm,
@@ -61,14 +63,44 @@ def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, WorldRecord]) -> pd.
     return table("verdicts", rows)
 
 
+def with_forecast(verdicts: pd.DataFrame, forecast: pd.DataFrame) -> pd.DataFrame:
+    """Return the forecast's verdicts. An effect that depends on a key of the sensitivity analysis keeps that verdict.
+
+    An effect holds if its range is on one side of 0. Otherwise it depends if assumptions explain most of that range.
+    """
+    holds = forecast["low"] * forecast["high"] > 0
+    depends = ~holds & (forecast["chance_share"] < _MOST_CHANCE)
+    of_forecast = forecast.assign(
+        verdict=np.select([holds, depends], ["holds", "depends"], "unclear"),
+        assumption=forecast["assumption"].where(depends),
+        break_even=forecast["break_even"].where(depends),
+        lowest=forecast["low"],
+        highest=forecast["high"],
+    ).set_index(_EFFECT)
+    dependences = verdicts[verdicts["verdict"] == "depends"].set_index(_EFFECT)
+    is_overruled = of_forecast.index.isin(dependences.index) & ~depends.to_numpy()
+    rows = pd.concat([of_forecast[~is_overruled], dependences]).reset_index()
+    return table("verdicts", forecast[_EFFECT].merge(rows.drop_duplicates([*_EFFECT, "assumption"])))
+
+
+def judged_effects(results: Results) -> pd.DataFrame:
+    """Return the effects on which verdicts rest. A forecast, with its range, stands in the place of the base world."""
+    effects = results.effects[results.effects["world"].isin(list(results.worlds))]
+    if not results.has_forecast:
+        return effects
+    forecast = results.forecast.rename(columns={"median": "difference"}).assign(world=BASE_WORLD)
+    return table("effects", pd.concat([forecast, effects[effects["world"] != BASE_WORLD]], ignore_index=True))
+
+
 def stated_verdicts(results: Results) -> pd.DataFrame:
     """Return the verdicts that the run's evidence supports. The others are `withheld`."""
     verdicts = results.verdicts
-    key = ["arm", "users", "metric"]
-    if len(results.worlds) == 1:
+    if len(results.worlds) == 1 and not results.has_forecast:
         verdicts = verdicts.replace({"verdict": {"holds": "clear"}})  # a stored table may say `holds` of a single world
     is_withheld = _is_undermined(results) if supports_verdicts(results) else pd.Series(True, verdicts.index)
-    withheld = verdicts[is_withheld].drop_duplicates(key).assign(verdict="withheld", assumption=None, break_even=np.nan)
+    withheld = (
+        verdicts[is_withheld].drop_duplicates(_EFFECT).assign(verdict="withheld", assumption=None, break_even=np.nan)
+    )
     return table("verdicts", pd.concat([verdicts[~is_withheld], withheld]).sort_index().reset_index(drop=True))
 
 

@@ -1,6 +1,6 @@
 """What a run records about each simulated world. It is stored in the manifest, under `calibration`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from simrec.audience import Calibration
@@ -50,6 +50,8 @@ class WorldRecord:
     """For each round, those items' share of the views in the log's last tenth."""
     movement: Movement | None = None
     """None where the world's catalogue is still."""
+    settings: dict[str, float] = field(default_factory=dict)
+    """The keys of `world` whose values were drawn or came from evidence, in the place of the scenario's."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the record as the manifest holds it."""
@@ -69,6 +71,8 @@ class WorldRecord:
             stored |= {"items_on_offer": list(self.items_available), "demand_on_offer": list(self.demand_available)}
         if self.movement:
             stored["life_cycles"] = asdict(self.movement)
+        if self.settings:
+            stored["settings"] = self.settings
         return stored
 
     @classmethod
@@ -85,4 +89,5 @@ class WorldRecord:
             items_available=tuple(stored.get("items_on_offer", ())),
             demand_available=tuple(stored.get("demand_on_offer", ())),
             movement=Movement(**stored["life_cycles"]) if "life_cycles" in stored else None,
+            settings=stored.get("settings", {}),
         )

@@ -174,6 +174,7 @@ def shrink(scenario):
     if simulation := scenario["simulation"]:
         first_assumption = list(simulation["sensitivity"].items())[:1]
         simulation["sensitivity"] = {key: values[:1] for key, values in first_assumption}
+        simulation["uncertain"] = {}
         simulation["replicates"] = 1
         simulation["rounds"] = fewest_rounds(simulation["arms"])
 

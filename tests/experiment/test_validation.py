@@ -175,7 +175,7 @@ def two_arms(small_log):
 @pytest.fixture(scope="module")
 def varied(two_arms, tmp_path_factory):
     """A run in four worlds. Of its report's figures, only the one that compares them is drawn."""
-    worlds = "{popularity_as_taste: [0.5, 1], list_share: 0.6, tastes: item_to_item}"
+    worlds = "{popularity_as_taste: [0.3, 1], list_share: 0.6, tastes: item_to_item}"
     overrides = [f"simulation.sensitivity={worlds}", "simulation.goal={highest: agg_div}"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("simrec.api.running.write_report", lambda *_: None)

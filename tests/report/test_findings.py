@@ -116,7 +116,9 @@ def test_the_goal_names_the_arm_that_meets_it_in_every_world(goal, said):
 def test_caveats_appear_when_they_apply():
     words = ("synthetic", "is a guess", "was not varied", "to-fm (60%)")
     doubtful = " ".join(caveats(results(n_worlds=1, synthetic=True, fallback_share=0.6)))
-    sound = " ".join(caveats(results(world={"list_share": 0.25})))
+    sound = " ".join(
+        caveats(results(world={"list_share": 0.25}, overrides=["simulation.uncertain={affinity_as_taste: auto}"]))
+    )
     assert [word in doubtful for word in words] == [True] * 4
     assert [word in sound for word in words] == [False] * 4
 

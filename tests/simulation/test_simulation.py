@@ -196,7 +196,8 @@ def test_a_window_keeps_the_last_rounds(start_simulation, trainings, small_datas
 
 def true_appeal(replicate, state):
     choice = replicate.audience.choice
-    return np.exp(state.agent_tastes @ choice.affinity.item_vectors.T + choice.appeal_biases, dtype=float)
+    affinities = state.agent_tastes @ choice.affinity.item_vectors.T
+    return np.exp(0.3 * affinities + 0.3 * choice.liked_biases, dtype=float)
 
 
 def best_five(scores):

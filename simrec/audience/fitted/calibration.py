@@ -23,10 +23,9 @@ from simrec.core.errors import InputError
 from simrec.ranking import Candidates
 
 _TOLERANCE = 1e-3  # total variation between expected and logged item shares
-# With short-term interest, an item's bias moves by at most so much, in at most so many iterations.
-_MOST_SWAY = 1.5
-_MOST_SWAYED_ITERATIONS = 20
-_MOST_ITERATIONS = 100
+_MOST_DISTANCE = 0.02  # a list alone may give a few items a little more than the log does
+_MOST_ITERATIONS = 40
+_MOST_SWAY = 1.5  # of an item's bias, with short-term interest
 
 LOG_LIMIT = 30.0
 """This bounds the logs of boost and leave, and an item bias's correction. Only an impossible target goes further."""
@@ -89,22 +88,21 @@ def calibrate(
         # A log that no policy shaped shows what browsing alone gives.
         return rule, expected_shares(rule, visits, share_per_weight, with_list=world.logged_under is not None)
 
+    # What agents have just consumed sways the shares for a moment only, and must not be undone for good.
+    most_correction = _MOST_SWAY if world.has_short_term_interest else LOG_LIMIT
+
     def constrain(biases: Floats) -> Floats:
-        if world.has_short_term_interest:
-            # What agents have just consumed sways the shares for a moment only, and must not be undone for good.
-            return np.clip(biases - biases.mean(), choice.item_biases - _MOST_SWAY, choice.item_biases + _MOST_SWAY)
-        if np.abs(biases - choice.item_biases).max() > LOG_LIMIT:
-            raise no_audience(visits.candidates, world, list_share)
-        return biases - biases.mean()
+        return np.clip(
+            biases - biases.mean(), choice.item_biases - most_correction, choice.item_biases + most_correction
+        )
 
     if is_settled:
         calibrated, expected = predict(choice)
         return BiasFit(calibrated, 1, total_variation(expected, target))
-    most_iterations = _MOST_SWAYED_ITERATIONS if world.has_short_term_interest else _MOST_ITERATIONS
     fit = fit_item_biases(
-        choice, target, predict=predict, constrain=constrain, tolerance=_TOLERANCE, most_iterations=most_iterations
+        choice, target, predict=predict, constrain=constrain, tolerance=_TOLERANCE, most_iterations=_MOST_ITERATIONS
     )
-    if not (fit.distance < _TOLERANCE or world.has_short_term_interest):
+    if not (fit.distance < _MOST_DISTANCE or world.has_short_term_interest):
         raise no_audience(visits.candidates, world, list_share)
     return fit
 

@@ -24,7 +24,7 @@ BUILT_IN = (*SYNTHETIC, *PUBLIC_DATA)
 _FILTERS_BY_COUNT = ("top_items", "drop_top_items", "min_item_events", "min_user_events")
 
 Frames = Mapping[str, pd.DataFrame]
-"""The data frames that stand in for files, by key: `source` or a split's parts, `items`, `users` and `friends`."""
+"""The data frames that stand in for files, by key: `source` or a split's parts, `items`, `users` and so on."""
 
 
 class Source(NamedTuple):
@@ -90,7 +90,8 @@ def file_or_frame(path: str | Path, key: str, frames: Frames) -> File:
     if path != FRAME:
         return Path(path)
     if key not in frames:
-        raise InputError(f"data.{key} was a data frame, which a scenario does not store. Give it again.")
+        setting = f"evidence.{key}" if key == "random_exposure" else f"data.{key}"
+        raise InputError(f"{setting} was a data frame, which a scenario does not store. Give it again.")
     name = "The data frame" if key == "source" else f"The data frame of {key}"
     return Frame(name, frames[key])
 

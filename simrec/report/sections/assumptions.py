@@ -56,7 +56,7 @@ def _in_general(scenario: Scenario, has_premieres: bool) -> str:
 def _declared(results: Results) -> list[Row]:
     """Return a row for each setting that matters in the scenario's world."""
     scenario = results.scenario
-    world = scenario.world
+    world = results.base_settings
     turnover = results.worlds[BASE_WORLD].turnover
     choice = world.choice if isinstance(world.choice, str) else world.choice.name
     rows = _of_fitted_audience(results) if scenario.has_log else []
@@ -72,12 +72,12 @@ def _declared(results: Results) -> list[Row]:
         Row("training", _retraining(results.simulation), "How a model continues in each round after its first fit."),
         Row("choice", choice, "How an agent goes through its list."),
     ]
-    return rows + _of_dynamics(scenario)
+    return rows + _of_dynamics(scenario.model_copy(update={"world": world}))
 
 
 def _of_fitted_audience(results: Results) -> list[Row]:
     """Return the settings that say how agents are made from the log."""
-    world = results.scenario.world
+    world = results.base_settings
     volume_meaning = "Events in a round, as a share of the starting log."
     if results.simulation.round:
         volume_meaning += f" That is what the log gathered in {results.simulation.round_in_words}."
@@ -90,6 +90,11 @@ def _of_fitted_audience(results: Results) -> list[Row]:
             "popularity_as_taste",
             f"{world.popularity_as_taste:g}",
             "At 1, items are popular because people like them; at 0, because people have heard of them.",
+        ),
+        Row(
+            "affinity_as_taste",
+            f"{world.affinity_as_taste:g}",
+            "At 1, people consume different items because their tastes differ; at 0, because they come across them.",
         ),
         Row("volume", f"{world.volume:.3g}", volume_meaning),
     ]

@@ -7,6 +7,8 @@ world: {audience: plugins.TwoCamps, choice: plugins.TopThree, visit_response: 0.
 simulation:
   rounds: 3
   replicates: 2
+  uncertain: {position_discount: [0.5, 2]}
+  draws: 5
   tests:
     by-camp: {control: mostpop, treatment: oracle, assign: clusters}
   arms: {stay: mostpop, test: by-camp}

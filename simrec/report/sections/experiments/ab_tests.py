@@ -42,7 +42,7 @@ class ABFinding:
 def ab_findings(results: Results) -> list[ABFinding]:
     """Return a finding for each arm with a test. Its numbers are of the base world."""
     findings = []
-    for arm, rows in results.tests.groupby("arm", sort=False):
+    for arm, rows in results.tests[results.tests["world"].isin(list(results.worlds))].groupby("arm", sort=False):
         simulation = results.simulation
         test = simulation.tests[simulation.test_in(arm) or ""]
         rounds = simulation.test_rounds(arm)

@@ -5,13 +5,25 @@ from simrec.report.gallery import ReportFigure
 from simrec.report.section import Content, PageInput, Section
 from simrec.report.sections import validation
 from simrec.report.sections.experiments import ab_tests
-from simrec.report.sections.findings import arms, by_world, caveats, comparison, goal, leaders, new_items
+from simrec.report.sections.findings import (
+    arms,
+    by_world,
+    caveats,
+    comparison,
+    forecast_figure,
+    goal,
+    leaders,
+    new_items,
+)
 from simrec.store import Results
 
 
 def _figures(results: Results) -> list[ReportFigure]:
     compares_worlds = len(results.worlds) > 1 and not results.effects.empty
-    return [ReportFigure("effects_by_world", by_world.draw_effects, compares_worlds, of_all_worlds=True)]
+    return [
+        ReportFigure("forecast", forecast_figure.draw_forecast, results.has_forecast, of_all_worlds=True),
+        ReportFigure("effects_by_world", by_world.draw_effects, compares_worlds, of_all_worlds=True),
+    ]
 
 
 def _content(page: PageInput) -> Content:
@@ -22,7 +34,7 @@ def _content(page: PageInput) -> Content:
         "check_warnings": validation.warnings(results),
         "goal": goal.goal_finding(page.all_worlds),
         "tests": ab_tests.ab_findings(page.all_worlds),
-        "one_world": evidence.ONE_WORLD if len(results.worlds) == 1 else "",
+        "one_world": _about_tests_world(results),
         "new_item_answer": new_items.new_item_answer(page.all_worlds),
         "introduction": comparison.introduction(results),
         "worlds_tried": "" if results.effects.empty else comparison.worlds_tried(results),
@@ -32,6 +44,13 @@ def _content(page: PageInput) -> Content:
         "caveats": caveats.caveats(page.all_worlds),
     }
     return Content(None, values)
+
+
+def _about_tests_world(results: Results) -> str:
+    """Say on which assumptions the findings on A/B tests rest, if those are a single world's."""
+    if len(results.worlds) > 1:
+        return ""
+    return "They are of the base world alone." if results.has_forecast else evidence.ONE_WORLD
 
 
 def _heading_class(heading: str) -> str:

@@ -70,7 +70,7 @@ def _sentences(results: Results, arm: str, changes: dict[str, Change]) -> dict[s
 def _heading(results: Results, kind: str) -> str:
     if kind in _KINDS_OF_DOUBT:
         return kind.capitalize()
-    return f"Holds: {kind}" if len(results.worlds) > 1 else f"Clear: {kind}"
+    return f"Holds: {kind}" if len(results.worlds) > 1 or results.has_forecast else f"Clear: {kind}"
 
 
 def _main_metrics(results: Results, changes: dict[str, Change]) -> list[str]:
@@ -133,6 +133,9 @@ def _describe_dependence(change: Change, worlds: dict[str, WorldRecord]) -> str:
     clauses = []
     for key, break_even in change.verdicts[["assumption", "break_even"]].itertuples(index=False):
         world_at = _worlds_along(key, worlds)
+        if not world_at:  # the key is one of the forecast's
+            turn = f", and changes its sign near {break_even:.2g}" if pd.notna(break_even) else ""
+            return f"changes by {change.size()}{change.brackets()}. That depends most on {key}{turn}"
         steps = ", ".join(f"{change.size(world)} at {value}" for value, world in world_at)
         within_chance = [value for value, world in world_at if not change.signs[world]]
         if pd.notna(break_even):
@@ -164,7 +167,7 @@ def _describe_unclear(change: Change) -> str:
 
 def _describe_clear(change: Change) -> str:
     """Give a clear change, with its interval in the one world or else its range over the worlds."""
-    if len(change.by_world) == 1:
+    if len(change.by_world) == 1 or change.is_forecast:
         return change.movement() + change.brackets()
     sizes = [change.interval(world).mean for world in change.by_world.index]
     return f"{change.movement()} [{signed_range(min(sizes), max(sizes), change.decimals, change.unit)} over the worlds]"

@@ -22,21 +22,29 @@ def draw_effects(results: Results) -> Figure:
     """Draw a panel for each of six metrics, with a row for each arm and a point for each world."""
     worlds = list(results.worlds)
     arms = results.arms[1:]
-    verdicts = stated_verdicts(results)
     levels = levels_by_world(results)
     markers = dict(zip(worlds, cycle(MARKERS)))
     row_height = 0.25 + 0.07 * len(worlds)
     figure = Figure(figsize=(10, 1.6 + 2 * row_height * len(arms) + 0.06 * len(worlds)), layout="constrained")
-    for panel, metric in zip(figure.subplots(2, 3, sharey=True).flat, _METRICS, strict=True):
+    for metric, panel in effect_panels(figure, results).items():
         _draw_points(panel, results, metric, levels, markers)
+    keys = [Line2D([], [], color=INK, marker=markers[world], mfc=_face(world, INK), ls="") for world in worlds]
+    figure.legend(keys, worlds, loc="outside lower center", ncols=4, fontsize=8)
+    return finish(figure, results, f"Each arm's difference from {results.simulation.baseline}, in each world")
+
+
+def effect_panels(figure: Figure, results: Results) -> dict[str, Axes]:
+    """Return an empty panel for each of six metrics, with a row and a verdict for each arm."""
+    arms = results.arms[1:]
+    verdicts = stated_verdicts(results)
+    panels = dict(zip(_METRICS, figure.subplots(2, 3, sharey=True).flat, strict=True))
+    for metric, panel in panels.items():
         _write_verdicts(panel, arms, of_all_users(verdicts, metric))
         panel.axvline(0, color=INK, linewidth=0.8)
         panel.set(ylim=(len(arms) - 0.5, -0.5), yticks=range(len(arms)), yticklabels=arms)
         panel.set_title(axis_label(ALL_METRICS[metric]).replace(", ", ",\n"), fontsize=9)
         panel.xaxis.set_major_locator(MaxNLocator(4))
-    keys = [Line2D([], [], color=INK, marker=markers[world], mfc=_face(world, INK), ls="") for world in worlds]
-    figure.legend(keys, worlds, loc="outside lower center", ncols=4, fontsize=8)
-    return finish(figure, results, f"Each arm's difference from {results.simulation.baseline}, in each world")
+    return panels
 
 
 def _draw_points(
@@ -46,7 +54,7 @@ def _draw_points(
     arms = results.arms[1:]
     styles = arm_styles(results)
     offsets = dict(zip(markers, np.linspace(-0.35, 0.35, len(markers) + 2)[1:-1], strict=True))
-    for effect in of_all_users(results.effects, metric).itertuples():
+    for effect in of_all_users(results.effects[results.effects["world"].isin(list(markers))], metric).itertuples():
         row = arms.index(effect.arm) + offsets[effect.world]
         colour = styles[effect.arm]["color"]
         face = _face(effect.world, colour)

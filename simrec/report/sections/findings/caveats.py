@@ -2,6 +2,7 @@
 
 from simrec.dynamics import DYNAMICS
 from simrec.report import fonts
+from simrec.report.sections.forecast import evidence_sentences
 from simrec.report.selections import of_all_users
 from simrec.store import BASE_WORLD, Results
 
@@ -9,6 +10,10 @@ from simrec.store import BASE_WORLD, Results
 _LEAST_DEMAND_AVAILABLE = 0.95
 _MOST_UNTRAINED_TEST_EVENTS = 0.1
 _MOST_FALLBACK = 1 / 3
+_UNKNOWN_TO_A_LOG = {
+    "popularity_as_taste": "how far popular items are liked rather than merely known",
+    "affinity_as_taste": "how far people differ in taste rather than in what they come across",
+}
 
 
 def caveats(results: Results) -> list[str]:
@@ -45,21 +50,24 @@ def _about_offline_study(results: Results) -> list[str]:
 
 
 def _about_assumptions(results: Results) -> list[str]:
-    world = results.scenario.world
+    world = results.base_settings
     varied = {each.variation.key for each in results.worlds.values() if each.variation}
-    said = []
-    if "popularity_as_taste" in varied:
-        said.append("Intervals cover chance alone, and verdicts only the assumptions that were varied.")
-    else:
+    varied |= set(results.simulation.uncertain)
+    said = evidence_sentences(results)
+    is_measured = results.scenario.evidence.random_exposure is not None
+    if varied:
+        said.append("Ranges and verdicts cover only chance and the assumptions that were varied.")
+    said += [
+        f"An assumption that can reverse a verdict was not varied: {question} (world.{key}, here {getattr(world, key):g})."
+        for key, question in _UNKNOWN_TO_A_LOG.items()
+        if key not in varied and not is_measured
+    ]
+    if not (is_measured or results.scenario.evidence.ab_tests):
         said.append(
-            "Intervals cover chance alone, not the assumptions. One that can reverse a verdict was not varied: how far "
-            "popular items are liked rather than merely known (world.popularity_as_taste, here "
-            f"{world.popularity_as_taste:g})."
+            "A log cannot tell what people like from what they come across, so the gain from personal lists may be "
+            "several times larger or smaller than in the base world. Items shown at random, or a past A/B test, would "
+            "narrow that: see the scenario's section evidence."
         )
-    said.append(
-        "Agents have only the part of people's tastes that the log shows, so what personal lists gain in consumption "
-        "and match to taste tends to be understated."
-    )
     if world.has_short_term_interest:
         said.append(
             "Where one item tends to follow another in the log, agents take that for their own short-term interest. If "

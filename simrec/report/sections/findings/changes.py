@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from simrec.report.intervals import Interval, change_bounds
+from simrec.report.intervals import Interval, change_bounds, signed_range
 from simrec.report.selections import levels_by_world
 from simrec.report.units import unit_of
 from simrec.store import BASE_WORLD, Results
-from simrec.store.verdicts import stated_verdicts
+from simrec.store.verdicts import judged_effects, stated_verdicts
 
 _MOST_DECIMALS = 6
 
@@ -24,6 +24,8 @@ class Change:
     verdicts: pd.DataFrame
     """Its rows of the verdicts table."""
     n_replicates: int
+    is_forecast: bool = False
+    """Whether the base world's row holds the forecast's median and range."""
 
     @property
     def verdict(self) -> str:
@@ -69,7 +71,10 @@ class Change:
 
     def brackets(self) -> str:
         """Return the interval of the change in the base world, as it follows the change in a sentence."""
-        return self.interval().in_brackets(self.n_replicates, self.decimals, self.unit)
+        interval = self.interval()
+        if self.is_forecast and not math.isnan(interval.low):
+            return f" [{signed_range(interval.low, interval.high, self.decimals, self.unit)}]"
+        return interval.in_brackets(self.n_replicates, self.decimals, self.unit)
 
     def movement(self) -> str:
         """Return the change in the base world as a predicate, such as `falls from 12.0% to 9.0%`."""
@@ -86,9 +91,11 @@ def changes_by_arm(results: Results) -> dict[str, dict[str, Change]]:
     levels = levels_by_world(results)
     verdicts = stated_verdicts(results).query("users == 'all'").groupby(["arm", "metric"])
     changes: dict[str, dict[str, Change]] = {}
-    for (arm, metric), rows in results.effects.query("users == 'all'").groupby(["arm", "metric"], sort=False):
+    for (arm, metric), rows in judged_effects(results).query("users == 'all'").groupby(["arm", "metric"], sort=False):
         by_world = rows.set_index("world")[["difference", "low", "high"]]
         by_world["level"] = [levels[world].get(metric, math.nan) for world in by_world.index]
-        change = Change(metric, by_world, verdicts.get_group((arm, metric)), results.simulation.replicates)
+        change = Change(
+            metric, by_world, verdicts.get_group((arm, metric)), results.simulation.replicates, results.has_forecast
+        )
         changes.setdefault(arm, {})[metric] = change
     return changes

@@ -8,6 +8,8 @@ from simrec.scenario import SimulationSettings
 from simrec.store import Results
 from simrec.store.verdicts import supports_verdicts
 
+FORECAST_BRACKETS = "Each change is the forecast's median, and brackets give its 90% range."
+
 
 def introduction(results: Results, of_table: bool = False) -> str:
     """Say how the arms are compared, or why they are not. `of_table` says that a table follows, not sentences."""
@@ -40,6 +42,8 @@ def _window(simulation: SimulationSettings) -> str:
 
 def _uncertainty(results: Results, of_table: bool) -> str:
     """Say how many replicates there are, and how their intervals are shown."""
+    if results.has_forecast and not of_table:
+        return FORECAST_BRACKETS
     n_replicates = results.simulation.replicates
     if n_replicates == 1:
         return "With one replicate there are no intervals, and any change may be chance."
@@ -69,17 +73,35 @@ def worlds_tried(results: Results) -> str:
             tried.setdefault(variation.key, {variation.base_value}).add(variation.value)
     if not supports_verdicts(results):
         said = f"No effect gets a verdict, as {evidence.why_no_verdicts(results)}."
-        return said if tried else f"{said} {evidence.ONE_WORLD}"
+        return said if tried or results.has_forecast else f"{said} {evidence.ONE_WORLD}"
+    if results.has_forecast:
+        return _about_forecast(results)
     if not tried:
         return (
             f"{evidence.ONE_WORLD} An effect is clear if it is more than chance in this world, and may still vanish or "
-            "turn around in another. Name others in simulation.sensitivity."
+            "turn around in another. simulation.uncertain varies the assumptions."
         )
     clauses = [f"{key} at {', '.join(map(value_in_words, sorted_values(values)))}" for key, values in tried.items()]
     return (
         f"The worlds tried have {'; '.join(clauses)}. An effect holds if it is clear and has one sign in all of them, "
         "depends if an assumption changes that, and is otherwise unclear."
     )
+
+
+def _about_forecast(results: Results) -> str:
+    """Say what the forecast varies, what its verdicts mean, and which assumption matters most."""
+    said = (
+        f"The forecast covers chance, and {len(results.manifest['draws'])} worlds with other values of "
+        f"{', '.join(results.simulation.uncertain)}. An effect holds if its range is on one side of 0, depends if "
+        "assumptions explain most of a range that is not, and is otherwise unclear."
+    )
+    glossary = results.scenario.glossary
+    rows = results.forecast.query("users == 'all'")
+    rows = rows[[bool(glossary[metric].headline) for metric in rows["metric"]]]
+    # What matters is what leaves the sign of a main effect in doubt, or else what sways its size.
+    in_doubt = rows[(rows["low"] * rows["high"] < 0) & (rows["assumption_share"] > rows["chance_share"])]
+    weights = (rows if in_doubt.empty else in_doubt).groupby("assumption")["assumption_share"].sum()
+    return said if weights.empty else f"{said} The assumption that matters most is {weights.idxmax()}."
 
 
 def sorted_values(values: Iterable[Any]) -> list[Any]:

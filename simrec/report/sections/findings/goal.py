@@ -5,10 +5,11 @@ import pandas as pd
 from simrec.report.evidence import NO_TASTES, why_no_verdicts
 from simrec.report.sections.findings.breadth import unbroadened
 from simrec.report.sections.findings.changes import changes_by_arm
+from simrec.report.sections.findings.forecast_goal import forecast_outcome
 from simrec.report.selections import levels_by_world
 from simrec.scenario import Goal
 from simrec.store import Results
-from simrec.store.verdicts import misjudged_pair, supports_verdicts, unsupported_metrics
+from simrec.store.verdicts import judged_effects, misjudged_pair, supports_verdicts, unsupported_metrics
 
 
 def goal_finding(results: Results) -> str | None:
@@ -19,7 +20,7 @@ def goal_finding(results: Results) -> str | None:
     if results.effects.empty:
         return "The goal needs a second arm."
     goal = simulation.goal
-    effects = results.effects[results.effects["users"] == "all"]
+    effects = judged_effects(results).query("users == 'all'")
     if reason := _why_not_judged(results, goal, effects):
         return f"{_statement(goal)}. It cannot be judged, as {reason}."
     misjudged = [arm for arm in effects["arm"].unique() if misjudged_pair(results, arm)]
@@ -27,10 +28,13 @@ def goal_finding(results: Results) -> str | None:
     if effects.empty:
         return f"{_statement(goal)}. It cannot be judged, as the agents misjudge the policy of every arm."
 
-    within, surely_within = _within_limits(results, goal, effects)
-    said = [f"{_statement(goal)}." if len(within) > 1 else f"{_statement(goal)}; no assumption was varied."]
+    is_varied = len(results.worlds) > 1 or results.has_forecast
+    said = [f"{_statement(goal)}." if is_varied else f"{_statement(goal)}; no assumption was varied."]
     if misjudged:
         said.append(f"The agents misjudge the policies of {', '.join(misjudged)}, so only the other arms are judged.")
+    if results.has_forecast:
+        return " ".join(said + forecast_outcome(results, goal, effects))
+    within, surely_within = _within_limits(results, goal, effects)
     breakers = [f"{arm}{_worlds_where(~within[arm])}" for arm in within.columns if not within[arm].all()]
     if breakers:
         said.append(f"A limit is broken by {'; '.join(breakers)}.")

@@ -31,7 +31,7 @@ def _opening(results: Results, items: pd.DataFrame) -> str:
         f"item, and were followed for {horizon} rounds. One has found its audience once it is consumed as often as the "
         "average item. Whether a gap between two arms is more than chance is among each arm's findings."
     )
-    return f"{said} {ONE_WORLD}" if len(results.worlds) == 1 else said
+    return f"{said} {ONE_WORLD}" if len(results.worlds) == 1 and not results.has_forecast else said
 
 
 def _arm_sentence(arm: str, good: pd.DataFrame) -> str:

@@ -1,0 +1,92 @@
+"""From the effects in the drawn worlds to the forecast's tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from simrec.core.arrays import Floats
+from simrec.experiment.forecast.beliefs import RANGE
+from simrec.experiment.forecast.planning import WorldPlan
+from simrec.experiment.forecast.regression import Regression
+from simrec.store import BASE_WORLD, table
+
+_N_POINTS = 2048
+_LEAST_DEGREES_OF_FREEDOM = 3
+_EFFECT = ["arm", "users", "metric"]
+
+
+def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: np.random.Generator) -> pd.DataFrame:
+    """Return the table `forecast`.
+
+    Args:
+        differences: Each arm's difference from the baseline, as the `value` of each world, replicate and round.
+        plan: The worlds, with draws.
+        baseline: The name of the first arm.
+        rng: For the part of chance.
+    """
+    assert plan.draws
+    beliefs = plan.draws.beliefs
+    worlds = {BASE_WORLD: plan.worlds[BASE_WORLD]} | plan.draws.worlds
+    values = {name: plan.draws.values_in(world) for name, world in worlds.items()}
+    lows, _, highs = np.array(list(beliefs.spreads.values())).T
+    if not ((lows <= values[BASE_WORLD]) & (values[BASE_WORLD] <= highs)).all():
+        del values[BASE_WORLD]
+    differences = differences[differences["world"].isin(list(values))]
+    effects = pd.MultiIndex.from_frame(differences[_EFFECT].drop_duplicates())
+    by_run = differences.pivot_table("value", _EFFECT, ["world", "replicate"], dropna=False).reindex(effects)
+    of_runs = np.array([values[world] for world, _ in by_run.columns])
+
+    keys = list(beliefs.spreads)
+    sample = beliefs.values(np.resize(beliefs.points, (_N_POINTS, len(keys))))
+    chances = rng.permutation((np.arange(_N_POINTS) + 0.5) / _N_POINTS)
+    rows = []
+    for outcomes in by_run.to_numpy():
+        has_value = ~np.isnan(outcomes)
+        if has_value.sum() > len(keys) + _LEAST_DEGREES_OF_FREEDOM:
+            rows.append(effect_range(Regression(of_runs[has_value], outcomes[has_value, None]), keys, sample, chances))
+        else:
+            rows.append({})
+    return table("forecast", pd.DataFrame(rows, effects).reset_index().assign(baseline=baseline))
+
+
+def effect_range(regression: Regression, keys: list[str], sample: Floats, chances: Floats) -> dict[str, Any]:
+    """Return one effect's columns of the forecast.
+
+    Args:
+        regression: That of the effect alone on the assumptions.
+        keys: The names of the assumptions.
+        sample: Worlds x assumptions: values that are equally probable.
+        chances: A quantile of the noise for each of those worlds.
+    """
+    noise = stdtrit(regression.degrees_of_freedom, chances) * regression.errors(sample)[:, 0]
+    scaled = regression.means(sample)[:, 0] + noise
+    low, median, high = regression.unscaled(np.quantile(scaled, (RANGE[0], 0.5, RANGE[1])))
+    row = {"median": median, "low": low, "high": high, "probability_up": np.mean(np.sign(scaled) + 1) / 2}
+    if not scaled.any():
+        return row
+
+    slopes = regression.slopes[:, 0]
+    variances = np.square(slopes) * sample.var(axis=0)
+    main = int(variances.argmax())
+    middle = np.median(sample, axis=0)
+    crossing = middle[main] - regression.means(middle[None])[0, 0] / (slopes[main] or np.nan)
+    return row | {
+        "assumption": keys[main],
+        "assumption_share": variances[main] / (variances.sum() + noise.var()),
+        "chance_share": noise.var() / (variances.sum() + noise.var()),
+        "break_even": crossing if sample[:, main].min() < crossing < sample[:, main].max() else np.nan,
+    }
+
+
+def assumption_rows(plan: WorldPlan) -> list[dict[str, Any]]:
+    """Return the rows of the table `assumptions`: the values that were drawn, or that evidence has settled."""
+    draws = plan.draws.worlds if plan.draws else {}
+    base = plan.worlds[BASE_WORLD]
+    keys = dict.fromkeys([*(plan.draws.beliefs.spreads if plan.draws else ()), *base.record.settings])
+    return [
+        {"world": name, "setting": key, "value": world.value_of(key), "weight": 1 / len(draws) if name in draws else 0}
+        for name, world in ({BASE_WORLD: base} | draws).items()
+        for key in keys
+    ]

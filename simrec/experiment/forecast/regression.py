@@ -1,0 +1,53 @@
+"""A small regression of simulated outcomes on the assumptions of their worlds, which smooths a few draws."""
+
+import numpy as np
+
+from simrec.core.arrays import Floats
+
+_SIZES = 2
+_TINY = 1e-30
+
+
+class Regression:
+    """This fits several outcomes at once, each as a linear function of the assumptions.
+
+    Assumptions tend to multiply an effect. The fit is therefore on the scale asinh(outcome / twice its usual size),
+    which is like a logarithm for large outcomes and keeps their sign.
+
+    Attributes:
+        slopes: Assumptions x outcomes, on that scale.
+        noise: For each outcome, the standard deviation of what the assumptions leave unexplained.
+        degrees_of_freedom: Those of the noise.
+    """
+
+    def __init__(self, values: Floats, outcomes: Floats) -> None:
+        """Fit runs x outcomes to runs x assumptions."""
+        self._sizes = np.maximum(_SIZES * np.abs(outcomes).mean(axis=0), _TINY)
+        design = _with_constant(values)
+        self._inverse = np.linalg.pinv(design)
+        self._coefficients = self._inverse @ self.scaled(outcomes)
+        residuals = self.scaled(outcomes) - design @ self._coefficients
+        self.degrees_of_freedom = len(values) - design.shape[1]
+        self.slopes = self._coefficients[1:]
+        self.noise = np.sqrt(np.square(residuals).sum(axis=0) / self.degrees_of_freedom)
+
+    def scaled(self, outcomes: Floats) -> Floats:
+        """Return outcomes on the scale of the fit."""
+        return np.arcsinh(outcomes / self._sizes)
+
+    def unscaled(self, scaled: Floats) -> Floats:
+        """Return outcomes in their own units."""
+        return np.sinh(scaled) * self._sizes
+
+    def means(self, values: Floats) -> Floats:
+        """Return worlds x outcomes: what is expected, on the scale of the fit."""
+        return _with_constant(values) @ self._coefficients
+
+    def errors(self, values: Floats) -> Floats:
+        """Return worlds x outcomes: the standard error of one further run, by chance and by the fit's own error."""
+        leverages = np.square(_with_constant(values) @ self._inverse).sum(axis=1)
+        return np.outer(np.sqrt(1 + leverages), self.noise)
+
+
+def _with_constant(values: Floats) -> Floats:
+    return np.column_stack([np.ones(len(values)), values])

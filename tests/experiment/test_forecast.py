@@ -1,0 +1,191 @@
+"""The ranges over assumptions that are drawn together."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import result_files, run, small_scenario
+from scipy.stats import norm
+
+import simrec
+from simrec.experiment.forecast.beliefs import Beliefs, Spread
+from simrec.experiment.forecast.ranges import effect_range
+from simrec.experiment.forecast.regression import Regression
+from simrec.report import write_report
+from simrec.report.sections.findings.goal import goal_finding
+from simrec.scenario import load_scenario
+from simrec.store import table
+from simrec.store.verdicts import with_forecast
+
+pytestmark = pytest.mark.usefixtures("quick_runs")
+
+ALL_FOUR = ["popularity_as_taste", "affinity_as_taste", "position_discount", "list_share"]
+
+
+def three_arms(log):
+    scenario = small_scenario(log, policies={name: {"model": name} for name in ("mostpop", "ease", "random")})
+    scenario["simulation"] = {"rounds": 1, "replicates": 2, "arms": {name: name for name in scenario["policies"]}}
+    scenario["simulation"]["goal"] = {"highest": "agg_div", "max_loss": {"taste_ndcg": 0.05}}
+    scenario["world"] |= {"volume": 0.5}
+    return scenario
+
+
+@pytest.fixture(scope="module")
+def forecast(small_log, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("simrec.api.running.write_report", lambda *_: None)
+        return run(three_arms(small_log), out=tmp_path_factory.mktemp("forecast"))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "keys"),
+    [
+        ([], ALL_FOUR),
+        (["world.list_share=auto"], ALL_FOUR),
+        (["world.list_share=0.1", "world.popularity_as_taste=1"], ALL_FOUR[1:3]),
+        (["simulation.sensitivity={}"], []),
+        (["simulation.uncertain={}"], []),
+        (
+            ["simulation.uncertain={drift: [0, 0.1], list_share: auto}", "simulation.sensitivity={}"],
+            ["list_share", "drift"],
+        ),
+    ],
+)
+def test_what_is_uncertain_by_default_and_in_a_stored_scenario(overrides, keys):
+    scenario = load_scenario(three_arms("views.csv"), overrides=overrides)
+    assert list(scenario.simulation.uncertain) == keys
+    assert load_scenario(scenario.model_dump()) == scenario
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("uncertain={tastes: [0, 1]}", "Use simulation.sensitivity"),
+        ("uncertain={afinity_as_taste: [0, 1]}", "affinity_as_taste"),
+        ("uncertain={list_share: 0.3}", "the lowest and the highest value"),
+        ("uncertain={list_share: [0.3, 0.1]}", "must come first"),
+        ("uncertain={popularity_as_taste: [0, 2]}", "less than or equal to 1"),
+        ("uncertain={drift: auto}", "the lowest and the highest value"),
+        ("draws=7", "at least 8"),
+    ],
+)
+def test_a_bad_range_is_refused(override, message):
+    with pytest.raises(simrec.InputError, match=message):
+        load_scenario(three_arms("views.csv"), overrides=[f"simulation.{override}"])
+
+
+def test_the_first_draws_fill_each_range_with_half_on_each_side_of_the_base_value():
+    spreads = {"a": Spread.around(0.3, 0, 1), "b": Spread.around(5, 1, 3)}
+    beliefs = Beliefs.of(spreads, np.random.default_rng(0))
+    a, b = beliefs.values(beliefs.points[:8]).T
+    assert np.histogram(a, [0, 0.15, 0.3, 0.65, 1])[0].tolist() == [2] * 4
+    assert np.histogram(b, 8, (1, 3))[0].tolist() == [1] * 8
+
+
+def test_thinning_gives_the_posterior():
+    beliefs = Beliefs.of({"a": Spread(0, 0.5, 1)}, np.random.default_rng(0))
+    narrowed = beliefs.thinned(norm.logpdf(beliefs.points[:, 0], 0.6, 0.05), np.random.default_rng(0))
+    assert narrowed.summary()["a"] == pytest.approx(norm.ppf([0.05, 0.5, 0.95], 0.6, 0.05), abs=0.006)
+
+
+def range_of(effect, rng):
+    """Forecast from 16 runs an effect that is a function of two even assumptions."""
+    values = Beliefs.of({"a": Spread(0, 0.5, 1), "b": Spread(0, 0.5, 1)}, rng).points
+    chances = rng.permutation((np.arange(512) + 0.5) / 512)
+    return effect_range(Regression(values[:16], effect(values[:16])[:, None]), ["a", "b"], values[:512], chances)
+
+
+def test_the_range_of_a_known_effect():
+    found = range_of(lambda values: 2 * values[:, 1] - 0.5, np.random.default_rng(0))
+    assert [found[name] for name in ("low", "median", "high")] == pytest.approx([-0.4, 0.5, 1.4], abs=0.08)
+    assert (found["probability_up"], found["break_even"]) == pytest.approx((0.75, 0.25), abs=0.03)
+    assert (found["assumption"], round(found["assumption_share"], 1)) == ("b", 1)
+    nothing = range_of(lambda values: np.zeros(len(values)), np.random.default_rng(0))
+    assert nothing == {"median": 0, "low": 0, "high": 0, "probability_up": 0.5}
+
+
+@pytest.mark.parametrize("noise", [0.05, 1])
+def test_nine_ranges_in_ten_contain_a_further_world(noise):
+    rng = np.random.default_rng(0)
+
+    def effect(values):
+        return np.exp(2 * values[:, 0] - values[:, 1]) - 1 + noise * rng.normal(size=len(values))
+
+    further = effect(rng.random((2000, 2)))
+    ranges = [range_of(effect, rng) for _ in range(40)]
+    coverage = np.mean([(each["low"] < further) & (further < each["high"]) for each in ranges])
+    assert coverage == pytest.approx(0.9, abs=0.04)
+
+
+def test_the_forecasts_verdicts():
+    rows = [(0.1, 0.3, 0.9), (-0.1, 0.3, 0.2), (-0.1, 0.3, 0.9), (0.1, 0.3, 0.1), (np.nan, np.nan, np.nan)]
+    key = {"arm": "a", "users": "all", "metric": list("vwxyz")}
+    ranges = pd.DataFrame(rows, columns=["low", "high", "chance_share"]).assign(**key, assumption="g", break_even=0.4)
+    one_at_a_time = pd.DataFrame(key).assign(
+        verdict=["unclear", "holds", "holds", "depends", "holds"], assumption="tastes"
+    )
+    found = with_forecast(table("verdicts", one_at_a_time), table("forecast", ranges))
+    assert found["verdict"].tolist() == ["holds", "depends", "unclear", "depends", "unclear"]
+    assert found["assumption"].fillna("").tolist() == ["", "g", "", "tastes", ""]
+
+
+def test_a_run_has_a_world_for_each_draw_beside_the_base_worlds_replicates(forecast):
+    draws = [f"draw-{number}" for number in range(1, 13)]
+    assert forecast.rounds.groupby("world", sort=False)["replicate"].max().to_dict() == {"base": 2} | dict.fromkeys(
+        draws, 1
+    )
+    values = forecast.assumptions.pivot(index="world", columns="setting", values="value")
+    assert values.loc["base", ALL_FOUR[:3]].tolist() == [0.3, 0.3, 1]
+    assert values.nunique().min() >= 12
+    assert forecast.assumptions.groupby("setting")["weight"].sum().tolist() == pytest.approx([1] * 4)
+    list_shares = forecast.rounds.query("arm == 'mostpop' and users == 'all' and metric == 'list_share'")
+    np.testing.assert_allclose(
+        list_shares.set_index("world")["value"][draws], values.loc[draws, "list_share"], atol=0.04
+    )
+
+
+def test_personal_lists_gain_more_where_more_of_an_affinity_is_taste(forecast):
+    effect = forecast.forecast.set_index(["arm", "users", "metric"]).loc["ease", "all", "taste_ndcg"]
+    drawn = forecast.effects.query("arm == 'ease' and users == 'all' and metric == 'taste_ndcg'").set_index("world")
+    h = forecast.assumptions.query("setting == 'affinity_as_taste'").set_index("world")["value"]
+    assert drawn["difference"].corr(h) > 0.6
+    assert effect["assumption"] == "affinity_as_taste"
+    assert drawn["difference"].between(effect["low"], effect["high"]).mean() > 0.8
+
+
+def test_verdicts_the_goal_and_the_report_come_from_the_forecast(forecast):
+    stored = simrec.load(forecast.folder)
+    pd.testing.assert_frame_equal(stored.forecast, forecast.forecast)
+    both = stored.forecast.merge(stored.verdicts, on=["arm", "users", "metric"]).query("verdict != 'withheld'")
+    assert ((both["verdict"] == "holds") == (both["low"] * both["high"] > 0)).all()
+    assert "A limit is probably broken by random. ease meets it over the whole range" in goal_finding(stored)
+
+    def draw_one(figures):
+        return dict.fromkeys(figures, (b"", b"")) | {"forecast": figures["forecast"]()}
+
+    page = " ".join(write_report(stored, stored.folder, draw_one).read_text("utf-8").split())
+    assert "The assumption that matters most is" in page
+    assert "Only one world" not in page + simrec.summary(stored)
+    coverage = stored.forecast.set_index(["arm", "users", "metric"]).loc["ease", "all", "agg_div"]
+    assert f"[{100 * coverage['low']:+.1f} to {100 * coverage['high']:+.1f} points]" in page
+
+
+def test_further_draws_add_to_a_run(forecast, small_log, tmp_path, no_report):
+    fewer = run(three_arms(small_log), "simulation.draws=8", out=tmp_path)
+    assert len(fewer.manifest["draws"]) == 8
+    more = run(three_arms(small_log), out=tmp_path)
+    for name in ("assumptions", "effects"):
+        ours, theirs = (getattr(each, name) for each in (more, forecast))
+        is_compared = ours.get("metric", ours["world"]) != "data_quality"  # `quick_runs` changes that one
+        pd.testing.assert_frame_equal(ours[is_compared], theirs[is_compared])
+    assert len([path for path in result_files(tmp_path) if path.parts[0] == "events"]) == 3 * 14
+
+
+def test_draws_that_the_log_rules_out_give_way_to_others(small_log):
+    overrides = ["simulation.uncertain={list_share: [0.05, 0.9]}", "simulation.draws=5", "simulation.goal=null"]
+    results = run(three_arms(small_log), *overrides)
+    limit = results.worlds["base"].list_share_limit
+    assert results.manifest["assumptions"]["refused"] > 0
+    assert results.assumptions["value"].max() < limit
+    assert results.manifest["assumptions"]["after"]["list_share"][2] < limit + 0.1
+    with pytest.raises(simrec.InputError, match="only 0 of 25 draws from these ranges fit the log"):
+        run(three_arms(small_log), *overrides, "simulation.uncertain={list_share: [0.8, 0.9]}")
