@@ -75,15 +75,14 @@ def weekly() -> None:
         "policies": {"weekly": WEEKLY, "ease": {"model": "ease"}},
         "simulation": {"round": "7d", "rounds": 5, "replicates": 8, "arms": {"stay": "weekly", "to-ease": "ease"}},
     }
-    recalls = simrec.run(scenario, data=log, overrides=["simulation.replicates=1"], **QUIET).manifest["recalls"]
+    one_run = ["simulation.replicates=1", "simulation.uncertain={}"]
+    recalls = simrec.run(scenario, data=log, overrides=one_run, **QUIET).manifest["recalls"]
     print({name: round(recalls[name]["held_out"], 3) for name in scenario["policies"]})
-    for time_setting in ("moving", "frozen"):
-        results = simrec.run(
-            scenario, data=log[: round(0.8 * len(log))], overrides=[f"world.time={time_setting}"], **QUIET
-        )
-        wanted = "users == 'all' and metric == 'consumption'"
-        tables = (results.effects, results.verdicts)
-        print(time_setting, *(each.query(wanted).round(4).to_string() for each in tables), sep="\n", flush=True)
+    for setting in ("moving", "frozen"):
+        results = simrec.run(scenario, data=log[: round(0.8 * len(log))], overrides=[f"world.time={setting}"], **QUIET)
+        tables = (results.in_world().effects, results.forecast, results.verdicts)
+        rows = (each.query("users == 'all' and metric == 'consumption'").round(4).to_string() for each in tables)
+        print(setting, *rows, sep="\n", flush=True)
 
 
 def cost() -> None:
