@@ -36,6 +36,7 @@ nav:
       - guides/running.md
       - guides/report.md
       - guides/broadcasters.md
+      - guides/evidence.md
       - guides/ab-tests.md
       - guides/python.md
       - guides/plugins.md
@@ -54,6 +55,7 @@ nav:
       - explanation/rounds.md
       - explanation/dynamics.md
       - explanation/off-policy.md
+      - explanation/forecast.md
       - explanation/verdicts.md
       - explanation/validation.md
       - explanation/limits.md
