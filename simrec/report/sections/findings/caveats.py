@@ -5,6 +5,7 @@ from simrec.report import fonts
 from simrec.report.sections.forecast import evidence_sentences
 from simrec.report.selections import of_all_users
 from simrec.store import BASE_WORLD, Results
+from simrec.store.verdicts import misjudged_pair
 
 # A share beyond each of these gets a caveat.
 _LEAST_DEMAND_AVAILABLE = 0.95
@@ -68,6 +69,8 @@ def _about_assumptions(results: Results) -> list[str]:
             "several times larger or smaller than in the base world. Items shown at random, or a past A/B test, would "
             "narrow that: see the scenario's section evidence."
         )
+    if world.taste_model == "low_rank" and any(misjudged_pair(results, arm) for arm in results.arms):
+        said.append("Low-rank agents tend to underrate personal lists. With world.tastes: combined, they may pass.")
     if world.has_short_term_interest:
         said.append(
             "Where one item tends to follow another in the log, agents take that for their own short-term interest. If "
