@@ -1,5 +1,7 @@
 """The ranges over assumptions that are drawn together."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from simrec.experiment.forecast.beliefs import Beliefs, Spread
 from simrec.experiment.forecast.ranges import effect_range
 from simrec.experiment.forecast.regression import Regression
 from simrec.report import write_report
+from simrec.report.sections.findings.changes import changes_by_arm
 from simrec.report.sections.findings.goal import goal_finding
 from simrec.scenario import load_scenario
 from simrec.store import table
@@ -167,6 +170,20 @@ def test_verdicts_the_goal_and_the_report_come_from_the_forecast(forecast):
     assert "Only one world" not in page + simrec.summary(stored)
     coverage = stored.forecast.set_index(["arm", "users", "metric"]).loc["ease", "all", "agg_div"]
     assert f"[{100 * coverage['low']:+.1f} to {100 * coverage['high']:+.1f} points]" in page
+
+
+def test_an_arm_that_may_break_a_limit_does_not_meet_the_goal(forecast):
+    doubtful = forecast.forecast.assign(
+        low=forecast.forecast["low"].mask(forecast.forecast["metric"] == "taste_ndcg", -0.5)
+    )
+    said = goal_finding(replace(forecast, forecast=doubtful))
+    assert "A limit may be broken by ease. No arm meets it" in said
+    assert "By the medians alone, ease would." in said
+
+
+def test_a_median_never_takes_a_share_beyond_what_is_possible(forecast):
+    too_high = replace(forecast, forecast=forecast.forecast.assign(median=2.0, high=3.0))
+    assert changes_by_arm(too_high)["ease"]["agg_div"].movement().endswith("to 100.0%")
 
 
 def test_further_draws_add_to_a_run(forecast, small_log, tmp_path, no_report):

@@ -1,8 +1,9 @@
 """The section "The forecast": every effect's range, and what any evidence did to the assumptions."""
 
+import numpy as np
 import pandas as pd
 
-from simrec.report.intervals import Interval, change_bounds
+from simrec.report.intervals import change_bounds
 from simrec.report.section import Content, PageInput, Section
 from simrec.report.selections import baseline_levels
 from simrec.report.tables import grid, in_registry_order
@@ -31,8 +32,8 @@ def forecast_table(results: Results) -> pd.DataFrame:
     rows = results.forecast.query("users == 'all'").dropna(subset="median")
     cells = []
     for row in rows.itertuples():
-        cut = Interval.within(row.median, row.low, row.high, change_bounds(row.metric, levels[row.metric]))
-        cells.append(f"{cut.mean:+.4f} [{cut.low:+.4f} to {cut.high:+.4f}]")
+        median, low, high = np.clip([row.median, row.low, row.high], *change_bounds(row.metric, levels[row.metric]))
+        cells.append(f"{median:+.4f} [{low:+.4f} to {high:+.4f}]")
     return in_registry_order(grid(rows.assign(text=cells), "metric", "arm"))
 
 

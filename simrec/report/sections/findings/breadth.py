@@ -35,9 +35,9 @@ def unbroadened(changes: Mapping[str, Change]) -> str | None:
     if gini and consumed.by_world["level"][BASE_WORLD] >= _NEARLY_ALL:
         return (
             "consumption did not broaden clearly: nearly all items are consumed anyway, and its Gini changes by "
-            f"{gini.size()}, which may be chance"
+            f"{gini.in_doubt()}"
         )
     return (
         "consumption did not broaden clearly: the share of the catalogue that is consumed changes by "
-        f"{consumed.size()}, which may be chance"
+        f"{consumed.in_doubt()}"
     )

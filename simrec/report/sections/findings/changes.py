@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from simrec.report.intervals import Interval, change_bounds, signed_range
@@ -76,6 +77,10 @@ class Change:
             return f" [{signed_range(interval.low, interval.high, self.decimals, self.unit)}]"
         return interval.in_brackets(self.n_replicates, self.decimals, self.unit)
 
+    def in_doubt(self) -> str:
+        """Return the change in the base world with why its sign is not sure, as it follows `changes by`."""
+        return self.size() + (self.brackets() if self.is_forecast else ", which may be chance")
+
     def movement(self) -> str:
         """Return the change in the base world as a predicate, such as `falls from 12.0% to 9.0%`."""
         before, difference = self.by_world.loc[BASE_WORLD, ["level", "difference"]]
@@ -94,6 +99,9 @@ def changes_by_arm(results: Results) -> dict[str, dict[str, Change]]:
     for (arm, metric), rows in judged_effects(results).query("users == 'all'").groupby(["arm", "metric"], sort=False):
         by_world = rows.set_index("world")[["difference", "low", "high"]]
         by_world["level"] = [levels[world].get(metric, math.nan) for world in by_world.index]
+        if results.has_forecast:  # other worlds have other levels, so a median may be more than the base world allows
+            difference, level = by_world.loc[BASE_WORLD, ["difference", "level"]]
+            by_world.loc[BASE_WORLD, "difference"] = np.clip(difference, *change_bounds(metric, level))
         change = Change(
             metric, by_world, verdicts.get_group((arm, metric)), results.simulation.replicates, results.has_forecast
         )

@@ -28,10 +28,10 @@ def draw_forecast(results: Results) -> Figure:
             row = arms.index(effect.arm)
             colour = styles[effect.arm]["color"]
             differences = of_all_users(drawn[drawn["arm"] == effect.arm], metric)["difference"]
-            ends = np.clip([effect.low, effect.high], *change_bounds(metric, levels[metric]))
+            median, *ends = np.clip([effect.median, effect.low, effect.high], *change_bounds(metric, levels[metric]))
             panel.plot(differences, np.full(len(differences), row + 0.25), color=colour, **_DRAW)
             panel.plot(ends, [row, row], color=colour, **_RANGE)
-            panel.plot(effect.median, row, color=colour, **_MEDIAN)
+            panel.plot(median, row, color=colour, **_MEDIAN)
     keys = [Line2D([], [], color=INK, **style) for style in (_MEDIAN, _RANGE, _DRAW)]
     figure.legend(keys, ["median", "90% range", "one drawn world"], loc="outside lower center", ncols=3, fontsize=8)
     return finish(figure, results, f"The forecast of each arm's difference from {results.simulation.baseline}")

@@ -26,14 +26,17 @@ def forecast_outcome(results: Results, goal: Goal, effects: pd.DataFrame) -> lis
         for verb, names in (("is probably", arms[breaks[arms]]), ("may be", arms[may_break[arms] & ~breaks[arms]]))
         if len(names)
     ]
-    rows = effects[(effects["metric"] == goal.metric) & effects["arm"].isin(arms[~may_break[arms]])]
+    rows = effects[effects["metric"] == goal.metric]
     sign = -1 if goal.lowest else 1
-    gains = (sign * rows["difference"]).groupby(rows["arm"]).min()
+    all_gains = (sign * rows["difference"]).groupby(rows["arm"]).min()
+    gains = all_gains[~may_break]
     if not (gains > 0).any():
-        return [
-            *said,
-            f"No arm meets it, as none that surely keeps within the limits beats {results.simulation.baseline}.",
-        ]
+        said.append(
+            f"No arm meets it, as none that surely keeps within the limits beats {results.simulation.baseline}."
+        )
+        if ((likely := all_gains[~breaks]) > 0).any():
+            said.append(f"By the medians alone, {likely.idxmax()} would.")
+        return said
     winner = gains.idxmax()
     if not (sign * rows.loc[rows["arm"] == winner, ["low", "high"]] > 0).all(axis=None):
         return [*said, f"No arm clearly meets it. The best is {winner}, but its range includes no gain."]
