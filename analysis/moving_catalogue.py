@@ -16,6 +16,7 @@ from synthetic_worlds import started
 from threadpoolctl import threadpool_limits
 
 import simrec
+from simrec.audience import AudienceSettings
 from simrec.data import Dataset, load_dataset
 from simrec.scenario import load_scenario
 from simrec.simulation import advance
@@ -93,7 +94,8 @@ def cost() -> None:
         dataset = prepared(name)
         volume = dataset.life_cycles.periods.seconds / dataset.period.duration
         for label, policy in policies.items():
-            sides = [started(dataset, policy, time=setting, volume=volume) for setting in ("moving", "frozen")]
+            usual = {"volume": volume, "affinity_as_taste": AudienceSettings().affinity_as_taste}
+            sides = [started(dataset, policy, time=setting, **usual) for setting in ("moving", "frozen")]
             seconds = np.zeros((12, 2))
             for number, side in np.ndindex(seconds.shape):
                 replicate, state, settings = sides[side]

@@ -43,7 +43,7 @@ def started(
         {
             "data": {"source": FRAME},
             "policies": {"mostpop": {"model": "mostpop"}, "timed": policy},
-            "world": {"repeats": False, "time": "frozen", **world},
+            "world": {"repeats": False, "time": "frozen", "affinity_as_taste": 1.0, **world},
             "simulation": {"replicates": 1, "arms": {"stay": "mostpop"}, "training": {"window": window}},
         }
     )

@@ -50,7 +50,7 @@ def read_random_exposure(file: File, dataset: Dataset, settings: DataSettings) -
         InputError: If the table cannot be read, does not belong to the log, or is part of it.
     """
     where = f"evidence.random_exposure: {file}"
-    rows = _read_rows(file, settings, where)
+    rows = _read_rows(file, settings, where, with_times=dataset.period.dated)
     users = _indices(rows["user"], dataset.user_ids[: dataset.events.anonymous.start])
     items = _indices(rows["item"], dataset.item_ids)
     is_known = (users >= 0) & (items >= 0)
@@ -85,7 +85,7 @@ def read_random_exposure(file: File, dataset: Dataset, settings: DataSettings) -
     return shown[np.lexsort([each for each in vars(shown).values() if each is not None][::-1])]
 
 
-def _read_rows(file: File, settings: DataSettings, where: str) -> pd.DataFrame:
+def _read_rows(file: File, settings: DataSettings, where: str, with_times: bool) -> pd.DataFrame:
     """Return the parsed columns `user`, `item` and `taken`, and `ranks` and `times` if the table has them."""
 
     def named(role: str, header: Sequence[str]) -> list[str]:
@@ -109,9 +109,10 @@ def _read_rows(file: File, settings: DataSettings, where: str) -> pd.DataFrame:
         rows["taken"] = _parse_taken(cells[found["taken"][0]])
         for name in [name for name in header if headers.plain(name) in _RANKS][:1]:
             rows["ranks"] = _parse_ranks(cells[name].fillna(""))
-        for name in named("time", header)[:1]:
-            times, are_dates = as_seconds(parse_times(cells[name].fillna(""), settings.time_format))
-            rows = rows.assign(times=times) if are_dates else rows
+        for name in [name for name in named("time", header) if with_times and cells[name].notna().any()][:1]:
+            rows["times"], are_dates = as_seconds(parse_times(cells[name].fillna(""), settings.time_format))
+            if not are_dates:
+                refuse(cells[name], "is not a date, although the log's times are.")
     except CellError as error:
         raise error.located(where, table) from None
     return rows

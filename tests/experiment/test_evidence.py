@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import run, small_scenario, two_camps
+from moving_logs import N_ITEMS, N_WEEKS, START, moving_log, true_shares
 
 import simrec
 from simrec.audience.fitted.low_rank import DotProduct, LowRankTastes
@@ -79,6 +80,25 @@ def test_random_exposure_moves_the_base_world_and_narrows_the_ranges(small_log, 
     assert f"moves affinity_as_taste from 0.3 to {base['affinity_as_taste']:.2g}" in text
     with pytest.raises(simrec.InputError, match="another"):  # other evidence does not replace these results
         run(scenario_with(small_log, random_exposure=exposures(own_camp=1)), out=tmp_path / "run")
+
+
+def test_in_a_moving_catalogue_an_item_counts_with_its_popularity_at_the_time():
+    """People take what they are shown in proportion to the square root of its present share."""
+    rng = np.random.default_rng(0)
+    weeks = rng.uniform(0, N_WEEKS, 60_000)
+    items = rng.integers(N_ITEMS, size=len(weeks))
+    shares = true_shares()[weeks.astype(int), items]
+    times = START + pd.to_timedelta(7 * weeks, unit="D")
+    shown = pd.DataFrame({"user": rng.integers(1400, size=len(weeks)), "item": [f"{item:03}" for item in items]})
+    shown = shown.assign(taken=rng.random(len(weeks)) < np.sqrt(shares), time=times)[shares > 0]
+    scenario = {
+        "policies": POLICIES,
+        "simulation": {"rounds": 1, "replicates": 1, "arms": {"a": "mostpop"}, "uncertain": {}},
+    }
+    results = run(scenario | {"evidence": {"random_exposure": shown}}, "world.taste_dim=2", data=moving_log())
+    assert results.base_settings.popularity_as_taste == pytest.approx(0.5, abs=0.08)
+    with pytest.raises(simrec.InputError, match="is not a date"):
+        run(scenario | {"evidence": {"random_exposure": shown.assign(time=45_300.5)}}, data=moving_log())
 
 
 def test_it_is_read_alike_however_it_was_saved(small_dataset, tmp_path):

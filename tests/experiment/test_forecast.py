@@ -186,15 +186,12 @@ def test_a_median_never_takes_a_share_beyond_what_is_possible(forecast):
     assert changes_by_arm(too_high)["ease"]["agg_div"].movement().endswith("to 100.0%")
 
 
-def test_further_draws_add_to_a_run(forecast, small_log, tmp_path, no_report):
-    fewer = run(three_arms(small_log), "simulation.draws=8", out=tmp_path)
-    assert len(fewer.manifest["draws"]) == 8
-    more = run(three_arms(small_log), out=tmp_path)
-    for name in ("assumptions", "effects"):
-        ours, theirs = (getattr(each, name) for each in (more, forecast))
-        is_compared = ours.get("metric", ours["world"]) != "data_quality"  # `quick_runs` changes that one
-        pd.testing.assert_frame_equal(ours[is_compared], theirs[is_compared])
-    assert len([path for path in result_files(tmp_path) if path.parts[0] == "events"]) == 3 * 14
+def test_further_draws_add_to_a_run(small_log, tmp_path, no_report):
+    overrides = ["simulation.uncertain={affinity_as_taste: auto}", "simulation.arms={mostpop: mostpop, ease: ease}"]
+    fewer = run(three_arms(small_log), *overrides, "simulation.draws=5", out=tmp_path)
+    more = run(three_arms(small_log), *overrides, "simulation.draws=6", out=tmp_path)
+    pd.testing.assert_frame_equal(more.effects.query("world != 'draw-6'"), fewer.effects)
+    assert len([path for path in result_files(tmp_path) if path.parts[0] == "events"]) == 2 * (2 + 6)
 
 
 def test_draws_that_the_log_rules_out_give_way_to_others(small_log):

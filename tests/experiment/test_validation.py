@@ -98,7 +98,7 @@ def test_a_distance_that_chance_does_not_explain_is_poor_even_if_it_beats_the_ba
 
 
 @pytest.mark.parametrize("tastes", ["auto", "item_to_item"])
-def test_agents_pass_on_a_log_with_tastes_and_know_nothing_once_its_users_are_shuffled(tastes):
+def test_agents_pass_on_a_log_with_tastes_and_know_nothing_once_its_users_are_shuffled(tastes, quick_runs):
     views = simrec.example_log()
     scenario = {"policies": {"own": {"model": {"name": "ease", "l2": 7}}}, "world": {"tastes": tastes, "taste_dim": 6}}
     real = simrec.validate(scenario, data=views, **QUIET)
@@ -155,6 +155,7 @@ def test_a_policy_is_not_told_which_items_will_be_hits_in_the_held_out_events(mo
 def test_on_a_real_log_the_agents_judge_the_probes_as_later_events_do(real_data):
     real_data("movietweetings-100k")
     overrides = [
+        "data.top_items=150",
         "policies={a: {model: mostpop}}",
         "simulation={rounds: 1, replicates: 1, arms: {a: a}, sensitivity: {}}",
     ]

@@ -59,7 +59,7 @@ def _about_assumptions(results: Results) -> list[str]:
     if varied:
         said.append("Ranges and verdicts cover only chance and the assumptions that were varied.")
     said += [
-        f"An assumption that can reverse a verdict was not varied: {question} (world.{key}, here {getattr(world, key):g})."
+        f"This can reverse a verdict, and was not varied: {question} (world.{key}, here {getattr(world, key):g})."
         for key, question in _UNKNOWN_TO_A_LOG.items()
         if key not in varied and not is_measured
     ]
