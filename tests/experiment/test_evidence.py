@@ -1,5 +1,7 @@
 """Narrowing the forecast by random exposure and by past A/B tests."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +61,13 @@ def test_the_three_assumptions_are_recovered_with_the_right_standard_errors():
     assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(1, abs=0.3)
 
 
+def test_ranks_that_never_differ_within_a_user_say_nothing_of_the_position_discount():
+    shown, tastes = simulated_exposure(0)
+    fixed_slots = replace(shown, ranks=shown.users % 5 + 1.0)
+    estimates = fit_to_exposure(fixed_slots, tastes, tastes.item_biases, None, np.random.default_rng(0))
+    assert [each.value for each in estimates.values()] == pytest.approx([0.7, 0.2], abs=0.25)
+
+
 def test_random_exposure_moves_the_base_world_and_narrows_the_ranges(small_log, tmp_path, no_report):
     """In the log, an own camp's item has an affinity that is higher by 3, so h is about 0.6 / 3."""
     exposures().to_csv(tmp_path / "shown.csv", index=False)
@@ -97,6 +106,9 @@ def test_in_a_moving_catalogue_an_item_counts_with_its_popularity_at_the_time():
     }
     results = run(scenario | {"evidence": {"random_exposure": shown}}, "world.taste_dim=2", data=moving_log())
     assert results.base_settings.popularity_as_taste == pytest.approx(0.5, abs=0.08)
+    too_late = shown.assign(time=shown["time"] + pd.Timedelta(weeks=20))
+    with pytest.raises(simrec.InputError, match="from before or after the log"):
+        run(scenario | {"evidence": {"random_exposure": too_late}}, "world.taste_dim=2", data=moving_log())
     with pytest.raises(simrec.InputError, match="is not a date"):
         run(scenario | {"evidence": {"random_exposure": shown.assign(time=45_300.5)}}, data=moving_log())
 
@@ -134,6 +146,7 @@ def with_logged_clicks(shown):
         (lambda shown: shown.drop(columns="taken"), "needs one column called 'taken'"),
         (lambda shown: shown.assign(taken=shown["taken"] * 3), "'3' in the column 'taken' is neither yes nor no"),
         (lambda shown: shown.assign(rank="top"), "is not a place in a list"),
+        (lambda shown: shown.assign(rank=shown["taken"] * (shown.index % 9)), "Every row needs its rank"),
         (with_logged_clicks, "100% of what was taken is in the log too"),
     ],
 )

@@ -119,6 +119,11 @@ def test_nine_ranges_in_ten_contain_a_further_world(noise):
     assert coverage == pytest.approx(0.9, abs=0.04)
 
 
+def test_a_lone_outcome_among_zeros_gives_no_absurd_range():
+    found = range_of(lambda values: -1.0 * (values[:, 0] == values[:, 0].max()), np.random.default_rng(0))
+    assert -1 < found["low"] < 0 < found["high"] < 1
+
+
 def test_the_forecasts_verdicts():
     rows = [(0.1, 0.3, 0.9), (-0.1, 0.3, 0.2), (-0.1, 0.3, 0.9), (0.1, 0.3, 0.1), (np.nan, np.nan, np.nan)]
     key = {"arm": "a", "users": "all", "metric": list("vwxyz")}
@@ -182,8 +187,10 @@ def test_an_arm_that_may_break_a_limit_does_not_meet_the_goal(forecast):
 
 
 def test_a_median_never_takes_a_share_beyond_what_is_possible(forecast):
-    too_high = replace(forecast, forecast=forecast.forecast.assign(median=2.0, high=3.0))
-    assert changes_by_arm(too_high)["ease"]["agg_div"].movement().endswith("to 100.0%")
+    too_high = replace(forecast, forecast=forecast.forecast.assign(median=0.98, high=0.995))
+    change = changes_by_arm(too_high)["ease"]["agg_div"]
+    assert change.movement().endswith("to 100.0%")
+    assert change.interval().high > 99  # in another world, the baseline may cover next to nothing
 
 
 def test_further_draws_add_to_a_run(small_log, tmp_path, no_report):

@@ -59,14 +59,43 @@ def fit_to_exposure(
     shown = shown[((n_taken > 0) & (n_taken < np.bincount(shown.users)))[shown.users]]
     if shown.taken.sum() < _LEAST_TAKEN:
         raise _too_few(f"only {shown.taken.sum():,} items were taken by users who also left one", shown)
-    likelihood = _Likelihood(shown, _affinities(shown, tastes, rng), _other_terms(shown, item_biases, life_cycles))
-    values = minimize(likelihood.loss, np.full(likelihood.n_values, 0.5), jac=True, method="L-BFGS-B").x
-    errors = likelihood.standard_errors(values)
-    if not errors[:2].max() < _MOST_STANDARD_ERROR:
+    affinities = _affinities(shown, tastes, rng)
+    terms = _other_terms(shown, item_biases, life_cycles)
+    estimates = _estimates(_Likelihood(shown, affinities, terms))
+    discount = estimates.get("position_discount")
+    if discount and not discount.standard_error < _MOST_STANDARD_ERROR:  # the ranks hardly differ within a user's rows
+        estimates = _estimates(_Likelihood(shown, affinities, terms[:, :1]))
+    elif discount and discount.value + _STANDARD_ERRORS * discount.standard_error < -_MOST_STANDARD_ERROR:
+        raise InputError(
+            "evidence.random_exposure: far more was taken from the later ranks than from the first. Every row needs "
+            "its rank, counted from the top, whether or not its item was taken. Or leave that column out."
+        )
+    if not all(each.standard_error < _MOST_STANDARD_ERROR for each in estimates.values()):
         raise _too_few("it leaves open whether people take what they like or what is popular", shown)
-    return {
-        key: Estimate(float(value), float(error)) for key, value, error in zip(_LIMITS, values, errors, strict=False)
-    }
+    return estimates
+
+
+def within_log(shown: RandomExposure, life_cycles: LifeCycles | None) -> RandomExposure:
+    """Leave out the rows from a time at which the popularity of a moving catalogue is not known.
+
+    Raises:
+        InputError: If most rows are of such a time.
+    """
+    if life_cycles is None or shown.times is None:
+        return shown
+    periods = life_cycles.periods
+    is_within = (periods.numbers(shown.times) >= 0) & (shown.times <= periods.end + periods.seconds / 4)
+    if is_within.mean() < 0.5:
+        raise InputError(
+            f"evidence.random_exposure: {1 - is_within.mean():.0%} of its rows are from before or after the log, whose "
+            "items rise and fade, so their popularity at that time is not known. Use a log that covers the experiment."
+        )
+    return shown[is_within]
+
+
+def _estimates(likelihood: "_Likelihood") -> dict[str, Estimate]:
+    values = minimize(likelihood.loss, np.full(likelihood.n_values, 0.5), jac=True, method="L-BFGS-B").x
+    return dict(zip(_LIMITS, map(Estimate, values.tolist(), likelihood.standard_errors(values).tolist()), strict=False))
 
 
 def _too_few(why: str, shown: RandomExposure) -> InputError:
@@ -84,13 +113,13 @@ def _affinities(shown: RandomExposure, tastes: Tastes, rng: np.random.Generator)
 
 
 def _other_terms(shown: RandomExposure, item_biases: Floats, life_cycles: LifeCycles | None) -> Floats:
-    """Return rows x terms: the item's bias at the time, and the log of the attention if the ranks differ."""
+    """Return rows x terms: the item's bias at the time, and the log of the attention if there are ranks."""
     biases = item_biases[shown.items].astype(float)
     if life_cycles and shown.times is not None:
         periods = life_cycles.periods.numbers(shown.times).clip(0, life_cycles.periods.count - 1).astype(int)
         is_available = life_cycles.availability[periods, shown.items] > 0
         biases += np.log(life_cycles.ratios()[periods, shown.items]) * is_available
-    if shown.ranks is None or not np.ptp(shown.ranks):
+    if shown.ranks is None:
         return biases[:, None]
     return np.column_stack([biases, -np.log(np.log2(shown.ranks + 1))])
 

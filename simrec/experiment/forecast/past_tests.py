@@ -100,7 +100,10 @@ def _misses(regression: Regression, values: Floats, tests: Sequence[PastTest]) -
 
 def _require_reproduced(tests: Sequence[PastTest], simulated: Floats, misses: Floats) -> None:
     """Refuse a result that lies beyond all simulated ones, and results that no one world comes near to together."""
-    advice = "So there is no forecast. Check the result and the policies, or widen the ranges in simulation.uncertain."
+    advice = (
+        "So there is no forecast. Check the result and the policies. Or widen those ranges of simulation.uncertain "
+        "that no random exposure has fixed."
+    )
     for test, changes in zip(tests, simulated.T, strict=True):
         if changes.max() < test.low or changes.min() > test.high:
             raise InputError(

@@ -14,7 +14,7 @@ from simrec.execution.executors import on_one_thread
 from simrec.experiment.audience_builders import AudienceBuilder
 from simrec.experiment.forecast.beliefs import RANGE, Beliefs, Spread
 from simrec.experiment.forecast.draws import Draws, draw_worlds
-from simrec.experiment.forecast.exposure_fit import Estimate, fit_to_exposure
+from simrec.experiment.forecast.exposure_fit import Estimate, fit_to_exposure, within_log
 from simrec.experiment.forecast.past_tests import narrowed_by_tests
 from simrec.experiment.worlds import CalibratedWorld, WorldBuilder
 from simrec.scenario import USUAL_LIST_SHARES, USUAL_RANGES, Scenario, life_cycles_in
@@ -46,12 +46,15 @@ def plan_worlds(
     base = builder.build_base(dataset, {})
     measured = {}
     if shown:
+        shown = _usable(shown, base)
         estimates = on_one_thread(partial(_estimates, shown, base))
         measured = {key: estimate.spread(key) for key, estimate in estimates.items()}
         counts = {"shown": len(shown.taken), "taken": int(shown.taken.sum())}
-        record["random_exposure"] = counts | {"estimates": {key: each._asdict() for key, each in estimates.items()}}
+        record["random_exposure"] = counts | {
+            "estimates": {key: each._replace(value=measured[key].middle)._asdict() for key, each in estimates.items()}
+        }
         base = builder.build_base(dataset, {key: spread.middle for key, spread in measured.items()})
-    if not simulation.uncertain:
+    if not simulation.uncertain or (len(simulation.arms) == 1 and not scenario.evidence.ab_tests):
         return WorldPlan({BASE_WORLD: base} | builder.build_varied(base), builder.notes, record=record)
 
     spreads = {key: _declared_spread(key, scenario, base) for key in simulation.uncertain}
@@ -69,11 +72,17 @@ def plan_worlds(
     return WorldPlan({BASE_WORLD: base} | builder.build_varied(base), builder.notes, draws, record)
 
 
-def _estimates(shown: RandomExposure, base: CalibratedWorld) -> dict[str, Estimate]:
-    """Fit the assumptions to the rows of those users who have an agent, with the first replicate's audience."""
+def _usable(shown: RandomExposure, base: CalibratedWorld) -> RandomExposure:
+    """Return the rows of the log's time and of the users who have an agent, with that agent's index as the user."""
+    shown = within_log(shown, life_cycles_in(base.scenario.world, base.data.whole))
     if (origins := base.data.agents.origins) is not None:
         shown = shown[np.isin(shown.users, origins)]
         shown = replace(shown, users=np.searchsorted(origins, shown.users))
+    return shown
+
+
+def _estimates(shown: RandomExposure, base: CalibratedWorld) -> dict[str, Estimate]:
+    """Fit the assumptions with the first replicate's audience."""
     audience = base.starts[1].replicate.audience
     life_cycles = life_cycles_in(base.scenario.world, base.data.whole)
     # Calibration has taken out what the starting policy's list added to an item's popularity. Where the catalogue

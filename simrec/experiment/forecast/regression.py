@@ -5,6 +5,7 @@ import numpy as np
 from simrec.core.arrays import Floats
 
 _SIZES = 2
+_USUAL_PEAK = 4.5  # times the mean size of the outcomes
 _TINY = 1e-30
 
 
@@ -22,7 +23,10 @@ class Regression:
 
     def __init__(self, values: Floats, outcomes: Floats) -> None:
         """Fit runs x outcomes to runs x assumptions."""
-        self._sizes = np.maximum(_SIZES * np.abs(outcomes).mean(axis=0), _TINY)
+        usual = np.maximum(np.abs(outcomes).mean(axis=0), _TINY)
+        # Where a lone outcome dwarfs the others, a logarithm's noise would give absurd ranges, so the scale is flatter.
+        dwarfing = np.abs(outcomes).max(axis=0) / (_USUAL_PEAK * usual)
+        self._sizes = _SIZES * usual * np.maximum(dwarfing, 1) ** 2
         design = _with_constant(values)
         self._inverse = np.linalg.pinv(design)
         self._coefficients = self._inverse @ self.scaled(outcomes)

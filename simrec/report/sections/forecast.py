@@ -5,7 +5,6 @@ import pandas as pd
 
 from simrec.report.intervals import change_bounds
 from simrec.report.section import Content, PageInput, Section
-from simrec.report.selections import baseline_levels
 from simrec.report.tables import grid, in_registry_order
 from simrec.store import Results
 
@@ -28,11 +27,10 @@ def _content(page: PageInput) -> Content | None:
 
 def forecast_table(results: Results) -> pd.DataFrame:
     """Return the median and the range of each metric (rows) in each arm (columns), for all agents."""
-    levels = baseline_levels(results)
     rows = results.forecast.query("users == 'all'").dropna(subset="median")
     cells = []
     for row in rows.itertuples():
-        median, low, high = np.clip([row.median, row.low, row.high], *change_bounds(row.metric, levels[row.metric]))
+        median, low, high = np.clip([row.median, row.low, row.high], *change_bounds(row.metric, np.nan))
         cells.append(f"{median:+.4f} [{low:+.4f} to {high:+.4f}]")
     return in_registry_order(grid(rows.assign(text=cells), "metric", "arm"))
 
@@ -68,15 +66,14 @@ def evidence_sentences(results: Results) -> list[str]:
     record = results.manifest.get("assumptions", {})
     said = []
     if shown := record.get("random_exposure"):
-        settings = results.base_settings
         values = [
-            f"{key} from {getattr(results.scenario.world, key):.2g} to {getattr(settings, key):.2g} "
+            f"{key} from {getattr(results.scenario.world, key):.2g} to {estimate['value']:.2g} "
             f"(standard error {estimate['standard_error']:.2g})"
             for key, estimate in shown["estimates"].items()
         ]
         said.append(
-            f"Of {shown['shown']:,} items that were shown at random, {shown['taken']:,} were taken. "
-            f"The evidence moves {', and '.join(values)}."
+            f"Of {shown['shown']:,} usable items that were shown at random, {shown['taken']:,} were taken. "
+            f"That moves {', and '.join(values)}."
         )
     for test, (before, after) in zip(results.scenario.evidence.ab_tests, record.get("ab_tests", ()), strict=False):
         said.append(

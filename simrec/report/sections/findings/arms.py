@@ -130,12 +130,11 @@ def _other_costs(results: Results, changes: list[Change]) -> dict[str, list[str]
 
 def _describe_dependence(change: Change, worlds: dict[str, WorldRecord]) -> str:
     """Name each assumption on which a change depends, with the change at each of its values."""
+    if change.is_forecast:
+        return _describe_forecasts_dependence(change, worlds)
     clauses = []
     for key, break_even in change.verdicts[["assumption", "break_even"]].itertuples(index=False):
         world_at = _worlds_along(key, worlds)
-        if not world_at:  # the key is one of the forecast's
-            turn = f", and changes its sign near {break_even:.2g}" if pd.notna(break_even) else ""
-            return f"changes by {change.size()}{change.brackets()}. That depends most on {key}{turn}"
         steps = ", ".join(f"{change.size(world)} at {value}" for value, world in world_at)
         within_chance = [value for value, world in world_at if not change.signs[world]]
         if pd.notna(break_even):
@@ -144,6 +143,19 @@ def _describe_dependence(change: Change, worlds: dict[str, WorldRecord]) -> str:
             steps += f"; within chance at {', '.join(within_chance)}"
         clauses.append(f"{key} ({steps})")
     return f"depends on {', and on '.join(clauses)}"
+
+
+def _describe_forecasts_dependence(change: Change, worlds: dict[str, WorldRecord]) -> str:
+    """Give a forecast, and name the assumptions on which its sign depends."""
+    said = f"changes by {change.size()}{change.brackets()}"
+    for key, break_even in change.verdicts[["assumption", "break_even"]].itertuples(index=False):
+        others = [
+            f"{change.size(world)} at {value}" for value, world in _worlds_along(key, worlds) if world != BASE_WORLD
+        ]
+        said += f". That depends on {key} ({', '.join(others)})" if others else f". That depends most on {key}"
+        if pd.notna(break_even):
+            said += f", and changes its sign near {break_even:.2g}"
+    return said
 
 
 def _worlds_along(key: str, worlds: dict[str, WorldRecord]) -> list[tuple[str, str]]:
@@ -159,6 +171,8 @@ def _worlds_along(key: str, worlds: dict[str, WorldRecord]) -> list[tuple[str, s
 def _describe_unclear(change: Change) -> str:
     """Give a change that may be chance. If it is clear in the base world, name the worlds in which it is not."""
     signs = change.signs
+    if not change.by_world[["difference", "low", "high"]].any(axis=None):
+        return "does not change"
     said = f"changes by {change.size()}{change.brackets()}, which may be chance"
     if signs[BASE_WORLD]:
         said += f" with {', '.join(signs.index[signs == 0])}"

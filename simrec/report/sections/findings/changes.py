@@ -8,7 +8,7 @@ import pandas as pd
 
 from simrec.report.intervals import Interval, change_bounds, signed_range
 from simrec.report.selections import levels_by_world
-from simrec.report.units import unit_of
+from simrec.report.units import bounds_of, unit_of
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import judged_effects, stated_verdicts
 
@@ -61,7 +61,9 @@ class Change:
     def interval(self, world: str = BASE_WORLD) -> Interval:
         """Return the change in one world, in its `unit`."""
         difference, low, high, level = self.by_world.loc[world, ["difference", "low", "high", "level"]]
-        interval = Interval.within(difference, low, high, change_bounds(self.metric, level))
+        # A forecast's worlds have levels of their own, so the base world's level does not bound its range.
+        bounds = change_bounds(self.metric, math.nan if self.is_forecast and world == BASE_WORLD else level)
+        interval = Interval.within(difference, low, high, bounds)
         if unit_of(self.metric).change_in == "points":
             return interval.scaled(100)
         return interval.scaled(100 / level) if self.is_relative else interval
@@ -88,7 +90,7 @@ class Change:
         if self.is_relative:
             return f"{verb} by {abs(self.interval().mean):.{self.decimals}f}%"
         number = f".{self.decimals}%" if unit_of(self.metric).change_in == "points" else f".{self.decimals}f"
-        return f"{verb} from {before:{number}} to {before + difference:{number}}"
+        return f"{verb} from {before:{number}} to {np.clip(before + difference, *bounds_of(self.metric)):{number}}"
 
 
 def changes_by_arm(results: Results) -> dict[str, dict[str, Change]]:
@@ -99,9 +101,6 @@ def changes_by_arm(results: Results) -> dict[str, dict[str, Change]]:
     for (arm, metric), rows in judged_effects(results).query("users == 'all'").groupby(["arm", "metric"], sort=False):
         by_world = rows.set_index("world")[["difference", "low", "high"]]
         by_world["level"] = [levels[world].get(metric, math.nan) for world in by_world.index]
-        if results.has_forecast:  # other worlds have other levels, so a median may be more than the base world allows
-            difference, level = by_world.loc[BASE_WORLD, ["difference", "level"]]
-            by_world.loc[BASE_WORLD, "difference"] = np.clip(difference, *change_bounds(metric, level))
         change = Change(
             metric, by_world, verdicts.get_group((arm, metric)), results.simulation.replicates, results.has_forecast
         )

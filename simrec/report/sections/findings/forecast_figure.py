@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from simrec.report.intervals import change_bounds
 from simrec.report.sections.findings.by_world import effect_panels
-from simrec.report.selections import baseline_levels, of_all_users
+from simrec.report.selections import of_all_users
 from simrec.report.style import INK, Figure, arm_styles, finish
 from simrec.store import Results
 
@@ -20,7 +20,6 @@ def draw_forecast(results: Results) -> Figure:
     """Draw a panel for each of six metrics, with a row for each arm."""
     arms = results.arms[1:]
     styles = arm_styles(results)
-    levels = baseline_levels(results.in_world())
     drawn = results.effects[results.effects["world"].isin(list(results.manifest["draws"]))]
     figure = Figure(figsize=(10, 1.9 + 0.8 * len(arms)), layout="constrained")
     for metric, panel in effect_panels(figure, results).items():
@@ -28,7 +27,7 @@ def draw_forecast(results: Results) -> Figure:
             row = arms.index(effect.arm)
             colour = styles[effect.arm]["color"]
             differences = of_all_users(drawn[drawn["arm"] == effect.arm], metric)["difference"]
-            median, *ends = np.clip([effect.median, effect.low, effect.high], *change_bounds(metric, levels[metric]))
+            median, *ends = np.clip([effect.median, effect.low, effect.high], *change_bounds(metric, np.nan))
             panel.plot(differences, np.full(len(differences), row + 0.25), color=colour, **_DRAW)
             panel.plot(ends, [row, row], color=colour, **_RANGE)
             panel.plot(median, row, color=colour, **_MEDIAN)
