@@ -4,7 +4,6 @@ import numpy as np
 
 from simrec.core.arrays import Floats
 
-_SIZES = 2
 _USUAL_PEAK = 4.5  # times the mean size of the outcomes
 _TINY = 1e-30
 
@@ -12,7 +11,7 @@ _TINY = 1e-30
 class Regression:
     """This fits several outcomes at once, each as a linear function of the assumptions.
 
-    Assumptions tend to multiply an effect. The fit is therefore on the scale asinh(outcome / twice its usual size),
+    Assumptions tend to multiply an effect. The fit is therefore on the scale asinh(outcome / its usual size),
     which is like a logarithm for large outcomes and keeps their sign.
 
     Attributes:
@@ -26,7 +25,7 @@ class Regression:
         usual = np.maximum(np.abs(outcomes).mean(axis=0), _TINY)
         # Where a lone outcome dwarfs the others, a logarithm's noise would give absurd ranges, so the scale is flatter.
         dwarfing = np.abs(outcomes).max(axis=0) / (_USUAL_PEAK * usual)
-        self._sizes = _SIZES * usual * np.maximum(dwarfing, 1) ** 2
+        self._sizes = usual * np.maximum(dwarfing, 1) ** 2
         design = _with_constant(values)
         self._inverse = np.linalg.pinv(design)
         self._coefficients = self._inverse @ self.scaled(outcomes)
