@@ -7,6 +7,7 @@ from simrec.report.intervals import change_bounds
 from simrec.report.section import Content, PageInput, Section
 from simrec.report.tables import grid, in_registry_order
 from simrec.store import Results
+from simrec.store.verdicts import misjudged_pair
 
 
 def _content(page: PageInput) -> Content | None:
@@ -19,6 +20,7 @@ def _content(page: PageInput) -> Content | None:
         "n_refused": record.get("refused", 0),
         "ranges": forecast_table(results) if results.has_forecast else None,
         "causes": _causes(results) if results.has_forecast else None,
+        "misjudged": [arm for arm in results.arms if misjudged_pair(results, arm)],
         "assumptions": _assumption_table(results) if "before" in record else None,
         "evidence": evidence_sentences(results),
     }
@@ -31,7 +33,7 @@ def forecast_table(results: Results) -> pd.DataFrame:
     cells = []
     for row in rows.itertuples():
         median, low, high = np.clip([row.median, row.low, row.high], *change_bounds(row.metric, np.nan))
-        cells.append(f"{median:+.4f} [{low:+.4f} to {high:+.4f}]")
+        cells.append(f"{median:+.4f}\n[{low:+.4f} to {high:+.4f}]")
     return in_registry_order(grid(rows.assign(text=cells), "metric", "arm"))
 
 
@@ -39,7 +41,7 @@ def _causes(results: Results) -> pd.DataFrame:
     """Return the assumption that explains most of each range, and how much."""
     rows = results.forecast.query("users == 'all'").dropna(subset="assumption")
     cells = [
-        f"{row.assumption} ({row.assumption_share:.0%})" if row.assumption_share > row.chance_share else "chance"
+        f"{row.assumption} ({row.assumption_share:.0%})" if row.assumption_share > row.chance_share else "unexplained"
         for row in rows.itertuples()
     ]
     return in_registry_order(grid(rows.assign(text=cells), "metric", "arm"))

@@ -173,6 +173,8 @@ def _describe_unclear(change: Change) -> str:
     signs = change.signs
     if not change.by_world[["difference", "low", "high"]].any(axis=None):
         return "does not change"
+    if change.is_forecast:
+        return f"changes by {change.in_doubt()}"
     said = f"changes by {change.size()}{change.brackets()}, which may be chance"
     if signs[BASE_WORLD]:
         said += f" with {', '.join(signs.index[signs == 0])}"
