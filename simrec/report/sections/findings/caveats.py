@@ -63,7 +63,12 @@ def _about_assumptions(results: Results) -> list[str]:
         for key, question in _UNKNOWN_TO_A_LOG.items()
         if key not in varied and not is_measured
     ]
-    if not (is_measured or results.scenario.evidence.ab_tests):
+    if is_measured or results.scenario.evidence.ab_tests:
+        said.append(
+            "Evidence narrows the assumptions, but not the agents' other faults. In synthetic tests, ranges that "
+            "random exposure had narrowed missed the truth about three times in ten."
+        )
+    else:
         said.append(
             "A log cannot tell what people like from what they come across, so the gain from personal lists may be "
             "several times larger or smaller than in the base world. Items shown at random, or a past A/B test, would "
