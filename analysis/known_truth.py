@@ -1,6 +1,6 @@
 """Check whether the forecast contains the true effects, in synthetic worlds whose rules are not simrec's.
 
-python analysis/known_truth.py [FIRST_SEED N_WORLDS]    by default 200 and 18; the method was developed on seeds below 200
+python analysis/known_truth.py [FIRST_SEED N_WORLDS]    by default 200 and 18; lower seeds served development
 
 simrec gets each world's log, list share and leave share. It runs once without evidence, and once with a log of random
 exposure that has as many rows as the log itself.
