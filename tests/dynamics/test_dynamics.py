@@ -260,7 +260,9 @@ def scenario_with_everything(log, tastes):
 
 
 @pytest.mark.parametrize("tastes", ["low_rank", "item_to_item", "combined"])
-def test_all_dynamics_combine_and_continue(small_log, tmp_path, monkeypatch, tastes, few_figures, no_report):
+def test_all_dynamics_combine_and_continue(
+    small_log, tmp_path, monkeypatch, tastes, few_figures, no_report, brief_taste_fits
+):
     scenario = scenario_with_everything(small_log, tastes)
     if tastes == "combined":  # in a catalogue that moves
         moving_log().to_parquet(tmp_path / "moving.parquet")

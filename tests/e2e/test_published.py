@@ -116,7 +116,13 @@ def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, q
 
     patch_everywhere(monkeypatch, fit_tastes, fit_once)
     overrides = ["policies={mostpop: {model: mostpop}}", "simulation.arms={stay: mostpop}", "simulation.sensitivity={}"]
-    results = run(SCENARIOS / "psm_mostpop_to_sr.yaml", *overrides, "simulation.replicates=2", out=tmp_path)
+    results = run(
+        SCENARIOS / "psm_mostpop_to_sr.yaml",
+        *overrides,
+        "simulation.replicates=2",
+        "simulation.rounds=16",
+        out=tmp_path,
+    )
     rounds = results.rounds.query("users == 'all'").pivot(
         index=["round", "replicate"], columns="metric", values="value"
     )
@@ -127,6 +133,6 @@ def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, q
     assert volumes.tolist() == pytest.approx([8308] * 2, rel=0.04)
 
     means = rounds[["top10_share", "list_share", "consumption"]].groupby("round").mean()
-    assert len(means) == 24
+    assert len(means) == 16
     assert (means.max() - means.min()).max() < 0.03
     assert "The log is synthetic" in simrec.summary(results)

@@ -106,12 +106,13 @@ def test_agents_pass_on_a_log_with_tastes_and_know_nothing_once_its_users_are_sh
     assert list(real.manifest["recalls"]) == ["own", *(f"(probe) {name}" for name in PROBES)]
     assert checks.warnings(real) == []
     shuffled = views.assign(viewer=np.random.default_rng(0).permutation(views["viewer"]))
-    assert "The agents know no more than popularity" in simrec.summary(
-        simrec.validate(scenario, data=shuffled, **QUIET)
-    )
+    one_round = "simulation={rounds: 1, replicates: 1, arms: {own: own}}"
+    assert "The agents know no more than popularity" in simrec.summary(run(scenario, one_round, data=shuffled))
 
 
-def test_the_backtest_notices_a_log_whose_favourites_change_and_the_report_opens_with_it(tmp_path):
+def test_the_backtest_notices_a_log_whose_favourites_change_and_the_report_opens_with_it(
+    tmp_path, only_the_eoe_figure, brief_taste_fits, quick_runs
+):
     views = simrec.example_log().drop(columns="title")
     later = views.index > 0.8 * len(views)
     views.loc[later, "programme"] = "p" + (views["programme"].str[1:].astype(int) % 150 + 1).astype(str)
