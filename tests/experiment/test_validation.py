@@ -111,7 +111,7 @@ def test_agents_pass_on_a_log_with_tastes_and_know_nothing_once_its_users_are_sh
 
 
 def test_the_backtest_notices_a_log_whose_favourites_change_and_the_report_opens_with_it(
-    tmp_path, only_the_eoe_figure, brief_taste_fits, quick_runs
+    tmp_path, few_figures, brief_taste_fits, quick_runs
 ):
     views = simrec.example_log().drop(columns="title")
     later = views.index > 0.8 * len(views)
