@@ -27,6 +27,11 @@ def levels_by_world(results: Results) -> dict[str, pd.Series]:
     return {world: baseline_levels(results.in_world(world)) for world in results.worlds}
 
 
+def drawn_effects(results: Results) -> pd.DataFrame:
+    """Return the effects in the worlds that were drawn for a forecast."""
+    return results.effects[results.effects["world"].isin(list(results.manifest["draws"]))]
+
+
 def of_all_users(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Return a table's rows for one metric, without those of single user clusters."""
     return rows[(rows["users"] == "all") & (rows["metric"] == metric)]

@@ -18,6 +18,7 @@ _KEYS_FOR_ANY_AUDIENCE = {"audience", "choice", "position_discount", "repeats", 
     *(dynamic.settings.model_fields for dynamic in DYNAMICS.values() if not dynamic.needs_fitted_tastes)
 )
 """These keys of `world` apply to a supplied audience too."""
+_NEEDS_FITTED_AUDIENCE = "applies to a fitted audience, and world.audience supplies its own."
 
 
 def check_consistency(scenario: Scenario) -> None:
@@ -44,22 +45,24 @@ def _check_pools(scenario: Scenario) -> None:
             raise mistake(f"the pool is smaller than the {longest} items of a list.", "policies", name, "ranker")
 
 
+def _require_policies(scenario: Scenario, names: Iterable[str], *keys: str | int) -> None:
+    """Raise a mistake at the keys for the first name that is not a policy's."""
+    for name in names:
+        if name not in scenario.policies:
+            raise mistake(f"unknown policy '{name}'. {suggestion(name, scenario.policies)}", *keys)
+
+
 def _check_policy_names(scenario: Scenario, simulation: SimulationSettings) -> None:
     """Check that the simulation names only policies that exist, and that no test has a policy's name."""
-
-    def require_policies(names: Iterable[str], *keys: str) -> None:
-        for name in names:
-            if name not in scenario.policies:
-                raise mistake(f"unknown policy '{name}'. {suggestion(name, scenario.policies)}", "simulation", *keys)
-
     for name in simulation.tests:
         if name in scenario.policies:
             raise mistake("is also the name of a policy.", "simulation", "tests", name)
-    require_policies(simulation.estimate, "estimate")
+    _require_policies(scenario, simulation.estimate, "simulation", "estimate")
     for name, test in simulation.tests.items():
-        require_policies((test.control, test.treatment), "tests", name)
+        _require_policies(scenario, (test.control, test.treatment), "simulation", "tests", name)
     for arm, switches in simulation.arms.items():
-        require_policies([name for name in switches.values() if name not in simulation.tests], "arms", arm)
+        policies = [name for name in switches.values() if name not in simulation.tests]
+        _require_policies(scenario, policies, "simulation", "arms", arm)
 
 
 def _check_logged_under(scenario: Scenario, simulation: SimulationSettings) -> None:
@@ -89,9 +92,7 @@ def _check_evidence(scenario: Scenario) -> None:
     """Check that the evidence has a fitted audience to narrow, and that its tests can be simulated."""
     evidence = scenario.evidence
     if evidence.random_exposure and not scenario.has_log:
-        raise mistake(
-            "applies to a fitted audience, and world.audience supplies its own.", "evidence", "random_exposure"
-        )
+        raise mistake(_NEEDS_FITTED_AUDIENCE, "evidence", "random_exposure")
     simulation = scenario.simulation
     if simulation is None:
         return
@@ -100,9 +101,7 @@ def _check_evidence(scenario: Scenario) -> None:
     per_agent = [name for name in scenario.simulated_metrics if scenario.glossary[name].per_agent]
     for number, test in enumerate(evidence.ab_tests):
         for key, name in (("control", test.control), ("treatment", test.treatment)):
-            if name not in scenario.policies:
-                problem = f"unknown policy '{name}'. {suggestion(name, scenario.policies)}"
-                raise mistake(problem, "evidence", "ab_tests", number, key)
+            _require_policies(scenario, [name], "evidence", "ab_tests", number, key)
         if test.metric not in per_agent:
             problem = f"'{test.metric}' is not a mean over people in the loop. {suggestion(test.metric, per_agent)}"
             raise mistake(problem, "evidence", "ab_tests", number, "metric")
@@ -134,14 +133,12 @@ def _check_supplied_audience(scenario: Scenario) -> None:
 
     for key in simulation.uncertain:
         if key not in _KEYS_FOR_ANY_AUDIENCE:
-            raise mistake(
-                "applies to a fitted audience, and world.audience supplies its own.", "simulation", "uncertain", key
-            )
+            raise mistake(_NEEDS_FITTED_AUDIENCE, "simulation", "uncertain", key)
     defaults = WorldSettings()
     for key in WorldSettings.model_fields:
         is_changed = any(getattr(world, key) != getattr(defaults, key) for world in scenario.worlds)
         if is_changed and key not in _KEYS_FOR_ANY_AUDIENCE:
-            raise mistake("applies to a fitted audience, and world.audience supplies its own.", "world", key)
+            raise mistake(_NEEDS_FITTED_AUDIENCE, "world", key)
 
     for switches in simulation.arms.values():
         for name in simulation.policies_of(switches[1]):

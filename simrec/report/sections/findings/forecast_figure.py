@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from simrec.report.intervals import change_bounds
 from simrec.report.sections.findings.by_world import effect_panels
-from simrec.report.selections import of_all_users
+from simrec.report.selections import drawn_effects, of_all_users
 from simrec.report.style import INK, Figure, arm_styles, finish
 from simrec.store import Results
 
@@ -20,7 +20,7 @@ def draw_forecast(results: Results) -> Figure:
     """Draw a panel for each of six metrics, with a row for each arm."""
     arms = results.arms[1:]
     styles = arm_styles(results)
-    drawn = results.effects[results.effects["world"].isin(list(results.manifest["draws"]))]
+    drawn = drawn_effects(results)
     figure = Figure(figsize=(10, 1.9 + 0.8 * len(arms)), layout="constrained")
     for metric, panel in effect_panels(figure, results).items():
         for effect in of_all_users(results.forecast, metric).itertuples():

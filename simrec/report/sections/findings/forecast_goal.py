@@ -4,7 +4,7 @@ import pandas as pd
 
 from simrec.report.sections.findings.breadth import unbroadened
 from simrec.report.sections.findings.changes import changes_by_arm
-from simrec.report.selections import levels_by_world, of_all_users
+from simrec.report.selections import drawn_effects, levels_by_world, of_all_users
 from simrec.scenario import Goal
 from simrec.store import Results
 
@@ -44,7 +44,7 @@ def forecast_outcome(results: Results, goal: Goal, effects: pd.DataFrame) -> lis
     said.append(f"{winner} meets it over the whole range of the forecast.")
     if objection := unbroadened(changes_by_arm(results)[winner]) if goal.highest == "agg_div" else None:
         said.append(f"Its lists cover more of the catalogue, but {objection}.")
-    drawn = of_all_users(results.effects[results.effects["world"].isin(list(results.manifest["draws"]))], goal.metric)
+    drawn = of_all_users(drawn_effects(results), goal.metric)
     by_world = sign * drawn.pivot(index="world", columns="arm", values="difference")
     leads = by_world[gains.index.drop(winner)].lt(by_world[winner], axis=0).mean()
     if len(rivals := leads.index[leads < _LEAST_LEAD]):
