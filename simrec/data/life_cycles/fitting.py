@@ -21,6 +21,7 @@ _FALSE_PREMIERES = 0.2  # the share of the premieres that may be old items which
 _LEAST_GAIN = 0.005  # in nats an event
 _LEAST_STANDARD_ERRORS = 3
 _LEAST_RATIO = 1e-6
+_SLOPE_PRIOR_EVENTS = 30  # imagined events without a trend, so that a few real ones give no steep slope
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class LifeCycles:
     """Periods x items: the share of the period's events at whose time it was available. Before a premiere it is 0."""
     premieres: Floats
     """The period of each item's premiere. That is negative before the log, and minus infinity if it is not known."""
+    slopes: Floats
+    """Periods x items: about how much the log of the item's share rose from the period's start to its end."""
     gain: float
     """How much better the life cycles predict held-out events than constant shares do, in nats an event."""
 
@@ -88,8 +91,20 @@ def fit_life_cycles(events: Events, span: Period) -> LifeCycles | None:
     levels = _constant_levels(counts, availability)
     for width, prior in zip(_WIDTHS, priors, strict=True):
         levels = _refined(levels, counts, availability, width, [prior])[0]
-    life_cycles = LifeCycles(periods, levels, availability, premieres, gain)
+    life_cycles = LifeCycles(periods, levels, availability, premieres, _slopes(events, periods, counts), gain)
     return life_cycles if gain or life_cycles.premiere_rate else None
+
+
+def _slopes(events: Events, periods: Periods, counts: Ints) -> Floats:
+    """Return each item's trend within each period, from how much later its events came than the period's others."""
+    assert events.times is not None
+    numbers = periods.of_events(events)
+    remaining = (numbers + 1 - periods.count + (periods.end - events.times) / periods.seconds).clip(0, 1)
+    mean_remaining = np.bincount(numbers, remaining, periods.count) / np.maximum(counts.sum(axis=1), 1)
+    cells = numbers.astype(np.int64) * events.n_items + events.items
+    lateness = np.bincount(cells, mean_remaining[numbers] - remaining, counts.size).reshape(counts.shape)
+    # Evenly spread times have a variance of 1 / 12.
+    return 12 * lateness / (counts + _SLOPE_PRIOR_EVENTS)
 
 
 def _shares_in_windows(events: Events, periods: Periods) -> Floats:

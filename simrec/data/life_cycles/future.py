@@ -1,6 +1,6 @@
 """Drawing how a log's life cycles go on.
 
-Each item follows the changes of a **donor**: an item that once had about the same share, trend and age. When the
+Each item follows the changes of a **donor**: an item that once had about the same share, trends and age. When the
 donor's record ends, it takes another. Premieres arrive at the log's own rate, and each repeats a logged premiere.
 """
 
@@ -15,7 +15,9 @@ from simrec.data.availability import Availability
 from simrec.data.life_cycles.fitting import LifeCycles
 from simrec.data.life_cycles.periods import Periods
 
-_NEAREST_DONORS = 10
+_NEAREST_DONORS = 20
+_TREND_KEPT = 0.85  # the share of an item's lasting trend that carries over to the next period
+_SLOPE_WEIGHT = 2.0  # of the trend within the latest period, against the other traits
 _PULL_TO_DONOR = 0.15  # the share of the gap to its donor's level that an item closes in a period
 
 
@@ -171,13 +173,18 @@ class _Followers:
         self._goes_on = is_available & np.roll(is_available, -1, axis=0)
         self._goes_on[-1] = False
         logged_trends = np.diff(self._logged, axis=0, prepend=self._logged[:1]) * np.roll(self._goes_on, 1, axis=0)
+        lags = np.subtract.outer(np.arange(n_periods), np.arange(n_periods))
+        lasting_trends = np.tril(_TREND_KEPT**lags) @ logged_trends
         logged_ages = np.arange(n_periods)[:, None] - self._premieres
+        self._slopes = life_cycles.slopes
 
         self._pool = np.argwhere(self._goes_on)
-        self._tree = KDTree(self._traits(*(each[self._goes_on] for each in (self._logged, logged_trends, logged_ages))))
+        records = (self._logged, logged_trends, lasting_trends, self._slopes, logged_ages)
+        self._tree = KDTree(self._traits(*(each[self._goes_on] for each in records)))
         self.log_levels = self._logged[-1]
         self.ages = logged_ages[-1]
         self._trends = logged_trends[-1]
+        self._lasting_trends = lasting_trends[-1]
         # Each row is a period and an item. At first, every item is at the end of its own record.
         self._donors = np.column_stack([np.full(n_items, n_periods - 1), np.arange(n_items)])
 
@@ -188,14 +195,16 @@ class _Followers:
             return
         needy = np.flatnonzero(~self._goes_on[*self._donors.T])
         n_nearest = min(_NEAREST_DONORS, len(self._pool))
-        traits = self._traits(self.log_levels[needy], self._trends[needy], self.ages[needy] - 1)
-        _, nearest = self._tree.query(traits, k=range(1, n_nearest + 1))
+        slopes = self._slopes[*self._donors.T]
+        traits = self._traits(self.log_levels, self._trends, self._lasting_trends, slopes, self.ages - 1)
+        _, nearest = self._tree.query(traits[needy], k=range(1, n_nearest + 1))
         self._donors[needy] = self._pool[nearest[np.arange(len(needy)), rng.integers(n_nearest, size=len(needy))]]
 
         before = self._logged[*self._donors.T]
         self._donors[:, 0] += 1
         # Without the pull, a hit that follows the rise of a smaller one would outgrow all that the log has seen.
         self._trends = self._logged[*self._donors.T] - before + _PULL_TO_DONOR * (before - self.log_levels)
+        self._lasting_trends = _TREND_KEPT * self._lasting_trends + self._trends
         self.log_levels = self.log_levels + self._trends
 
     def add(self, originals: Ints, scale: float) -> None:
@@ -205,12 +214,14 @@ class _Followers:
         self.log_levels = np.concatenate([self.log_levels, self._logged[*donors.T] + np.log(scale)])
         self.ages = np.pad(self.ages, (0, len(originals)))
         self._trends = np.pad(self._trends, (0, len(originals)))
+        self._lasting_trends = np.pad(self._lasting_trends, (0, len(originals)))
 
     def normalise(self, is_available: Bools) -> None:
         """Scale the levels so that those of the available items add up to 1."""
         if is_available.any():
             self.log_levels = self.log_levels - np.log(np.exp(self.log_levels[is_available]).sum())
 
-    def _traits(self, log_levels: Floats, trends: Floats, ages: Floats) -> Floats:
+    def _traits(self, log_levels: Floats, trends: Floats, lasting: Floats, slopes: Floats, ages: Floats) -> Floats:
         """Return the points between which the nearness of an item and a donor is measured."""
-        return np.column_stack([log_levels, trends, np.log1p(ages.clip(0, self._oldest))])
+        log_ages = np.log1p(ages.clip(0, self._oldest))
+        return np.column_stack([log_levels, trends, lasting, _SLOPE_WEIGHT * slopes, log_ages])

@@ -26,9 +26,9 @@ from simrec.scenario import Scenario
 from simrec.simulation import advance
 
 _NO_LIST = 1e-3  # a share of consumption that stands for none
-_SIMULATED_EVENTS = 300_000  # in all replicates together, within the next two limits
+_SIMULATED_EVENTS = 600_000  # in all replicates together, within the next two limits
 _LEAST_REPLICATES = 4
-_MOST_REPLICATES = 24
+_MOST_REPLICATES = 48
 _PERIOD_SHARE = 1 / 25  # of the duration of a log without dates
 _RECENT_PERIODS = (1, 4)
 
