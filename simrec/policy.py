@@ -20,7 +20,7 @@ from simrec.rankers import (
     TopKSettings,
     Tuning,
 )
-from simrec.ranking import History, Query, Scorer, remembering, widened
+from simrec.ranking import History, Query, RememberedRankings, Scorer, SharedRanking, widened
 
 
 def _read_fallback(given: Any) -> Any:
@@ -84,8 +84,6 @@ class _Fallback(NamedTuple):
 
     ranker: Ranker
     scorer: Scorer
-    is_static: bool
-    """Whether its scores stay the same throughout a round."""
 
 
 class Policy:
@@ -142,9 +140,9 @@ class Policy:
         The caller promises to ask only for these users, all at one time, and that their candidates only grow fewer.
         """
         if self.model.scores_depend_on_user_alone:
-            self._scorer = remembering(self._scorer, users)
-        if self._fallback.is_static:
-            self._fallback = self._fallback._replace(scorer=remembering(self._fallback.scorer, users))
+            is_shared = not self.model.personal
+            self._scorer = SharedRanking(self._scorer) if is_shared else RememberedRankings(self._scorer, users)
+        self._fallback = self._fallback._replace(scorer=SharedRanking(self._fallback.scorer))
 
     def falls_back(self, users: Ints) -> Bools:
         """Return, for each of these users, whether they get the fallback because the model has not seen them."""
@@ -161,11 +159,12 @@ class Policy:
         Returns:
             A rows x k array of items, with NO_ITEM in the slots that no candidate can fill.
         """
-        lists = np.empty((len(query), k), np.int32)
         unseen = self._rows_that_fall_back(query)
+        if not unseen.any():
+            return self._rank(self._ranker, self._scorer, query, k, rng)
+        lists = np.empty((len(query), k), np.int32)
         lists[~unseen] = self._rank(self._ranker, self._scorer, query[~unseen], k, rng)
-        if unseen.any():
-            lists[unseen] = self._rank(self._fallback.ranker, self._fallback.scorer, query[unseen], k, rng)
+        lists[unseen] = self._rank(self._fallback.ranker, self._fallback.scorer, query[unseen], k, rng)
         return lists
 
     def propensities(self, query: Query, lists: Ints) -> Floats:
@@ -217,7 +216,7 @@ class Policy:
             everyone = Query.for_users(seen, training.events.n_items, History.of(training.events))
             sums = [self._scorer(everyone[rows]).sum(axis=0) for rows in blocks(len(seen), everyone.n_items)]
             mean = np.sum(sums, axis=0) / len(seen)
-            return _Fallback(self._ranker, lambda query: np.tile(mean, (len(query), 1)), is_static=True)
+            return _Fallback(self._ranker, lambda query: np.tile(mean, (len(query), 1)))
         mostpop = (fallback if isinstance(fallback, MostPopSettings) else MostPopSettings()).build()
         mostpop.fit(training)
-        return _Fallback(TopKSettings().build(), mostpop.score, mostpop.scores_depend_on_user_alone)
+        return _Fallback(TopKSettings().build(), mostpop.score)

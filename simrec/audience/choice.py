@@ -125,7 +125,7 @@ class ChoiceRule:
                 browsing += np.log(awareness_ratios)
                 slot_factors /= awareness_ratios[listed_cells]
             softmax(browsing, self.item_biases)
-            candidates.mask(browsing, rows, 0.0)
+            candidates.mask_hidden(browsing, rows, 0.0)
             slot_weights = browsing[listed_cells] * slot_factors * (listed != NO_ITEM)
             yield rows, slot_weights, browsing
 

@@ -3,10 +3,12 @@
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.history import History, RecentEvents
-from simrec.ranking.holdout import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout, hits
+from simrec.ranking.hits import hits
+from simrec.ranking.holdout import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout
 from simrec.ranking.query import Query
 from simrec.ranking.replay import Replay
-from simrec.ranking.top import Scorer, candidate_scores, rank_discounts, remembering, top_items, widened
+from simrec.ranking.reuse import RememberedRankings, SharedRanking
+from simrec.ranking.top import Scorer, candidate_scores, rank_discounts, top_items, widened
 
 __all__ = [
     "LEAST_TESTED_USERS",
@@ -17,13 +19,14 @@ __all__ = [
     "Query",
     "Ranked",
     "RecentEvents",
+    "RememberedRankings",
     "Replay",
     "Scorer",
+    "SharedRanking",
     "best_columns",
     "candidate_scores",
     "hits",
     "rank_discounts",
-    "remembering",
     "top_items",
     "widened",
 ]

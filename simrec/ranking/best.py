@@ -19,6 +19,11 @@ class Ranked(NamedTuple):
     scores: Floats
     """The score of each item, or minus infinity for NO_ITEM."""
 
+    @classmethod
+    def empty(cls, n_rows: int, k: int) -> "Ranked":
+        """Return rankings without any item."""
+        return cls(np.full((n_rows, k), NO_ITEM, np.int32), np.full((n_rows, k), -np.inf, np.float32))
+
 
 def best_columns(scores: Floats, k: int) -> Ranked:
     """Return the columns and values of the k largest entries above minus infinity in each row of a float32 array."""

@@ -95,8 +95,12 @@ class Candidates:
             rows: The rows that the block covers, with both a start and a stop.
             fill: The value to write.
         """
-        _fill_hidden(block, self.hidden.indptr[rows.start : rows.stop + 1], self.hidden.indices, fill)
+        self.mask_hidden(block, rows, fill)
         self.mask_unavailable(block, rows, fill)
+
+    def mask_hidden(self, block: Floats, rows: slice, fill: float) -> None:
+        """Overwrite the entries of the items that are hidden or barred. The arguments are `mask`'s."""
+        _fill_hidden(block, self.hidden.indptr[rows.start : rows.stop + 1], self.hidden.indices, fill)
         if self.barred is not None:
             block[:, self.barred] = fill
 

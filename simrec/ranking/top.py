@@ -1,59 +1,31 @@
 """The best candidates of each row of a query. Rows are scored in blocks, so that no users x items matrix is held."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from simrec.core.arrays import Floats, Ints, blocks, kernel
+from simrec.core.arrays import Floats, blocks, kernel
 from simrec.core.errors import InputError
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.query import Query
-
-_MOST_REMEMBERED = 30_000_000  # entries of rankings
 
 Scorer = Callable[[Query], Floats]
 """A function from a query to a new rows x items array of scores, which the caller may overwrite."""
 
 
-class _Remembering:
-    """A scorer whose rankings are cached, for a round in which a user's candidates change only by growing fewer.
+class RankingScorer(ABC):
+    """A scorer that has a quicker way to the best candidates than scoring every row."""
 
-    Most visits are then served from the ranking that was made when the lists were measured. A ranking is made again
-    when its user's number of hidden items has changed.
-    """
-
-    def __init__(self, scorer: Scorer, users: Ints) -> None:
+    def __init__(self, scorer: Scorer) -> None:
         self._scorer = scorer
-        self._n_users = len(users)
-        self._row_of_user = np.zeros(users.max() + 1, np.int32)
-        self._row_of_user[users] = np.arange(len(users))
-        # For each length of list: how many items were hidden from each user when they were ranked, and the rankings.
-        self._by_length: dict[int, tuple[Ints, Ranked]] = {}
 
     def __call__(self, query: Query) -> Floats:
         return self._scorer(query)
 
+    @abstractmethod
     def top(self, query: Query, k: int) -> Ranked:
-        """Return the k best candidates of each row, from the cache where it is up to date."""
-        if self._n_users * k > _MOST_REMEMBERED:
-            return top_items(self._scorer, query, k)
-        if k not in self._by_length:
-            self._by_length[k] = (np.full(self._n_users, -1), _unfilled(self._n_users, k))
-        n_hidden_before, cached = self._by_length[k]
-        rows = self._row_of_user[query.users]
-        n_hidden = np.diff(query.candidates.hidden.indptr)
-        stale = np.flatnonzero(n_hidden_before[rows] != n_hidden)
-        if len(stale):
-            fresh = top_items(self._scorer, query[stale], k)
-            cached.items[rows[stale]] = fresh.items
-            cached.scores[rows[stale]] = fresh.scores
-            n_hidden_before[rows] = n_hidden
-        return Ranked(cached.items.take(rows, axis=0), cached.scores.take(rows, axis=0))
-
-
-def remembering(scorer: Scorer, users: Ints) -> Scorer:
-    """Return a scorer that keeps these users' rankings. Its scores must depend on nothing but the user."""
-    return _Remembering(scorer, users)
+        """Return the k best candidates of each row, best first."""
 
 
 def widened(scorer: Scorer, n_items: int) -> Scorer:
@@ -61,13 +33,13 @@ def widened(scorer: Scorer, n_items: int) -> Scorer:
 
     def score(query: Query) -> Floats:
         scores = scorer(query)
-        return scores if scores.shape[1] == n_items else np.pad(scores, ((0, 0), (0, n_items - scores.shape[1])))
+        if scores.shape[1] == n_items:
+            return scores
+        wide = np.zeros((len(scores), n_items), np.float32)  # np.pad takes three times as long
+        wide[:, : scores.shape[1]] = scores
+        return wide
 
     return score
-
-
-def _unfilled(n_users: int, k: int) -> Ranked:
-    return Ranked(np.empty((n_users, k), np.int32), np.empty((n_users, k), np.float32))
 
 
 def rank_discounts(k: int) -> Floats:
@@ -87,9 +59,9 @@ def candidate_scores(scorer: Scorer, query: Query) -> Iterator[tuple[slice, Floa
 
 def top_items(scorer: Scorer, query: Query, k: int) -> Ranked:
     """Return the k best candidates of each row, best first."""
-    if isinstance(scorer, _Remembering):
+    if isinstance(scorer, RankingScorer):
         return scorer.top(query, k)
-    ranked = _unfilled(len(query), k)
+    ranked = Ranked.empty(len(query), k)
     for rows, scores in candidate_scores(scorer, query):
         ranked.items[rows], ranked.scores[rows] = best_columns(scores, k)
     return ranked

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from simrec import InputError
 from simrec.rankers.gumbel import GumbelSettings
 from simrec.rankers.temperature import expected_hits, solve_temperature
-from simrec.ranking import Holdout, Query, remembering, top_items
+from simrec.ranking import Holdout, Query, RememberedRankings, SharedRanking, top_items
 
 
 @settings(max_examples=150)
@@ -71,7 +71,7 @@ def test_a_remembered_ranking_is_made_again_only_once_an_item_is_hidden():
         scored.extend(query.users)
         return np.tile([3, 2, 1], (len(query), 1))
 
-    scorer = remembering(score, np.array([7, 4]))
+    scorer = RememberedRankings(score, np.array([7, 4]))
     assert top_items(scorer, Query(np.array([7, 4]), hiding([[], [1]], 3)), 2).items.tolist() == [[0, 1], [0, 2]]
     assert top_items(scorer, Query(np.array([4, 7]), hiding([[1], [0]], 3)), 2).items.tolist() == [[0, 2], [1, 2]]
     assert scored == [7, 4, 7]
@@ -115,3 +115,13 @@ def test_a_search_that_ends_at_a_bound_says_so():
         pytest.approx(0.002),
         "lowest",
     )
+
+
+@given(st.integers(1, 40), st.integers(1, 12), st.integers(0, 999))
+def test_a_shared_ranking_gives_what_scoring_every_row_does(n_items, k, seed):
+    rng = np.random.default_rng(seed)
+    scorer = scorer_of(np.tile(rng.choice([-1.5, 0.0, 2.0, 3.0], n_items), (9, 1)))
+    histories = [np.flatnonzero(rng.random(n_items) < 0.4) for _ in range(9)]
+    query = Query(np.arange(9), hiding(histories, n_items)).barring(rng.random(n_items) < 0.2)
+    for shared, plain in zip(top_items(SharedRanking(scorer), query, k), top_items(scorer, query, k), strict=True):
+        assert shared.tolist() == plain.tolist()

@@ -29,11 +29,15 @@ class Lifts:
 
     def add_to(self, table: Floats, items: Ints) -> None:
         """Add the term to an agents x items table. `items` has a row for each agent, which may end in `NO_ITEM`."""
-        _add_rows(table, *self._arguments(items))
+        arguments = (np.ascontiguousarray(items), self._weights_by_length, self.matrix.indptr, self._columns)
+        _add_rows(table, *arguments, self.matrix.data)
 
     def of_lists(self, items: Ints, lists: Ints) -> Floats:
         """Return the term for the items in each agent's list, as agents x k."""
-        return _listed_sums(np.ascontiguousarray(lists, np.int32), *self._arguments(items))
+        listed = np.ravel(lists).astype(np.int32) % self.matrix.shape[1]
+        by_column = self._by_column
+        arguments = (np.ascontiguousarray(items), self._weights_by_length, by_column.indptr, by_column.indices)
+        return _listed_sums(listed, np.argsort(listed), *arguments, by_column.data).reshape(lists.shape)
 
     def with_copies(self, originals: Ints) -> "Lifts":
         """Return the term for a catalogue of copies. A copy has its original's neighbours, but is none of its own."""
@@ -41,8 +45,9 @@ class Lifts:
         copied.data *= (copied.row == copied.col) | (originals[copied.row] != originals[copied.col])
         return replace(self, matrix=copied.tocsr())
 
-    def _arguments(self, items: Ints) -> tuple[Ints, Floats, Ints, Ints, Floats]:
-        return np.ascontiguousarray(items), self._weights_by_length, self.matrix.indptr, self._columns, self.matrix.data
+    @cached_property
+    def _by_column(self) -> sparse.csc_array:
+        return self.matrix.tocsc()
 
     @cached_property
     def _weights_by_length(self) -> Floats:
@@ -125,25 +130,26 @@ def _add_rows(table: Floats, items: Ints, weights: Floats, starts: Ints, columns
 
 
 @kernel
-def _listed_sums(lists: Ints, items: Ints, weights: Floats, starts: Ints, columns: Ints, values: Floats) -> Floats:
-    """Return what `_add_rows` would add in the columns that each row of `lists` names."""
-    sums = np.zeros(lists.shape, np.float32)
-    for row in range(len(lists)):
-        n_items = _length(items[row])
-        for place in range(n_items):
-            item = items[row, place]
-            weight = weights[n_items, place]
-            if weight == 0 or starts[item] == starts[item + 1]:
-                continue
-            for slot, listed in enumerate(lists[row]):
-                # This is a binary search without branches, which would often be mispredicted.
-                index = np.uint64(starts[item])
-                length = np.uint64(starts[item + 1]) - index
-                while length > 1:
-                    half = length >> np.uint64(1)
-                    index += half * np.uint64(columns[index + half] <= listed)
-                    length -= half
-                sums[row, slot] += weight * values[index] * (columns[index] == listed)
+def _listed_sums(
+    listed: Ints, order: Ints, items: Ints, weights: Floats, starts: Ints, rows: Ints, values: Floats
+) -> Floats:
+    """Return what `_add_rows` would add for each slot of the flattened lists. `order` sorts the slots by their item.
+
+    The matrix is in CSC form. Each listed item's column is spread out once, and all of its slots then read from that.
+    """
+    sums = np.zeros(len(listed), np.float32)
+    lifts = np.zeros(len(starts) - 1, np.float32)
+    column = NO_ITEM
+    for slot in order:
+        if listed[slot] != column:
+            if column != NO_ITEM:
+                lifts[rows[starts[column] : starts[column + 1]]] = 0
+            column = listed[slot]
+            lifts[rows[starts[column] : starts[column + 1]]] = values[starts[column] : starts[column + 1]]
+        own_items = items[slot // (len(listed) // len(items))]
+        length = _length(own_items)
+        for place in range(length):
+            sums[slot] += weights[length, place] * lifts[own_items[place]]
     return sums
 
 
