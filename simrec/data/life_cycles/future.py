@@ -18,7 +18,7 @@ from simrec.data.life_cycles.periods import Periods
 _NEAREST_DONORS = 20
 _TREND_KEPT = 0.85  # the share of an item's lasting trend that carries over to the next period
 _SLOPE_WEIGHT = 2.0  # of the trend within the latest period, against the other traits
-_PULL_TO_DONOR = 0.15  # the share of the gap to its donor's level that an item closes in a period
+_PULL_TO_DONOR = 0.25  # the share of the gap to its donor's level that an item closes in a period
 
 
 @dataclass(frozen=True)
