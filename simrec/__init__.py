@@ -10,20 +10,24 @@ if TYPE_CHECKING:
     from simrec.api.deploying import auto_temperature, gumbel_top_k
     from simrec.api.evaluating import evaluate, split
     from simrec.api.inspecting import Inspection, inspect
-    from simrec.api.results import figures, load, redraw, summary
+    from simrec.api.recommending import recommend
+    from simrec.api.results import compare, export, figures, load, redraw, summary
     from simrec.api.running import ArmsFailedError, run, validate
     from simrec.api.starting import init
+    from simrec.api.tuning import Tuned, tune
     from simrec.audience import Shown
     from simrec.data import Events
     from simrec.data.sources.example import example_log
     from simrec.metrics import Lists
     from simrec.models import Training
     from simrec.ranking import Query
+    from simrec.report.comparison import Comparison
     from simrec.store import Results
 
 __version__ = version("simrec")
 __all__ = [
     "ArmsFailedError",
+    "Comparison",
     "Events",
     "InputError",
     "Inspection",
@@ -32,18 +36,23 @@ __all__ = [
     "Results",
     "Shown",
     "Training",
+    "Tuned",
     "auto_temperature",
+    "compare",
     "evaluate",
     "example_log",
+    "export",
     "figures",
     "gumbel_top_k",
     "init",
     "inspect",
     "load",
+    "recommend",
     "redraw",
     "run",
     "split",
     "summary",
+    "tune",
     "validate",
 ]
 
@@ -51,15 +60,18 @@ _MODULES = {
     "api.deploying": ("auto_temperature", "gumbel_top_k"),
     "api.evaluating": ("evaluate", "split"),
     "api.inspecting": ("Inspection", "inspect"),
-    "api.results": ("figures", "load", "redraw", "summary"),
+    "api.recommending": ("recommend",),
+    "api.results": ("compare", "export", "figures", "load", "redraw", "summary"),
     "api.running": ("ArmsFailedError", "run", "validate"),
     "api.starting": ("init",),
+    "api.tuning": ("Tuned", "tune"),
     "audience": ("Shown",),
     "data": ("Events",),
     "data.sources.example": ("example_log",),
     "metrics": ("Lists",),
     "models": ("Training",),
     "ranking": ("Query",),
+    "report.comparison": ("Comparison",),
     "store": ("Results",),
 }
 

@@ -188,6 +188,75 @@ def validate(
 
 
 @app.command()
+def tune(
+    scenario: ScenarioName,
+    policy: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The policy to tune; replaces tune.policy.")
+    ] = None,
+    data: OtherData = None,
+    out: RunFolder = None,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Search for the settings that meet a scenario's goal, and write them to tuned.yaml."""
+    import_for_good("simrec.api.tuning")
+    settings = [*(overrides or ()), *([f"tune.policy={json.dumps(policy, ensure_ascii=False)}"] if policy else ())]
+    with _mistakes_as_messages():
+        tuned = simrec.tune(
+            scenario, data=data, overrides=settings, out=out, overwrite=overwrite, jobs=jobs, scheduler=scheduler
+        )
+    typer.echo(tuned.text)
+
+
+@app.command()
+def recommend(
+    scenario: ScenarioName,
+    policy: Annotated[str, typer.Option(metavar="NAME", help="One of the scenario's policies.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file for the lists.")],
+    k: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="A list's length. By default the scenario's.")
+    ] = None,
+    data: OtherData = None,
+    overrides: Overrides = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
+) -> None:
+    """Train a policy on the whole log, and write every user's list."""
+    from simrec.store.files import looks_like_formula
+
+    with _mistakes_as_messages():
+        lists = simrec.recommend(
+            scenario, policy, k=k, data=data, overrides=overrides or (), out=out, overwrite=overwrite
+        )
+    typer.echo(f"Wrote the lists of {lists['user'].nunique():,} users to {out}.")
+    if out.suffix.lower() == ".csv" and any(looks_like_formula(lists[role]).any() for role in ("user", "item")):
+        typer.echo(
+            "Ids that a spreadsheet would run have an apostrophe before them. A .parquet file has them as they are."
+        )
+
+
+@app.command()
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="EARLIER_RUN", help="A run's folder.")],
+    second: Annotated[Path, typer.Argument(metavar="LATER_RUN", help="Another run's folder.")],
+) -> None:
+    """Say which settings, data and effects differ between two runs."""
+    with _mistakes_as_messages():
+        typer.echo(simrec.compare(first, second).text)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run's folder.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default the folder paper in RUN_DIR.")] = None,
+) -> None:
+    """Write a run's tables as LaTeX and Markdown, and its figures as PDF."""
+    with _mistakes_as_messages():
+        typer.echo(f"Tables and figures: {simrec.export(folder, out)}")
+
+
+@app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="A run's folder.")]) -> None:
     """Draw the report again from a run's stored results."""
     with _mistakes_as_messages():

@@ -167,6 +167,17 @@ class Policy:
         lists[unseen] = self._rank(self._fallback.ranker, self._fallback.scorer, query[unseen], k, rng)
         return lists
 
+    def scores(self, query: Query, lists: Ints) -> Floats:
+        """Return the score of each listed item, by the model or by the fallback. A random model's are NaN."""
+        scores = np.full(lists.shape, np.nan, np.float32)
+        unseen = self._rows_that_fall_back(query)
+        for is_own, scorer in ((~unseen, self._scorer), (unseen, self._fallback.scorer)):
+            rows = np.flatnonzero(is_own & (not self.settings.model.is_random))
+            own = query[rows]
+            for block in blocks(len(rows), query.n_items):
+                scores[rows[block]] = np.take_along_axis(scorer(own[block]), lists[rows[block]], axis=1)
+        return scores
+
     def propensities(self, query: Query, lists: Ints) -> Floats:
         """Return the probability that this policy shows each item of `lists` in that slot.
 

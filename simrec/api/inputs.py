@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from simrec.core import plugins
 from simrec.core.errors import InputError
 from simrec.data import FILE_KEYS, FRAME, SPLIT_PARTS, Frames
 from simrec.scenario import Scenario, load_scenario
@@ -41,6 +43,11 @@ def read_scenario(
         scenario = {**scenario, "evidence": {**evidence, "random_exposure": FRAME}}
     names = {key: _as_text(key, table, frames) for key, table in tables.items()}
     return load_scenario(scenario, names, overrides), frames
+
+
+def plugins_of(scenario: Scenario) -> AbstractContextManager[plugins.PluginCode]:
+    """Return a context in which the scenario's plug-ins are loaded."""
+    return plugins.loaded(scenario.plugins, [Path(scenario.plugin_folder or "."), Path.cwd()])
 
 
 def read_data_settings(

@@ -1,7 +1,7 @@
 """Running a scenario, or only checking its agents against its log."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 from loky import cpu_count
 
-from simrec.api.inputs import Data, read_scenario
-from simrec.core import plugins
+from simrec.api.inputs import Data, plugins_of, read_scenario
 from simrec.core.errors import InputError
+from simrec.core.plugins import PluginCode
 from simrec.data import Dataset, Frames
 from simrec.data.random_exposure import RandomExposure, read_random_exposure
 from simrec.data.sources.reading import file_or_frame
 from simrec.execution import Executor, TaskRunner, check_memory, executor_for
 from simrec.experiment import Study, audience_builder, basis_of, contents_of
+from simrec.experiment.audience_builders import AudienceBuilder
 from simrec.report import write_report
 from simrec.scenario import Scenario, SimulationSettings, with_measurements
 from simrec.store import CheckpointStore, Results, RunFolder
@@ -80,8 +81,8 @@ def run(
         ArmsFailedError: If some arms failed. It holds the results of the others.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
-    options = _Options(_stem(scenario), out, save, overwrite, jobs, scheduler, progress)
-    return _carry_out(settings, frames, options, with_backtest=False)
+    options = RunOptions(stem_of(scenario), out, save, overwrite, jobs, scheduler, progress)
+    return carry_out(settings, frames, options, with_backtest=False)
 
 
 def validate(
@@ -125,8 +126,8 @@ def validate(
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
     if not settings.has_log:
         raise InputError("world.audience is supplied, so there is no log to check it against.")
-    options = _Options(f"{_stem(scenario)}-validation", out, save, overwrite, jobs, scheduler, progress)
-    return _carry_out(_cut_down_to_validation(settings), frames, options, with_backtest=True)
+    options = RunOptions(f"{stem_of(scenario)}-validation", out, save, overwrite, jobs, scheduler, progress)
+    return carry_out(_cut_down_to_validation(settings), frames, options, with_backtest=True)
 
 
 def _cut_down_to_validation(scenario: Scenario) -> Scenario:
@@ -149,7 +150,7 @@ def _cut_down_to_validation(scenario: Scenario) -> Scenario:
     return scenario.model_copy(update={"simulation": simulation, "offline": offline, "evidence": evidence})
 
 
-class _Options(NamedTuple):
+class RunOptions(NamedTuple):
     """The arguments of `run` that say how a scenario is run, and change no result."""
 
     name: str
@@ -162,22 +163,38 @@ class _Options(NamedTuple):
     progress: bool
 
 
-def _stem(scenario: str | Path | Mapping[str, Any]) -> str:
+def stem_of(scenario: str | Path | Mapping[str, Any]) -> str:
     return "scenario" if isinstance(scenario, Mapping) else Path(scenario).stem
 
 
-def _carry_out(scenario: Scenario, frames: Frames, options: _Options, with_backtest: bool) -> Results:
-    """Load the plug-ins and the log, run the study, and write its results unless `options.save` is off."""
+class Inputs(NamedTuple):
+    """What a simulation starts from."""
+
+    scenario: Scenario
+    """With the settings that its log decides."""
+    dataset: Dataset
+    shown: RandomExposure | None
+    audiences: AudienceBuilder
+    executor: Executor
+    code: PluginCode
+
+
+@contextmanager
+def opened(scenario: Scenario, frames: Frames, options: RunOptions) -> Iterator[Inputs]:
+    """Load the plug-ins, start the workers and read the data."""
     scenario.check_limits()
     audiences = audience_builder(scenario, frames)
     jobs = options.jobs or cpu_count()
-    plugin_folders = [Path(scenario.plugin_folder or "."), Path.cwd()]
-    with ExitStack() as stack:
-        code = stack.enter_context(plugins.loaded(scenario.plugins, plugin_folders))
-        executor = stack.enter_context(executor_for(jobs, options.scheduler, code))
+    with plugins_of(scenario) as code, executor_for(jobs, options.scheduler, code) as executor:
         dataset = audiences.load(scenario, scenario.world.repeats)
         scenario = _settled_by_log(scenario, dataset, local_jobs=0 if options.scheduler else jobs)
-        shown = _random_exposure(scenario, dataset, frames)
+        yield Inputs(scenario, dataset, _random_exposure(scenario, dataset, frames), audiences, executor, code)
+
+
+def carry_out(scenario: Scenario, frames: Frames, options: RunOptions, with_backtest: bool) -> Results:
+    """Run the study, and write its results unless `options.save` is off."""
+    with ExitStack() as stack:
+        scenario, dataset, shown, audiences, executor, code = stack.enter_context(opened(scenario, frames, options))
 
         # These two identify the run, so that saved work is reused, and results are replaced, only by the same run.
         basis = basis_of(scenario, dataset)
@@ -223,7 +240,7 @@ def _random_exposure(scenario: Scenario, dataset: Dataset, frames: Frames) -> Ra
     return read_random_exposure(file_or_frame(path, "random_exposure", frames), dataset, scenario.data)
 
 
-def _folder_for(options: _Options, contents: list[str]) -> RunFolder | None:
+def _folder_for(options: RunOptions, contents: list[str]) -> RunFolder | None:
     if not options.save:
         return None
     if options.out is None:
@@ -231,7 +248,7 @@ def _folder_for(options: _Options, contents: list[str]) -> RunFolder | None:
     return RunFolder(Path(options.out), contents)
 
 
-def _draw_report(results: Results, folder: Path, executor: Executor, options: _Options) -> None:
+def _draw_report(results: Results, folder: Path, executor: Executor, options: RunOptions) -> None:
     """Write the report, whose figures are drawn by the local workers if there are any."""
     if options.scheduler:
         executor = Executor()  # matplotlib's settings are global, and a Dask worker may have several threads

@@ -21,6 +21,7 @@ from simrec.data.io.logs import read_pairs
 from simrec.data.load_report import describe_dropped
 from simrec.data.loading import load_dataset
 from simrec.data.sampling import with_users
+from simrec.data.segments import BUILT_IN_SEGMENTS, NEW_FOR_ROUNDS, Segments
 from simrec.data.settings import FILE_KEYS, FRAME, NO_LOG, Columns, DataSettings
 from simrec.data.sources.reading import BUILT_IN, Frames
 from simrec.data.split import Split, at_random, by_time, leave_one_out
@@ -29,9 +30,11 @@ from simrec.data.users import invented_ids
 
 __all__ = [
     "BUILT_IN",
+    "BUILT_IN_SEGMENTS",
     "FILE_KEYS",
     "FRAME",
     "ITEM_CLUSTERS",
+    "NEW_FOR_ROUNDS",
     "NO_LOG",
     "SPLIT_PARTS",
     "USER_CLUSTERS",
@@ -47,6 +50,7 @@ __all__ = [
     "Impressions",
     "Period",
     "Providers",
+    "Segments",
     "Split",
     "at_random",
     "by_time",

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simrec.core.arrays import Bools, Floats, Ints
-from simrec.core.errors import InputError, suggestion
+from simrec.core.errors import InputError
 from simrec.data.events import Events
-from simrec.data.io.tags import tags
 
 ITEM_CLUSTERS = ("blockbuster", "diverse", "niche")
 USER_CLUSTERS = ("short_head", "medium_tail", "long_tail")
@@ -109,22 +108,3 @@ def groups_known_from(events: Events, groups: Groups) -> Groups:
 def groups_from_clusters(item_clusters: Ints) -> Groups:
     """Return the three item clusters as groups."""
     return Groups(ITEM_CLUSTERS, item_clusters[:, None] == np.arange(len(ITEM_CLUSTERS)))
-
-
-def groups_from_labels(labels: pd.Series, wanted: tuple[str, ...] | None) -> Groups:
-    """Make groups from a cell for each item, in which `|` separates several. `wanted` chooses among them."""
-    found = tags(labels, spelled_as=wanted or ())
-    present = sorted(found.unique())
-    for name in wanted or ():
-        if name not in present:
-            hint = suggestion(name, present)
-            raise InputError(f"data.groups.values: no logged item is in the group '{name}'. {hint}")
-    names = tuple(dict.fromkeys(wanted or present))
-    if len(names) < 2:
-        raise InputError(
-            f"data.groups: the logged items fall into {len(names)} group(s) of the column '{labels.name}'; "
-            "a comparison needs two. Do the log and the item table spell their ids alike?"
-        )
-    items = np.arange(len(labels))
-    members = [np.isin(items, found.index[found == name]) for name in names]
-    return Groups(names, np.column_stack(members))

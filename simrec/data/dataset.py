@@ -19,6 +19,7 @@ from simrec.data.features import Features
 from simrec.data.io.layouts import SPLIT_PARTS
 from simrec.data.life_cycles import LifeCycles, Upcoming, fit_life_cycles
 from simrec.data.load_report import LoadReport
+from simrec.data.segments import Segments
 from simrec.data.split import MIN_EVENTS_TO_HOLD_OUT, Split
 from simrec.data.times import Period
 
@@ -42,6 +43,9 @@ class Dataset:
     """Each user's cluster, as an index into USER_CLUSTERS, or NO_CLUSTER."""
     groups: clusters.Groups
     """The item groups that the fairness metrics compare."""
+    share_groups: clusters.Groups
+    """The groups of every column of `data.groups`, each named `COLUMN=VALUE`. Their shares are metrics."""
+    segments: Segments
     features: Features
     synthetic: bool
     """Whether simrec invented the log."""
@@ -81,6 +85,8 @@ class Dataset:
             item_clusters=all_niche,
             user_clusters=np.full(n_users, clusters.NO_CLUSTER, np.int8),
             groups=clusters.groups_from_clusters(all_niche),
+            share_groups=clusters.Groups((), np.zeros((n_items, 0), bool)),
+            segments={},
             features=Features(item_ids=tuple(item_ids)),
             synthetic=True,
             load_report=LoadReport(keeps_repeats=repeats),
@@ -123,6 +129,8 @@ class Dataset:
             "item_clusters": _cluster_sizes(self.item_clusters),
             "user_clusters": _cluster_sizes(self.user_clusters),
             "groups": dict(zip(self.groups.names, members.sum(axis=0).tolist(), strict=True)),
+            "share_groups": list(self.share_groups.names),
+            "segments": {name: int(members.sum()) for name, members in self.segments.items()},
             "training_events": {
                 "item_clusters": _cluster_sizes(self.item_clusters[train.items]),
                 "user_clusters": _cluster_sizes(self.user_clusters[train.users]),
@@ -150,12 +158,13 @@ class Dataset:
         digest = hashlib.sha256(json.dumps([self.user_ids, self.item_ids, self.groups.names]).encode())
         for events in (self.events, self.split.valid, self.split.test):
             digest.update(np.stack([events.users, events.items]).astype("<i4").tobytes())
-        arrays: list[Any] = [self.groups.members, self.events.times]
+        digest.update(json.dumps([self.share_groups.names, list(self.segments)]).encode())
+        arrays: list[Any] = [self.groups.members, self.share_groups.members, *self.segments.values(), self.events.times]
         if availability := self.events.availability:
             arrays += [availability.items, availability.opens, availability.closes]
         if upcoming := self.upcoming:
             digest.update(json.dumps(upcoming.ids).encode())
-            described = (upcoming.opens, upcoming.closes, upcoming.groups, upcoming.providers)
+            described = (upcoming.opens, upcoming.closes, upcoming.groups, upcoming.share_groups, upcoming.providers)
             arrays += [array for array in described if array is not None]
         for array in arrays:
             digest.update(np.asarray(array).tobytes())

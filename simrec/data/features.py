@@ -59,7 +59,7 @@ def encode_columns(
             encoded[name] = _categories(cells)
             kind = f"{encoded[name].shape[1]:,} categories"
         else:
-            encoded[name] = _ranks(_amounts(cells, role, name))
+            encoded[name] = _ranks(amounts_in(cells, f"{role}_features", "list the column in data.categories"))
             kind = "a number"
         if not encoded[name].nnz:
             raise InputError(
@@ -76,19 +76,19 @@ def holds_labels(cells: pd.Series, categories: Sequence[str]) -> bool:
     return bool(headers.called(str(cells.name), categories)) or 2 * n_like_numbers <= cells.count()
 
 
-def _amounts(cells: pd.Series, role: tables.Role, name: str) -> pd.Series:
-    """Return a column as numbers, and refuse any cell that is not clearly one."""
+def amounts_in(cells: pd.Series, setting: str, way_out: str) -> pd.Series:
+    """Return a column as numbers, and refuse any cell that is not clearly one. `way_out` makes them labels instead."""
     numbers = as_numbers(cells)
     words = cells[cells.notna() & numbers.isna()]
     if len(words):
         raise InputError(
-            f"{role}_features: the column '{name}' holds numbers, but also '{words.iloc[0][:60]}'. Leave "
-            "unknown values empty and write no separators, or list the column in data.categories."
+            f"{setting}: the column '{cells.name}' holds numbers, but also '{words.iloc[0][:60]}'. Leave "
+            f"unknown values empty and write no separators, or {way_out}."
         )
     doubtful = maybe_thousands(cells)
     if len(doubtful):
         raise InputError(
-            f"{role}_features: '{doubtful.iloc[0]}' in the column '{name}' could hold a thousands separator or a "
+            f"{setting}: '{doubtful.iloc[0]}' in the column '{cells.name}' could hold a thousands separator or a "
             "decimal mark. Save its numbers without separators, and with decimal points."
         )
     return numbers

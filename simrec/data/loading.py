@@ -12,6 +12,7 @@ from simrec.data import clusters
 from simrec.data.dataset import Dataset
 from simrec.data.events import Events
 from simrec.data.features import Features, encode_columns, holds_labels
+from simrec.data.groups import groups_in, share_groups_in
 from simrec.data.ids import distinct_ids, index_ids
 from simrec.data.io import tables
 from simrec.data.io.cells import cell_text
@@ -22,7 +23,8 @@ from simrec.data.io.typed import File
 from simrec.data.load_report import LoadReport
 from simrec.data.merging import merge_items
 from simrec.data.prepare import prepare
-from simrec.data.settings import DataSettings, GroupSettings
+from simrec.data.segments import declared_segments, segments_by_activity, segments_in
+from simrec.data.settings import DataSettings
 from simrec.data.sources.reading import SYNTHETIC, Frames, file_or_frame, read_source
 from simrec.data.split import Split, as_given, leave_one_out
 from simrec.data.times import Period, as_seconds
@@ -70,7 +72,8 @@ def load_dataset(
     if item_file := _table_file(settings.items, "items", frames) or source.item_table:
         item_table = _read_table(item_file, "item", item_features, rows, settings, load_report)
     user_table = None
-    if user_features:
+    segment_columns = declared_segments(settings.segments)
+    if user_features or segment_columns:
         user_file = _table_file(settings.users, "users", frames) or source.user_table
         user_table = _read_table(user_file, "user", user_features, rows, settings, load_report) if user_file else None
     del source  # so that the unfiltered rows are freed
@@ -100,7 +103,13 @@ def load_dataset(
         load_report.notes.append(f"{len(announced):,} item(s) of the item table are announced for after the log's end.")
     if user_table is not None:
         user_table = tables.match(user_table, "user", user_ids[: anonymous.start], load_report).reindex(user_ids)
-    groups = _groups(item_table, settings.groups) if settings.groups else clusters.groups_from_clusters(item_clusters)
+    groups = clusters.groups_from_clusters(item_clusters)
+    if settings.groups:
+        groups = groups_in(item_table, settings.groups[0], least=2)
+    share_groups = share_groups_in(item_table, settings.groups, events.item_counts(), load_report)
+    segments = segments_by_activity(events)
+    for column in segment_columns:
+        segments |= segments_in(user_table, column, load_report)
     features = Features(
         encode_columns(user_table, "user", user_features, settings.categories, load_report),
         encode_columns(item_table, "item", item_features, settings.categories, load_report),
@@ -118,6 +127,8 @@ def load_dataset(
         item_clusters=item_clusters,
         user_clusters=user_clusters,
         groups=groups,
+        share_groups=share_groups,
+        segments=segments,
         features=features,
         synthetic=settings.source in SYNTHETIC,
         load_report=load_report,
@@ -126,7 +137,7 @@ def load_dataset(
         list_share=_list_share(rows["from_list"], load_report) if "from_list" in rows else None,
         providers=providers,
         friends=friends,
-        upcoming=upcoming_of(announced, groups, providers, settings),
+        upcoming=upcoming_of(announced, groups, share_groups, providers, settings),
     )
 
 
@@ -168,10 +179,10 @@ def _settle_items(
         merged_episodes = rows.loc[rows["episode"] != rows["item"], "episode"].unique()
         titles = titles.drop(merged_episodes, errors="ignore")
     rows = _while_available(rows, item_table, load_report)
-    if settings.groups and settings.groups.drop_others:
+    for column in [each for each in settings.groups if each.drop_others]:
         ids = distinct_ids(rows["item"])
         logged_table = None if item_table is None else item_table.reindex(ids)
-        is_in_a_group = _groups(logged_table, settings.groups).members.any(axis=1)
+        is_in_a_group = groups_in(logged_table, column).members.any(axis=1)
         rows = load_report.keep(rows, rows["item"].isin(ids[is_in_a_group]), "in_no_group")
     return rows, item_table, titles
 
@@ -209,9 +220,9 @@ def _with_labels_apart(
 ) -> pd.DataFrame:
     """Put `|` between the labels in the columns of groups and of categorical features."""
     columns = {}
-    if role == "item" and settings.groups:
-        cells = tables.column(table, role, settings.groups.column, "data.groups.column")
-        columns[cells.name] = with_bars(cells, settings.separator, load_report, settings.groups.values or ())
+    for groups in settings.groups if role == "item" else ():
+        cells = tables.column(table, role, groups.column, "data.groups.column")
+        columns[cells.name] = with_bars(cells, settings.separator, load_report, groups.values or ())
     for name in features:
         cells = tables.column(table, role, name, f"{role}_features")
         if cells.name not in columns and holds_labels(cells, settings.categories):
@@ -261,8 +272,3 @@ def _note_ties(split: Split, load_report: LoadReport) -> None:
             f"For {share:.0%} of the tested users, the held-out events have the same time, so their order was drawn "
             "at random. If the rows are oldest first, set data.order to rows."
         )
-
-
-def _groups(table: pd.DataFrame | None, settings: GroupSettings) -> clusters.Groups:
-    labels = tables.column(table, "item", settings.column, "data.groups.column")
-    return clusters.groups_from_labels(labels, settings.values)

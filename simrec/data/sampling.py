@@ -39,6 +39,7 @@ def with_users(dataset: Dataset, n_users: int | None, rng: np.random.Generator) 
         split=split,
         user_ids=_copied_ids(dataset.user_ids, origins, copy_numbers),
         user_clusters=dataset.user_clusters[origins],
+        segments={name: members[origins] for name, members in dataset.segments.items()},
         features=dataset.features.of_users(origins),
         origins=origins,
     )

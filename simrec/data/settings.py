@@ -1,7 +1,8 @@
 """The settings under `data` in a scenario, which say where the log is and how to read and filter it."""
 
 import codecs
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -86,14 +87,34 @@ class Columns(Settings):
 
 
 class GroupSettings(Settings):
-    """The groups of items, such as genres, that the metrics RSP and REO compare, and the fair models balance."""
+    """The groups of items that one column of the item table names, such as genres."""
 
     column: str
     """The column of the item table that names each item's groups."""
-    values: tuple[str, ...] | None = Field(default=None, min_length=2)
-    """The groups to compare, of which there must be two or more. By default, all groups in the column are compared."""
+    values: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """The groups to use, and by default all that the column names. The first column needs two or more."""
     drop_others: bool = False
     """Whether to leave out the items that are in none of these groups, together with their events."""
+
+
+class SegmentSettings(Settings):
+    """The segments of viewers that one column of the user table names, such as regions."""
+
+    column: str
+    """The column of the user table that names each user's segment."""
+    cuts: Several[float] = ()
+    """For a column of numbers, these are where a new segment begins. `[25, 55]` makes three segments of an age."""
+
+
+def _one_for_each_column(given: Any) -> Any:
+    """Spell out the short forms: one entry for a list, a name for a mapping, and several columns in one mapping."""
+    entries: list[Any] = []
+    for entry in given if isinstance(given, list | tuple) else [] if given is None else [given]:
+        if isinstance(entry, Mapping) and isinstance(entry.get("column"), list):
+            entries += [{**entry, "column": column} for column in entry["column"]]
+        else:
+            entries.append(entry if isinstance(entry, Mapping | Settings) else {"column": entry})
+    return entries
 
 
 class DataSettings(Settings):
@@ -155,9 +176,14 @@ class DataSettings(Settings):
     """The text that stands between several groups or categories in one cell. By default, it is recognised. If it is
     given, cells such as `['Drama', 'News']` are not parsed as lists.
     """
-    groups: GroupSettings | None = None
-    """The groups of items that the metrics RSP and REO compare, and the fair models balance. By default, they are the
-    item clusters.
+    groups: Annotated[tuple[GroupSettings, ...], BeforeValidator(_one_for_each_column)] = ()
+    """The columns of the item table that put items into groups, such as `[genre, language]`. Each is a name or a
+    mapping. Every group's share of plays and of list slots is measured. RSP, REO, quotas and the fair models use the
+    groups of the first column, and by default the item clusters.
+    """
+    segments: Annotated[tuple[SegmentSettings, ...], BeforeValidator(_one_for_each_column)] = ()
+    """The columns of the user table that put viewers into segments, such as `[region]`. Each is a name or a mapping.
+    Every segment has its own effects, as the built-in segments `new`, `light` and `heavy` always do.
     """
     merge_items_by: str | None = None
     """A column of the log or of the item table that names each episode's programme. If it is given, the programmes
@@ -198,6 +224,13 @@ class DataSettings(Settings):
             return codecs.lookup(encoding).name
         except LookupError:
             raise mistake(f"unknown encoding '{encoding}'.") from None
+
+    @field_validator("groups", "segments")
+    @classmethod
+    def _each_column_once(cls, entries: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len({entry.column.casefold() for entry in entries}) < len(entries):
+            raise mistake("names a column twice.")
+        return entries
 
     @model_validator(mode="after")
     def _cuts_in_order(self) -> Self:

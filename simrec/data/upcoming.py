@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from simrec.data import clusters
+from simrec.data.groups import members_of, share_members_of
 from simrec.data.io import tables
-from simrec.data.io.tags import tags
 from simrec.data.life_cycles import Upcoming
 from simrec.data.settings import DataSettings
 from simrec.data.times import Period
@@ -22,20 +22,25 @@ def upcoming_rows(item_table: pd.DataFrame, logged_ids: list[str], period: Perio
 
 
 def upcoming_of(
-    rows: pd.DataFrame, groups: clusters.Groups, providers: clusters.Providers | None, settings: DataSettings
+    rows: pd.DataFrame,
+    groups: clusters.Groups,
+    share_groups: clusters.Groups,
+    providers: clusters.Providers | None,
+    settings: DataSettings,
 ) -> Upcoming | None:
     """Describe the announced premieres in terms of the logged items' groups and providers. Return None if none is."""
     availability = availability_of(rows, rows.index, dated=True) if len(rows) else None
     if availability is None:
         return None
-    members = None
+    members = logged_members = share_members = None
     if settings.groups:
-        labels = tables.column(rows, "item", settings.groups.column, "data.groups.column")
-        found = tags(labels, spelled_as=groups.names)
-        members = np.column_stack([np.isin(np.arange(len(rows)), found.index[found == name]) for name in groups.names])
+        labels = tables.column(rows, "item", settings.groups[0].column, "data.groups.column")
+        members = members_of(labels, groups.names)
+        logged_members = groups.members
+        share_members = share_members_of(rows, settings.groups, share_groups.names)
     of_items = None
     if providers and settings.providers:
         of_items = providers.indices_of(tables.column(rows, "item", settings.providers, "data.providers"))
     opens = availability.opens[availability.starts[:-1]]
     closes = availability.closes[availability.starts[1:] - 1]
-    return Upcoming(tuple(rows.index), opens, closes, members, of_items, groups.members if settings.groups else None)
+    return Upcoming(tuple(rows.index), opens, closes, members, of_items, logged_members, share_members)

@@ -35,7 +35,7 @@ class Drift(Dynamic):
             meaning="1 minus the correlation between an agent's taste now and when it arrived.",
             empty_when=NO_AGENTS,
             stages=("round",),
-            in_terminal=True,
+            is_main=True,
             figure="trend",
         ),
     )

@@ -34,7 +34,7 @@ class Networks(Dynamic):
             meaning="How much of their histories two agents of like taste share. It rises as consumption grows alike.",
             empty_when="no two such agents both have a history",
             stages=("round",),
-            in_terminal=True,
+            is_main=True,
             figure="trend",
         ),
         Metric(
@@ -46,7 +46,7 @@ class Networks(Dynamic):
             "It rises as the audience fragments.",
             empty_when=_NO_LINKS,
             stages=("end",),
-            in_terminal=True,
+            is_main=True,
         ),
         Metric(
             name="communities",

@@ -59,8 +59,8 @@ class NewItems(Dynamic):
             "the run.",
             empty_when=_NO_GOOD_ITEMS,
             stages=("end",),
-            headline="The share of good new items that find an audience",
-            in_terminal=True,
+            plain="share of good new titles that find an audience",
+            is_main=True,
         ),
         Metric(
             name="new_item_wait",
@@ -70,7 +70,7 @@ class NewItems(Dynamic):
             meaning="The rounds that good new items waited for an audience. Finding none counts as half the run.",
             empty_when=_NO_GOOD_ITEMS,
             stages=("end",),
-            in_terminal=True,
+            is_main=True,
         ),
     )
 

@@ -18,12 +18,9 @@ def late_differences(rounds: pd.DataFrame, baseline: str, first_round: int) -> p
     return _minus_baseline(rounds[rounds["round"] >= first_round], baseline)
 
 
-def paired_effects(rounds: pd.DataFrame, baseline: str, first_round: int) -> pd.DataFrame:
-    """Return each arm's difference from the baseline arm, with a 95% t-interval over the replicates.
-
-    The differences are taken within each replicate and round, and averaged from `first_round` on.
-    """
-    effects = mean_intervals(late_differences(rounds, baseline, first_round), ["world", "arm", "users", "metric"])
+def paired_effects(differences: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """Return the mean of each arm's `late_differences`, with a 95% t-interval over the replicates."""
+    effects = mean_intervals(differences, ["world", "arm", "users", "metric"])
     effects = effects.rename(columns={"mean": "difference"}).assign(baseline=baseline)
     return effects[TABLES["effects"].column_names]
 

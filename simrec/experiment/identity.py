@@ -10,10 +10,10 @@ from simrec.data import FILE_KEYS, Dataset
 from simrec.data.random_exposure import RandomExposure
 from simrec.scenario import Scenario
 
-_SECTIONS_OUTSIDE_BASIS = ("policies", "plugin_folder", "evidence")
+_SECTIONS_OUTSIDE_BASIS = ("policies", "plugin_folder", "evidence", "tune")
 _KEYS_OUTSIDE_BASIS = {
     "data": set(FILE_KEYS),
-    "offline": {"replicates"},
+    "offline": {"replicates", "baseline"},
     "simulation": {"arms", "replicates", "uncertain", "draws", "sensitivity", "goal", "tests"},
 }
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from simrec.audience import BROWSED, AudienceSettings
 from simrec.core.arrays import NO_ITEM, Ints
 from simrec.data import Impressions, invented_ids
-from simrec.experiment.arms import ArmKey, ArmResults
+from simrec.experiment.arms import ArmKey, ArmResult, ArmResults
 from simrec.experiment.worlds import CalibratedWorld
 from simrec.scenario import SimulationSettings
 from simrec.simulation import RoundResult
@@ -27,11 +27,12 @@ def log_tables(
         world = worlds[key.world]
         context = world.starts[key.replicate].replicate.context
         logged_users = world.data.agents.user_ids
-        newcomers = invented_ids("new-", result.final.n_users - len(logged_users), logged_users)
+        newcomers = invented_ids("new-", len(result.final.agent_of_user) - len(logged_users), logged_users)
         user_ids = pa.array(logged_users + newcomers)
+        origin_ids = pa.array(world.data.whole.user_ids).take(context.agents.users)
         item_ids = pa.array(context.catalogue.features.item_ids)
 
-        columns_by_folder = {"events": _events(result.rounds, has_tests=bool(simulation.tests))}
+        columns_by_folder = {"events": _events(result, origin_ids, has_tests=bool(simulation.tests))}
         if simulation.impressions:
             columns_by_folder["impressions"] = _impressions(result.rounds, context.k)
         file_name = _file_name(key, list(worlds), list(simulation.arms))
@@ -62,11 +63,15 @@ def _table(key: ArmKey, columns: dict[str, Any], user_ids: pa.Array, item_ids: p
     return pa.table(key_columns | columns | ids)
 
 
-def _events(rounds: Sequence[RoundResult], has_tests: bool) -> dict[str, Any]:
-    """Return the columns of the events. One that was found by browsing has no rank."""
+def _events(result: ArmResult, origin_ids: pa.Array, has_tests: bool) -> dict[str, Any]:
+    """Return the columns of the events. `origin_ids` has the logged user on whom each agent is modelled."""
+    rounds = result.rounds
     by_round = [(np.full_like(each.items, each.number), each.users, each.items, each.ranks) for each in rounds]
     numbers, users, items, ranks = np.concatenate(by_round, axis=1)
     columns = {"round": numbers, "user": users, "item": items, "rank": pa.array(ranks, mask=ranks == BROWSED)}
+    joined_in = result.final.joined_in[users]
+    columns["like"] = origin_ids.take(result.final.agent_of_user[users])
+    columns["joined"] = pa.array(joined_in, mask=joined_in == 0)
     if has_tests:
         groups = np.concatenate([_test_groups(each) for each in rounds])
         columns["group"] = _TEST_GROUPS.take(pa.array(groups, mask=groups == _NO_TEST_GROUP))

@@ -22,7 +22,7 @@ from simrec.scenario import Scenario
 
 Row = dict[str, Any]
 Evaluation = dict[str, list[Row]]
-"""One policy's rows, by the name of their table. The entry `lists` is for validation, and is not stored."""
+"""One policy's rows, by the name of their table. The entries `lists` and `by_user` are not stored."""
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,13 @@ class OfflineTrial:
                 continue
             untuned_epochs = k == self._holdout.k and model.stops_early and not self._holdout.can_tune
             evaluation["tuning"].append({"k": k, "untuned_epochs": untuned_epochs, **policy.tuning})
-            evaluation["groups"] += self._group_rows(policy, lists)
+            view = self._test_view(policy, lists)
+            evaluation["groups"] += _group_rows(view)
+            evaluation["by_user"] += [
+                {"k": k, "metric": metric.name, "values": metric.by_user(view).astype(np.float32)}
+                for metric in metrics.METRICS.values()
+                if metric.by_user
+            ]
             evaluation["offline_valid"] += self._validation_rows(policy, k)
             if self.gives_examples and k == self._scenario.offline.main_k:
                 evaluation["lists"].append({"items": lists})
@@ -193,20 +199,22 @@ class OfflineTrial:
         )
         return _metric_rows(k, "all", metrics.measure(view, "validation", self._scenario.metrics))
 
-    def _group_rows(self, policy: Policy, lists: Ints) -> list[Row]:
-        groups = self._study.groups
-        view = metrics.ServedLists(
+    def _test_view(self, policy: Policy, lists: Ints) -> metrics.ServedLists:
+        return metrics.ServedLists(
             items=lists,
             wanted=self._study.split.test.pairs()[self.test_query.users],
             candidates=self._unseen,
             popularity=policy.popularity,
-            groups=groups,
+            groups=self._study.groups,
         )
-        rates = zip(groups.names, metrics.listing_rates(view), metrics.true_positive_rates(view), strict=True)
-        return [
-            {"k": lists.shape[1], "group": name, "listing_rate": listing_rate, "true_positive_rate": true_positive_rate}
-            for name, listing_rate, true_positive_rate in rates
-        ]
+
+
+def _group_rows(view: metrics.ServedLists) -> list[Row]:
+    rates = zip(view.groups.names, metrics.listing_rates(view), metrics.true_positive_rates(view), strict=True)
+    return [
+        {"k": view.items.shape[1], "group": name, "listing_rate": listing_rate, "true_positive_rate": hit_rate}
+        for name, listing_rate, hit_rate in rates
+    ]
 
 
 def _metric_rows(k: int, population: str, values: dict[str, float]) -> list[Row]:

@@ -25,13 +25,17 @@ from simrec.experiment.forecast import WorldPlan, assumption_rows, forecast_of, 
 from simrec.experiment.life_cycle_tables import life_cycle_rows, premiere_rows
 from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
+from simrec.experiment.paired_tests import paired_tests
+from simrec.experiment.trial import TrialPlanner
 from simrec.experiment.validation.checks import validate
 from simrec.experiment.worlds import CalibratedWorld, ReplicateStart, Starts
+from simrec.metrics import Metric
 from simrec.models import ModelSettings
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.simulation import ReplicateContext
 from simrec.simulation.state import RecommenderState
 from simrec.store import BASE_WORLD, FORMAT_VERSION, LogTables, Results, verdicts_of
+from simrec.store.decision import decide, options
 from simrec.store.verdicts import stated_verdicts, with_forecast
 
 Worlds = Mapping[str, CalibratedWorld]
@@ -101,7 +105,11 @@ class Study:
             self._run_offline_after(simulation, context, arm_results)
             if simulation.baseline not in self._failures:
                 self._validate(base, offline_lists, arm_results, with_backtest)
-        return Findings(self._results(), log_tables(arm_results, simulation, worlds), self._failures)
+        return Findings(
+            self._with_trial(self._results(), base, arm_results),
+            log_tables(arm_results, simulation, worlds),
+            self._failures,
+        )
 
     def _plan_worlds(self, audiences: AudienceBuilder) -> WorldPlan:
         plan = plan_worlds(self._scenario, self._dataset, self._shown, audiences, self._task_runner)
@@ -123,6 +131,7 @@ class Study:
 
         rows_by_table = tables.offline_rows(evaluations, key_column="replicate")
         lists = {row["policy"]: row["items"] for row in rows_by_table.pop("lists")}
+        self._tables.add("offline_tests", paired_tests(rows_by_table.pop("by_user"), self._scenario.offline_baseline))
         for row in rows_by_table["rankings"]:
             row.update(user=dataset.user_ids[row["user"]], item=dataset.item_ids[row["item"]])
         for name, rows in rows_by_table.items():
@@ -175,12 +184,12 @@ class Study:
 
     def _add_effects(self, simulation: SimulationSettings, arm_results: ArmResults, plan: WorldPlan) -> None:
         """Add the tables that compare the arms with the baseline."""
-        effects = paired_effects(self._tables["rounds"], simulation.baseline, simulation.first_effect_round)
+        differences = late_differences(self._tables["rounds"], simulation.baseline, simulation.first_effect_round)
+        effects = paired_effects(differences, simulation.baseline)
         self._tables.add("effects", effects)
         records = {name: world.record for name, world in plan.worlds.items()}
         verdicts = verdicts_of(effects[effects["world"].isin(list(records))], records)
         if plan.draws and not effects.empty:
-            differences = late_differences(self._tables["rounds"], simulation.baseline, simulation.first_effect_round)
             forecast = forecast_of(differences, plan, simulation.baseline, Streams(self._scenario.seed).get("forecast"))
             self._tables.add("forecast", forecast)
             verdicts = with_forecast(verdicts, forecast)
@@ -257,12 +266,22 @@ class Study:
     def _results(self) -> Results:
         """Return all that the steps have added, with only the verdicts that the run's evidence supports."""
         frames = self._tables.frames()
+        glossary = self._scenario.glossary_with(self._dataset.share_groups.names)
         manifest = self._manifest | {
-            "empty_values": _reasons_for_empty_values(self._scenario, frames),
+            "empty_values": _reasons_for_empty_values(glossary, frames),
             "notes": self._notes + evidence.untuned_notes(self._fits),
         }
         results = Results(self._scenario, self._dataset.summary(), manifest, **frames)
         return replace(results, verdicts=stated_verdicts(results))
+
+    def _with_trial(self, results: Results, base: CalibratedWorld, arm_results: ArmResults) -> Results:
+        """Add the plans for live tests. They come last, as the decision says whose test is simulated."""
+        decision = decide(results)
+        if decision is None:
+            return results
+        return replace(
+            results, trial=TrialPlanner(base, arm_results, self._task_runner).plan(options(results), decision.arm)
+        )
 
 
 def _study_of_log(scenario: Scenario, recommender: RecommenderState, context: ReplicateContext) -> OfflineStudy:
@@ -278,13 +297,13 @@ def _study_of_log(scenario: Scenario, recommender: RecommenderState, context: Re
     return replace(study, groups=groups, training_groups=groups_known_from(split.train[-len(split.test) :], groups))
 
 
-def _reasons_for_empty_values(scenario: Scenario, frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def _reasons_for_empty_values(glossary: Mapping[str, Metric], frames: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     """Return, for each metric that lacks a value somewhere, the words that say when it has none."""
     reasons = {}
     for name in ("offline", "offline_after", "rounds"):
         rows = frames[name]
         for metric in rows.loc[rows["value"].isna(), "metric"].unique():
-            reasons[metric] = scenario.glossary[metric].empty_when
+            reasons[metric] = glossary[metric].empty_when
     return reasons
 
 

@@ -4,12 +4,14 @@ from simrec.metrics.fairness import listing_rates, true_positive_rates
 from simrec.metrics.metric import Metric, Stage, Unit
 from simrec.metrics.plugin import Lists, PluginMetricSettings
 from simrec.metrics.registry import METRICS, measure
+from simrec.metrics.shares import PLAY_SHARE, group_of, group_shares, share_metrics
 from simrec.metrics.summaries import mean, ratio, slot_counts
 from simrec.metrics.variety import list_diversities, list_similarities
 from simrec.metrics.views import ArmEnd, OfflineLists, Popularity, RoundLists, ServedLists
 
 __all__ = [
     "METRICS",
+    "PLAY_SHARE",
     "ArmEnd",
     "Lists",
     "Metric",
@@ -20,12 +22,15 @@ __all__ = [
     "ServedLists",
     "Stage",
     "Unit",
+    "group_of",
+    "group_shares",
     "list_diversities",
     "list_similarities",
     "listing_rates",
     "mean",
     "measure",
     "ratio",
+    "share_metrics",
     "slot_counts",
     "true_positive_rates",
 ]

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from simrec.core.arrays import Bools, Ints
+from simrec.core.arrays import Floats
 from simrec.data import ITEM_CLUSTERS, cluster_items
 from simrec.metrics.metric import INDEX, OFFLINE, SHARE, Metric
 from simrec.metrics.summaries import mean
@@ -19,25 +19,41 @@ from simrec.ranking import rank_discounts
 _NO_TEST = "none of these users has a test item"
 
 
-def _tested(lists: ServedLists) -> tuple[Bools, Ints]:
-    """Return the hits and the number of wanted items, of the users who want something."""
-    n_wanted = np.diff(lists.wanted.indptr)
-    return lists.hits[n_wanted > 0], n_wanted[n_wanted > 0]
+def _n_wanted(lists: ServedLists) -> Floats:
+    """Return each user's number of wanted items. It is NaN where that is 0, so that such users count for nothing."""
+    counts = np.diff(lists.wanted.indptr)
+    return np.where(counts > 0, counts, np.nan)
+
+
+def hit_rate_by_user(lists: ServedLists) -> Floats:
+    return np.sign(recall_by_user(lists))
+
+
+def precision_by_user(lists: ServedLists) -> Floats:
+    return np.where(np.isnan(_n_wanted(lists)), np.nan, lists.hits.mean(axis=1))
+
+
+def recall_by_user(lists: ServedLists) -> Floats:
+    return lists.hits.sum(axis=1) / _n_wanted(lists)
+
+
+def ndcg_by_user(lists: ServedLists) -> Floats:
+    k = lists.hits.shape[1]
+    discounts = rank_discounts(k)
+    best_possible = np.interp(_n_wanted(lists), np.arange(k + 1), np.cumsum([0, *discounts]))
+    return lists.hits @ discounts / best_possible
 
 
 def hit_rate(lists: ServedLists) -> float:
-    hits, _ = _tested(lists)
-    return mean(hits.sum(axis=1) > 0)
+    return mean(hit_rate_by_user(lists))
 
 
 def precision(lists: ServedLists) -> float:
-    hits, _ = _tested(lists)
-    return mean(hits.sum(axis=1) / hits.shape[1])
+    return mean(precision_by_user(lists))
 
 
 def recall(lists: ServedLists) -> float:
-    hits, n_wanted = _tested(lists)
-    return mean(hits.sum(axis=1) / n_wanted)
+    return mean(recall_by_user(lists))
 
 
 def f1(lists: ServedLists) -> float:
@@ -47,11 +63,7 @@ def f1(lists: ServedLists) -> float:
 
 
 def ndcg(lists: ServedLists) -> float:
-    hits, n_wanted = _tested(lists)
-    k = hits.shape[1]
-    discounts = rank_discounts(k)
-    best_possible = np.cumsum(discounts)[np.minimum(n_wanted, k) - 1]
-    return mean(hits @ discounts / best_possible)
+    return mean(ndcg_by_user(lists))
 
 
 def _on_first_views(measure: Callable[[ServedLists], float], lists: OfflineLists) -> float:
@@ -76,7 +88,8 @@ _HIT_RATE = Metric(
     empty_when=_NO_TEST,
     stages=OFFLINE,
     measure=hit_rate,
-    in_terminal=True,
+    by_user=hit_rate_by_user,
+    is_main=True,
 )
 _NDCG = Metric(
     name="ndcg",
@@ -87,7 +100,9 @@ _NDCG = Metric(
     empty_when=_NO_TEST,
     stages=OFFLINE,
     measure=ndcg,
-    in_terminal=True,
+    by_user=ndcg_by_user,
+    plain="ranking quality",
+    is_main=True,
 )
 _VIEWS = {
     "first": (_on_first_views, "For held-out items that are new to the user."),
@@ -105,6 +120,7 @@ METRICS = [
         empty_when=_NO_TEST,
         stages=OFFLINE,
         measure=precision,
+        by_user=precision_by_user,
     ),
     Metric(
         name="recall",
@@ -115,6 +131,7 @@ METRICS = [
         empty_when=_NO_TEST,
         stages=OFFLINE,
         measure=recall,
+        by_user=recall_by_user,
     ),
     Metric(
         name="f1",
@@ -125,7 +142,6 @@ METRICS = [
         empty_when=_NO_TEST,
         stages=OFFLINE,
         measure=f1,
-        in_terminal=True,
     ),
     _NDCG,
     *(
@@ -137,8 +153,10 @@ METRICS = [
             empty_when=f"none of these users has a {kind} view to be tested on",
             stages=("test",),
             measure=partial(restricted, measure),
+            by_user=None,
+            plain=None,
             needs="repeats",
-            in_terminal=metric is _HIT_RATE,
+            is_main=metric is _HIT_RATE,
         )
         for kind, (restricted, meaning) in _VIEWS.items()
         for metric, measure in ((_HIT_RATE, hit_rate), (_NDCG, ndcg))

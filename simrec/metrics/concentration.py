@@ -5,9 +5,11 @@ from functools import partial
 import numpy as np
 
 from simrec.data import ITEM_CLUSTERS, top10_share
-from simrec.metrics.metric import INDEX, NOTHING_CONSUMED, SHARE, Metric
+from simrec.metrics.metric import AMOUNT, INDEX, NOTHING_CONSUMED, SHARE, Metric
 from simrec.metrics.summaries import gini, mean, ratio
 from simrec.metrics.views import RoundLists
+
+CLUSTERS_IN_WORDS = {"blockbuster": "hits", "diverse": "mid-sized titles", "niche": "niche titles"}
 
 
 def _top10_share(lists: RoundLists) -> float:
@@ -16,6 +18,13 @@ def _top10_share(lists: RoundLists) -> float:
 
 def _consumed_coverage(lists: RoundLists) -> float:
     return mean(lists.consumed_counts[lists.available] > 0) if len(lists.consumed) else np.nan
+
+
+def _titles_80(lists: RoundLists) -> float:
+    """Count the biggest items that together have 80% of the plays. The last counts as far as it is needed."""
+    counts = np.sort(lists.consumed_counts[lists.consumed_counts > 0])[::-1]
+    totals = np.concatenate([[0], np.cumsum(counts)])
+    return float(np.interp(0.8 * totals[-1], totals, np.arange(len(totals)))) if len(counts) else np.nan
 
 
 def _share_of_cluster(cluster: int, lists: RoundLists) -> float:
@@ -32,9 +41,23 @@ METRICS = [
         empty_when=NOTHING_CONSUMED,
         stages=("round",),
         measure=_top10_share,
-        headline="The top ten's share of consumption",
-        in_terminal=True,
+        plain="top ten's share of plays",
+        is_main=True,
+        in_segments=True,
         figure="trend by cluster",
+    ),
+    Metric(
+        name="titles_80",
+        label="Breadth of viewing",
+        better="higher",
+        unit=AMOUNT,
+        meaning="The number of the biggest items that together make up 80% of a round's consumption.",
+        empty_when=NOTHING_CONSUMED,
+        stages=("round",),
+        measure=_titles_80,
+        plain="number of titles that make up 80% of plays",
+        is_main=True,
+        figure="trend",
     ),
     Metric(
         name="consumed_gini",
@@ -45,6 +68,7 @@ METRICS = [
         empty_when=NOTHING_CONSUMED,
         stages=("round",),
         measure=lambda lists: gini(lists.consumed_counts[lists.available]),
+        plain="inequality of plays among titles",
     ),
     Metric(
         name="consumed_coverage",
@@ -55,6 +79,7 @@ METRICS = [
         empty_when=NOTHING_CONSUMED,
         stages=("round",),
         measure=_consumed_coverage,
+        plain="share of titles played",
     ),
     *(
         Metric(
@@ -66,6 +91,7 @@ METRICS = [
             empty_when=NOTHING_CONSUMED,
             stages=("round",),
             measure=partial(_share_of_cluster, index),
+            plain=f"share of plays for {CLUSTERS_IN_WORDS[cluster]}",
         )
         for index, cluster in enumerate(ITEM_CLUSTERS)
     ),

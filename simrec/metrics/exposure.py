@@ -7,29 +7,33 @@ import numpy as np
 
 from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.metrics.metric import DISTANCE, EVERYWHERE, INDEX, NO_LISTS, SHARE, Metric
-from simrec.metrics.summaries import gini, mean, ratio
+from simrec.metrics.summaries import gini, mean
 from simrec.metrics.views import ServedLists
 
 _NO_LOG = f"{NO_LISTS}, or there were no training events"
 
 
-def average_popularity(lists: ServedLists) -> float:
-    """Return the mean, over lists, of their items' mean share of the training events."""
+def popularity_by_user(lists: ServedLists) -> Floats:
+    """Return, for each list, its items' mean share of the training events. It is NaN for an empty list."""
     counts = lists.popularity.counts
     ones = np.ones(lists.items.shape[1])  # a product with these is far quicker than a sum over short rows
     lengths = (lists.items != NO_ITEM) @ ones
     totals = np.append(counts, 0.0).take(lists.items) @ ones  # an empty slot reads the appended 0
-    mean_counts = totals[lengths > 0] / lengths[lengths > 0]
-    return ratio(mean(mean_counts), counts.sum())
+    wholes = lengths * counts.sum()
+    return np.divide(totals, wholes, out=np.full(len(totals), np.nan), where=wholes > 0)
+
+
+def average_popularity(lists: ServedLists) -> float:
+    return mean(popularity_by_user(lists))
 
 
 def coverage(lists: ServedLists) -> float:
     return mean(lists.slot_counts[lists.available_shares > 0] > 0) if len(lists.items) else np.nan
 
 
-def error_of_exposure(slots: Floats | Ints, merit: Floats | Ints) -> float:
+def error_of_exposure(slots: Floats | Ints, merit: Floats | Ints | None) -> float:
     """Return the sum, over items, of the gap between an item's share of the slots and its share of the merit."""
-    if not slots.any() or not merit.any():
+    if merit is None or not slots.any() or not merit.any():
         return np.nan
     return float(np.abs(merit / merit.sum() - slots / slots.sum()).sum())
 
@@ -49,7 +53,9 @@ METRICS = [
         empty_when=_NO_LOG,
         stages=EVERYWHERE,
         measure=average_popularity,
-        in_terminal=True,
+        by_user=popularity_by_user,
+        plain="popularity of listed titles",
+        is_main=True,
         figure="trend by cluster",
         per_agent=True,
     ),
@@ -62,8 +68,8 @@ METRICS = [
         empty_when=NO_LISTS,
         stages=EVERYWHERE,
         measure=coverage,
-        headline="The catalogue's coverage in lists",
-        in_terminal=True,
+        plain="share of titles listed",
+        is_main=True,
         figure="trend by cluster",
     ),
     Metric(
@@ -75,8 +81,8 @@ METRICS = [
         empty_when=_NO_LOG,
         stages=EVERYWHERE,
         measure=lambda lists: error_of_exposure(lists.slot_counts, lists.popularity.rates * lists.available_shares),
-        headline="The Error of Exposure",
-        in_terminal=True,
+        plain="mismatch between lists and past plays",
+        is_main=True,
         figure="trend by cluster",
     ),
     Metric(
@@ -88,8 +94,8 @@ METRICS = [
         empty_when=NO_LISTS,
         stages=("round",),
         measure=lambda lists: error_of_exposure(lists.slot_counts, lists.demand),
-        headline="The error against taste",
-        in_terminal=True,
+        plain="mismatch between lists and tastes",
+        is_main=True,
         figure="trend",
         rests_on_tastes=True,
     ),
@@ -102,7 +108,7 @@ METRICS = [
         empty_when=NO_LISTS,
         stages=EVERYWHERE,
         measure=novelty,
-        in_terminal=True,
+        plain="novelty of lists",
     ),
     Metric(
         name="gini",
@@ -113,5 +119,6 @@ METRICS = [
         empty_when=NO_LISTS,
         stages=EVERYWHERE,
         measure=lambda lists: gini(lists.slot_counts[lists.available_shares > 0]),
+        plain="inequality of listing among titles",
     ),
 ]

@@ -47,7 +47,7 @@ METRICS = [
         empty_when="no item of any group was listed, or fewer than two groups could be",
         stages=EVERYWHERE,
         measure=lambda lists: _disparity(listing_rates(lists)),
-        in_terminal=True,
+        plain="gap in listing between groups",
         figure="trend by cluster",
     ),
     Metric(
@@ -59,7 +59,7 @@ METRICS = [
         empty_when="no liked item of any group was listed, or fewer than two groups have one",
         stages=EVERYWHERE,
         measure=lambda lists: _disparity(true_positive_rates(lists)),
-        in_terminal=True,
+        plain="gap between groups in reaching their fans",
         figure="trend by cluster",
         rests_on_tastes=True,
     ),

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from simrec.core.arrays import Floats
+
 Stage = Literal["validation", "test", "round", "end"]
 """When a metric is measured: offline on validation or test events, in each simulated round, or after the last one."""
 
@@ -59,18 +61,35 @@ class Metric:
     It gets `ServedLists` at the stage `validation`, and their subclasses `OfflineLists` at `test` and `RoundLists` at
     `round`. At `end` it gets an `ArmEnd`.
     """
+    by_user: Callable[[Any], Floats] | None = None
+    """For a mean over users, the function that gives each user's own value offline, or NaN. It allows paired tests."""
     needs: Literal["repeats", "providers"] | None = None
     """What the data must have for it to be measured at all."""
-    headline: str | None = None
-    """The subject of its sentence in the report's opening. Without one, it is named there only as a cost."""
-    in_terminal: bool = False
-    """Whether the command line's tables have a row for it."""
+    plain: str | None = None
+    """What the report's first page calls it, if its label has a technical term. It follows "the" in a sentence."""
+    is_main: bool = False
+    """Whether it is among the few that the short tables show, and that `simrec compare` prints."""
     figure: Literal["trend", "trend by cluster"] | None = None
     """Whether the report draws it over the rounds, and also for each user cluster."""
     per_agent: bool = False
     """Whether it is a mean over agents, so that the groups of an A/B test can stand for everyone."""
+    in_segments: bool = False
+    """Whether segments of viewers have it although it is no mean over agents. They have all that are."""
     rests_on_tastes: bool = False
     """Whether the loop measures it against the agents' tastes. It gets no verdict if those fail their check."""
+
+    @property
+    def good_sign(self) -> int:
+        """1 if a rise is a gain, -1 if a fall is, and 0 if neither is."""
+        return {"higher": 1, "lower": -1, "neither": 0}[self.better]
+
+    @property
+    def in_plain_words(self) -> str:
+        return self.plain or self.label[0].lower() + self.label[1:]
+
+    @property
+    def is_by_segment(self) -> bool:
+        return "round" in self.stages and (self.per_agent or self.in_segments)
 
     @property
     def is_simulated(self) -> bool:

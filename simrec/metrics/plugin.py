@@ -12,7 +12,7 @@ from scipy import sparse
 from simrec.core.arrays import Ints
 from simrec.core.plugins import PluginSettings
 from simrec.metrics.metric import EVERYWHERE, NO_LISTS, NUMBER, Metric
-from simrec.metrics.views import ServedLists
+from simrec.metrics.views import RoundLists, ServedLists
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Lists:
     """For each item, its events in training."""
     item_ids: tuple[str, ...]
     """For each item, the log's own id."""
+    plays: Ints | None = None
+    """In the loop, each item's number of plays by these agents in the round. Offline it is None."""
 
 
 class PluginMetricSettings(PluginSettings):
@@ -53,11 +55,14 @@ class PluginMetricSettings(PluginSettings):
             empty_when=f"it gave None, or {NO_LISTS}",
             stages=EVERYWHERE,
             measure=self._measure_served,
-            in_terminal=True,
+            plain=name.replace("_", " "),
+            is_main=True,
+            in_segments=True,
         )
 
     def _measure_served(self, lists: ServedLists) -> float:
-        return self.measure(Lists(lists.items, lists.wanted, lists.popularity.counts, lists.item_ids))
+        plays = lists.consumed_counts if isinstance(lists, RoundLists) else None
+        return self.measure(Lists(lists.items, lists.wanted, lists.popularity.counts, lists.item_ids, plays))
 
     def measure(self, lists: Lists) -> float:
         """Call the function on a copy of the lists, and return its value, or NaN for None."""

@@ -28,8 +28,8 @@ METRICS = [
         stages=("round",),
         measure=lambda lists: gini(_by_provider(lists.slot_counts, lists)),
         needs="providers",
-        headline="The Gini of providers' exposure",
-        in_terminal=True,
+        plain="inequality of listing among providers",
+        is_main=True,
         figure="trend",
     ),
     Metric(
@@ -42,6 +42,7 @@ METRICS = [
         stages=("round",),
         measure=lambda lists: gini(_by_provider(lists.consumed_counts, lists)),
         needs="providers",
+        plain="inequality of plays among providers",
     ),
     Metric(
         name="top_provider_share",

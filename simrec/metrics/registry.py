@@ -30,6 +30,7 @@ def measure(
     stage: Stage,
     plugins: Mapping[str, PluginMetricSettings] | None = None,
     has: Collection[str] = (),
+    is_segment: bool = False,
 ) -> dict[str, float]:
     """Return the value of every metric of a stage, by name.
 
@@ -38,10 +39,12 @@ def measure(
         stage: Which metrics to measure.
         plugins: The scenario's own metrics, by name.
         has: What the data has, of the things that a metric may need.
+        is_segment: Whether the group is a segment of viewers, which has only some metrics.
     """
     own = [settings.describe(name) for name, settings in (plugins or {}).items()]
     return {
         metric.name: metric.measure(view)
         for metric in (*METRICS.values(), *own)
         if metric.measure and stage in metric.stages and metric.needs in (None, *has)
+        if metric.is_by_segment or not is_segment
     }

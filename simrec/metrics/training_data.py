@@ -13,7 +13,7 @@ METRICS = [
         empty_when=NO_LISTS,
         stages=("test", "round"),
         measure=lambda lists: ratio(lists.requests[lists.falls_back].sum(), lists.requests.sum()),
-        in_terminal=True,
+        is_main=True,
         figure="trend",
     ),
     Metric(
@@ -25,8 +25,8 @@ METRICS = [
         empty_when=NO_AGENTS,
         stages=("end",),
         measure=lambda end: mean(end.reference_match),
-        headline="The log's worth as training data",
-        in_terminal=True,
+        plain="log's worth as training data",
+        is_main=True,
         rests_on_tastes=True,
     ),
 ]

@@ -89,8 +89,8 @@ class RoundLists(ServedLists):
     """Each agent's number of visits."""
     taste_match: Floats
     """For each agent, the appeal of its list as a share of that of its best possible list."""
-    demand: Floats
-    """For each item, the sum over the agents of its share of their appeal."""
+    demand: Floats | None
+    """For each item, the sum over the agents of its share of their appeal. A segment of viewers has none."""
     consumed: Ints
     """The item of each event."""
     from_list: Bools

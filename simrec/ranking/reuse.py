@@ -61,7 +61,8 @@ class SharedRanking(RankingScorer):
         items, scores = self._sorted
         candidates = query.candidates
         if candidates.barred is not None:
-            items, scores = (each[~candidates.barred[items]] for each in self._sorted)
+            is_allowed = ~candidates.barred[items]
+            items, scores = items[is_allowed], scores[is_allowed]
         _first_unhidden(items, scores, candidates.hidden.indptr, candidates.hidden.indices, query.n_items, *ranked)
         return ranked
 

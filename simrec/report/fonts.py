@@ -48,6 +48,7 @@ def letters_of(results: Results) -> str:
     names = [*scenario.policies, *results.worlds]
     if scenario.simulation:
         names += scenario.simulation.arms
+        names += scenario.simulation.goal.metrics if scenario.simulation.goal else ()
     if scenario.compares_groups:
         names += results.dataset["groups"]
     return "".join(sorted({letter for letter in "".join(names) if letter.isprintable() and not letter.isascii()}))

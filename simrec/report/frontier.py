@@ -10,7 +10,6 @@ from simrec.dynamics import ALL_METRICS
 from simrec.report import evidence
 from simrec.report.selections import policy_means
 from simrec.report.style import INK, MARKERS, Figure, axis_label, finish, legend_below, policy_colours
-from simrec.report.units import gain_sign
 from simrec.scenario import family_of
 from simrec.store import Results
 
@@ -27,7 +26,7 @@ def has_frontier(results: Results) -> bool:
 
 def undominated(means: pd.DataFrame, *metrics: str) -> list[str]:
     """Return the policies (rows) that no other equals on all of the metrics and beats on one."""
-    signs = [gain_sign(ALL_METRICS[metric]) for metric in metrics]
+    signs = [ALL_METRICS[metric].good_sign for metric in metrics]
     merits = means[list(metrics)].dropna() * signs
     best = []
     for name, own in merits.iterrows():

@@ -8,6 +8,7 @@ from functools import partial
 from io import BytesIO
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -25,9 +26,15 @@ MAIN_TRENDS = tuple(name for name in TRENDS if METRICS[name].figure == "trend by
 PLUGIN_PREFIX = "own_metric_"
 """How the name of the figure of a plug-in metric begins."""
 _DPI = 150
+_FORMATS: dict[str, dict[str, Any]] = {
+    "png": {"dpi": _DPI, "pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
+_USUAL_FORMATS = ("png", "svg")
 
-Pictures = tuple[bytes, bytes]
-"""A figure as PNG and as SVG."""
+Pictures = Sequence[bytes]
+"""A figure in each of some formats, which are usually PNG and SVG."""
 RunAll = Callable[[Mapping[str, Callable[[], Pictures]]], Mapping[str, Pictures]]
 """A function that runs named tasks, perhaps side by side, and returns their results by name."""
 
@@ -77,6 +84,18 @@ def save(figures: Sequence[ReportFigure], results: Results, folder: Path, run_al
     return urls
 
 
+def save_one(drawer: Callable[[], Figure], results: Results, stem: Path) -> None:
+    """Save a figure that is not on the page, as PNG and as SVG."""
+    for suffix, picture in zip(_USUAL_FORMATS, _pictures(drawer, fonts.letters_of(results)), strict=True):
+        stem.with_suffix(f".{suffix}").write_bytes(picture)
+
+
+def save_as_pdf(figures: Sequence[ReportFigure], results: Results, folder: Path) -> None:
+    """Save the figures that apply as PDF files."""
+    for name, drawer in _drawers(figures, results).items():
+        (folder / f"{name}.pdf").write_bytes(*_pictures(drawer, fonts.letters_of(results), ["pdf"]))
+
+
 def _drawers(figures: Sequence[ReportFigure], results: Results) -> dict[str, Callable[[], Figure]]:
     """Return a function without arguments for each figure that applies."""
     base_world = results.in_world()
@@ -90,15 +109,14 @@ def _drawers(figures: Sequence[ReportFigure], results: Results) -> dict[str, Cal
 def _remove_earlier(figures: Sequence[ReportFigure], folder: Path) -> None:
     """Remove the files that a report may have written, and leave the user's own."""
     patterns = [figure.name for figure in figures] + [f"{PLUGIN_PREFIX}*"]
-    for pattern, suffix in product(patterns, ("png", "svg")):
+    for pattern, suffix in product(patterns, _USUAL_FORMATS):
         for earlier in folder.glob(f"{pattern}.{suffix}"):
             earlier.unlink()
 
 
-def _pictures(drawer: Callable[[], Figure], letters: str) -> Pictures:
-    """Draw one figure with fonts for these letters, and return it as PNG and as SVG."""
-    png = BytesIO()
-    svg = BytesIO()
+def _pictures(drawer: Callable[[], Figure], letters: str, formats: Sequence[str] = _USUAL_FORMATS) -> Pictures:
+    """Draw one figure with fonts for these letters, and return it in each format."""
+    streams = {name: BytesIO() for name in formats}
     with matplotlib.rc_context(), fonts.quietly():
         matplotlib.rc_file_defaults()  # a notebook's style would reach only the figures that its own process draws
         matplotlib.rcParams.update(style_for(letters))  # here, since each process has its own list of fonts
@@ -107,6 +125,6 @@ def _pictures(drawer: Callable[[], Figure], letters: str) -> Pictures:
         if layout := figure.get_layout_engine():  # while it has one, each saving draws the figure twice
             layout.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-    return png.getvalue(), svg.getvalue()
+        for name, stream in streams.items():
+            figure.savefig(stream, format=name, **_FORMATS[name])
+    return [stream.getvalue() for stream in streams.values()]

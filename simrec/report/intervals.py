@@ -1,81 +1,64 @@
-"""Intervals as the report shows them: within the values that their metric can take."""
+"""Intervals as the report shows them: within the values that their metric can take, and always in one form."""
 
 import math
 from dataclasses import dataclass, replace
 
-from simrec.report.units import bounds_of
+from simrec.metrics import Unit
 
-TOO_FEW = "too few replicates"
+_TOO_FEW = "(too few replicates)"
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A mean, with the part of its 95% interval that is possible. The ends are NaN with one replicate."""
+    """A value, with the part of its range that is possible. The ends are NaN where there is no range."""
 
     mean: float
     low: float
     high: float
-    is_cut: bool
-    """Whether an end was moved in to a possible value."""
-    is_too_wide: bool
+    is_too_wide: bool = False
     """Whether it was so wide that it says nothing."""
 
     @classmethod
     def within(cls, mean: float, low: float, high: float, bounds: tuple[float, float]) -> "Interval":
         """Cut an interval to `bounds`, the lowest and the highest value that is possible."""
         if math.isnan(low):
-            return cls(mean, low, high, is_cut=False, is_too_wide=False)
+            return cls(mean, low, high)
         floor = min(bounds[0], mean)
         ceiling = max(bounds[1], mean)
         # Without a ceiling, an interval is too wide once its margin exceeds the metric's own size.
         room = ceiling - floor if math.isfinite(ceiling) else 2 * (max(mean, 0.0) - floor)
         is_cut = low < floor or high > ceiling
-        is_too_wide = is_cut and high - low > room
-        return cls(mean, max(low, floor), min(high, ceiling), is_cut, is_too_wide)
-
-    def as_cell(self, decimals: int, sign: str = "-") -> str:
-        """Return the mean with its margin, or with both ends where the interval is no longer symmetric."""
-        number = f"{sign}.{decimals}f"
-        mean = f"{self.mean:{number}}"
-        if math.isnan(self.low):
-            return mean
-        if self.is_too_wide:
-            return f"{mean} ({TOO_FEW})"
-        if self.is_cut:
-            return f"{mean} [{self.low:{number}} to {self.high:{number}}]"
-        return f"{mean} ±{self.high - self.mean:.{decimals}f}"
+        return cls(mean, max(low, floor), min(high, ceiling), is_cut and high - low > room)
 
     def scaled(self, factor: float) -> "Interval":
         """Return the same interval in another unit."""
         return replace(self, mean=factor * self.mean, low=factor * self.low, high=factor * self.high)
 
-    def in_brackets(self, n_replicates: int, decimals: int, unit: str = "") -> str:
-        """Return what follows a change in a sentence, with its leading space; nothing with one replicate."""
-        if math.isnan(self.low):
-            return ""
-        low, high = _signed_ends(self.low, self.high, decimals)
-        # Two replicates can agree by chance, above all on a count. That does not make the change exact.
-        seems_exact = n_replicates == 2 and low == high
-        if self.is_too_wide or seems_exact:
-            return f" [{TOO_FEW} for an interval]"
-        return f" [{low} to {high}{unit}]"
+    def text(self, decimals: int, sign: str = "-", unit: str = "", between: str = " ") -> str:
+        """Return the value and its range, such as `+1.2% [-0.3 to +2.7]`. An exact value has no range.
+
+        Args:
+            decimals: Those of all three numbers. An end gets one more if that shows on which side of 0 it lies.
+            sign: With `+`, a positive number has its sign too.
+            unit: What follows the value.
+            between: What stands before the range.
+        """
+
+        def number(value: float) -> str:
+            hides_its_sign = sign == "+" and value != 0 and round(value, decimals) == 0
+            return f"{value:{sign}z,.{decimals + hides_its_sign}f}"
+
+        said = number(self.mean) + unit
+        if self.is_too_wide:
+            return f"{said}{between}{_TOO_FEW}"
+        if math.isnan(self.low) or math.isclose(self.low, self.high, abs_tol=1e-12):
+            return said
+        return f"{said}{between}[{number(self.low)} to {number(self.high)}]"
 
 
-def change_bounds(metric: str, level: float) -> tuple[float, float]:
-    """Return how far a metric can fall and rise from this level."""
-    floor, ceiling = bounds_of(metric)
+def change_bounds(unit: Unit, level: float) -> tuple[float, float]:
+    """Return how far a metric of this unit can fall and rise from a level, or from any level if that is NaN."""
+    floor, ceiling = unit.bounds
     if math.isnan(level):
         return floor - ceiling, ceiling - floor
     return floor - level, ceiling - level
-
-
-def signed_range(low: float, high: float, decimals: int, unit: str) -> str:
-    """Return a range of changes as text, such as `-1.2 to +0.8%`."""
-    return " to ".join(_signed_ends(low, high, decimals)) + unit
-
-
-def _signed_ends(low: float, high: float, decimals: int) -> tuple[str, str]:
-    """Format both ends, with one more decimal if that helps to show on which side of 0 one lies."""
-    if any(end != 0 and round(end, decimals) == 0 for end in (low, high)):
-        decimals += 1
-    return f"{low:+.{decimals}f}", f"{high:+.{decimals}f}"

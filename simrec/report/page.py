@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from simrec.core.errors import InputError
 from simrec.core.files import written_atomically
 from simrec.data import FRAME
-from simrec.report import gallery, style, tables
+from simrec.report import first_page, gallery, style, tables
 from simrec.report.section import PageInput
 from simrec.report.sections import SECTIONS
 from simrec.report.sections.data import describe_size
@@ -32,7 +32,7 @@ def write_report(results: Results, folder: Path, run_all: gallery.RunAll = galle
     try:
         images = gallery.save(all_figures(results), results, folder / "figures", run_all)
         with written_atomically(page, folder / ".simrec-report") as stream:
-            stream.write(_render(results, images).encode())
+            stream.write(render(results, images).encode())
     except OSError as error:
         raise InputError(f"Cannot write the report to {folder}: {error.strerror}.") from None
     return page
@@ -45,10 +45,10 @@ def draw_figures(results: Results, names: Sequence[str]) -> dict[str, Figure]:
 
 def all_figures(results: Results) -> list[gallery.ReportFigure]:
     """Return the figures of every section, including those that do not apply to this run."""
-    return [figure for section in SECTIONS for figure in section.figures(results)]
+    return first_page.figures(results) + [figure for section in SECTIONS for figure in section.figures(results)]
 
 
-def _render(results: Results, images: dict[str, str]) -> str:
+def render(results: Results, images: dict[str, str]) -> str:
     """Return the page's HTML. `images` has the data URL of each figure."""
     templates = _templates(results, images)
     page_input = PageInput(results.in_world(), results, images.keys())
@@ -56,13 +56,16 @@ def _render(results: Results, images: dict[str, str]) -> str:
     for section in SECTIONS:
         if content := section.content(page_input):
             html = templates.get_template(section.template).render(content.values)
-            sections.append({"anchor": section.anchor, "link": content.link, "html": html})
+            sections.append(
+                {"anchor": section.anchor, "title": content.title, "is_open": content.is_open, "html": html}
+            )
     return templates.get_template("page.html").render(
         css=files(__package__).joinpath("templates/page.css").read_text("utf-8"),
         source=_source_name(results.scenario),
         is_synthetic=results.dataset["synthetic"],
         synthetic_tag="synthetic log" if results.scenario.has_log else "synthetic",
         size=describe_size(results.dataset),
+        page=first_page.first_page(results),
         sections=sections,
     )
 
@@ -74,7 +77,7 @@ def _templates(results: Results, images: dict[str, str]) -> jinja2.Environment:
     )
     templates.globals.update(
         images=images,
-        metrics=results.scenario.glossary,
+        metrics=results.glossary,
         arrows=_ARROWS,
         arm_styles=style.arm_styles(results) if results.scenario.simulation else {},
         lay_out=tables.lay_out,

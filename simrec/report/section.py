@@ -23,10 +23,11 @@ class PageInput:
 class Content:
     """What one section says about one run."""
 
-    link: str | None
-    """The text of its link at the top of the page, if it has one."""
+    title: str
     values: dict[str, Any]
     """The variables of its template."""
+    is_open: bool = False
+    """Whether it is unfolded when the page opens."""
 
 
 def _no_figures(results: Results) -> list[ReportFigure]:

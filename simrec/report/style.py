@@ -30,6 +30,7 @@ STYLE: dict[Any, Any] = {
     "figure.constrained_layout.use": False,
     "legend.frameon": False,
     "text.parse_math": False,  # a name with dollar signs is text
+    "pdf.fonttype": 42,  # TrueType, as publishers ask
     "svg.fonttype": "none",  # so that the browser finds a font for any script
     "svg.hashsalt": "simrec",  # the same results give the same files
 }
@@ -79,10 +80,10 @@ def axis_label(metric: Metric) -> str:
     return f"{metric.label}, {direction(metric)}"
 
 
-def short(name: str) -> str:
+def short(name: str, longest: int = _LONGEST_LABEL) -> str:
     """Return a name from the user's data as one line that fits a figure."""
     text = "".join(letter if letter.isprintable() else " " for letter in name)
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def group_colours(names: Iterable[str]) -> dict[str, str]:

@@ -82,7 +82,7 @@ def with_margin(row: Any, decimals: int, bounds: tuple[float, float]) -> str:
     if math.isnan(row.mean):
         return EMPTY
     interval = Interval.within(row.mean, row.low, row.high, bounds)
-    return interval.as_cell(decimals, getattr(row, "sign", "-"))
+    return interval.text(decimals, getattr(row, "sign", "-"), between="\n")
 
 
 def cell(value: float, number_format: str = ".3f") -> str:

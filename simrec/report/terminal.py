@@ -1,44 +1,88 @@
-"""A run's main tables and findings, as the plain text that the command line prints."""
+"""The short text that the command line prints of a run: the first page's answer and table, and the report's path."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from simrec.rankers.gumbel import UNTUNED_TEMPERATURE
-from simrec.report import evidence, tables
-from simrec.report.sections import data, overview, validation
-from simrec.report.sections.experiments import ab_tests, estimates
-from simrec.report.sections.findings import arms, caveats, comparison, goal, leaders, new_items
+from simrec.report import caveats, evidence
+from simrec.report.first_page import first_page
+from simrec.report.first_page.without_options import offline_means
+from simrec.report.sections import data, validation
+from simrec.report.style import short
+from simrec.report.tables import cell
 from simrec.store import Results
 
-_WIDTH = 110
+_WIDTH = 100
+_MOST_LINES = 25
+_SHORTEST_NAME = 14
+_HEADING_WIDTH = 16
+_MOST_POLICIES = 12
+_OFFLINE_METRICS = ("hr", "ndcg", "f1", "arp", "agg_div", "eoe", "rsp", "reo")
 
 
-def terminal_summary(all_worlds: Results) -> str:
-    """Return the main tables, findings and caveats of a run."""
-    results = all_worlds.in_world()
-    blocks = [
-        paragraphs([size_line(results.dataset), *data.reading_notes(results.dataset)]),
-        paragraphs([f"Warning: {warning}" for warning in evidence.warnings(results)]),
-        *_offline_tables(results),
-        paragraphs(leaders.offline_only_leaders(results)),
-        _chosen_temperatures(results),
-        *_validation(results),
-        *_effects(results),
-        *_arm_findings(all_worlds),
-        *_ab_findings(all_worlds),
-        _estimates(results),
-        paragraphs(new_items.new_item_answer(all_worlds)),
-        paragraphs([goal.goal_finding(all_worlds) or ""]),
-        paragraphs(caveats.caveats(all_worlds)),
+def terminal_summary(results: Results) -> str:
+    """Return at most 25 lines. The notes on the run get as many as the answer and the table leave."""
+    page = first_page(results)
+    lines = [size_line(results.dataset), "", *textwrap.wrap(" ".join(page.answer), _WIDTH), ""]
+    if results.scenario.simulation is None:
+        lines += table_lines(_offline_table(results))
+    elif page.table is not None:
+        lines += table_lines(page.table)
+    elif not results.validation.empty:
+        lines += table_lines(validation.check_table(results).drop(columns="which is"))
+    lines += textwrap.wrap(page.about_table, _WIDTH)
+    ending = [f"Report: {results.folder / 'report.html'}"] if results.folder else []
+    room = _MOST_LINES - len(ending)
+    lines += _notes(results, room - len(lines))
+    return "\n".join(map(printable, [*lines[:room], *ending]))
+
+
+def _notes(results: Results, n_lines: int) -> list[str]:
+    """Return those of the most urgent notes that fit, and a line that counts the others."""
+    notes = [*evidence.warnings(results), *validation.warnings(results), *caveats.about_the_run(results)]
+    if results.scenario.has_log:
+        notes += data.dropped_and_noted(results.dataset)
+    lines = [""]
+    for number, note in enumerate(notes):
+        wrapped = paragraphs([note]).splitlines()
+        if len(lines) + len(wrapped) + (number < len(notes) - 1) > n_lines:
+            return [*lines, f"The report has {len(notes) - number} more note(s)."][-max(n_lines, 1) :]
+        lines += wrapped
+    return lines
+
+
+def _offline_table(results: Results) -> pd.DataFrame:
+    means = offline_means(results)
+    is_shown = means["hr"].rank(method="first", ascending=False, na_option="bottom") <= _MOST_POLICIES
+    return means.loc[is_shown, list(_OFFLINE_METRICS)].map(cell, number_format=".4f")
+
+
+def table_lines(table: pd.DataFrame) -> list[str]:
+    """Return a table of text as aligned lines, with its headings wrapped."""
+    headings = [textwrap.wrap(name, _HEADING_WIDTH, max_lines=3, placeholder="…") for name in table.columns]
+    height = max(map(len, headings))
+    columns = [
+        [*[""] * (height - len(heading)), *heading, *cells]
+        for heading, (_, cells) in zip(headings, table.items(), strict=True)
     ]
-    if results.folder:
-        blocks.append(f"Report: {results.folder / 'report.html'}")
-    return "\n\n".join(block for block in blocks if block)
+    widths = [max(map(len, column)) + 2 for column in columns]
+    room = max(_WIDTH - sum(widths), _SHORTEST_NAME)
+    names = [*[""] * height, *(short(name, room) for name in table.index)]
+    name_width = max(map(len, names))
+    return [
+        (name.ljust(name_width) + "".join(map(str.rjust, cells, widths))).rstrip()
+        for name, *cells in zip(names, *columns, strict=True)
+    ]
 
 
-def paragraphs(texts: list[str]) -> str:
+def printable(line: str) -> str:
+    """Return a line without the control characters that a name from the user's data may hold."""
+    return "".join(letter if letter.isprintable() else " " for letter in line)
+
+
+def paragraphs(texts: Sequence[str]) -> str:
     """Wrap each text to the terminal's width, and start each on a new line."""
     return "\n".join(textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in texts)
 
@@ -52,95 +96,3 @@ def size_line(summary: dict[str, Any]) -> str:
     else:
         kind = "Log"
     return f"{kind}: {data.describe_size(summary)}"
-
-
-def _offline_tables(results: Results) -> list[str]:
-    """Return the table of each k, and for a sweep also the one on validation events."""
-    if results.offline.empty:
-        return []
-    blocks = []
-    for k in results.scenario.offline.k:
-        table = _metric_text(results, overview.offline_table(results, k))
-        blocks.append(f"Offline, k = {k} ({evidence.tested(results, k)})\n{table}")
-    if results.scenario.has_sweep:
-        k = results.scenario.offline.main_k
-        heading = f"On validation events, k = {k} ({evidence.tested(results, k, validation=True)})."
-        if evidence.can_compare(results, k, validation=True):
-            heading += " Choose from this table, not from the test's."
-        table = _metric_text(results, overview.offline_table(results, k, validation=True))
-        blocks.append(f"{heading}\n{table}")
-    return blocks
-
-
-def _chosen_temperatures(results: Results) -> str:
-    """Return a sentence on what `temperature: auto` chose offline, if it chose anything."""
-    scenario = results.scenario
-    k = scenario.offline.main_k
-    if not evidence.can_compare(results, k, validation=True):
-        return ""
-    automatic = [name for name, policy in scenario.policies.items() if policy.ranker.needs_validation]
-    fits = results.tuning
-    offline = fits[fits["arm"].isna() & (fits["k"] == k) & fits["policy"].isin(automatic)]
-    tuned = offline[offline["temperature"] != UNTUNED_TEMPERATURE]
-    if tuned.empty:
-        return ""
-    by_policy = tuned.groupby("policy", sort=False)["temperature"]
-    chosen = [f"{tables.span(values.tolist())} for {name}" for name, values in by_policy]
-    return paragraphs([f"Offline, temperature: auto chose {', '.join(chosen)}. Every choice is in tuning.csv."])
-
-
-def _validation(results: Results) -> list[str]:
-    if results.validation.empty:
-        return []
-    table = validation.check_table(results).to_string()
-    return [
-        f"The agents against the log ({validation.tested(results)})\n{table}",
-        paragraphs([f"Poor agreement: {warning}" for warning in validation.warnings(results)]),
-    ]
-
-
-def _effects(results: Results) -> list[str]:
-    if results.effects.empty:
-        return []
-    about = paragraphs([f"{comparison.introduction(results, of_table=True)} This table is of the base world."])
-    table = _metric_text(results, overview.effects_table(results))
-    of_ranges = f" {comparison.FORECAST_BRACKETS}" if results.has_forecast else ""
-    return [f"{about}\n{table}", paragraphs([comparison.worlds_tried(results) + of_ranges])]
-
-
-def _arm_findings(all_worlds: Results) -> list[str]:
-    blocks = []
-    for finding in arms.arm_findings(all_worlds):
-        lines = [f"{finding.arm} ({finding.plan})"]
-        for heading, sentences in finding.sentences.items():
-            lines += [f"- {_label(heading)}: {sentence}" for sentence in sentences]
-        blocks.append(paragraphs(lines))
-    return blocks
-
-
-def _label(heading: str) -> str:
-    """Turn a heading such as `Holds: costs` into `holds (cost)`."""
-    verdict, _, kind = heading.lower().partition(": ")
-    return f"{verdict} ({kind.removesuffix('s')})" if kind else verdict
-
-
-def _ab_findings(all_worlds: Results) -> list[str]:
-    blocks = []
-    for test in ab_tests.ab_findings(all_worlds):
-        lines = [f"- {sentence}" for sentence in test.sentences]
-        blocks.append(paragraphs([f"{test.arm} ({test.design})", *lines]))
-    return blocks
-
-
-def _estimates(results: Results) -> str:
-    if results.estimates.empty:
-        return ""
-    note = paragraphs([estimates.estimate_note(results)])
-    return f"{note}\n{estimates.estimate_table(results).to_string()}"
-
-
-def _metric_text(results: Results, table: pd.DataFrame) -> str:
-    """Return the rows of those metrics that ask to be `in_terminal`, as text."""
-    glossary = results.scenario.glossary
-    shown = table.loc[[name for name, metric in glossary.items() if metric.in_terminal and name in table.index]]
-    return (shown.T if tables.is_wide(shown) else shown).to_string()

@@ -79,7 +79,7 @@ def _trend(results: Results, metric: str, by_cluster: bool) -> Figure:
         if unit_of(metric).change_in == "points":
             panel.yaxis.set_major_formatter(PercentFormatter(1))
     legend_of_arms(figure, panels[0], results)
-    return finish(figure, results, axis_label(results.scenario.glossary[metric]))
+    return finish(figure, results, axis_label(results.glossary[metric]))
 
 
 def draw_arms(panel: Axes, rows: pd.DataFrame, bounds: tuple[float, float], results: Results) -> None:

@@ -1,6 +1,7 @@
 """A scenario says everything about one run. This package defines its keys, and reads it from YAML."""
 
 from simrec.scenario.evidence import EvidenceSettings, PastTest
+from simrec.scenario.goal import Goal, Limit
 from simrec.scenario.loading import load_scenario
 from simrec.scenario.measured import (
     life_cycles_in,
@@ -16,7 +17,6 @@ from simrec.scenario.simulation import (
     LEAST_SUPPORT,
     ABTest,
     ABTestPlan,
-    Goal,
     Plan,
     SimulationSettings,
     TrainingSettings,
@@ -32,6 +32,7 @@ __all__ = [
     "ABTestPlan",
     "EvidenceSettings",
     "Goal",
+    "Limit",
     "OfflineSettings",
     "PastTest",
     "Plan",

@@ -9,6 +9,7 @@ from simrec.core.errors import suggestion
 from simrec.core.settings import mistake
 from simrec.data import NO_LOG, DataSettings
 from simrec.dynamics import DYNAMICS, WorldSettings
+from simrec.metrics import group_of
 from simrec.scenario.simulation import SimulationSettings
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ _NEEDS_FITTED_AUDIENCE = "applies to a fitted audience, and world.audience suppl
 def check_consistency(scenario: Scenario) -> None:
     """Raise a mistake for the first rule that a scenario breaks. Each of its sections is already valid alone."""
     _check_pools(scenario)
+    _require_policies(scenario, filter(None, [scenario.offline.baseline]), "offline", "baseline")
+    _require_policies(scenario, filter(None, [scenario.tune.policy]), "tune", "policy")
     simulation = scenario.simulation
     if simulation is not None:
         _check_policy_names(scenario, simulation)
@@ -80,12 +83,29 @@ def _check_goal(scenario: Scenario, simulation: SimulationSettings) -> None:
     goal = simulation.goal
     if goal is None:
         return
+    columns = [each.column for each in scenario.data.groups]
+    groups = [group for group in map(group_of, goal.metrics) if group is not None]
+    for group in groups:  # whether the column has that value is known only once the item table is read
+        if not any(group.startswith(f"{column}=") for column in columns):
+            hint = suggestion(group.partition("=")[0], columns) if columns else "It names none."
+            raise mistake(f"'{group}' is not COLUMN=VALUE with a column of data.groups. {hint}", "simulation", "goal")
+    glossary = scenario.glossary_with(groups)
     simulated = scenario.simulated_metrics
-    for name in (goal.metric, *goal.max_loss):
-        if name not in simulated:
+    for name in goal.metrics:
+        if name not in simulated and not group_of(name):
             raise mistake(f"'{name}' is not measured in the loop. {suggestion(name, simulated)}", "simulation", "goal")
-        if name in goal.max_loss and scenario.glossary[name].better == "neither":
+    for name in goal.max_loss:
+        if glossary[name].better == "neither" and not group_of(name):
             raise mistake(f"neither way is a loss for '{name}'.", "simulation", "goal", "max_loss")
+        if goal.every_segment and not (glossary[name].is_by_segment and scenario.has_log):
+            raise mistake(f"'{name}' is not measured for segments of viewers.", "simulation", "goal", "every_segment")
+    for key, levels in (("at_least", goal.at_least), ("at_most", goal.at_most)):
+        for name, level in levels.items():
+            lowest, highest = glossary[name].unit.bounds
+            if not lowest <= level <= highest:
+                raise mistake(
+                    f"should be from {lowest:g} to {highest:g}; found {level:g}.", "simulation", "goal", key, name
+                )
 
 
 def _check_evidence(scenario: Scenario) -> None:

@@ -31,6 +31,7 @@ def json_schema() -> Schema:
 
     schema["required"].remove("data")  # a supplied audience has none
     _allow_booleans_as_cells(data)
+    _allow_short_columns(data, definitions)
     _allow_named_components(policy)
     _allow_plugins(schema["properties"], world)
     _allow_short_arms(simulation)
@@ -49,6 +50,15 @@ def _allow_booleans_as_cells(data: Schema) -> None:
     data["where"]["additionalProperties"] = _swept({"type": ["string", "number", "boolean", "null"]})
     cell = {"type": ["string", "number", "boolean"]}
     _replace(data, "list_values", {"anyOf": [cell, {"type": "array", "items": cell}]})
+
+
+def _allow_short_columns(data: Schema, definitions: Schema) -> None:
+    """Allow a column's name alone for groups and segments, and several columns in one mapping."""
+    name = {"type": ["string", "number"]}
+    for key, settings in (("groups", "GroupSettings"), ("segments", "SegmentSettings")):
+        _replace(definitions[settings]["properties"], "column", _swept(name))
+        entry = {"anyOf": [name, {"$ref": f"#/$defs/{settings}"}]}
+        _replace(data, key, {"anyOf": [entry, {"type": "array", "items": entry}, {"type": "null"}]})
 
 
 def _allow_named_components(policy: Schema) -> None:

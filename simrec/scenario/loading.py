@@ -129,6 +129,8 @@ def _assign(node: dict[str, Any], keys: list[str], value: Any) -> None:
     """Set the value under a path of keys, and make any section on the way that is missing."""
     for depth, key in enumerate(keys[:-1]):
         child = node.get(key)
+        if isinstance(child, list) and len(child) == 1 and isinstance(child[0], dict):  # as `data.groups` is stored
+            child = node[key] = child[0]
         if not isinstance(child, dict):
             # Spell out the short forms, `model: fm` and `stay: mostpop`, so that there is a key to set.
             is_short_form = child is not None and key != "data"

@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 from simrec.audience import TimedTurnover
-from simrec.core.errors import InputError
+from simrec.core.errors import InputError, suggestion
 from simrec.core.settings import seconds_in
 from simrec.data import Dataset
 from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics import WorldSettings
 from simrec.dynamics.new_items import NewItems
 from simrec.dynamics.satisfaction import SatisfactionSettings
+from simrec.metrics import group_of
 from simrec.scenario.schema import Scenario
 
 _DATED_LOG = "a log whose times are dates or Unix times (see data.time_format)"
@@ -30,6 +31,7 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
         InputError: If the scenario asks for something that the log cannot give.
     """
     _check_times(scenario, dataset)
+    _check_groups_of_goal(scenario, dataset)
     report = dataset.load_report
     if report.keeps_repeats and report.repeat_share and scenario.offline.exclude == ("train",):
         report.notes.append("With world.repeats, lists may hold watched items whatever offline.exclude says.")
@@ -40,6 +42,14 @@ def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     _check_dynamics(scenario, world, dataset)
     _check_training_window(scenario, world, dataset)
     return scenario.model_copy(update={"world": world})
+
+
+def _check_groups_of_goal(scenario: Scenario, dataset: Dataset) -> None:
+    goal = scenario.simulation.goal if scenario.simulation else None
+    measured = dataset.share_groups.names
+    for group in filter(None, map(group_of, goal.metrics if goal else ())):
+        if group not in measured:
+            raise InputError(f"simulation.goal: the group '{group}' is not measured. {suggestion(group, measured)}")
 
 
 def volume_of(period: str, dataset: Dataset) -> float:

@@ -22,6 +22,8 @@ def explain(error: ValidationError, origin: str, as_written: CommentedMap | None
     """
     first = error.errors()[0]
     keys = [family_of(str(key)) for key in keys_at_fault(first) if key != "[key]"]
+    if keys[:3] in (["data", "groups", "0"], ["data", "segments", "0"]):  # one column is written without a list
+        del keys[2]
     line = _line_of(as_written, keys)
     if any(_overlap(keys, override) for override in overridden):
         origin = "--set"

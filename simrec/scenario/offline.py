@@ -25,6 +25,9 @@ class OfflineSettings(Settings):
     count."""
     replicates: Count = 1
     """Each model is fitted this many times, on the same split with other random numbers. The limit is 1,000."""
+    baseline: str | None = None
+    """The other policies are tested against this one, user by user. By default it is the policy with which the first
+    arm starts, or else the first policy."""
 
     @field_validator("k")
     @classmethod

@@ -1,7 +1,7 @@
 """The whole scenario, assembled from the settings of its sections, and what follows from them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -13,13 +13,14 @@ from simrec.core.streams import DEFAULT_SEED, Streams
 from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.dynamics import ALL_METRICS, DYNAMICS, WorldSettings
 from simrec.dynamics.networks import Networks
-from simrec.metrics import Metric, PluginMetricSettings
+from simrec.metrics import Metric, PluginMetricSettings, share_metrics
 from simrec.policy import PolicySettings
 from simrec.scenario.consistency import check_consistency
 from simrec.scenario.evidence import EvidenceSettings
 from simrec.scenario.offline import OfflineSettings
 from simrec.scenario.simulation import ABTestPlan, Name, Plan, SimulationSettings
 from simrec.scenario.sweeps import expand_sweeps, family_of
+from simrec.scenario.tune import TuneSettings
 from simrec.scenario.uncertain import usual_ranges
 
 MOST_REPLICATES = 1000
@@ -58,6 +59,8 @@ class Scenario(Settings):
     """This section holds the assumptions about the audience."""
     evidence: EvidenceSettings = EvidenceSettings()
     """This section names experiments that narrow those assumptions."""
+    tune: TuneSettings = TuneSettings()
+    """This section says which settings `simrec tune` searches."""
     simulation: SimulationSettings | None = None
     """This section sets up the feedback loop. Leave it out for the offline table alone."""
 
@@ -164,6 +167,17 @@ class Scenario(Settings):
         """The built-in metrics and this scenario's own, by name."""
         return ALL_METRICS | {name: metric.describe(name) for name, metric in self.metrics.items()}
 
+    def glossary_with(self, share_groups: Sequence[str]) -> dict[str, Metric]:
+        """Return the `glossary` with the shares of these groups, which only the item table can name."""
+        return self.glossary | share_metrics(share_groups)
+
+    @property
+    def offline_baseline(self) -> str:
+        """The name of the policy against which the others are tested offline."""
+        if self.offline.baseline:
+            return self.offline.baseline
+        return self.simulation.starting_policy if self.simulation else next(iter(self.policies))
+
     @property
     def served_k(self) -> int:
         """The length of the lists that agents get."""
@@ -184,7 +198,7 @@ class Scenario(Settings):
     @property
     def compares_groups(self) -> bool:
         """Whether the scenario declares item groups, or has a model that sets out to treat them alike."""
-        return self.data.groups is not None or any(policy.model.debiases for policy in self.policies.values())
+        return bool(self.data.groups) or any(policy.model.debiases for policy in self.policies.values())
 
     def check_limits(self) -> None:
         """Refuse a scenario that would run for days. This is no validator, so that a stored run of any size opens."""

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from simrec.core.settings import Count, Duration, OpenShare, Settings, Several, Share, keys_at_fault, mistake
+from simrec.core.settings import Count, Duration, OpenShare, Settings, Several, keys_at_fault, mistake, seconds_in
 from simrec.dynamics import WorldSettings
 from simrec.policy import PolicySettings
+from simrec.scenario.goal import Goal
 from simrec.scenario.sweeps import family_of
 from simrec.scenario.uncertain import Ranges
 
@@ -50,28 +51,6 @@ class TrainingSettings(Settings):
     def window_start(self, round_number: int) -> float:
         """Return the earliest round whose events are trained on before this one."""
         return round_number - (self.window or float("inf"))
-
-
-class Goal(Settings):
-    """A goal lets the report name the best arm. It has either `lowest` or `highest`."""
-
-    lowest: str | None = None
-    """The best arm is the one with the lowest value of this metric."""
-    highest: str | None = None
-    """The best arm is the one with the highest value of this metric."""
-    max_loss: dict[str, Share] = Field(default_factory=dict)
-    """By metric, this is the share of the baseline's level that the best arm may lose, as in `{consumption: 0.02}`."""
-
-    @model_validator(mode="after")
-    def _has_one_metric(self) -> Self:
-        if (self.lowest is None) == (self.highest is None):
-            raise mistake("a goal has either lowest or highest, with the name of a metric.")
-        return self
-
-    @property
-    def metric(self) -> str:
-        """The name of the metric by which the best arm is chosen."""
-        return self.lowest or self.highest or ""
 
 
 class ABTest(Settings):
@@ -218,6 +197,15 @@ class SimulationSettings(Settings):
     def round_in_words(self) -> str:
         """The length of a round for a reader, such as `7 days`."""
         return duration_in_words(self.round) if self.round else "one retraining period"
+
+    def length_in_words(self, n_rounds: int | None = None) -> str:
+        """Return the length of some rounds for a reader, such as `3 weeks`. By default they are those of the run."""
+        n_rounds = n_rounds or self.rounds
+        if not self.round:
+            return "1 retraining period" if n_rounds == 1 else f"{n_rounds} retraining periods"
+        seconds = n_rounds * seconds_in(self.round)
+        unit = next(unit for unit in "wdh" if seconds % seconds_in(f"1{unit}") == 0)
+        return duration_in_words(f"{seconds // seconds_in(f'1{unit}')}{unit}")
 
     @property
     def first_effect_round(self) -> int:

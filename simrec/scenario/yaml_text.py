@@ -12,10 +12,12 @@ _TEXT_KEYS = re.compile(
     data/(source|items|users|friends|providers|sheet|merge_items_by|separator|time_format)
     | data/(anonymous|missing_values|list_values|categories)
     | data/(where|columns)/.*
-    | data/groups/(column|values)
+    | data/(groups|segments)(/column|/values)?
     | policies/.*/(rules/(blocked|pinned/.*)|user_features|item_features)
     | simulation/(arms/.*|estimate|tests/.*/(control|treatment))
     | world/logged_under
+    | offline/baseline
+    | tune/policy
     | evidence/(random_exposure|ab_tests/(control|treatment))
     """,
     re.VERBOSE,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simrec.core.arrays import NO_ITEM, Floats, Ints
-from simrec.data import ITEM_CLUSTERS, Features, Groups, Providers, invented_ids
+from simrec.data import ITEM_CLUSTERS, Dataset, Features, Groups, Providers, invented_ids
 from simrec.data.clusters import cluster_items, groups_from_clusters
 from simrec.data.life_cycles import Premieres, Upcoming
 from simrec.dynamics.catalogue_changes import CatalogueChanges
@@ -18,6 +18,8 @@ class Catalogue:
     """Every array covers all items of the run. Those of the log come first, and the others in order of arrival."""
 
     groups: Groups
+    share_groups: Groups
+    """The groups whose shares of plays and of list slots are measured."""
     features: Features
     """The items' ids and features, and with them the features of the log's users."""
     clusters: Ints
@@ -32,9 +34,18 @@ class Catalogue:
     changes: CatalogueChanges | None = None
 
     @classmethod
-    def of_log(cls, groups: Groups, features: Features, clusters: Ints, providers: Providers | None) -> Catalogue:
+    def of_log(cls, dataset: Dataset) -> Catalogue:
         """Return the catalogue of the log's items alone."""
-        return cls(groups, features, clusters, providers, np.zeros(len(clusters), int), np.full(len(clusters), NO_ITEM))
+        n_items = dataset.events.n_items
+        return cls(
+            groups=dataset.groups,
+            share_groups=dataset.share_groups,
+            features=dataset.features,
+            clusters=dataset.item_clusters,
+            providers=dataset.providers,
+            first_rounds=np.zeros(n_items, int),
+            premiere_of=np.full(n_items, NO_ITEM),
+        )
 
     def in_round(self, number: int) -> Catalogue:
         """Return the catalogue with the clusters of a round. They follow the drawn shares, and so no arm's lists."""
@@ -54,6 +65,8 @@ class Catalogue:
         known = np.flatnonzero(premieres.upcoming != NO_ITEM)
         if upcoming and upcoming.groups is not None:
             catalogue.groups.members[n_logged + known] = upcoming.groups[premieres.upcoming[known]]
+        if upcoming and upcoming.share_groups is not None:
+            catalogue.share_groups.members[n_logged + known] = upcoming.share_groups[premieres.upcoming[known]]
         if upcoming and upcoming.providers is not None and catalogue.providers:
             catalogue.providers.of_items[n_logged + known] = upcoming.providers[premieres.upcoming[known]]
         return replace(
@@ -83,6 +96,7 @@ class Catalogue:
         return replace(
             self,
             groups=Groups(self.groups.names, self.groups.members[originals]),
+            share_groups=Groups(self.share_groups.names, self.share_groups.members[originals]),
             features=replace(self.features, items=item_features, item_ids=ids),
             clusters=self.clusters[originals],
             providers=replace(self.providers, of_items=self.providers.of_items[originals]) if self.providers else None,

@@ -9,7 +9,7 @@ import numpy as np
 from simrec.audience import Audience
 from simrec.core.arrays import Bools, Ints
 from simrec.core.streams import Streams
-from simrec.data import Dataset, Events, Period, populations
+from simrec.data import Dataset, Events, Period, Segments, populations
 from simrec.dynamics import WorldSettings
 from simrec.metrics import PluginMetricSettings
 from simrec.policy import PolicySettings
@@ -46,6 +46,8 @@ class AgentOrigins:
     """That user's cluster."""
     has_clusters: bool
     """False where there is no log to cluster users by."""
+    segments: Segments
+    """Those of the users. The segment `new` is not among them, as it changes from round to round."""
 
     def __len__(self) -> int:
         return len(self.users)
@@ -97,8 +99,8 @@ class ReplicateContext:
             k=scenario.served_k,
             training=simulation.training,
             clock=Clock(dataset.period, world.volume * dataset.period.duration),
-            catalogue=Catalogue.of_log(dataset.groups, dataset.features, dataset.item_clusters, dataset.providers),
-            agents=AgentOrigins(origins, dataset.user_clusters, scenario.has_log),
+            catalogue=Catalogue.of_log(dataset),
+            agents=AgentOrigins(origins, dataset.user_clusters, scenario.has_log, dataset.segments),
             recording=Recording(scenario.metrics, scenario.dynamics, scenario.keeps_impressions, scenario.estimated),
             streams=Streams(scenario.seed, replicate),
         )

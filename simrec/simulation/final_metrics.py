@@ -31,7 +31,8 @@ def final_result(state: ArmState, replicate: Replicate, keeps_log: bool) -> Fina
             conclusion = dynamic.conclude(replicate.context.n_rounds, histories)
             measurements["all"] |= conclusion.metrics
             tables |= conclusion.tables
-    return FinalResult(measurements, tables, recommender.log.n_users, recommender if keeps_log else None)
+    kept = recommender if keeps_log else None
+    return FinalResult(measurements, tables, recommender.agent_of_user, recommender.joined_in, kept)
 
 
 def reference_match(state: ArmState, replicate: Replicate) -> Floats:

@@ -1,4 +1,6 @@
-"""Measuring a round: for all agents, for each user cluster, and for each group of an A/B test."""
+"""Measuring a round: for all agents, for each user cluster and segment, and for each group of an A/B test."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from simrec.dynamics import AudienceState
 from simrec.ranking import Candidates
 from simrec.simulation.catalogue import Catalogue
 from simrec.simulation.context import AgentOrigins
+from simrec.simulation.state import Measurements
 
 
 class RoundMetrics:
@@ -30,12 +33,14 @@ class RoundMetrics:
         audience: AudienceState,
         catalogue: Catalogue,
         agents: AgentOrigins,
+        is_new: Bools,
         is_treated: Bools | None,
     ) -> None:
         self._catalogue = catalogue
         self._available = audience.available
-        self.populations = agents.populations()
-        # A stratum is a set of agents that no population divides, so that demand is summed once for each.
+        self._segments = {"new": is_new, **agents.segments} if agents.segments else {}
+        self.populations = agents.populations() | self._segments
+        # A stratum is a set of agents that no cluster or group divides, so that demand is summed once for each.
         self._strata = agents.clusters
         if is_treated is not None:
             self.populations |= {"control": ~is_treated, "treatment": is_treated}
@@ -57,39 +62,55 @@ class RoundMetrics:
         """Return item groups x 2: the listing rate and the true-positive rate."""
         return np.column_stack([metrics.listing_rates(self._lists), metrics.true_positive_rates(self._lists)])
 
-    def views(self, consumed: Events, ranks: Ints, visits: Ints, falls_back: Bools) -> dict[str, metrics.RoundLists]:
-        """Return what the metrics are computed from, for each population.
+    def measure(
+        self,
+        consumed: Events,
+        ranks: Ints,
+        visits: Ints,
+        falls_back: Bools,
+        plugins: Mapping[str, metrics.PluginMetricSettings],
+    ) -> Measurements:
+        """Return the round's metrics for each population.
 
         Args:
             consumed: The round's events, with agent indices as their users.
             ranks: Each event's rank in its list.
             visits: Each agent's number of visits.
             falls_back: Whether each agent got the fallback list.
+            plugins: The scenario's own metrics.
         """
+        catalogue = self._catalogue
         everyone = self._lists
         appeal = self._truth.log_relative_appeal(consumed.users, consumed.items)
-        views = {}
+        has = ["providers"] if catalogue.providers else []
+        measurements = {}
         for name, members in self.populations.items():
             agents = np.flatnonzero(members)
             events = np.flatnonzero(members[consumed.users])
-            strata = np.flatnonzero(np.bincount(self._strata[agents]))
             is_everyone = len(agents) == len(members)
-            views[name] = metrics.RoundLists(
+            is_segment = name in self._segments
+            view = metrics.RoundLists(
                 items=everyone.items if is_everyone else everyone.items.take(agents, axis=0),
                 wanted=everyone.wanted if is_everyone else everyone.wanted[agents],
                 candidates=everyone.candidates if is_everyone else everyone.candidates[agents],
                 popularity=everyone.popularity,
                 groups=everyone.groups,
-                item_ids=self._catalogue.features.item_ids,
+                item_ids=catalogue.features.item_ids,
                 falls_back=falls_back[agents],
                 requests=visits[agents],
                 taste_match=self.taste_match[agents],
-                demand=self._truth.demand[strata].sum(axis=0),
+                demand=None if is_segment else self._demand_of(agents),
                 consumed=consumed.items[events],
                 from_list=ranks[events] != BROWSED,
                 appeal=appeal[events],
                 available=self._available,
-                item_clusters=self._catalogue.clusters,
-                providers=self._catalogue.providers,
+                item_clusters=catalogue.clusters,
+                providers=catalogue.providers,
             )
-        return views
+            measured = metrics.measure(view, "round", plugins, has, is_segment)
+            measurements[name] = measured | metrics.group_shares(view, catalogue.share_groups)
+        return measurements
+
+    def _demand_of(self, agents: Ints) -> Floats:
+        """Return the demand for each item of some agents, who must make up whole strata."""
+        return self._truth.demand[np.flatnonzero(np.bincount(self._strata[agents]))].sum(axis=0)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from simrec import metrics
 from simrec.core.arrays import Bools
 from simrec.data import Events
 from simrec.dynamics import AudienceState, RoundOutcome
@@ -89,6 +88,7 @@ class RoundRunner:
             self._audience,
             context.catalogue.in_round(max(self._number, 1)),
             context.agents,
+            self._state.is_new(self._number),
             self._treated,
         )
 
@@ -108,19 +108,21 @@ class RoundRunner:
             recommender.impressions.append(impressions)
 
         falls_back = self._policy.falls_back(state.agent_users)
-        views = self._metrics.views(self._consumed, ranks, self._visits.counts, falls_back)
-        logged = state.record(self._consumed, self._number, self._audience.choice.affinity)
+        visits = self._visits.counts
         plugins = self._context.recording.plugin_metrics
-        has = ["providers"] if self._context.catalogue.providers else []
+        measurements = self._metrics.measure(self._consumed, ranks, visits, falls_back, plugins)
+        logged = state.record(self._consumed, self._number, self._audience.choice.affinity)
         self.result = RoundResult(
             number=self._number,
-            measurements={name: metrics.measure(view, "round", plugins, has) for name, view in views.items()},
+            measurements=measurements,
             group_rates=self._metrics.group_rates(),
             exposure=self._metrics.exposure(),
             tuning=self._policy.tuning,
             users=logged.users,
             items=logged.items,
             ranks=ranks.astype(np.int32),
+            visitors=state.agent_users[visits > 0].astype(np.int32),
+            visits=visits[visits > 0].astype(np.int32),
             treated=None if self._treated is None else self._treated[self._consumed.users],
             impressions=impressions,
             estimates={name: estimator.result() for name, estimator in self._visits.estimators.items()},

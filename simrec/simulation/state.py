@@ -7,7 +7,7 @@ import numpy as np
 
 from simrec.audience import Affinity, Agents
 from simrec.core.arrays import Bools, Floats, Ints
-from simrec.data import Events, Impressions
+from simrec.data import NEW_FOR_ROUNDS, Events, Impressions
 from simrec.dynamics import Dynamic
 from simrec.models import Model, ModelSettings
 from simrec.rankers import Tuning
@@ -53,6 +53,8 @@ class RecommenderState:
     """The round of each event. The starting log is spread over the rounds before the first."""
     agent_of_user: Ints
     """For every user so far, the agent index that they have or had."""
+    joined_in: Ints
+    """For every user so far, their first round. That is 0 for the users of the starting log."""
     learners: list[Learner] = field(default_factory=list)
     """One, or during an A/B test the control's and the treatment's."""
     assignment: Assignment | None = None
@@ -64,7 +66,7 @@ class RecommenderState:
         """Return the state before round 1. A round adds `volume` times the log."""
         events_per_round = max(len(log), 1) * volume
         event_rounds = np.ceil(np.arange(1 - len(log), 1) / events_per_round)
-        return cls(log, event_rounds, np.arange(log.n_users))
+        return cls(log, event_rounds, np.arange(log.n_users), np.zeros(log.n_users, np.int32))
 
     def drop_what_is_refitted(self) -> None:
         """Forget the models that are fitted from scratch in each round, so that they need not be saved or sent."""
@@ -87,6 +89,11 @@ class ArmState:
     def agent_histories(self) -> Events:
         """Return the events of the present agents, with agent indices as their users."""
         return self.recommender.log.of_users(self.agent_users)
+
+    def is_new(self, number: int) -> Bools:
+        """Return which agents are newcomers in their first rounds."""
+        joined_in = self.recommender.joined_in[self.agent_users]
+        return (joined_in > 0) & (number - joined_in < NEW_FOR_ROUNDS)
 
     def record(self, consumed: Events, number: int, affinity: Affinity) -> Events:
         """Add a round's events, whose users are agent indices, to the log and the agents. Return them as logged."""
@@ -114,6 +121,10 @@ class RoundResult:
     """The user of each event. `items` and `ranks` go with it."""
     items: Ints
     ranks: Ints
+    visitors: Ints
+    """The users who made a visit."""
+    visits: Ints
+    """The number of visits of each of those."""
     treated: Bools | None = None
     """During an A/B test, whether each event's agent was in the treatment group."""
     impressions: Impressions | None = None
@@ -128,6 +139,8 @@ class FinalResult:
     measurements: Measurements
     tables: dict[str, dict[str, Any]]
     """The dynamics' result tables."""
-    n_users: int
+    agent_of_user: Ints
+    joined_in: Ints
+    """These two are those of `RecommenderState`."""
     recommender: RecommenderState | None
     """It has no model, and is kept only where the log has a further use."""

@@ -29,4 +29,5 @@ def replace_leavers(state: ArmState, tastes: Tastes, context: ReplicateContext, 
     signed_in = leavers[~recommender.log.is_anonymous(leavers)]
     state.agent_users[signed_in] = len(recommender.agent_of_user) + np.arange(len(signed_in))
     recommender.agent_of_user = np.concatenate([recommender.agent_of_user, signed_in])
+    recommender.joined_in = np.pad(recommender.joined_in, (0, len(signed_in)), constant_values=number)
     recommender.log = replace(recommender.log, n_users=len(recommender.agent_of_user))

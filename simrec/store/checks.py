@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _LEAST_GAIN = 0.02  # nats an event
 _MOST_NOISE = 0.2  # of a distance; with more, even wrong agents might pass
+_UNFORESEEN = "do not foresee the log's later plays"
 _CHURN_RATIO = 1.25
 
 
@@ -48,6 +49,8 @@ class CheckSpec:
     is_poor: Callable[[Outcome], bool]
     warning: str
     """What is said of a poor value. It may hold `{value}` and `{baseline}`."""
+    failure: str | None
+    """What the simulated viewers then do wrong, in plain words. It is None if an arm can still be recommended."""
     most_noise: float = math.inf
     """With more noise than this, a check that is not failed is not passed either."""
 
@@ -60,7 +63,7 @@ def _churn(meaning: str, what: str, number: str, least_gap: float) -> CheckSpec:
         return high > _CHURN_RATIO * low and high - low > least_gap and outcome.differs
 
     warning = f"In the backtest, {what} is {{value:{number}}}, and in the real log {{baseline:{number}}}."
-    return CheckSpec(meaning, "the real log", is_poor, warning)
+    return CheckSpec(meaning, "the real log", is_poor, warning, "move on to new titles at the wrong pace")
 
 
 CHECKS = {
@@ -70,6 +73,7 @@ CHECKS = {
         lambda outcome: outcome.gains_less_than(_LEAST_GAIN),
         "The agents know no more than popularity: they predict held-out events no better. This run can say little "
         "about personalisation.",
+        "know no more about real tastes than popularity does",
     ),
     "heldout_hr": CheckSpec(
         "Hit rate of the agents' likeliest items; higher is better",
@@ -77,24 +81,28 @@ CHECKS = {
         lambda outcome: outcome.value < 0.9 * outcome.baseline and outcome.differs,
         "The agents' likeliest items hit fewer held-out events than the most popular do ({value:.1%} against "
         "{baseline:.1%}).",
+        "predict real plays worse than a list of hits does",
     ),
     "policy_rank_tau": CheckSpec(
         "Kendall's tau between the agents' and the held-out events' ranking of the policies; 1 is the same order",
         "popularity",
         lambda outcome: outcome.value < 0.7 and not 1 - outcome.value <= outcome.noise,
         "The agents rank the policies unlike held-out events do (Kendall's tau {value:.2f}).",
+        "rank recommenders otherwise than real viewers do",
     ),
     "policy_level_error": CheckSpec(
         "Mean absolute log ratio of the policies' recall as the agents expect it to their real recall; lower is better",
         "popularity",
         lambda outcome: outcome.value > max(0.2, outcome.noise),
         "The recall that the agents expect of a policy is far from its real one (the mean log ratio is {value:.2f}).",
+        "misjudge how well recommenders do with real viewers",
     ),
     "item_popularity": CheckSpec(
         "Share of round 1's consumption that is on other items than calibration aimed at; lower is better",
         "all items alike",
         lambda outcome: outcome.is_off_by(0.05),
         "The simulated items' shares are far from those that the agents were calibrated to.",
+        "play other titles than real viewers do",
         _MOST_NOISE,
     ),
     "user_activity": CheckSpec(
@@ -102,6 +110,7 @@ CHECKS = {
         "all users alike",
         lambda outcome: outcome.is_off_by(0.1),
         "The agents' activity is unlike that of the log's users.",
+        "are more or less active than real viewers are",
         _MOST_NOISE,
     ),
     "user_clusters": CheckSpec(
@@ -109,18 +118,21 @@ CHECKS = {
         "shuffled agents",
         lambda outcome: outcome.is_off_by(0.1),
         "The user clusters lean to Blockbusters otherwise than in held-out events, so distrust results by cluster.",
+        None,
     ),
     "item_cooccurrence": CheckSpec(
         "Correlation between which top items go together in the log and for the agents; higher is better",
         "shuffled agents",
         lambda outcome: outcome.gains_less_than(0.1),
         "Items that go together in the log hardly do for the agents (correlation {value:.2f}).",
+        "do not combine titles as real viewers do",
     ),
     "backtest_loglik": CheckSpec(
         "Log-likelihood of the events in the log's last fifth; higher is better",
         "recent popularity",
         lambda outcome: outcome.gains_less_than(_LEAST_GAIN),
         "Agents from the log's earlier part predict its later events no better than popularity.",
+        _UNFORESEEN,
     ),
     "backtest_item_shares": CheckSpec(
         "Share of the known items' later events that a simulation from the log's earlier part puts on the wrong items",
@@ -128,12 +140,14 @@ CHECKS = {
         lambda outcome: (outcome.value > 0.25 and not outcome.value <= outcome.noise) or outcome.is_worse_than_baseline,
         "A simulation from the log's earlier part puts {value:.0%} of the later consumption on the wrong items "
         "({baseline:.0%} if things go on as before), so it is no forecast for single items.",
+        None,
     ),
     "backtest_top10_share": CheckSpec(
         "Its error in the top ten's share",
         "best naive forecast",
         lambda outcome: (outcome.value > 0.1 and not outcome.value <= outcome.noise) or outcome.is_worse_than_baseline,
         "A simulation from the log's earlier part misses the later top-10 share by {value:.0%} of consumption.",
+        _UNFORESEEN,
     ),
     "churn_last_top10_share": _churn(
         "Share of a period's events in that simulation that go to the top ten of the period before",

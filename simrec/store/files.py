@@ -49,7 +49,7 @@ FORMAT_3_TABLES = (
 
 _BEFORE_A_KEY_EXISTED = {"time": "frozen", "affinity_as_taste": 1.0}
 
-_LIKE_A_FORMULA = r"^([-=+@'\t\r])"  # an apostrophe goes before these; before itself too, so that it can be undone
+_LIKE_A_FORMULA = r"[-=+@'\t\r]"  # an apostrophe goes before these; before itself too, so that it can be undone
 
 
 def manifest_of(folder: Path) -> dict[str, Any] | None:
@@ -67,7 +67,7 @@ def write_results(results: Results, logs: LogTables, folder: Path) -> None:
     with (folder / "scenario.yaml").open("w", encoding="utf-8") as stream:
         YAML().dump(results.scenario.model_dump(), stream)
     for name in TABLES:
-        _write_table(getattr(results, name), folder, name)
+        (folder / f"{name}.csv").write_bytes(csv_text(getattr(results, name), TABLES[name].user_text).encode())
     for name, log in logs:
         (folder / name).parent.mkdir(exist_ok=True)
         with (folder / f"{name}.parquet").open("wb") as file:  # pyarrow takes only paths that are valid UTF-8
@@ -139,14 +139,18 @@ def _read_json(file: Path) -> Any:
         raise damaged(file, "was cut short or changed: it is not valid JSON") from None
 
 
-def _write_table(rows: pd.DataFrame, folder: Path, name: str) -> None:
-    """Write a table as a CSV file, in which no text from the data can pass for a spreadsheet's formula."""
-    file = folder / f"{name}.csv"
-    rows = _replace_in_user_text(rows, name, _LIKE_A_FORMULA, r"'\1")
+def csv_text(rows: pd.DataFrame, user_text: Iterable[str]) -> str:
+    """Return a table as CSV, in which nothing in the columns of `user_text` can pass for a spreadsheet's formula."""
+    texts = rows[list(user_text)].select_dtypes("str")
+    rows = rows.assign(**{name: cells.mask(looks_like_formula(cells), "'" + cells) for name, cells in texts.items()})
     # Before Python 3.13, the csv module leaves a lone carriage return unquoted, and a reader ends the row there.
     has_return = any(column.str.contains("\r", regex=False).any() for _, column in rows.select_dtypes("str").items())
-    quoting = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
-    rows.to_csv(file, index=False, lineterminator="\n", quoting=quoting, encoding="utf-8")
+    return rows.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL)
+
+
+def looks_like_formula(texts: pd.Series) -> pd.Series:
+    """Return which texts get an apostrophe in a CSV file. A negative whole number is harmless, and a common id."""
+    return texts.str.match(_LIKE_A_FORMULA) & ~texts.str.fullmatch("-[0-9]+")
 
 
 def _read_table(folder: Path, name: str) -> pd.DataFrame:
@@ -164,11 +168,6 @@ def _read_table(folder: Path, name: str) -> pd.DataFrame:
         )
         if missing := [each.name for each in TABLES[name].columns if each.in_every_folder and each.name not in text]:
             raise ValueError(f"it lacks the column {missing[0]}")
-        return table(name, _replace_in_user_text(text, name, "^'", ""))
+        return table(name, text.assign(**{each: text[each].str.removeprefix("'") for each in TABLES[name].user_text}))
     except ValueError as error:
         raise damaged(file, f"was cut short or changed ({str(error).strip()})") from None
-
-
-def _replace_in_user_text(rows: pd.DataFrame, table_name: str, pattern: str, new: str) -> pd.DataFrame:
-    names = [column.name for column in TABLES[table_name].columns if column.kind == "user text"]
-    return rows.assign(**{name: rows[name].str.replace(pattern, new, regex=True) for name in names})

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from simrec.core.intervals import mean_intervals
 from simrec.dynamics import WorldSettings
+from simrec.metrics import Metric
 from simrec.scenario import Scenario, SimulationSettings
 from simrec.store.table_spec import Column, TableSpec, result_table
 from simrec.store.worlds import BASE_WORLD, WorldRecord
@@ -25,8 +28,9 @@ _ROUND = Column("round", "integer", "The round, counted from 1.")
 _K = Column("k", "integer", "The length of the lists.")
 _USERS = Column(
     "users",
-    "name",
-    "`all`, `short_head`, `medium_tail` or `long_tail`; during an A/B test also `control` or `treatment`.",
+    "user text",
+    "`all`, or the cluster `short_head`, `medium_tail` or `long_tail`. The loop also has the segments `new`, `light`, "
+    "`heavy` and `COLUMN=VALUE`, and during an A/B test `control` and `treatment`.",
 )
 _METRIC = Column("metric", "name", "The metric's name.")
 _VALUE = Column("value", "number", "The metric's value. It is empty, and never 0, where there is none.")
@@ -56,6 +60,21 @@ class Results:
     manifest: dict[str, Any]
 
     offline: pd.DataFrame = result_table("Every metric of every policy's lists, against the test events.", *_OFFLINE)
+    offline_tests: pd.DataFrame = result_table(
+        "The offline metrics that are means over users, with intervals over those users and paired t-tests.",
+        _POLICY,
+        Column("baseline", "name", "The policy against which it is tested."),
+        _K,
+        _METRIC,
+        Column("value", "number", "The mean over the users, each of whom counts by their mean over the replicates."),
+        Column("low", "number", "The lower end of its 95% confidence interval over the users."),
+        _HIGH,
+        Column("difference", "number", "The mean difference from the baseline, for the same users."),
+        Column("difference_low", "number", "The lower end of its 95% confidence interval."),
+        Column("difference_high", "number", "The upper end of that interval."),
+        Column("p_value", "number", "That of the two-sided paired t-test."),
+        Column("p_corrected", "number", "The same after Holm's correction for all tests of this table."),
+    )
     rounds: pd.DataFrame = result_table(
         "Every metric in every round. What is measured once, such as `data_quality`, stands at the last round.",
         _WORLD,
@@ -100,6 +119,22 @@ class Results:
         Column("setting", "name", "A key of `world`."),
         Column("value", "number", "Its value in that world."),
         Column("weight", "number", "The world's probability among the draws. The base world has 0."),
+    )
+    trial: pd.DataFrame = result_table(
+        "The power of a live A/B test of each arm against the baseline, by its size and length, in the base world.",
+        _ARM,
+        _METRIC,
+        Column("share", "number", "The share of the viewers who get the arm's policy. The others are the control."),
+        Column("rounds", "integer", "The length of the test."),
+        Column("power", "number", "The probability that a two-sided test at the 5% level finds a difference."),
+        Column("viewers", "integer", "How many viewers get the arm's policy at least once."),
+        Column(
+            "effect", "number", "The change that a roll-out gives in those rounds, as a share of the control's level."
+        ),
+        Column("detectable", "number", "The smallest such change that the test finds with a power of 80%."),
+        Column("bias", "number", "What shared training data add to the measured change. Only one arm has it."),
+        Column("bias_low", "number", "The lower end of its 95% confidence interval over the replicates."),
+        Column("bias_high", "number", "The upper end of that interval."),
     )
     offline_after: pd.DataFrame = result_table(
         "The offline table again, on the log that each arm left in the base world's first replicate.",
@@ -287,6 +322,19 @@ class Results:
     def worlds(self) -> dict[str, WorldRecord]:
         """The base world and then those of the sensitivity analysis, by name. The forecast's draws are left out."""
         return {name: WorldRecord.from_json(stored) for name, stored in self.manifest["calibration"].items()}
+
+    @cached_property
+    def glossary(self) -> dict[str, Metric]:
+        """Every metric that this run can have, by name."""
+        return self.scenario.glossary_with(self.dataset.get("share_groups", ()))
+
+    @cached_property
+    def levels(self) -> pd.Series:
+        """The baseline arm's mean over the rounds of the effects, by world, users and metric."""
+        simulation = self.simulation
+        is_late = (self.rounds["arm"] == simulation.baseline) & (self.rounds["round"] >= simulation.first_effect_round)
+        keys = ["world", "users", "metric"]
+        return mean_intervals(self.rounds[is_late], keys).set_index(keys)["mean"].sort_index().rename("level")
 
     @property
     def base_settings(self) -> WorldSettings:

@@ -38,6 +38,10 @@ class TableSpec:
     def item_columns(self) -> list[str]:
         return [column.name for column in self.columns if column.holds_item]
 
+    @property
+    def user_text(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == "user text"]
+
     def frame(self, rows: Sequence[dict[str, Any]] | pd.DataFrame = ()) -> pd.DataFrame:
         """Return the rows with exactly this table's columns and types. A value that a row lacks is empty."""
         dtypes = {column.name: _DTYPES[column.kind] for column in self.columns}

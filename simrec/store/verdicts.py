@@ -16,7 +16,8 @@ from simrec.store.worlds import BASE_WORLD, WorldRecord
 MOST_WHOLE_LISTS = 0.5
 """Where more than this share of the lists leave no candidate out, nothing is claimed from the lists."""
 _MOST_CHANCE = 0.5  # of the variance of an effect that depends on assumptions
-_EFFECT = ["arm", "users", "metric"]
+EFFECT_KEYS = ["arm", "users", "metric"]
+"""The columns that name one effect."""
 _OF_LISTS = ("heldout_hr", "policy_rank_tau", "policy_level_error")
 _OF_TESTED_USERS = ("heldout_loglik", "backtest_loglik", "user_clusters", *_OF_LISTS)
 
@@ -45,7 +46,7 @@ def verdicts_of(effects: pd.DataFrame, worlds: Mapping[str, WorldRecord]) -> pd.
     """
     verdict_if_clear = "holds" if len(worlds) > 1 else "clear"
     rows = []
-    for (arm, users, metric), found in effects.groupby(_EFFECT, sort=False):
+    for (arm, users, metric), found in effects.groupby(EFFECT_KEYS, sort=False):
         by_world = {row.world: _Effect(row.difference, row.low, row.high) for row in found.itertuples()}
         common = {
             "arm": arm,
@@ -76,20 +77,29 @@ def with_forecast(verdicts: pd.DataFrame, forecast: pd.DataFrame) -> pd.DataFram
         break_even=forecast["break_even"].where(depends),
         lowest=forecast["low"],
         highest=forecast["high"],
-    ).set_index(_EFFECT)
-    dependences = verdicts[verdicts["verdict"] == "depends"].set_index(_EFFECT)
+    ).set_index(EFFECT_KEYS)
+    dependences = verdicts[verdicts["verdict"] == "depends"].set_index(EFFECT_KEYS)
     is_overruled = of_forecast.index.isin(dependences.index) & ~depends.to_numpy()
     rows = pd.concat([of_forecast[~is_overruled], dependences]).reset_index()
-    return table("verdicts", forecast[_EFFECT].merge(rows.drop_duplicates([*_EFFECT, "assumption"])))
+    return table("verdicts", forecast[EFFECT_KEYS].merge(rows.drop_duplicates([*EFFECT_KEYS, "assumption"])))
 
 
 def judged_effects(results: Results) -> pd.DataFrame:
-    """Return the effects on which verdicts rest. A forecast, with its range, stands in the place of the base world."""
+    """Return the effects on which verdicts rest, with the baseline's `level`.
+
+    A forecast, with its range, stands in the place of the base world.
+    """
     effects = results.effects[results.effects["world"].isin(list(results.worlds))]
-    if not results.has_forecast:
-        return effects
-    forecast = results.forecast.rename(columns={"median": "difference"}).assign(world=BASE_WORLD)
-    return table("effects", pd.concat([forecast, effects[effects["world"] != BASE_WORLD]], ignore_index=True))
+    if results.has_forecast:
+        forecast = results.forecast.rename(columns={"median": "difference"}).assign(world=BASE_WORLD)
+        effects = table("effects", pd.concat([forecast, effects[effects["world"] != BASE_WORLD]], ignore_index=True))
+    return effects.join(results.levels, on=results.levels.index.names)
+
+
+def drawn_effects(results: Results) -> pd.DataFrame:
+    """Return the effects in the worlds that were drawn for a forecast, with the baseline's `level` in each."""
+    effects = results.effects[results.effects["world"].isin(list(results.manifest.get("draws", ())))]
+    return effects.join(results.levels, on=results.levels.index.names)
 
 
 def stated_verdicts(results: Results) -> pd.DataFrame:
@@ -99,7 +109,9 @@ def stated_verdicts(results: Results) -> pd.DataFrame:
         verdicts = verdicts.replace({"verdict": {"holds": "clear"}})  # a stored table may say `holds` of a single world
     is_withheld = _is_undermined(results) if supports_verdicts(results) else pd.Series(True, verdicts.index)
     withheld = (
-        verdicts[is_withheld].drop_duplicates(_EFFECT).assign(verdict="withheld", assumption=None, break_even=np.nan)
+        verdicts[is_withheld]
+        .drop_duplicates(EFFECT_KEYS)
+        .assign(verdict="withheld", assumption=None, break_even=np.nan)
     )
     return table("verdicts", pd.concat([verdicts[~is_withheld], withheld]).sort_index().reset_index(drop=True))
 
@@ -129,7 +141,12 @@ def unsupported_metrics(results: Results) -> list[str]:
     """Return the metrics that rest on the agents' tastes if those fail their check, and otherwise none."""
     if check_flags(results).get("heldout_loglik") != "poor":
         return []
-    return [name for name, metric in results.scenario.glossary.items() if metric.rests_on_tastes]
+    return [name for name, metric in results.glossary.items() if metric.rests_on_tastes]
+
+
+def failed_checks(results: Results) -> list[str]:
+    """Return the checks that the agents fail, and without which no arm can be recommended."""
+    return [name for name, flag in check_flags(results).items() if flag == "poor" and CHECKS[name].failure]
 
 
 def check_flags(results: Results) -> dict[str, str]:

@@ -25,7 +25,7 @@ def new_metric(name, stages, measure, better="higher"):
         stages=stages,
         measure=measure,
         headline=f"Headline of {name}",
-        in_terminal=True,
+        is_main=True,
         figure="trend by cluster",
     )
 

@@ -34,6 +34,8 @@ class Upcoming:
     """An index into the names of the log's providers, or -1, where the scenario names their column."""
     logged_groups: Bools | None
     """The same as `groups`, for the log's own items."""
+    share_groups: Bools | None = None
+    """Items x the groups whose shares are measured."""
 
     def alike(self, index: int, logged: Ints) -> Ints:
         """Return those of some logged items that are in the same groups as an upcoming one, or all if none is."""

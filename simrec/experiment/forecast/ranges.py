@@ -1,20 +1,21 @@
 """From the effects in the drawn worlds to the forecast's tables."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from simrec.core.arrays import Floats
+from simrec.core.arrays import Floats, Ints
 from simrec.experiment.forecast.beliefs import RANGE
 from simrec.experiment.forecast.planning import WorldPlan
 from simrec.experiment.forecast.regression import Regression
 from simrec.store import BASE_WORLD, table
+from simrec.store.verdicts import EFFECT_KEYS
 
 _N_POINTS = 2048
 _LEAST_DEGREES_OF_FREEDOM = 3
-_EFFECT = ["arm", "users", "metric"]
 
 
 def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -34,13 +35,13 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     if not ((lows <= values[BASE_WORLD]) & (values[BASE_WORLD] <= highs)).all():
         del values[BASE_WORLD]
     differences = differences[differences["world"].isin(list(values))]
-    effects = pd.MultiIndex.from_frame(differences[_EFFECT].drop_duplicates())
-    by_run = differences.pivot_table("value", _EFFECT, ["world", "replicate"], dropna=False).reindex(effects)
+    effects = pd.MultiIndex.from_frame(differences[EFFECT_KEYS].drop_duplicates())
+    by_run = differences.pivot_table("value", EFFECT_KEYS, ["world", "replicate"], dropna=False).reindex(effects)
     of_runs = np.array([values[world] for world, _ in by_run.columns])
 
     keys = list(beliefs.spreads)
     sample = beliefs.values(np.resize(beliefs.points, (_N_POINTS, len(keys))))
-    chances = rng.permutation((np.arange(_N_POINTS) + 0.5) / _N_POINTS)
+    chances = rng.permutation(_N_POINTS)
     rows = []
     for outcomes in by_run.to_numpy():
         has_value = ~np.isnan(outcomes)
@@ -51,16 +52,16 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     return table("forecast", pd.DataFrame(rows, effects).reset_index().assign(baseline=baseline))
 
 
-def effect_range(regression: Regression, keys: list[str], sample: Floats, chances: Floats) -> dict[str, Any]:
+def effect_range(regression: Regression, keys: list[str], sample: Floats, chances: Ints) -> dict[str, Any]:
     """Return one effect's columns of the forecast.
 
     Args:
         regression: That of the effect alone on the assumptions.
         keys: The names of the assumptions.
         sample: Worlds x assumptions: values that are equally probable.
-        chances: A quantile of the noise for each of those worlds.
+        chances: For each of those worlds, the rank of its noise among 2,048 that are equally probable.
     """
-    noise = stdtrit(regression.degrees_of_freedom, chances) * regression.errors(sample)[:, 0]
+    noise = _t_quantiles(regression.degrees_of_freedom)[chances] * regression.errors(sample)[:, 0]
     scaled = regression.means(sample)[:, 0] + noise
     low, median, high = regression.unscaled(np.quantile(scaled, (RANGE[0], 0.5, RANGE[1])))
     row = {"median": median, "low": low, "high": high, "probability_up": np.mean(np.sign(scaled) + 1) / 2}
@@ -78,6 +79,11 @@ def effect_range(regression: Regression, keys: list[str], sample: Floats, chance
         "chance_share": noise.var() / (variances.sum() + noise.var()),
         "break_even": crossing if sample[:, main].min() < crossing < sample[:, main].max() else np.nan,
     }
+
+
+@cache
+def _t_quantiles(degrees_of_freedom: int) -> Floats:
+    return stdtrit(degrees_of_freedom, (np.arange(_N_POINTS) + 0.5) / _N_POINTS)
 
 
 def assumption_rows(plan: WorldPlan) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from simrec.dynamics import DYNAMICS
 from simrec.dynamics.new_items import NewItems
 from simrec.report.section import Content, PageInput, Section
+from simrec.report.sections.beliefs import beliefs
 from simrec.report.selections import of_all_users
 from simrec.report.tables import span
 from simrec.scenario import Scenario, SimulationSettings
@@ -26,6 +27,7 @@ def _content(page: PageInput) -> Content | None:
         return None
     values = {
         "in_general": _in_general(scenario, has_premieres=not results.premieres.empty),
+        "beliefs": beliefs(results),
         "declared": _declared(results),
         "calibrated": _calibrated(results) if scenario.has_log else [],
     }

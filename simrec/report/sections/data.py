@@ -107,8 +107,12 @@ def reading_notes(summary: dict[str, Any]) -> list[str]:
         said.append(f"{n_anonymous:,} events ({share:.0%}) are anonymous, and are no user's.")
     if n_with_windows := summary["items_with_windows"]:
         said.append(f"{n_with_windows:,} items are available only for a time.")
-    said += [describe_dropped(reason, count) for reason, count in summary["dropped"].items()]
-    return said + summary["notes"]
+    return said + dropped_and_noted(summary)
+
+
+def dropped_and_noted(summary: dict[str, Any]) -> list[str]:
+    """Return a sentence for each kind of row that was dropped, and the notes from reading the log."""
+    return [describe_dropped(reason, count) for reason, count in summary["dropped"].items()] + summary["notes"]
 
 
 def _tuning_table(results: Results) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The section "Metrics": what each metric of this run means."""
 
+from simrec.metrics import group_of
 from simrec.report.section import Content, PageInput, Section
 from simrec.report.style import direction
 
@@ -12,8 +13,8 @@ def _content(page: PageInput) -> Content:
     why_empty = results.manifest["empty_values"]
     entries = [
         {"metric": metric, "direction": direction(metric), "why_empty": why_empty.get(name)}
-        for name, metric in results.scenario.glossary.items()
-        if name in measured
+        for name, metric in results.glossary.items()
+        if name in measured and not group_of(name)
     ]
     values = {"entries": entries, "version": results.manifest["versions"]["simrec"], "seed": results.scenario.seed}
     return Content("Metrics", values)

@@ -9,7 +9,6 @@ from simrec.report.section import Content, PageInput, Section
 from simrec.report.tables import ITEM_CLUSTER_LABELS
 
 _MOST_ITEMS = 8
-_MOST_OPEN_ARMS = 6
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ def _content(page: PageInput) -> Content | None:
     arms = [_arm_items(arm, items.assign(before=before), baseline) for arm, items in by_arm]
     if not arms:
         return None
-    values = {"simulation": results.simulation, "arms": arms, "arms_are_open": len(arms) <= _MOST_OPEN_ARMS}
-    return Content("Who gains and loses", values)
+    values = {"simulation": results.simulation, "arms": arms}
+    return Content("Which items gain and lose", values)
 
 
 def _arm_items(arm: str, items: pd.DataFrame, baseline: str) -> _ArmItems:
@@ -64,7 +63,7 @@ def _table(items: pd.DataFrame) -> pd.DataFrame:
         "Cluster": items["item_cluster"].map(ITEM_CLUSTER_LABELS),
         "Baseline": items["before"].map("{:.1%}".format),
         "This arm": items["exposure"].map("{:.1%}".format),
-        "Points": pd.Series([change.scaled(100).as_cell(1, "+") for change in changes], items.index),
+        "Points": pd.Series([change.scaled(100).text(1, "+") for change in changes], items.index),
     }
     return pd.concat(columns, axis=1).rename_axis(None)
 

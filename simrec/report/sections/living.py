@@ -15,6 +15,7 @@ from simrec.metrics import METRICS
 from simrec.report import trends
 from simrec.report.gallery import ReportFigure
 from simrec.report.section import Content, PageInput, Section
+from simrec.report.sections.new_items import new_item_answer
 from simrec.report.style import GREY, Figure, arm_styles, finish, group_colours, legend_below, short
 from simrec.report.tables import cell, grid
 from simrec.store import Results
@@ -50,6 +51,7 @@ def _content(page: PageInput) -> Content | None:
     if not scenario.simulation or not (scenario.dynamics or scenario.data.providers):
         return None
     values = {
+        "new_item_answer": new_item_answer(page.all_worlds),
         "trends": trends.plots(page.drawn, _drawn_metrics()),
         "cluster_trends": trends.plots(page.drawn, _drawn_by_cluster(), trends.BY_CLUSTER),
         "providers": None if results.providers.empty else _provider_table(results),

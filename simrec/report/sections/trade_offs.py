@@ -15,10 +15,9 @@ from simrec.report import evidence, style
 from simrec.report.frontier import draw_frontier, has_frontier
 from simrec.report.gallery import ReportFigure
 from simrec.report.section import Content, PageInput, Section
-from simrec.report.sections.overview import offline_table
+from simrec.report.sections.offline import offline_table
 from simrec.report.selections import policy_means
 from simrec.report.tables import CLUSTER_LABELS, ITEM_CLUSTER_LABELS
-from simrec.report.units import gain_sign
 from simrec.store import Results
 
 _RADAR_AXES = {"hr": "Hit rate", "agg_div": "Coverage", "novelty": "Novelty", "arp": "Low ARP", "eoe": "Low EoE"}
@@ -55,14 +54,14 @@ def _content(page: PageInput) -> Content | None:
         "tested": evidence.tested(results, k, validation=True),
         "closer_look": closer_look,
     }
-    return Content("Trade-offs", values)
+    return Content("Trade-offs, offline", values)
 
 
 def _draw_radar(results: Results) -> style.Figure:
     """Draw a ring for each policy. Each axis runs from the worst of the policies shown to the best."""
     names = style.compared_policies(results)
     means = policy_means(results.offline, results.scenario.offline.main_k).loc[names, list(_RADAR_AXES)]
-    signs = pd.Series({metric: gain_sign(ALL_METRICS[metric]) for metric in _RADAR_AXES})
+    signs = pd.Series({metric: ALL_METRICS[metric].good_sign for metric in _RADAR_AXES})
     worst = (means * signs).min() * signs
     best = (means * signs).max() * signs
     # Where all policies are equal, each is the best.

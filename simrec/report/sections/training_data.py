@@ -8,10 +8,10 @@ from simrec.report import evidence
 from simrec.report.gallery import ReportFigure
 from simrec.report.intervals import change_bounds
 from simrec.report.section import Content, PageInput, Section
-from simrec.report.selections import baseline_levels, of_all_users
+from simrec.report.selections import of_all_users
 from simrec.report.style import INK, Figure, arm_styles, axis_label, finish
 from simrec.report.tables import cell, grid
-from simrec.store import Results
+from simrec.store import BASE_WORLD, Results
 
 _FURTHER_DASHBOARD_METRICS = ("ndcg", "arp", "agg_div", "eoe")
 
@@ -29,7 +29,7 @@ def _content(page: PageInput) -> Content | None:
         "hit_rates": _dashboard_table(results, "hr"),
         "further": {ALL_METRICS[name].label: _dashboard_table(results, name) for name in _FURTHER_DASHBOARD_METRICS},
     }
-    return Content("Logs as training data", values)
+    return Content("Each arm's log as training data", values)
 
 
 def _dashboard_table(results: Results, metric: str) -> pd.DataFrame:
@@ -47,8 +47,8 @@ def _dashboard_table(results: Results, metric: str) -> pd.DataFrame:
 def _draw_data_quality(results: Results) -> Figure:
     """Draw how much better or worse than the baseline's each arm's log trains the reference model."""
     effects = of_all_users(results.effects, "data_quality").set_index("arm")[["difference", "low", "high"]]
-    level = baseline_levels(results)["data_quality"]
-    relative = effects.clip(*change_bounds("data_quality", level)) / level
+    level = results.levels[BASE_WORLD, "all", "data_quality"]
+    relative = effects.clip(*change_bounds(ALL_METRICS["data_quality"].unit, level)) / level
     styles = arm_styles(results)
     figure = Figure(figsize=(6.5, 1.2 + 0.35 * len(relative)), layout="constrained")
     panel = figure.subplots()

@@ -1,4 +1,4 @@
-"""The section "Why believe the agents": the checks of the agents against the log."""
+"""The section "Validation": the checks of the agents against the log."""
 
 import pandas as pd
 
@@ -49,13 +49,14 @@ def _content(page: PageInput) -> Content | None:
         return None
     has_backtest = "backtest_item_shares" in set(results.validation["check"])
     values = {
+        "warnings": warnings(results),
         "tested": tested(results),
         "suggests_backtest": not has_backtest and results.simulation.rounds > 1,
         "checks": check_table(results),
         "meanings": {name: check.meaning for name, check in CHECKS.items()},
         "recalls": _recall_table(results),
     }
-    return Content("Why believe it", values)
+    return Content("Validation", values, is_open=results.simulation.rounds == 1)
 
 
 SECTION = Section(anchor="validation", template="validation.html", content=_content)

@@ -5,8 +5,6 @@ from simrec.report.section import Content, PageInput, Section
 from simrec.report.sections.experiments import ab_tests, estimates
 from simrec.store import Results
 
-_MOST_OPEN_TESTS = 3
-
 
 def _figures(results: Results) -> list[ReportFigure]:
     return [ReportFigure("tests", ab_tests.draw_tests, not results.tests.empty)]
@@ -20,11 +18,11 @@ def _content(page: PageInput) -> Content | None:
         return None
     values = {
         "tests": tests,
-        "tests_are_open": len(tests) <= _MOST_OPEN_TESTS,
+        "is_one_world": len(results.worlds) == 1,
         "estimate_note": estimates.estimate_note(results),
         "estimates": estimates.estimate_table(results) if has_estimates else None,
     }
-    return Content("Experiments", values)
+    return Content("Experiments, against the truth", values, is_open=bool(tests))
 
 
 SECTION = Section(anchor="experiments", template="experiments.html", content=_content, figures=_figures)

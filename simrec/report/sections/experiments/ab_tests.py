@@ -12,7 +12,7 @@ from simrec.report.evidence import how_misjudged, why_no_verdicts
 from simrec.report.intervals import Interval, change_bounds
 from simrec.report.style import INK, Figure, arm_styles, finish
 from simrec.report.tables import grid, with_margin
-from simrec.report.units import bounds_of
+from simrec.report.units import bounds_of, unit_of
 from simrec.scenario import ABTest
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import misjudged_pairs, supports_verdicts, unsupported_metrics
@@ -24,7 +24,7 @@ _SUBJECTS = {
     "visits": "visits",
     "retention": "retention",
 }
-"""The metrics whose sentences come first, and what those call them. Others with a `headline` follow."""
+"""The metrics that get a sentence, and what it calls them."""
 _DRAWN_METRICS = ("consumption", "taste_ndcg", "arp")
 _QUANTITIES = {"level": "Control's level", "measured": "The test says", "true": "A roll-out gives", "bias": "Bias"}
 
@@ -74,17 +74,16 @@ def _sentences(results: Results, rows: pd.DataFrame, test: ABTest) -> list[str]:
         return [f"The test is not judged, as {why_no_verdicts(results)}."]
     if any({*pair} == {test.control, test.treatment} for pair in misjudged_pairs(results)):
         return [f"The test is not judged, as {how_misjudged(results, test.control, test.treatment)}."]
-    with_headline = [name for name, metric in ALL_METRICS.items() if metric.headline and metric.per_agent]
     said = []
-    for metric in dict.fromkeys([*_SUBJECTS, *with_headline]):
+    for metric in _SUBJECTS:
         own = rows[rows["metric"] == metric]
         changes = own.loc[own["quantity"] != "level", "value"]
         if own["value"].notna().all() and changes.any() and metric not in unsupported_metrics(results):
-            said.append(describe_test(own, test, results.simulation.replicates))
+            said.append(describe_test(own, test))
     return said
 
 
-def describe_test(rows: pd.DataFrame, test: ABTest, n_replicates: int) -> str:
+def describe_test(rows: pd.DataFrame, test: ABTest) -> str:
     """Set what a test measures against a roll-out. `rows` are those of one test and one metric, in all worlds."""
     metric = rows["metric"].iloc[0]
     base = rows[rows["world"] == BASE_WORLD].set_index("quantity")[["value", "low", "high"]]
@@ -94,9 +93,9 @@ def describe_test(rows: pd.DataFrame, test: ABTest, n_replicates: int) -> str:
 
     def change(quantity: str) -> str:
         interval = _interval(base, metric, quantity).scaled(scale)
-        return f"{interval.mean:+.1f}{unit}{interval.in_brackets(n_replicates, decimals=1)}"
+        return interval.text(1, "+", unit)
 
-    subject = _SUBJECTS.get(metric, ALL_METRICS[metric].label)
+    subject = _SUBJECTS[metric]
     verdict = _verdict(base, rows[rows["quantity"] == "bias"], test)
     return (
         f"In {subject}, the test would measure {change('measured')}, and a roll-out gives {change('true')}. {verdict}."
@@ -129,7 +128,7 @@ def _bounds(metric: str, quantity: str, level: float) -> tuple[float, float]:
     """Return the lowest and the highest value that one of a test's quantities can take."""
     if quantity == "level":
         return bounds_of(metric)
-    fall, rise = change_bounds(metric, level)
+    fall, rise = change_bounds(unit_of(metric), level)
     if quantity == "measured":  # against the test's own control group, which may lie below the level
         return fall, rise - fall
     if quantity == "bias":  # the gap between two changes

@@ -2,7 +2,6 @@
 
 from simrec.dynamics import DYNAMICS
 from simrec.report import fonts
-from simrec.report.sections.forecast import evidence_sentences
 from simrec.report.selections import of_all_users
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import misjudged_pair
@@ -17,17 +16,20 @@ _UNKNOWN_TO_A_LOG = {
 }
 
 
+def about_the_run(results: Results) -> list[str]:
+    """Return what did not go as the scenario asked."""
+    said = [f"The arm {arm} failed, and has no results. {cause}" for arm, cause in results.failed_arms.items()]
+    return said + results.manifest["notes"] + fonts.notes(results)
+
+
 def caveats(results: Results) -> list[str]:
     """Return every caveat that applies to a run, given the results of all its worlds."""
-    said = [f"The arm {arm} failed, and has no results. {cause}" for arm, cause in results.failed_arms.items()]
-    said += fonts.notes(results)
+    said = about_the_run(results)
     if not results.scenario.has_log:
-        said += results.manifest["notes"]
         said.append("The audience is a plug-in, and was neither fitted to a log nor checked against one.")
         return said
     if results.dataset["synthetic"]:
         said.append("The log is synthetic, so this shows what simrec does, and says nothing about real viewers.")
-    said += results.manifest["notes"]
     said += _about_offline_study(results)
     if not results.effects.empty:
         said += _about_assumptions(results)
@@ -54,7 +56,7 @@ def _about_assumptions(results: Results) -> list[str]:
     world = results.base_settings
     varied = {each.variation.key for each in results.worlds.values() if each.variation}
     varied |= set(results.simulation.uncertain)
-    said = evidence_sentences(results)
+    said = []
     is_measured = results.scenario.evidence.random_exposure is not None
     if varied:
         said.append("Ranges and verdicts cover only chance and the assumptions that were varied.")

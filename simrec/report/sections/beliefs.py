@@ -1,50 +1,21 @@
-"""The section "The forecast": every effect's range, and what any evidence did to the assumptions."""
+"""The uncertain assumptions of a forecast, and what any evidence did to them. They are part of "Assumptions"."""
 
-import numpy as np
+from typing import Any
+
 import pandas as pd
 
-from simrec.report.intervals import change_bounds
-from simrec.report.section import Content, PageInput, Section
-from simrec.report.tables import grid, in_registry_order
 from simrec.store import Results
-from simrec.store.verdicts import misjudged_pair
 
 
-def _content(page: PageInput) -> Content | None:
-    results = page.results
-    record = results.manifest.get("assumptions")
-    if not record:
-        return None
-    values = {
+def beliefs(results: Results) -> dict[str, Any]:
+    """Return what the page says of the forecast's assumptions and of the evidence."""
+    record = results.manifest.get("assumptions", {})
+    return {
         "n_draws": len(results.manifest.get("draws", ())),
         "n_refused": record.get("refused", 0),
-        "ranges": forecast_table(results) if results.has_forecast else None,
-        "causes": _causes(results) if results.has_forecast else None,
-        "misjudged": [arm for arm in results.arms if misjudged_pair(results, arm)],
-        "assumptions": _assumption_table(results) if "before" in record else None,
+        "table": _assumption_table(results) if "before" in record else None,
         "evidence": evidence_sentences(results),
     }
-    return Content("Forecast", values)
-
-
-def forecast_table(results: Results) -> pd.DataFrame:
-    """Return the median and the range of each metric (rows) in each arm (columns), for all agents."""
-    rows = results.forecast.query("users == 'all'").dropna(subset="median")
-    cells = []
-    for row in rows.itertuples():
-        median, low, high = np.clip([row.median, row.low, row.high], *change_bounds(row.metric, np.nan))
-        cells.append(f"{median:+.4f}\n[{low:+.4f} to {high:+.4f}]")
-    return in_registry_order(grid(rows.assign(text=cells), "metric", "arm"))
-
-
-def _causes(results: Results) -> pd.DataFrame:
-    """Return the assumption that explains most of each range, and how much."""
-    rows = results.forecast.query("users == 'all'").dropna(subset="assumption")
-    cells = [
-        f"{row.assumption} ({row.assumption_share:.0%})" if row.assumption_share > row.chance_share else "unexplained"
-        for row in rows.itertuples()
-    ]
-    return in_registry_order(grid(rows.assign(text=cells), "metric", "arm"))
 
 
 def _assumption_table(results: Results) -> pd.DataFrame:
@@ -84,6 +55,3 @@ def evidence_sentences(results: Results) -> list[str]:
             f"that was known, and {after[0]:+.1%} to {after[1]:+.1%} once the worlds were drawn again."
         )
     return said
-
-
-SECTION = Section(anchor="forecast", template="forecast.html", content=_content)

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from simrec.dynamics import ALL_METRICS
 from simrec.report.intervals import change_bounds
-from simrec.report.selections import levels_by_world, of_all_users
+from simrec.report.selections import of_all_users
 from simrec.report.style import INK, MARKERS, Figure, arm_styles, axis_label, finish
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import stated_verdicts
@@ -22,18 +22,17 @@ def draw_effects(results: Results) -> Figure:
     """Draw a panel for each of six metrics, with a row for each arm and a point for each world."""
     worlds = list(results.worlds)
     arms = results.arms[1:]
-    levels = levels_by_world(results)
     markers = dict(zip(worlds, cycle(MARKERS)))
     row_height = 0.25 + 0.07 * len(worlds)
     figure = Figure(figsize=(10, 1.6 + 2 * row_height * len(arms) + 0.06 * len(worlds)), layout="constrained")
-    for metric, panel in effect_panels(figure, results).items():
-        _draw_points(panel, results, metric, levels, markers)
+    for metric, panel in _panels(figure, results).items():
+        _draw_points(panel, results, metric, markers)
     keys = [Line2D([], [], color=INK, marker=markers[world], mfc=_face(world, INK), ls="") for world in worlds]
     figure.legend(keys, worlds, loc="outside lower center", ncols=4, fontsize=8)
     return finish(figure, results, f"Each arm's difference from {results.simulation.baseline}, in each world")
 
 
-def effect_panels(figure: Figure, results: Results) -> dict[str, Axes]:
+def _panels(figure: Figure, results: Results) -> dict[str, Axes]:
     """Return an empty panel for each of six metrics, with a row and a verdict for each arm."""
     arms = results.arms[1:]
     verdicts = stated_verdicts(results)
@@ -47,10 +46,8 @@ def effect_panels(figure: Figure, results: Results) -> dict[str, Axes]:
     return panels
 
 
-def _draw_points(
-    panel: Axes, results: Results, metric: str, levels: dict[str, pd.Series], markers: dict[str, str]
-) -> None:
-    """Draw each effect on one metric with its interval. The levels and the markers are by world."""
+def _draw_points(panel: Axes, results: Results, metric: str, markers: dict[str, str]) -> None:
+    """Draw each effect on one metric with its interval. The markers are by world."""
     arms = results.arms[1:]
     styles = arm_styles(results)
     offsets = dict(zip(markers, np.linspace(-0.35, 0.35, len(markers) + 2)[1:-1], strict=True))
@@ -58,7 +55,10 @@ def _draw_points(
         row = arms.index(effect.arm) + offsets[effect.world]
         colour = styles[effect.arm]["color"]
         face = _face(effect.world, colour)
-        ends = np.clip([effect.low, effect.high], *change_bounds(metric, levels[effect.world][metric]))
+        ends = np.clip(
+            [effect.low, effect.high],
+            *change_bounds(ALL_METRICS[metric].unit, results.levels[effect.world, "all", metric]),
+        )
         panel.plot(ends, [row, row], color=colour, linewidth=1)
         panel.plot(effect.difference, row, markers[effect.world], color=colour, markerfacecolor=face, markersize=4.5)
 

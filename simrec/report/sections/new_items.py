@@ -29,7 +29,7 @@ def _opening(results: Results, items: pd.DataFrame) -> str:
     said = (
         f"Do good new items find an audience? About {n_good:.0f} in each replicate have more appeal than the average "
         f"item, and were followed for {horizon} rounds. One has found its audience once it is consumed as often as the "
-        "average item. Whether a gap between two arms is more than chance is among each arm's findings."
+        "average item. Whether a gap between two arms is more than chance is under “Every effect”."
     )
     return f"{said} {ONE_WORLD}" if len(results.worlds) == 1 and not results.has_forecast else said
 

@@ -1,0 +1,37 @@
+"""The lists that a policy would serve at the end of a log, through the code that serves the simulation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simrec.core.arrays import Floats, Ints
+from simrec.core.plugins import during
+from simrec.data import Events
+from simrec.policy import PolicySettings
+from simrec.ranking import History, Query
+from simrec.simulation.context import ReplicateContext
+from simrec.simulation.retraining import retrain
+from simrec.simulation.state import RecommenderState
+
+
+class Served(NamedTuple):
+    """A list for each signed-in user. The last two arrays are users x k."""
+
+    users: Ints
+    items: Ints
+    scores: Floats
+
+
+@during("Making the lists")
+def serve(log: Events, settings: PolicySettings, context: ReplicateContext) -> Served:
+    """Train a policy on a log, and return its lists for the moment after the log's end."""
+    recommender = RecommenderState.starting_from(log, context.world.volume)
+    policy = retrain(recommender, settings, context, 1)
+    if policy.model.stops_early:  # as in the loop, it then goes on to the events that it had held out for that
+        policy = retrain(recommender, settings, context, 2)
+    users = np.flatnonzero(~log.is_anonymous(np.arange(log.n_users)))
+    now = float(np.nextafter(context.clock.period.end, np.inf))
+    query = Query(users, context.candidates(log).at(now)[users], History.of(log))
+    policy.remember_rankings(users)
+    lists = policy.lists(query, context.k, context.streams.get("lists", 1))
+    return Served(users, lists, policy.scores(query, lists))
