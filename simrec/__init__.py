@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from simrec.core.errors import InputError
 
 if TYPE_CHECKING:
-    from simrec.api.deploying import auto_temperature, gumbel_top_k
+    from simrec.api.deploying import auto_temperature, balanced_prices, balanced_top_k, gumbel_top_k
     from simrec.api.evaluating import evaluate, split
     from simrec.api.inspecting import Inspection, inspect
     from simrec.api.recommending import recommend
@@ -38,6 +38,8 @@ __all__ = [
     "Training",
     "Tuned",
     "auto_temperature",
+    "balanced_prices",
+    "balanced_top_k",
     "compare",
     "evaluate",
     "example_log",
@@ -57,7 +59,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "api.deploying": ("auto_temperature", "gumbel_top_k"),
+    "api.deploying": ("auto_temperature", "balanced_prices", "balanced_top_k", "gumbel_top_k"),
     "api.evaluating": ("evaluate", "split"),
     "api.inspecting": ("Inspection", "inspect"),
     "api.recommending": ("recommend",),

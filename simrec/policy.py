@@ -12,8 +12,10 @@ from simrec.metrics import Popularity
 from simrec.models import MODELS, Model, ModelSettings, MostPopSettings, PluginModelSettings, Training
 from simrec.rankers import (
     RANKERS,
+    Memory,
     PluginRankerSettings,
     Ranker,
+    RankerContext,
     RankerSettings,
     Rules,
     RuleSettings,
@@ -51,6 +53,26 @@ class PolicySettings(Settings):
     """Editorial rules for every list: pinned items, blocked items, and quotas for item groups."""
 
     @property
+    def parts(self) -> tuple["PolicySettings", ...]:
+        """The plain policies of which this one is made: itself, or a page's rows."""
+        return (self,)
+
+    @property
+    def layout(self) -> tuple[int, ...]:
+        """The length of each row of a page. A plain list has none."""
+        return ()
+
+    @property
+    def needs_validation(self) -> bool:
+        """Whether a ranker is tuned on validation events."""
+        return any(part.ranker.needs_validation for part in self.parts)
+
+    @property
+    def is_stochastic(self) -> bool:
+        """Whether the same request may get another list."""
+        return any(part.model.is_random or part.ranker.lists != "fixed" for part in self.parts)
+
+    @property
     def window(self) -> str | None:
         """The window of recent time that the policy's MostPop counts, as its model or else as its fallback."""
         return next((each.window for each in self._mostpops if each.window), None)
@@ -62,7 +84,9 @@ class PolicySettings(Settings):
 
     @property
     def _mostpops(self) -> list[MostPopSettings]:
-        return [each for each in (self.model, self.fallback) if isinstance(each, MostPopSettings)]
+        return [
+            each for part in self.parts for each in (part.model, part.fallback) if isinstance(each, MostPopSettings)
+        ]
 
     @property
     def knows_propensities(self) -> bool:
@@ -70,6 +94,12 @@ class PolicySettings(Settings):
         if self.model.is_random:
             return not self.rules and self.ranker.name in ("topk", "gumbel", "epsilon")
         return self.ranker.lists == "fixed" or (self.ranker.lists == "drawn" and not self.rules)
+
+    def build(
+        self, model: Model, training: Training, seen: Bools | None = None, memory: Memory | None = None
+    ) -> "Policy":
+        """Return the policy that serves from this fitted model. The arguments are those of `Policy`."""
+        return Policy(self, model, training, seen, memory)
 
 
 def training_for(model: Model, training: Training) -> Training:
@@ -102,6 +132,7 @@ class Policy:
         model: Model,
         training: Training,
         seen: Bools | None = None,
+        memory: Memory | None = None,
     ) -> None:
         """Build the ranker, the rules and the fallback, and tune the ranker.
 
@@ -110,6 +141,7 @@ class Policy:
             model: A model that has been fitted.
             training: The events that it was fitted to, with any anonymous events and validation events.
             seen: A mask of the users whom the model knows. By default they are those with a training event.
+            memory: What the ranker kept from earlier rounds. It adds to that.
         """
         events = training.events
         self.settings = settings
@@ -118,6 +150,10 @@ class Policy:
         self._seen = events.signed_in().user_counts() > 0 if seen is None else seen
         self._rules = Rules(settings.rules, training.item_ids, training.groups) if settings.rules else None
         self._ranker = settings.ranker.build()
+        memory = {} if memory is None else memory
+        self._ranker.receive(
+            RankerContext(training.item_ids, self.popularity.rates, training.groups, training.providers, memory)
+        )
         self._ranker.observe(events.signed_in())
         self._scorer = widened(model.score, events.n_items)
         self._fallback = self._fallback_for(training)
@@ -128,11 +164,18 @@ class Policy:
         validation = training.validation
         if validation and self._rules:
             validation = replace(validation, query=self._rules.for_ranker(validation.query))
-        tuning: Tuning = {"epoch_kept": self.model.epoch_kept}
+        tuning: Tuning = {"epoch_kept": self.model.epoch_kept, "alpha": getattr(self.model, "alpha", None)}
         tuning |= self._ranker.tune(self._scorer, validation, training.rng)
-        if self.settings.ranker.needs_validation and validation and not validation.can_tune:
-            tuning["untuned_temperature"] = True
         return tuning
+
+    def adapt(self, query: Query, k: int) -> None:
+        """Show the ranker a request of everyone who is about to be served, if its lists depend on that."""
+        if self.settings.ranker.adapts:
+            query = query[~self._rows_that_fall_back(query)]
+            n_free = k - (len(self._rules.pinned) if self._rules else 0)
+            self.tuning |= self._ranker.adapt(
+                self._scorer, self._rules.for_ranker(query) if self._rules else query, max(n_free, 1)
+            )
 
     def remember_rankings(self, users: Ints) -> None:
         """Cache these users' rankings from now on, where the scores allow it.

@@ -23,6 +23,7 @@ from simrec.core.errors import InputError
 from simrec.data import Events, Features, Groups
 from simrec.metrics import Lists
 from simrec.models import Model, Training
+from simrec.rankers import RankerContext
 from simrec.ranking import Candidates, History, Holdout, Query, rank_discounts
 from simrec.scenario import Scenario, load_scenario
 
@@ -113,6 +114,7 @@ def check_ranker(ranker: Any, **settings: Any) -> None:
         def make_lists() -> Ints:
             rng = np.random.default_rng(1)
             built = policy.ranker.build()
+            built.receive(RankerContext(_ITEM_IDS, events.item_rates(), _training(scenario).groups, None, {}))
             built.observe(events)
             built.tune(scorer, Holdout.of(events[::5], candidates, _K, usual.history), rng)
             return built.rank(scorer, query, _K, rng)

@@ -4,11 +4,13 @@ import inspect
 import sys
 
 import numpy as np
+from bs4 import BeautifulSoup
 
 import simrec
 from simrec.audience.fitted import low_rank
 from simrec.data import Events, Groups
 from simrec.ranking import Candidates, Query
+from simrec.report.page import render
 from simrec.store import CheckpointStore
 
 
@@ -86,6 +88,16 @@ def run(scenario, *overrides, **options):
     """Quietly and in this process. Only a run with `out` is saved."""
     defaults = {"jobs": 1, "progress": False, "save": options.get("out") is not None}
     return simrec.run(scenario, overrides=overrides, **defaults | options)
+
+
+def page_text(results):
+    """Return the report's words, folded or not, without drawing a figure."""
+    page = BeautifulSoup(render(results, {}), "html.parser")
+    return " ".join(page.body.get_text(" ").split())
+
+
+def summary_of(results):
+    return " ".join(simrec.summary(results).split())
 
 
 def patch_everywhere(monkeypatch, function, replacement):

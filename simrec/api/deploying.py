@@ -1,14 +1,18 @@
-"""The stochastic `gumbel` ranker for use in another system, on any array of scores."""
+"""The `gumbel` and `balanced` rankers for use in another system, on any array of scores."""
 
+import warnings
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from simrec.core.arrays import Floats, Ints
+from simrec.core.arrays import Bools, Floats, Ints
 from simrec.core.errors import InputError
+from simrec.rankers.balanced import COLD_START
 from simrec.rankers.gumbel import draw_from_pool
+from simrec.rankers.prices import LARGE_GAP, Market
 from simrec.rankers.temperature import solve_temperature
 from simrec.ranking import best_columns
 
@@ -66,14 +70,102 @@ def auto_temperature(
             range, or if no top-k list holds a wanted item.
     """
     checked = _checked_scores(scores, k, pool)
-    held_out = np.atleast_2d(_dense(wanted, if_masked=False).astype(bool))
-    if held_out.shape != checked.shape or not 0 < accuracy_budget < 1:
-        raise InputError("wanted should have the shape of scores, and accuracy_budget lie between 0 and 1.")
+    held_out = _checked_wanted(wanted, checked, accuracy_budget)
     best = best_columns(checked, pool)
     is_wanted = np.take_along_axis(held_out, best.items, axis=1) & (best.items >= 0)
     if not is_wanted[:, :k].any():
         raise InputError("No top-k list holds a wanted item, so there is no hit rate to trade.")
     return solve_temperature(best.scores, is_wanted, k, accuracy_budget, np.random.default_rng(seed))[0]
+
+
+def balanced_prices(
+    scores: ArrayLike,
+    k: int,
+    shares: ArrayLike,
+    *,
+    members: ArrayLike | None = None,
+    wanted: ArrayLike | None = None,
+    accuracy_budget: float = 0.2,
+) -> Floats:
+    """Find the prices of the `balanced` ranker. Subtract them from any user's scores, and list the top k.
+
+    Args:
+        scores: Users x items, for the users to be served or a large sample of them. Minus infinity hides an item.
+        k: The number of items in a list.
+        shares: The share of the list slots that each item should get, or with `members` each group.
+        members: Items x groups, which is true where an item belongs to a group, such as a provider's.
+        wanted: Users x items, which is true for held-out items. Without it there is no budget.
+        accuracy_budget: The share of top-k's hit rate that the prices may cost, between 0 and 1.
+
+    Returns:
+        A price for each item, on the scale of these scores.
+
+    Raises:
+        InputError: If the arrays' shapes disagree, if the scores hold NaN or plus infinity, or if k, a share or the
+            budget is out of range.
+
+    Warns:
+        UserWarning: If the lists fall short of the shares, for the budget or because no prices reach them.
+    """
+    checked = _checked_scores(scores, k, pool=max(k, 1))
+    n_items = checked.shape[1]
+    units = (
+        sparse.eye_array(n_items, format="csr")
+        if members is None
+        else sparse.csr_array(np.atleast_2d(_dense(members, 0)))
+    )
+    targets = _dense(shares, np.nan)
+    if units.shape[0] != n_items or targets.shape != units.shape[1:] or not ((targets >= 0) & (targets <= 1)).all():
+        raise InputError("shares should have a number from 0 to 1 for each item, or for each column of members.")
+    market = Market(checked, k, units, targets)
+    prices = units @ market.solve(np.zeros(len(targets)), *COLD_START)
+    strength = 1.0
+    if wanted is not None:
+        held_out = sparse.csr_array(_checked_wanted(wanted, checked, accuracy_budget))
+        strength = market.affordable_strength(prices, held_out, accuracy_budget)
+    gap = market.gap(market.shares(strength * prices))
+    if strength < 1 or gap > LARGE_GAP:
+        why = "The accuracy budget holds the prices down" if strength < 1 else "No prices reach these shares"
+        warnings.warn(
+            f"{why}. The gaps between the lists' shares and the wanted ones add up to {gap:.3f}.", stacklevel=2
+        )
+    return strength * prices
+
+
+def balanced_top_k(
+    scores: ArrayLike,
+    k: int,
+    shares: ArrayLike,
+    *,
+    members: ArrayLike | None = None,
+    wanted: ArrayLike | None = None,
+    accuracy_budget: float = 0.2,
+) -> Ints:
+    """Make the lists of many users at once as the `balanced` ranker does, with the prices of `balanced_prices`.
+
+    Args:
+        scores: Users x items. Minus infinity hides an item.
+        k: The number of items in a list.
+        shares: The share of the list slots that each item should get, or with `members` each group.
+        members: Items x groups, which is true where an item belongs to a group.
+        wanted: Users x items, which is true for held-out items. Without it there is no budget.
+        accuracy_budget: The share of top-k's hit rate that the prices may cost, between 0 and 1.
+
+    Returns:
+        Users x k column numbers of `scores`. A list ends in -1 where the items run out.
+
+    Raises:
+        InputError: As `balanced_prices` does.
+    """
+    prices = balanced_prices(scores, k, shares, members=members, wanted=wanted, accuracy_budget=accuracy_budget)
+    return best_columns(_checked_scores(scores, k, pool=k) - prices.astype(np.float32), k).items
+
+
+def _checked_wanted(wanted: ArrayLike, scores: Floats, accuracy_budget: float) -> Bools:
+    held_out = np.atleast_2d(_dense(wanted, if_masked=False).astype(bool))
+    if held_out.shape != scores.shape or not 0 < accuracy_budget < 1:
+        raise InputError("wanted should have the shape of scores, and accuracy_budget lie between 0 and 1.")
+    return held_out
 
 
 def _dense(values: Any, if_masked: float) -> Floats:

@@ -203,8 +203,7 @@ def carry_out(scenario: Scenario, frames: Frames, options: RunOptions, with_back
         checkpoints = CheckpointStore()
         if folder:
             stack.enter_context(folder.claimed(options.overwrite))
-            models = [policy.model for policy in scenario.policies.values()]
-            checkpoints = CheckpointStore(folder.work, basis, models, code.digest, folder.mark_unfinished)
+            checkpoints = CheckpointStore(folder.work, basis, scenario.models, code.digest, folder.mark_unfinished)
 
         study = Study(scenario, dataset, shown, TaskRunner(executor, options.progress, checkpoints))
         results, log_files, failures = study.run(audiences, with_backtest)

@@ -109,7 +109,8 @@ def tune(
     decision = decide(confirmation)
     values = ", ".join(f"{key} {value}" for key, value in choice.items())
     said = [f"Of {len(trials)} settings of {space.policy}, the search chose {values}. On fresh replicates:"]
-    said.append(" ".join(first_page(confirmation).answer))
+    page = first_page(confirmation)
+    said.append(" ".join([*page.answer, page.goal]))
     if decision is None or decision.outcome not in ("sure", "likely"):
         said.append(f"So nothing was found that meets the goal. The trials are in {folder}.")
         return Tuned(None, None, trials, confirmation, paragraphs(said))

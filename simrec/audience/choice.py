@@ -57,6 +57,8 @@ class ChoiceRule:
 
     This lets calibration, or a dynamic, make an item better known without making it better liked.
     """
+    layout: tuple[int, ...] = ()
+    """For a page, the length of each row. A list's slots are then the rows laid end to end."""
 
     @classmethod
     def of(cls, tastes: Tastes, world: AudienceSettings) -> "ChoiceRule":
@@ -86,8 +88,16 @@ class ChoiceRule:
         return self.affinity_as_taste * self.affinity.of_lists(tastes, lists) + self.appeal_biases[lists]
 
     def attention(self, k: int) -> Floats:
-        """Return the probability that rank r is seen, (1 / log2(r + 1)) ** position_discount, for r from 1 to k."""
-        return rank_discounts(k) ** self.position_discount
+        """Return the probability that each of k slots is seen, which is its discount ** position_discount."""
+        return self.discounts(k) ** self.position_discount
+
+    def discounts(self, k: int) -> Floats:
+        """Return 1 / log2(r + 1) for each rank r of a list. On a page, that of the row multiplies that within it."""
+        if not self.layout:
+            return rank_discounts(k)
+        rows = zip(rank_discounts(len(self.layout)), self.layout, strict=True)
+        on_page = np.concatenate([of_row * rank_discounts(length) for of_row, length in rows])
+        return np.pad(on_page, (0, max(k - len(on_page), 0)), mode="minimum")[:k]  # slots beyond the page are empty
 
     def weight_blocks(
         self, tastes: Agents, lists: Ints, candidates: Candidates, extra_awareness: sparse.csr_array | None = None

@@ -8,7 +8,7 @@ from simrec.audience.choice import ChoiceRule
 from simrec.audience.tastes import Agents
 from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, kernel
 from simrec.core.exponentials import softmax
-from simrec.ranking import Candidates, best_columns, rank_discounts
+from simrec.ranking import Candidates, best_columns
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,10 @@ def ground_truth_of(
         gains[0, rows] = np.take_along_axis(shares, lists[rows], axis=1)
         candidates.mask(shares, rows, -np.inf)
         best_lists[rows], gains[1, rows] = best_columns(shares, k)
-    served, best = np.where(np.stack([lists, best_lists]) == NO_ITEM, 0, gains) @ rank_discounts(k)
+    gains = np.where(np.stack([lists, best_lists]) == NO_ITEM, 0, gains)
+    discounts = choice.discounts(k)
+    served = gains[0] @ discounts
+    best = gains[1] @ np.sort(discounts)[::-1]
     taste_ndcg = np.divide(served, best, out=np.full(n_agents, np.nan), where=best > 0)
     return GroundTruth(choice, tastes, log_mean_appeal, best_lists, taste_ndcg, demand)
 

@@ -1,4 +1,4 @@
-"""Where a study had little to go on: fits that could not be tuned, and lists that left nothing out."""
+"""Where a study had little to go on: fits that were not tuned or missed a target, and lists that left nothing out."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from simrec.data import Dataset
 from simrec.experiment.arms import ArmResults
 from simrec.experiment.offline import OfflineStudy, OfflineTrial, Row
 from simrec.rankers.gumbel import UNTUNED_TEMPERATURE
+from simrec.rankers.prices import LARGE_GAP
 from simrec.ranking import LEAST_TESTED_USERS
 from simrec.scenario import Scenario
 from simrec.simulation import ReplicateContext
@@ -15,6 +16,7 @@ from simrec.simulation import ReplicateContext
 _UNTUNED = {
     "untuned_epochs": "Early stopping was off, and all epochs were trained,",
     "untuned_temperature": f"temperature: auto was not tuned, and {UNTUNED_TEMPERATURE:g} was used,",
+    "untuned_prices": "The accuracy_budget of balanced could not be checked, and its full prices were used,",
 }
 
 
@@ -28,6 +30,18 @@ def untuned_notes(fits: Sequence[Row]) -> list[str]:
                 "and more items to choose from than a list has slots."
             )
     return notes
+
+
+def missed_targets(fits: Sequence[Row]) -> list[str]:
+    """Return a note if the balanced ranker stayed far from its target, for its budget or for another reason."""
+    notes = []
+    limited = [fit for fit in fits if fit.get("bound_reached") == "budget"]
+    if limited:
+        notes.append(f"balanced kept its accuracy_budget, and so fell short of its target, for {_places(limited)}.")
+    stuck = [fit for fit in fits if fit.get("target_gap", 0) > LARGE_GAP and fit.get("bound_reached") != "budget"]
+    if stuck:
+        notes.append(f"balanced found no prices that reach its target, for {_places(stuck)}.")
+    return [f"{note} The column target_gap of tuning.csv says by how much." for note in notes]
 
 
 def _places(fits: Sequence[Row]) -> str:

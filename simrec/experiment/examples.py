@@ -43,8 +43,8 @@ def ranking_rows(
     if not len(rows):
         return []
     examples = query[rows]
-    has_rules = policy.settings.rules is not None  # they are about whole lists, so no deeper ranking exists
-    depth = k if has_rules else int(min(_RANKING_DEPTH, policy.settings.ranker.longest_list))
+    is_whole = policy.settings.rules or policy.settings.layout  # these make whole lists, and no deeper ranking
+    depth = k if is_whole else int(min(_RANKING_DEPTH, policy.settings.ranker.longest_list))
     lists = policy.lists(examples, depth, rng)
     mostpop_ranks = _mostpop_ranks(split.train, examples)
     return [

@@ -12,6 +12,7 @@ from simrec.data import Availability, Dataset
 from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics.new_items import NewItemsSettings
 from simrec.rankers import Rules
+from simrec.rankers.balanced import BalancedSettings
 from simrec.scenario import Scenario, life_cycles_in
 from simrec.simulation import ReplicateContext
 
@@ -56,16 +57,22 @@ def check_availability(scenario: Scenario, dataset: Dataset) -> None:
 
 
 def check_rules(scenario: Scenario, dataset: Dataset) -> list[str]:
-    """Refuse editorial rules that cannot be met, and return notes about blocked items that the log lacks."""
+    """Refuse editorial rules and targets that cannot be met, and return notes about unknown blocked items."""
     notes = []
-    for name, policy in scenario.policies.items():
+    for path, policy in scenario.plain_policies.items():
+        try:
+            if isinstance(policy.ranker, BalancedSettings):
+                policy.ranker.units(tuple(dataset.item_ids), dataset.groups, dataset.providers)
+        except InputError as error:
+            raise InputError(f"policies.{path}.ranker: {error}") from None
         if policy.rules is None:
             continue
         try:
-            _require_feasible(Rules(policy.rules, dataset.item_ids, dataset.groups), scenario, dataset)
+            rules = Rules(policy.rules, dataset.item_ids, dataset.groups)
+            _require_feasible(rules, scenario.lengths_of(policy), scenario, dataset)
             notes += _check_blocked(policy.rules.blocked, scenario, dataset)
         except InputError as error:
-            raise InputError(f"policies.{name}.rules: {error}") from None
+            raise InputError(f"policies.{path}.rules: {error}") from None
     return list(dict.fromkeys(notes))
 
 
@@ -86,10 +93,10 @@ def _check_blocked(blocked: Sequence[str], scenario: Scenario, dataset: Dataset)
     return [f"Blocked, but not in the prepared log: {', '.join(named)}."]
 
 
-def _require_feasible(rules: Rules, scenario: Scenario, dataset: Dataset) -> None:
+def _require_feasible(rules: Rules, lengths: set[int], scenario: Scenario, dataset: Dataset) -> None:
     """Refuse rules that no list can meet, at any list length and at any time at which lists are made."""
     last_pinned_slot = max(rules.settings.pinned, default=0)
-    shortest_list = min(scenario.list_lengths)
+    shortest_list = min(lengths)
     if last_pinned_slot > shortest_list:
         raise InputError(f"slot {last_pinned_slot} is pinned, but a list has {shortest_list}.")
 
@@ -100,7 +107,7 @@ def _require_feasible(rules: Rules, scenario: Scenario, dataset: Dataset) -> Non
         for time in _times_of_distinct_catalogues(availability, round_times, dataset):
             catalogues[f", from the items available at {dataset.period.in_words(time)}"] = availability.at(time)
     for when, available in catalogues.items():
-        for k in sorted(scenario.list_lengths):
+        for k in sorted(lengths):
             if not rules.can_be_met(available, k):
                 raise InputError(f"no list of {k} meets the pins, blocks and quotas together{when}.")
 

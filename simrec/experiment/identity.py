@@ -24,11 +24,12 @@ def basis_of(scenario: Scenario, dataset: Dataset) -> dict[str, Any]:
     for section, left_out in _KEYS_OUTSIDE_BASIS.items():
         settings = basis[section] or ()
         basis[section] = {key: value for key, value in settings if key not in left_out}
-    # The first three follow from settings that were left out, but they change what every arm records.
+    # The first four follow from settings that were left out, but they change what every arm records.
     return basis | {
         "dynamics": sorted(scenario.dynamics),
         "impressions": scenario.keeps_impressions,
         "estimated": scenario.estimated,
+        "pages": [scenario.n_rows, scenario.served_k],
         "checksum": dataset.checksum,
     }
 

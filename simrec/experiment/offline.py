@@ -13,7 +13,7 @@ from simrec import metrics
 from simrec.core.arrays import Bools, Floats, Ints
 from simrec.core.plugins import during
 from simrec.core.streams import Streams
-from simrec.data import Dataset, Features, Groups, Split, populations
+from simrec.data import Dataset, Features, Groups, Providers, Split, populations
 from simrec.experiment import examples
 from simrec.models import Model, ModelSettings, Training
 from simrec.policy import Policy, training_for
@@ -40,6 +40,7 @@ class OfflineStudy:
     """The groups that models get, if `groups` would tell them of the test events."""
     item_clusters: Ints | None = None
     """Needed unless `test_only`."""
+    providers: Providers | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, replicate: int) -> "OfflineStudy":
@@ -52,6 +53,7 @@ class OfflineStudy:
             replicate,
             training_groups=dataset.training_groups,
             item_clusters=dataset.item_clusters,
+            providers=dataset.providers,
         )
 
     def measure(
@@ -61,6 +63,7 @@ class OfflineStudy:
         falls_back: Bools,
         item_vectors: Floats | None = None,
         plugins: dict[str, metrics.PluginMetricSettings] | None = None,
+        redrawn: Ints | None = None,
     ) -> Iterator[tuple[str, dict[str, float]]]:
         """Yield the name of each population, with every metric of its lists against the test events.
 
@@ -70,6 +73,7 @@ class OfflineStudy:
             falls_back: Whether each user got the fallback list.
             item_vectors: The model's own vector of each item, if it has them.
             plugins: The scenario's own metrics.
+            redrawn: A second draw of the lists, if they are stochastic.
         """
         split = self.split
         users = split.listed_users
@@ -90,6 +94,7 @@ class OfflineStudy:
                 consumed_before=None if consumed_before is None else consumed_before[members],
                 similarities=similarities[members],
                 diversities=diversities[members],
+                redrawn=None if redrawn is None else redrawn[members],
             )
             yield name, metrics.measure(view, "test", plugins, has=["repeats"] if split.has_repeats else [])
 
@@ -149,14 +154,17 @@ class OfflineTrial:
         study = self._study
         holdout = replace(self._holdout, k=k)
         groups = study.training_groups or study.groups
-        return Training(study.split.train, groups, self.streams.get(purpose), holdout, study.features)
+        return Training(
+            study.split.train, groups, self.streams.get(purpose), holdout, study.features, providers=study.providers
+        )
 
     def evaluate(self, name: str, model: Model) -> Evaluation:
         """Return the rows of the named policy, whose model has been fitted, at every list length."""
         evaluation: Evaluation = defaultdict(list)
         for k in self._scenario.offline.k:
             own_model = copy.deepcopy(model)  # scoring may draw random numbers, and no row may affect another
-            policy = Policy(self._scenario.policies[name], own_model, self.training("offline tuning", k))
+            policy = self._scenario.policies[name].build(own_model, self.training("offline tuning", k))
+            policy.adapt(self.test_query, k)
             lists = policy.lists(self.test_query, k, self.streams.get("offline lists"))
             evaluation["offline"] += self._test_rows(policy, lists)
             if self._study.test_only:
@@ -170,7 +178,6 @@ class OfflineTrial:
                 for metric in metrics.METRICS.values()
                 if metric.by_user
             ]
-            evaluation["offline_valid"] += self._validation_rows(policy, k)
             if self.gives_examples and k == self._scenario.offline.main_k:
                 evaluation["lists"].append({"items": lists})
                 rng = self.streams.get("example users")
@@ -179,16 +186,21 @@ class OfflineTrial:
                 evaluation["rankings"] = examples.ranking_rows(
                     policy, study.split, self.test_query, study.user_clusters, study.item_clusters, k, rng
                 )
+            evaluation["offline_valid"] += self._validation_rows(policy, k)
         return evaluation
 
     def _test_rows(self, policy: Policy, lists: Ints) -> list[Row]:
         falls_back = policy.falls_back(self.test_query.users)
         item_vectors = policy.model.item_vectors()
-        measured = self._study.measure(lists, self._unseen, falls_back, item_vectors, self._scenario.metrics)
+        redrawn = None
+        if policy.settings.is_stochastic:
+            redrawn = policy.lists(self.test_query, lists.shape[1], self.streams.get("second offline lists"))
+        measured = self._study.measure(lists, self._unseen, falls_back, item_vectors, self._scenario.metrics, redrawn)
         return [row for population, values in measured for row in _metric_rows(lists.shape[1], population, values)]
 
     def _validation_rows(self, policy: Policy, k: int) -> list[Row]:
         query = self._validation_query
+        policy.adapt(query, k)
         view = metrics.ServedLists(
             items=policy.lists(query, k, self.streams.get("offline lists")),
             wanted=self._study.split.valid.pairs()[query.users],

@@ -67,9 +67,7 @@ class SearchSpace:
             *sections, last = key.split(".")
             node = document["policies"][self.policy]
             for section in sections:
-                if not isinstance(node.get(section), dict):
-                    node[section] = {"name": node[section]} if node.get(section) else {}
-                node = node[section]
+                node = _inner(node, section, key)
             node[last] = value
         return document
 
@@ -95,9 +93,22 @@ class SearchSpace:
         return FloatDistribution(low, high, log=is_wide)
 
 
+def _inner(node: Any, section: str, key: str) -> Any:
+    """Return a section of a policy's keys, which is made if it is missing. A page's rows count from 0."""
+    if isinstance(node, list | tuple):
+        if not section.isdecimal() or int(section) >= len(node):
+            raise InputError(f"tune.ranges: {key} needs the number of a row, from 0 to {len(node) - 1}.")
+        return node[int(section)]
+    if not isinstance(node.get(section), dict | list | tuple):
+        node[section] = {"name": node[section]} if node.get(section) else {}
+    return node[section]
+
+
 def _value_of(key: str, policy: PolicySettings) -> Any:
     value: Any = policy.model_dump()
     for name in key.split("."):
+        if isinstance(value, list | tuple):
+            value = dict(zip(map(str, range(len(value))), value, strict=True))
         value = value.get(name) if isinstance(value, dict) else None
     return value
 

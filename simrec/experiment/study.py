@@ -269,7 +269,7 @@ class Study:
         glossary = self._scenario.glossary_with(self._dataset.share_groups.names)
         manifest = self._manifest | {
             "empty_values": _reasons_for_empty_values(glossary, frames),
-            "notes": self._notes + evidence.untuned_notes(self._fits),
+            "notes": self._notes + evidence.untuned_notes(self._fits) + evidence.missed_targets(self._fits),
         }
         results = Results(self._scenario, self._dataset.summary(), manifest, **frames)
         return replace(results, verdicts=stated_verdicts(results))
@@ -290,7 +290,9 @@ def _study_of_log(scenario: Scenario, recommender: RecommenderState, context: Re
     features = context.catalogue.features.of_users(recommender.agent_of_user)
     has_history = split.train.user_counts() > 0
     clusters = np.where(has_history, context.agents.clusters[recommender.agent_of_user], NO_CLUSTER)
-    study = OfflineStudy(split, context.catalogue.groups, features, clusters, replicate=1, test_only=True)
+    study = OfflineStudy(
+        split, context.catalogue.groups, features, clusters, 1, test_only=True, providers=context.catalogue.providers
+    )
     if scenario.offline.split != "time" or context.catalogue.shares_by_round is None:
         return study
     groups = context.catalogue.in_round(context.n_rounds).groups

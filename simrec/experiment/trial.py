@@ -79,7 +79,8 @@ class TrialPlanner:
             return table("trial", [])
         tests = _with_power(pd.DataFrame(rows).assign(shift=0.0))
         planned = planned_test(tests, chosen_arm)
-        if planned is None:
+        layouts = {self._schedules[arm].plans[-1].layout for arm in (self._baseline, chosen_arm)}
+        if planned is None or len(layouts) > 1:  # one simulated round cannot have two layouts
             return table("trial", tests)
         tests = tests.merge(
             self._biases(chosen_arm, planned["share"], int(planned["rounds"])), "left", ["arm", "metric"]

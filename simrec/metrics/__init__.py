@@ -4,6 +4,7 @@ from simrec.metrics.fairness import listing_rates, true_positive_rates
 from simrec.metrics.metric import Metric, Stage, Unit
 from simrec.metrics.plugin import Lists, PluginMetricSettings
 from simrec.metrics.registry import METRICS, measure
+from simrec.metrics.rows import row_metrics, row_plays
 from simrec.metrics.shares import PLAY_SHARE, group_of, group_shares, share_metrics
 from simrec.metrics.summaries import mean, ratio, slot_counts
 from simrec.metrics.variety import list_diversities, list_similarities
@@ -30,6 +31,8 @@ __all__ = [
     "mean",
     "measure",
     "ratio",
+    "row_metrics",
+    "row_plays",
     "share_metrics",
     "slot_counts",
     "true_positive_rates",

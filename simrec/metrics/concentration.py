@@ -55,7 +55,6 @@ METRICS = [
         empty_when=NOTHING_CONSUMED,
         stages=("round",),
         measure=_titles_80,
-        plain="number of titles that make up 80% of plays",
         is_main=True,
         figure="trend",
     ),

@@ -11,6 +11,8 @@ _MODULES = (
     "accuracy",
     "engagement",
     "exposure",
+    "long_tail",
+    "expected_exposure",
     "variety",
     "fairness",
     "concentration",

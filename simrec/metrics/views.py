@@ -72,6 +72,8 @@ class OfflineLists(ServedLists):
     """For each list, how alike the model finds its items."""
     diversities: Floats
     """For each list, how little the audiences of its items overlap."""
+    redrawn: Ints | None = None
+    """For a stochastic policy, a second list for each user, which was drawn independently."""
 
     @property
     def requests(self) -> Ints:

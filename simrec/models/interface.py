@@ -11,7 +11,7 @@ from scipy import sparse
 
 from simrec.core.arrays import Floats
 from simrec.core.settings import Settings
-from simrec.data import Availability, Events, Features, Groups, Impressions
+from simrec.data import Availability, Events, Features, Groups, Impressions, Providers
 from simrec.ranking import Holdout, Query
 
 
@@ -37,6 +37,8 @@ class Training:
     """The round that is about to be served, or 0 offline."""
     audience: Any = None
     """A supplied audience with its true tastes. Only an oracle, a model that may see the truth, gets it."""
+    providers: Providers | None = None
+    """Where `data.providers` is set, their `names`, and in `of_items` each item's index into those, or -1."""
 
     @property
     def matrix(self) -> sparse.csr_array:
@@ -49,8 +51,8 @@ class Training:
         return self.features.item_ids
 
     def as_seen_by(self, model: Model) -> Training:
-        """Return this training without anonymous events if the model is personal, as they describe no one user."""
-        return replace(self, events=self.events.signed_in()) if model.personal else self
+        """Return this training without anonymous events, unless the model learns from them."""
+        return self if model.learns_from_anonymous else replace(self, events=self.events.signed_in())
 
     def of_first_items(self, n_items: int) -> Training:
         """Return this training with only the first `n_items` items. The later items must have no events."""
@@ -64,6 +66,7 @@ class Training:
             events=replace(self.events, n_items=n_items, availability=availability),
             groups=Groups(self.groups.names, self.groups.members[:n_items]),
             features=replace(self.features, items=item_features, item_ids=self.item_ids[:n_items]),
+            providers=self.providers and replace(self.providers, of_items=self.providers.of_items[:n_items]),
         )
 
 
@@ -85,6 +88,11 @@ class Model(ABC):
     def personal(self) -> bool:
         """Whether the model learns about each user, so that a user whom it has not seen needs a fallback."""
         return True
+
+    @property
+    def learns_from_anonymous(self) -> bool:
+        """Whether the model gets the anonymous events, which describe no one user."""
+        return not self.personal
 
     @property
     def continues(self) -> bool:

@@ -69,7 +69,7 @@ class Gumbel(Ranker):
                 )
             if not validation.can_tune:
                 self.temperature = UNTUNED_TEMPERATURE
-                return {"temperature": self.temperature, "bound_reached": None}
+                return {"temperature": self.temperature, "bound_reached": None, "untuned_temperature": True}
             pool = self._pool(scorer, validation.query, validation.k)
             wanted = hits(pool.items, validation.wanted)
             budget = self.settings.accuracy_budget

@@ -3,25 +3,41 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from simrec.core.arrays import Floats, Ints
 from simrec.core.settings import Settings
-from simrec.data import Events
+from simrec.data import Events, Groups, Providers
 from simrec.ranking import Holdout, Query, Scorer
 
 Tuning = dict[str, float | str | None]
 """The values that were chosen on validation events, such as a temperature, by name."""
+Memory = dict[str, Any]
+"""What a ranker keeps from round to round, under keys of its own. It holds arrays, and dictionaries of them."""
+
+
+class RankerContext(NamedTuple):
+    """What a ranker may know of the items, and its memory."""
+
+    item_ids: tuple[str, ...]
+    item_rates: Floats
+    """Each item's number of training events, had it always been available."""
+    groups: Groups
+    providers: Providers | None
+    memory: Memory
 
 
 class Ranker(ABC):
     """A ranker turns a model's scores into lists. A subclass must define `rank`.
 
-    A new ranker is built after each training of the model. It gets one call of `observe`, then one of `tune`, and then
-    makes lists.
+    A new ranker is built after each training of the model. It gets one call each of `receive`, `observe` and `tune`,
+    in that order, and then makes lists.
     """
+
+    def receive(self, context: RankerContext) -> None:  # noqa: B027
+        """Learn what is known about the items."""
 
     def observe(self, events: Events) -> None:  # noqa: B027 (most rankers have no use for them)
         """See the training events of the users who were signed in."""
@@ -38,6 +54,13 @@ class Ranker(ABC):
             The values that were chosen, by name, for the run's table of tuning.
         """
         return {}
+
+    def adapt(self, scorer: Scorer, query: Query, k: int) -> Tuning:
+        """Adapt to a query with a row for everyone who is about to be served, and return what `tune` would.
+
+        Only a ranker whose settings have `adapts = True` needs to define this.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
@@ -79,6 +102,8 @@ class RankerSettings(Settings):
     lists: ClassVar[Literal["fixed", "drawn", "unknown"]] = "fixed"
     """How lists follow from scores. They are "fixed" if the same scores always give the same lists, "drawn" if they are
     random and `Ranker.propensities` gives their probabilities, and otherwise "unknown"."""
+    adapts: ClassVar[bool] = False
+    """Whether a user's list depends on the other users' scores, which `Ranker.adapt` then sees."""
 
     name: str
     """The name of a built-in ranker, or the dotted path of a plug-in."""

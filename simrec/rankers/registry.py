@@ -8,6 +8,7 @@ _CLASSES = (
     "gumbel.GumbelSettings",
     "epsilon.EpsilonSettings",
     "calibrated.CalibratedSettings",
+    "balanced.BalancedSettings",
 )
 """Each is a file of this package and the settings class in it."""
 

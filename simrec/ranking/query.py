@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from simrec.core.arrays import Bools, Floats, Ints
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.data import Events
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.history import History, RecentEvents
@@ -85,6 +85,11 @@ class Query:
     def barring(self, items: Bools) -> Query:
         """Return the same query, except that no list may hold the items that this mask selects."""
         return Query(self.users, self.candidates.barring(items), self.history, self._history_lengths)
+
+    def without(self, lists: Ints) -> Query:
+        """Return the same query, except that no row may get the items in its row of `lists`."""
+        rows, slots = np.nonzero(lists != NO_ITEM)
+        return Query(self.users, self.candidates.without(rows, lists[rows, slots]), self.history, self._history_lengths)
 
 
 def _empty_history(n_items: int) -> History:

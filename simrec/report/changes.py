@@ -58,8 +58,11 @@ class Change:
         else:
             interval, unit = self.difference, ""
         size = np.nanmax(np.abs([interval.mean, interval.low, interval.high, 0]))
-        two_digits = 1 - math.floor(math.log10(size)) if size else 0
-        return interval.text(min(max(two_digits, 0), _MOST_DECIMALS), "+", unit, between)
+        # The largest number has two digits, and the ends of a narrow range still differ.
+        decimals = 1 - math.floor(math.log10(size)) if size else 0
+        if 1e-3 * size < interval.high - interval.low:
+            decimals = max(decimals, -math.floor(math.log10(interval.high - interval.low)))
+        return interval.text(min(max(decimals, 0), _MOST_DECIMALS), "+", unit, between)
 
 
 class Changes:

@@ -1,5 +1,6 @@
 """Putting the sections together as report.html, one page that needs no other file."""
 
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -75,6 +76,7 @@ def _templates(results: Results, images: dict[str, str]) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
+    templates.filters["unbroken"] = _with_unbroken_ranges
     templates.globals.update(
         images=images,
         metrics=results.glossary,
@@ -83,6 +85,11 @@ def _templates(results: Results, images: dict[str, str]) -> jinja2.Environment:
         lay_out=tables.lay_out,
     )
     return templates
+
+
+def _with_unbroken_ranges(text: str) -> str:
+    """Keep each range, such as `[-1 to +2]`, on one line."""
+    return re.sub(r"(\[[-+\d.,]+) to ", "\\1\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}", text)
 
 
 def _source_name(scenario: Scenario) -> str:

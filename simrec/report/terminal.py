@@ -25,7 +25,7 @@ _OFFLINE_METRICS = ("hr", "ndcg", "f1", "arp", "agg_div", "eoe", "rsp", "reo")
 def terminal_summary(results: Results) -> str:
     """Return at most 25 lines. The notes on the run get as many as the answer and the table leave."""
     page = first_page(results)
-    lines = [size_line(results.dataset), "", *textwrap.wrap(" ".join(page.answer), _WIDTH), ""]
+    lines = [size_line(results.dataset), "", *textwrap.wrap(" ".join([*page.answer, page.goal]), _WIDTH), ""]
     if results.scenario.simulation is None:
         lines += table_lines(_offline_table(results))
     elif page.table is not None:

@@ -30,6 +30,7 @@ def check_consistency(scenario: Scenario) -> None:
     simulation = scenario.simulation
     if simulation is not None:
         _check_policy_names(scenario, simulation)
+        _check_pages(scenario, simulation)
         _check_logged_under(scenario, simulation)
         _check_goal(scenario, simulation)
         _check_propensities(scenario, simulation)
@@ -42,10 +43,23 @@ def check_consistency(scenario: Scenario) -> None:
 
 def _check_pools(scenario: Scenario) -> None:
     """Check that every ranker can fill the longest list."""
-    longest = max(scenario.list_lengths)
-    for name, policy in scenario.policies.items():
+    for path, policy in scenario.plain_policies.items():
+        longest = max(scenario.lengths_of(policy))
         if policy.ranker.longest_list < longest:
-            raise mistake(f"the pool is smaller than the {longest} items of a list.", "policies", name, "ranker")
+            raise mistake(f"the pool is smaller than the {longest} items of a list.", "policies", path, "ranker")
+
+
+def _check_pages(scenario: Scenario, simulation: SimulationSettings) -> None:
+    """Check that every page fits into the loop's lists, and that no round would mix two layouts."""
+    policies = scenario.policies
+    for name, policy in policies.items():
+        if sum(policy.layout) > scenario.served_k:
+            raise mistake(f"is less than the {sum(policy.layout)} items of the page '{name}'.", "simulation", "k")
+    for name, test in simulation.tests.items():
+        if policies[test.control].layout != policies[test.treatment].layout:
+            raise mistake("its two policies need rows of the same lengths.", "simulation", "tests", name)
+    if simulation.estimate and len({policy.layout for policy in policies.values()}) > 1:
+        raise mistake("needs all policies to have rows of the same lengths.", "simulation", "estimate")
 
 
 def _require_policies(scenario: Scenario, names: Iterable[str], *keys: str | int) -> None:
@@ -138,7 +152,7 @@ def _check_propensities(scenario: Scenario, simulation: SimulationSettings) -> N
         if not scenario.policies[name].knows_propensities:
             problem = (
                 "estimates and inverse_propensity need each item's probability of being shown, which is not known "
-                "for a plug-in ranker, or for stochastic lists under rules."
+                "for a plug-in ranker, or for stochastic lists under rules or on a page."
             )
             raise mistake(problem, "policies", name)
 
@@ -162,8 +176,8 @@ def _check_supplied_audience(scenario: Scenario) -> None:
 
     for switches in simulation.arms.values():
         for name in simulation.policies_of(switches[1]):
-            if scenario.policies[name].ranker.needs_validation:
-                problem = "a supplied audience has no events for auto in round 1."
+            if scenario.policies[name].needs_validation:
+                problem = "a supplied audience has no events in round 1 on which to tune it."
                 advice = "Give it a temperature, or switch to it in a later round."
                 raise mistake(f"{problem} {advice}", "policies", name, "ranker")
 

@@ -33,6 +33,7 @@ def json_schema() -> Schema:
     _allow_booleans_as_cells(data)
     _allow_short_columns(data, definitions)
     _allow_named_components(policy)
+    _allow_pages(schema["properties"], definitions)
     _allow_plugins(schema["properties"], world)
     _allow_short_arms(simulation)
     further_values = {key: _swept(value) for key, value in world.items()}
@@ -66,6 +67,16 @@ def _allow_named_components(policy: Schema) -> None:
     _replace(policy, "ranker", _component(RANKERS))
     fallback = {"anyOf": [{"enum": ["mostpop", "mean_user"]}, _component({"mostpop": MODELS["mostpop"]})]}
     _replace(policy, "fallback", _swept(fallback))
+
+
+def _allow_pages(scenario: Schema, definitions: Schema) -> None:
+    """Allow a list of rows in the place of a policy. A row is a policy with a length."""
+    policy = definitions["PolicySettings"]
+    length = {"type": "integer", "minimum": 1, "description": "The number of items in this row."}
+    row = policy | {"properties": policy["properties"] | {"k": length}, "required": ["model", "k"]}
+    rows = {"type": "array", "items": row, "minItems": 1}
+    page = {"type": "object", "properties": {"rows": rows}, "required": ["rows"], "additionalProperties": False}
+    scenario["policies"]["additionalProperties"] = {"anyOf": [scenario["policies"]["additionalProperties"], page]}
 
 
 def _allow_plugins(scenario: Schema, world: Schema) -> None:

@@ -13,7 +13,9 @@ from simrec.core.streams import DEFAULT_SEED, Streams
 from simrec.data import NO_LOG, DataSettings, Events, Split, at_random, by_time, leave_one_out
 from simrec.dynamics import ALL_METRICS, DYNAMICS, WorldSettings
 from simrec.dynamics.networks import Networks
-from simrec.metrics import Metric, PluginMetricSettings, share_metrics
+from simrec.metrics import Metric, PluginMetricSettings, row_metrics, share_metrics
+from simrec.models import ModelSettings
+from simrec.page import AnyPolicy, RowSettings
 from simrec.policy import PolicySettings
 from simrec.scenario.consistency import check_consistency
 from simrec.scenario.evidence import EvidenceSettings
@@ -44,9 +46,9 @@ class Scenario(Settings):
     """The seed fixes every random decision."""
     data: DataSettings
     """This section names the log, and says how it is prepared. A scenario with `world.audience` has none."""
-    policies: dict[Name, PolicySettings] = Field(min_length=1)
+    policies: dict[Name, AnyPolicy] = Field(min_length=1)
     """These are the recommenders, by name. A name starts with a letter or a digit, so that a spreadsheet never takes it
-    for a formula."""
+    for a formula. A page has only the key `rows`: a list of policies, each with its length `k`."""
     metrics: dict[Annotated[str, AfterValidator(_metric_name)], OwnMetric] = Field(default_factory=dict)
     """These are metrics of your own, by name. Each is a dotted path such as `my_file.my_metric`, or has that path under
     `name` beside its settings. Its `better` is `higher`, `lower` or `neither`."""
@@ -142,6 +144,10 @@ class Scenario(Settings):
         names = self.simulation.estimate if self.simulation else ()
         return {name: self.policies[name] for name in names}
 
+    def lengths_of(self, policy: PolicySettings) -> set[int]:
+        """Return the lengths of the lists that a plain policy, or a row, is asked for."""
+        return {policy.k} if isinstance(policy, RowSettings) else self.list_lengths
+
     def plan(self, name: str) -> Plan:
         """Return what serves the lists when an arm names this policy or A/B test."""
         if self.simulation is None or name not in self.simulation.tests:
@@ -150,12 +156,31 @@ class Scenario(Settings):
         return ABTestPlan(test=test, policies=(self.policies[test.control], self.policies[test.treatment]))
 
     @property
+    def plain_policies(self) -> dict[str, PolicySettings]:
+        """Every policy that is no page, and every row of a page, by its keys below `policies`."""
+        return {
+            f"{name}.rows.{number}" if policy.layout else name: part
+            for name, policy in self.policies.items()
+            for number, part in enumerate(policy.parts)
+        }
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        """The settings of every model, with those of pages and of their rows."""
+        return [policy.model for policy in (*self.policies.values(), *self.plain_policies.values())]
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows of the longest page, or 0 if there is none."""
+        return max(len(policy.layout) for policy in self.policies.values())
+
+    @property
     def plugins(self) -> dict[str, PluginSettings]:
         """The settings of every plug-in, by the key that names it."""
         components: dict[str, Any] = {f"metrics.{name}": metric for name, metric in self.metrics.items()}
-        for name, policy in self.policies.items():
-            components[f"policies.{name}.model"] = policy.model
-            components[f"policies.{name}.ranker"] = policy.ranker
+        for path, policy in self.plain_policies.items():
+            components[f"policies.{path}.model"] = policy.model
+            components[f"policies.{path}.ranker"] = policy.ranker
         components["world.choice"] = self.world.choice
         for number, rule in enumerate(self._sensitivity.get("choice", ()), 1):
             components[f"simulation.sensitivity.choice.{number}"] = rule
@@ -165,7 +190,11 @@ class Scenario(Settings):
     @property
     def glossary(self) -> dict[str, Metric]:
         """The built-in metrics and this scenario's own, by name."""
-        return ALL_METRICS | {name: metric.describe(name) for name, metric in self.metrics.items()}
+        return (
+            ALL_METRICS
+            | row_metrics(self.n_rows)
+            | {name: metric.describe(name) for name, metric in self.metrics.items()}
+        )
 
     def glossary_with(self, share_groups: Sequence[str]) -> dict[str, Metric]:
         """Return the `glossary` with the shares of these groups, which only the item table can name."""
@@ -183,7 +212,7 @@ class Scenario(Settings):
         """The length of the lists that agents get."""
         if self.simulation and self.simulation.k:
             return self.simulation.k
-        return self.offline.main_k
+        return max(sum(policy.layout) for policy in self.policies.values()) or self.offline.main_k
 
     @property
     def list_lengths(self) -> set[int]:
@@ -198,7 +227,7 @@ class Scenario(Settings):
     @property
     def compares_groups(self) -> bool:
         """Whether the scenario declares item groups, or has a model that sets out to treat them alike."""
-        return bool(self.data.groups) or any(policy.model.debiases for policy in self.policies.values())
+        return bool(self.data.groups) or any(model.debiases for model in self.models)
 
     def check_limits(self) -> None:
         """Refuse a scenario that would run for days. This is no validator, so that a stored run of any size opens."""

@@ -85,6 +85,11 @@ class ABTestPlan(Settings):
     policies: tuple[PolicySettings, PolicySettings]
     """These are the control and the treatment."""
 
+    @property
+    def layout(self) -> tuple[int, ...]:
+        """The rows of the page, which both policies have."""
+        return self.policies[0].layout
+
 
 Plan = PolicySettings | ABTestPlan
 """A plan is what serves an arm's lists in a round."""
@@ -103,7 +108,8 @@ class SimulationSettings(Settings):
     """Every arm runs on this many independent audiences. Confidence intervals need at least two, and two are too few
     for most effects. The limit is 1,000."""
     k: Count | None = None
-    """Agents get lists of this length. By default it is the main length of `offline.k`."""
+    """Agents get lists of this length. By default it is that of the longest page, or else the main length of
+    `offline.k`."""
     arms: dict[Name, Switches] = Field(min_length=1)
     """These are the courses of action to compare, by name. Each is the name of a policy, or a mapping such as
     `{1: mostpop, 5: fm-sr}`, which switches policy in round 5. The first arm is the baseline. An arm's name starts with

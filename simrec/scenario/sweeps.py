@@ -19,7 +19,7 @@ _LIST_KEYS = {
     for settings in _COMPONENTS
     for key, field in settings.model_fields.items()
     if get_origin(field.annotation) is tuple
-}
+} | {"rows"}
 """One value of these keys is itself a list, so their sweep is a list of lists."""
 
 

@@ -10,6 +10,7 @@ from simrec.core.errors import InputError
 from simrec.dynamics.similarity import taste_clusters, taste_profiles
 from simrec.metrics import Popularity
 from simrec.policy import Policy
+from simrec.rankers import Tuning
 from simrec.ranking import Query
 from simrec.scenario import ABTest, ABTestPlan
 from simrec.simulation.context import Replicate
@@ -37,13 +38,21 @@ class ABTestPolicy:
                 visible = _with_own_log(recommender, self._is_treated == is_treatment, assignment.since)
             self._policies.append(train(visible, learner, settings, context, number, replicate.audience.plugin))
 
-        control, treatment = self._policies
-        control_warnings = {key: flag for key, flag in control.tuning.items() if key.startswith("untuned_")}
-        self.tuning = control_warnings | treatment.tuning
-        self.popularity = treatment.popularity
+        self.popularity = self._policies[1].popularity
         if plan.test.logs == "separate":  # both groups are measured on one scale, which is that of the other arms
             is_in_window = recommender.event_rounds >= context.training.window_start(number)
             self.popularity = Popularity.of(recommender.log[is_in_window])
+
+    @property
+    def tuning(self) -> Tuning:
+        """The treatment's tuned values, and the warnings of both policies."""
+        control, treatment = self._policies
+        return {key: flag for key, flag in control.tuning.items() if key.startswith("untuned_")} | treatment.tuning
+
+    def adapt(self, query: Query, k: int) -> None:
+        if any(part.ranker.adapts for policy in self._policies for part in policy.settings.parts):
+            for policy, _, own_query in self._groups(query):
+                policy.adapt(own_query, k)
 
     def remember_rankings(self, users: Ints) -> None:
         for policy in self._policies:

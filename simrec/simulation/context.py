@@ -68,6 +68,8 @@ class Recording:
     keeps_impressions: bool
     estimated: dict[str, PolicySettings]
     """By name, the policies whose yield is estimated from each arm's last round."""
+    n_rows: int
+    """The number of rows of the scenario's longest page, or 0 if it has none."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,9 @@ class ReplicateContext:
             clock=Clock(dataset.period, world.volume * dataset.period.duration),
             catalogue=Catalogue.of_log(dataset),
             agents=AgentOrigins(origins, dataset.user_clusters, scenario.has_log, dataset.segments),
-            recording=Recording(scenario.metrics, scenario.dynamics, scenario.keeps_impressions, scenario.estimated),
+            recording=Recording(
+                scenario.metrics, scenario.dynamics, scenario.keeps_impressions, scenario.estimated, scenario.n_rows
+            ),
             streams=Streams(scenario.seed, replicate),
         )
 

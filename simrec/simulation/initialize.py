@@ -83,7 +83,7 @@ def initialize_fitted(
     world = context.world
     whole_log = whole_log or log
     continued = context.continued(log)
-    choice = ChoiceRule.of(tastes, world)
+    choice = replace(ChoiceRule.of(tastes, world), layout=starting.layout)
     if life_cycles:
         context, continued = with_future(context, continued, life_cycles, upcoming)
         premiere_of = context.catalogue.premiere_of

@@ -87,6 +87,7 @@ def train(
         features=context.catalogue.features.of_users(recommender.agent_of_user),
         round=number,
         audience=audience if model.is_oracle else None,
+        providers=context.catalogue.providers,
     )
     if context.recording.keeps_impressions:
         shown = [each for each in recommender.impressions if len(each) and each.rounds[0] >= first_round]
@@ -100,17 +101,18 @@ def train(
         model.fit(known)
     else:
         model.update(known, context.training.epochs)
-    policy = Policy(settings, model, replace(training, rng=context.streams.get("tuning", number)), learner.seen)
+    for_ranker = replace(training, rng=context.streams.get("tuning", number))
+    policy = settings.build(model, for_ranker, learner.seen, learner.memory)
     if is_fresh and model.stops_early and training.validation and not training.validation.can_tune:
         policy.tuning["untuned_epochs"] = True
     return policy
 
 
 def _n_validation_users(model: Model, is_fresh: bool, settings: PolicySettings, context: ReplicateContext) -> int:
-    """Return how many users' last events are held out: for early stopping, or for a temperature, or none."""
+    """Return how many users' last events are held out: for early stopping, or for a ranker's budget, or none."""
     if is_fresh and model.stops_early:
         return max(MOST_VALIDATION_USERS, context.training.validation_users)
-    if settings.ranker.needs_validation:
+    if settings.needs_validation:
         half_of_the_agents = -(-len(context.agents) // 2)
         return min(context.training.validation_users, half_of_the_agents)
     return 0

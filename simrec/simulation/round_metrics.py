@@ -1,7 +1,5 @@
 """Measuring a round: for all agents, for each user cluster and segment, and for each group of an A/B test."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from simrec import metrics
@@ -11,7 +9,7 @@ from simrec.data import Events
 from simrec.dynamics import AudienceState
 from simrec.ranking import Candidates
 from simrec.simulation.catalogue import Catalogue
-from simrec.simulation.context import AgentOrigins
+from simrec.simulation.context import AgentOrigins, Recording
 from simrec.simulation.state import Measurements
 
 
@@ -38,6 +36,7 @@ class RoundMetrics:
     ) -> None:
         self._catalogue = catalogue
         self._available = audience.available
+        self._layout = audience.choice.layout
         self._segments = {"new": is_new, **agents.segments} if agents.segments else {}
         self.populations = agents.populations() | self._segments
         # A stratum is a set of agents that no cluster or group divides, so that demand is summed once for each.
@@ -68,7 +67,7 @@ class RoundMetrics:
         ranks: Ints,
         visits: Ints,
         falls_back: Bools,
-        plugins: Mapping[str, metrics.PluginMetricSettings],
+        recording: Recording,
     ) -> Measurements:
         """Return the round's metrics for each population.
 
@@ -77,7 +76,7 @@ class RoundMetrics:
             ranks: Each event's rank in its list.
             visits: Each agent's number of visits.
             falls_back: Whether each agent got the fallback list.
-            plugins: The scenario's own metrics.
+            recording: Which further metrics the scenario has.
         """
         catalogue = self._catalogue
         everyone = self._lists
@@ -107,7 +106,9 @@ class RoundMetrics:
                 item_clusters=catalogue.clusters,
                 providers=catalogue.providers,
             )
-            measured = metrics.measure(view, "round", plugins, has, is_segment)
+            measured = metrics.measure(view, "round", recording.plugin_metrics, has, is_segment)
+            if recording.n_rows:
+                measured |= metrics.row_plays(ranks[events], int(view.requests.sum()), self._layout, recording.n_rows)
             measurements[name] = measured | metrics.group_shares(view, catalogue.share_groups)
         return measurements
 

@@ -50,9 +50,8 @@ class RoundRunner:
         state = self._state
         calibrated = self._replicate.audience
         available = self._context.clock.available(state.recommender.log, self._number)
-        self._audience = AudienceState(
-            calibrated.choice_in(self._number), state.agent_tastes, calibrated.visit_rates, available
-        )
+        choice = replace(calibrated.choice_in(self._number), layout=self._plan.layout)
+        self._audience = AudienceState(choice, state.agent_tastes, calibrated.visit_rates, available)
         self._histories = state.agent_histories()
         for dynamic in state.dynamics:
             dynamic.before_round(self._audience)
@@ -80,6 +79,8 @@ class RoundRunner:
         context = self._context
         candidates = context.candidates(self._histories).at(context.clock.time_in(self._number))
         self._query = Query(self._state.agent_users, candidates, History.of(self._state.recommender.log))
+        for policy in (self._policy, *self._estimated.values()):
+            policy.adapt(self._query, context.k)
         lists = self._policy.lists(self._query, context.k, context.streams.get("measuring", self._number))
         self._metrics = RoundMetrics(
             lists,
@@ -109,8 +110,7 @@ class RoundRunner:
 
         falls_back = self._policy.falls_back(state.agent_users)
         visits = self._visits.counts
-        plugins = self._context.recording.plugin_metrics
-        measurements = self._metrics.measure(self._consumed, ranks, visits, falls_back, plugins)
+        measurements = self._metrics.measure(self._consumed, ranks, visits, falls_back, self._context.recording)
         logged = state.record(self._consumed, self._number, self._audience.choice.affinity)
         self.result = RoundResult(
             number=self._number,

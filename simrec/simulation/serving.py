@@ -33,5 +33,6 @@ def serve(log: Events, settings: PolicySettings, context: ReplicateContext) -> S
     now = float(np.nextafter(context.clock.period.end, np.inf))
     query = Query(users, context.candidates(log).at(now)[users], History.of(log))
     policy.remember_rankings(users)
+    policy.adapt(query, context.k)
     lists = policy.lists(query, context.k, context.streams.get("lists", 1))
     return Served(users, lists, policy.scores(query, lists))

@@ -10,7 +10,7 @@ from simrec.core.arrays import Bools, Floats, Ints
 from simrec.data import NEW_FOR_ROUNDS, Events, Impressions
 from simrec.dynamics import Dynamic
 from simrec.models import Model, ModelSettings
-from simrec.rankers import Tuning
+from simrec.rankers import Memory, Tuning
 
 Measurements = dict[str, dict[str, float]]
 """Values by population, such as `all`, and then by metric."""
@@ -29,6 +29,8 @@ class Learner:
     """The users whom it has trained on, even if their events have since left the training window."""
     trained_on_all_before: float = -np.inf
     """It has trained on every event before this round, so none of those can serve for validation."""
+    memory: Memory = field(default_factory=dict)
+    """What the rankers that serve from it carry over."""
 
 
 @dataclass(frozen=True)

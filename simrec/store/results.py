@@ -156,7 +156,20 @@ class Results:
         _K,
         Column("epoch_kept", "integer", "The epoch that early stopping kept."),
         Column("temperature", "number", "The temperature of a Gumbel ranker."),
-        Column("bound_reached", "name", "`lowest` or `highest`, if the search for a temperature ended at its limit."),
+        Column(
+            "bound_reached",
+            "name",
+            "`lowest` or `highest`, if the search for a temperature ended at its limit. `budget`, if the "
+            "accuracy budget held a balanced ranker's prices down.",
+        ),
+        Column("price_strength", "number", "The multiple of those prices that was used.", in_every_folder=False),
+        Column(
+            "target_gap",
+            "number",
+            "The sum of the gaps between the shares of that ranker's slots and their targets.",
+            in_every_folder=False,
+        ),
+        Column("alpha", "number", "The weight of DPR's adversary.", in_every_folder=False),
     )
     offline_valid: pd.DataFrame = result_table(
         "The main offline metrics on the validation events, for all users. Choose settings from this table.", *_OFFLINE

@@ -13,10 +13,10 @@ from simrec.experiment.forecast.beliefs import Beliefs, Spread
 from simrec.experiment.forecast.ranges import effect_range
 from simrec.experiment.forecast.regression import Regression
 from simrec.report import write_report
-from simrec.report.sections.findings.changes import changes_by_arm
-from simrec.report.sections.findings.goal import goal_finding
+from simrec.report.changes import Changes
 from simrec.scenario import load_scenario
 from simrec.store import table
+from simrec.store.decision import decide
 from simrec.store.verdicts import with_forecast
 
 pytestmark = pytest.mark.usefixtures("quick_runs")
@@ -93,7 +93,7 @@ def test_thinning_gives_the_posterior():
 def range_of(effect, rng):
     """Forecast from 16 runs an effect that is a function of two even assumptions."""
     values = Beliefs.of({"a": Spread(0, 0.5, 1), "b": Spread(0, 0.5, 1)}, rng).points
-    chances = rng.permutation((np.arange(512) + 0.5) / 512)
+    chances = rng.permutation(512) * 4 + 2
     return effect_range(Regression(values[:16], effect(values[:16])[:, None]), ["a", "b"], values[:512], chances)
 
 
@@ -165,32 +165,31 @@ def test_verdicts_the_goal_and_the_report_come_from_the_forecast(forecast):
     pd.testing.assert_frame_equal(stored.forecast, forecast.forecast)
     both = stored.forecast.merge(stored.verdicts, on=["arm", "users", "metric"]).query("verdict != 'withheld'")
     assert ((both["verdict"] == "holds") == (both["low"] * both["high"] > 0)).all()
-    assert "A limit is probably broken by random. ease meets it over the whole range" in goal_finding(stored)
+    assert "Choose ease: it meets the goal." in simrec.summary(stored)
 
     def draw_one(figures):
-        return dict.fromkeys(figures, (b"", b"")) | {"forecast": figures["forecast"]()}
+        return dict.fromkeys(figures, (b"", b"")) | {"options": figures["options"]()}
 
     page = " ".join(write_report(stored, stored.folder, draw_one).read_text("utf-8").split())
     assert "The assumption that matters most is" in page
     assert "Only one world" not in page + simrec.summary(stored)
     coverage = stored.forecast.set_index(["arm", "users", "metric"]).loc["ease", "all", "agg_div"]
-    assert f"[{100 * coverage['low']:+.1f} to {100 * coverage['high']:+.1f} points]" in page
+    assert f"[{100 * coverage['low']:+.0f} to {100 * coverage['high']:+.0f}]" in page
 
 
 def test_an_arm_that_may_break_a_limit_does_not_meet_the_goal(forecast):
     doubtful = forecast.forecast.assign(
         low=forecast.forecast["low"].mask(forecast.forecast["metric"] == "taste_ndcg", -0.5)
     )
-    said = goal_finding(replace(forecast, forecast=doubtful))
-    assert "A limit may be broken by ease. No arm meets it" in said
-    assert "By the medians alone, ease would." in said
+    decision = decide(replace(forecast, forecast=doubtful))
+    assert (decision.outcome, decision.arm, decision.doubtful_limit.metric) == ("likely", "ease", "taste_ndcg")
 
 
 def test_a_median_never_takes_a_share_beyond_what_is_possible(forecast):
     too_high = replace(forecast, forecast=forecast.forecast.assign(median=0.98, high=0.995))
-    change = changes_by_arm(too_high)["ease"]["agg_div"]
-    assert change.movement().endswith("to 100.0%")
-    assert change.interval().high > 99  # in another world, the baseline may cover next to nothing
+    change = Changes(too_high).of("ease", "agg_div")
+    assert change.new_level().mean == 1
+    assert change.difference.high > 0.99  # in another world, the baseline may cover next to nothing
 
 
 def test_further_draws_add_to_a_run(small_log, tmp_path, no_report):

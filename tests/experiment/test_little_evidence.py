@@ -6,14 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import events_of, hiding, run, small_scenario, two_camps
+from helpers import events_of, hiding, page_text, run, small_scenario, summary_of, two_camps
 
 import simrec
 from simrec.ranking import Holdout
-from simrec.report import write_report
 from simrec.report.sections import validation as checks
-from simrec.report.sections.findings.arms import arm_findings
-from simrec.report.sections.findings.leaders import offline_leaders
 
 FM = {"name": "fm", "dim": 4, "epochs": 3}
 POLICIES = {"mostpop": {"model": "mostpop"}, "noisy": {"model": FM, "ranker": "gumbel"}}
@@ -28,16 +25,6 @@ def log_of(histories):
 def run_on(histories, k, simulation=None):
     scenario = small_scenario("views.csv", policies=POLICIES, offline={"k": k}, simulation=simulation)
     return run(scenario, data=log_of(histories))
-
-
-def summary_of(results):
-    return " ".join(simrec.summary(results).split())
-
-
-def page_of(results, folder):
-    """Return the page's text. Figures are left blank, as drawing them is slow."""
-    page = write_report(results, folder, lambda tasks: dict.fromkeys(tasks, (b"", b"")))
-    return " ".join(page.read_text("utf-8").split())
 
 
 @pytest.fixture(scope="module")
@@ -58,39 +45,35 @@ def test_nothing_is_tuned_on_one_user_offline_or_in_the_loop(one_tested):
     assert set(fits["arm"].fillna("offline")) == {"offline", "to-noisy"}
     assert fits["epoch_kept"].isna().all()
     assert set(fits["temperature"]) == {1.0}
-    said = summary_of(one_tested)
+    said = page_text(one_tested)
     assert said.count("for noisy (offline at k = 5, and in 1 of the loop's rounds)") == 2
-    assert "auto chose" not in said
 
 
 def test_nothing_is_claimed_from_one_user(one_tested):
     assert set(one_tested.verdicts["verdict"]) == {"withheld"}
-    assert offline_leaders(one_tested) == arm_findings(one_tested) == []
     assert set(checks.check_table(one_tested).loc[["heldout_loglik", "heldout_hr"], ""]) == {"not judged"}
-    assert "It cannot be judged, as too few users could be tested" in summary_of(one_tested)
+    assert "too few users could be tested. So no option is recommended." in summary_of(one_tested)
     with pytest.raises(simrec.InputError, match="no figure 'frontier'"):
         simrec.figures(one_tested, "frontier")
 
 
-def test_the_number_of_tested_users_stands_beside_every_offline_table(one_tested, tmp_path):
-    said = summary_of(one_tested)
-    assert said.index("Too few users could be tested: 1 of 200") < said.index("Offline, k = 5 (1 tested user, too few")
-    page = page_of(one_tested, tmp_path)
-    assert page.index("Too few users could be tested") < page.index('id="tables"')
+def test_the_number_of_tested_users_stands_beside_every_offline_table(one_tested):
+    assert "Too few users could be tested: 1 of 200" in summary_of(one_tested)
+    page = page_text(one_tested)
     assert "against held-out events (1 tested user" in page
     assert sorted(re.findall(r"Offline, lists of 5 \((\d+) tested user", page)) == ["0", "0", "1"]
 
 
-def test_a_folder_without_the_counts_is_judged_by_its_number_of_test_events(one_tested, tmp_path):
+def test_a_folder_without_the_counts_is_judged_by_its_number_of_test_events(one_tested):
     dataset = {key: value for key, value in one_tested.dataset.items() if not key.endswith("_users")}
     added = ("whole_lists", "checked_users", "tested_after")
     manifest = {key: value for key, value in one_tested.manifest.items() if key not in added}
     stored = replace(
         one_tested, dataset=dataset, manifest=manifest, verdicts=one_tested.verdicts.assign(verdict="holds")
     )
-    page = page_of(stored, tmp_path)
+    page = page_text(stored)
     assert "(at most 1 tested user, too few to judge by)" in page
-    assert "holds" not in page.lower()
+    assert "] holds" not in page and "withheld" in page
 
 
 def test_lists_with_room_for_all_that_is_left_are_the_whole_catalogue():
@@ -99,17 +82,16 @@ def test_lists_with_room_for_all_that_is_left_are_the_whole_catalogue():
     histories = [rng.permutation(12)[:5] for _ in range(40)]
     whole = run_on(histories, 8)
     assert set(whole.offline.query("users == 'all' and metric == 'hr'")["value"]) == {1.0}
-    assert "Warning: Offline at k = 8, every list is the whole catalogue" in summary_of(whole)
-    assert offline_leaders(whole) == []
+    assert "Offline at k = 8, every list is the whole catalogue" in summary_of(whole)
+    assert "no recommender is called best" in summary_of(whole)
 
     # In the loop all five are hidden, so it is a list of 7 that takes the rest.
     in_loop = run_on(histories, 3, LOOP | {"k": 7})
     assert "the loop, at k = 7, every list is the whole catalogue" in summary_of(in_loop)
     assert set(in_loop.verdicts["verdict"]) == {"withheld"}
-    assert "Offline, k = 3 (40 tested users)" in summary_of(in_loop)
-    assert offline_leaders(in_loop)
+    assert "Lists of 3, against held-out events (40 tested users)" in page_text(in_loop)
 
 
 def test_a_tiny_log_still_gives_its_offline_table():
     said = summary_of(run_on([np.roll(range(10), user)[:5] for user in range(12)], 10))
-    assert "k = 10 (12 tested users, too few to judge by; every list is the whole catalogue)" in said
+    assert "test events (12 tested users, too few to judge by; every list is the whole catalogue)" in said

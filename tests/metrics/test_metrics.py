@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from simrec import metrics
 from simrec.data import Providers
-from simrec.experiment.effects import paired_effects
+from simrec.experiment.effects import late_differences, paired_effects
 
 TRAIN = [[0, 1], [0, 2], [0], [0, 1, 3]]
 TEST = [[2], [1, 3, 4], [], [2]]
@@ -167,13 +167,53 @@ def rounds_table(differences):
 
 
 def test_an_effect_is_paired_and_uses_the_late_rounds():
-    (effect,) = paired_effects(rounds_table([1.0, 2.0, 6.0]), "stay", first_round=2).itertuples()
+    (effect,) = paired_effects(
+        late_differences(rounds_table([1.0, 2.0, 6.0]), "stay", first_round=2), "stay"
+    ).itertuples()
     margin = 4.302653 * (7 / 3) ** 0.5  # t with 2 degrees of freedom; the variance is 7
     assert (effect.arm, effect.baseline) == ("switch", "stay")
     assert (effect.difference, effect.low, effect.high) == pytest.approx((3, 3 - margin, 3 + margin))
 
 
 def test_one_replicate_gives_no_interval():
-    (effect,) = paired_effects(rounds_table([1.0]), "stay", first_round=2).itertuples()
+    (effect,) = paired_effects(late_differences(rounds_table([1.0]), "stay", first_round=2), "stay").itertuples()
     assert effect.difference == 1
     assert isnan(effect.low)
+
+
+def test_the_long_tail_worked_by_hand():
+    """The first two items have exactly 80% of the events, so the other three are the tail."""
+    view = served() | {"popularity": metrics.Popularity(np.array([10, 6, 2, 1, 1]), np.ones(5))}
+    values = metrics.measure(metrics.ServedLists(**view), "validation")
+    assert_includes(values, {"aplt": (1 + 1 / 2 + 1 / 2) / 3, "aclt": (2 + 1 + 1 + 0) / 4})
+
+
+def test_the_titles_that_make_up_four_fifths_of_the_plays():
+    # Of 20 plays, 16 are needed: all 10 of the first title, the 5 of the second, and one of the third's 4.
+    consumed = [0] * 10 + [3] * 5 + [1] * 4 + [2]
+    assert measure_round(LISTS, consumed, [0] * 5, np.ones(5, bool))["titles_80"] == pytest.approx(2.25)
+
+
+def test_expected_exposure_agrees_with_its_definition():
+    """One user wants two of five items. The policy draws one of three lists, so all nine pairs of draws are given."""
+    lists = np.array([[0, 1, 2], [0, 3, 4], [4, 0, -1]], np.int32)
+    exposure = np.zeros(6)
+    for row in lists:
+        exposure[row] += np.array([1, 0.5, 0.25]) / 3
+    exposure = exposure[:5]
+    ideal = np.array([0.25 / 3, 0.75, 0.25 / 3, 0.75, 0.25 / 3])
+    nothing = np.zeros(9)
+    view = metrics.OfflineLists(
+        **served(lists.repeat(3, axis=0), wanted=[[1, 3]] * 9, hidden=[[]] * 9),
+        redrawn=np.tile(lists, (3, 1)),
+        falls_back=nothing > 0,
+        consumed_before=None,
+        similarities=nothing,
+        diversities=nothing,
+    )
+    expected = {
+        "ee_loss": np.square(exposure - ideal).sum(),
+        "ee_disparity": exposure @ exposure,
+        "ee_relevance": 2 * exposure @ ideal,
+    }
+    assert_includes(metrics.measure(view, "test"), expected)

@@ -1,4 +1,4 @@
-"""A metric that is only registered, and that no file of the report names, reaches the page and the terminal."""
+"""A metric that is only registered, and that no file of the report names, reaches the page."""
 
 import runpy
 from dataclasses import replace
@@ -24,7 +24,6 @@ def new_metric(name, stages, measure, better="higher"):
         empty_when="never",
         stages=stages,
         measure=measure,
-        headline=f"Headline of {name}",
         is_main=True,
         figure="trend by cluster",
     )
@@ -81,15 +80,6 @@ def test_an_offline_metric_has_no_trend(results, page):
         simrec.figures(results, "offline_only")
 
 
-def test_each_has_its_rows_and_its_sentence(results, page):
-    terminal = simrec.summary(results)
+def test_each_has_its_rows(page):
     for metric in (*REGISTERED, OF_A_DYNAMIC):
-        assert f"\n{metric.name} " in terminal
         assert f'<span title="{metric.meaning}">' in page
-    for sentence in ("Headline of everywhere", "Headline of end_only", "Label of offline_only at k = 5 is best with"):
-        assert sentence in terminal
-        assert sentence in page
-
-
-def test_a_change_in_a_metric_without_a_better_side_is_no_cost(results):
-    assert "- clear (change): Headline of everywhere rises" in simrec.summary(results)

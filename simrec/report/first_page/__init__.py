@@ -7,6 +7,7 @@ import pandas as pd
 from simrec.report.changes import Changes
 from simrec.report.first_page import answer, next_steps, option_table, winners, without_options
 from simrec.report.first_page.picture import draw_options
+from simrec.report.first_page.words import goal_in_words
 from simrec.report.gallery import ReportFigure
 from simrec.store import Results
 from simrec.store.decision import decide, options
@@ -20,6 +21,8 @@ class FirstPage:
     """Its sentences. The first is the conclusion."""
     is_warning: bool
     """Whether the conclusion is that the run cannot be trusted."""
+    goal: str = ""
+    """The sentence that states the scenario's goal, if it has one."""
     table: pd.DataFrame | None = None
     about_table: str = ""
     only_lists: str = ""
@@ -37,12 +40,13 @@ def first_page(results: Results) -> FirstPage:
     if decision is None:
         sentences, is_warning = without_options.answer(results)
         table = without_options.offline_table(results)
-        return FirstPage(sentences, is_warning, table, without_options.about_table(results))
+        return FirstPage(sentences, is_warning, table=table, about_table=without_options.about_table(results))
     changes = Changes(results)
     is_trusted = decision.outcome != "untrusted"
     return FirstPage(
         answer=answer.sentences(results, decision, changes),
         is_warning=not is_trusted,
+        goal=f"The goal is {goal_in_words(results, goal)}." if (goal := results.simulation.goal) else "",
         table=option_table.table(results, changes),
         about_table=option_table.about_table(results),
         only_lists=option_table.only_lists(results, changes) if is_trusted else "",

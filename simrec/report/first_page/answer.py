@@ -1,7 +1,7 @@
 """The answer of a run that compares options: which to choose, what it gains and costs, and how sure that is."""
 
 from simrec.report.changes import Changes
-from simrec.report.first_page.words import goal_in_words, limit_in_words, listed, why_untrusted
+from simrec.report.first_page.words import limit_in_words, listed, why_untrusted
 from simrec.scenario import Goal
 from simrec.store import Results
 from simrec.store.decision import Decision, breadth_metric, judged_options
@@ -19,19 +19,18 @@ def sentences(results: Results, decision: Decision, changes: Changes) -> list[st
     if decision.outcome == "no value":
         return ["No option is recommended, as the goal cannot be judged.", "One of its metrics has no value."]
     return [
-        _conclusion(results, goal, decision),
+        _conclusion(results, decision),
         _gains_and_costs(results, goal, decision, changes),
         _certainty(results, decision),
     ]
 
 
-def _conclusion(results: Results, goal: Goal, decision: Decision) -> str:
-    aim = goal_in_words(results, goal)
+def _conclusion(results: Results, decision: Decision) -> str:
     return {
-        "sure": f"Choose {decision.arm}: it meets the goal, {aim}.",
-        "likely": f"Test {decision.arm} first: it probably meets the goal, {aim}.",
-        "stay": f"Keep {results.simulation.baseline}: no other option meets the goal, {aim}.",
-        "none": f"No option meets the goal, {aim}.",
+        "sure": f"Choose {decision.arm}: it meets the goal.",
+        "likely": f"Test {decision.arm} before you choose it: it probably meets the goal.",
+        "stay": f"Keep {results.simulation.baseline}: no other option meets the goal.",
+        "none": "No option meets the goal.",
     }[decision.outcome]
 
 
@@ -65,7 +64,7 @@ def _certainty(results: Results, decision: Decision) -> str:
     else:
         said = "That is more than chance, but no assumption was varied"
     if results.has_forecast:
-        said += f": it met the goal with {decision.n_draws_met} of {len(results.manifest['draws'])} simulated audiences"
+        said += f"; it met the goal with {decision.n_draws_met} of {len(results.manifest['draws'])} simulated audiences"
     if decision.rivals:
         said += f", and {listed(decision.rivals)} may be as good"
     return f"{said}."

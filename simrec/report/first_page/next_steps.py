@@ -56,5 +56,5 @@ def _live_test(results: Results, arm: str) -> list[str]:
 def _bias(test: pd.Series) -> list[str]:
     if pd.isna(test["bias"]):
         return []
-    bias = Interval(test["bias"], test["bias_low"], test["bias_high"]).scaled(100).text(1, "+", "%")
-    return [f"As its groups share training data, it would be off by {bias} of plays."]
+    bias = Interval(test["bias"], test["bias_low"], test["bias_high"]).scaled(100).text(1, "+", " points")
+    return [f"As its groups share training data, it would be off by {bias}."]

@@ -61,7 +61,7 @@ def _value(results: Results, metric: str, value: float) -> str:
 def about_table(results: Results) -> str:
     """Say when the values are measured, what their ranges are, and which arms are missing."""
     simulation = results.simulation
-    said = [f"Simulated, for {simulation.length_in_words(1)} at the end of {simulation.length_in_words()}."]
+    said = [f"Figures are for {simulation.length_in_words(1)}, late in a simulation of {simulation.length_in_words()}."]
     said.append(about_ranges(results))
     judged = judged_options(results)
     if not judged:

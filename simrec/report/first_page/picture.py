@@ -10,7 +10,7 @@ from simrec.report.style import INK, MARKERS, Figure, arm_styles, finish, short
 from simrec.store import Results
 from simrec.store.decision import breadth_metric
 
-_LEGEND_LETTERS = 62  # that fit side by side, with six for each key
+_LEGEND_LETTERS = 76  # that fit side by side, with four for each key
 
 
 def draw_options(results: Results) -> Figure:
@@ -37,8 +37,11 @@ def draw_options(results: Results) -> Figure:
     for axis in (panel.xaxis, panel.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}%" if round(value, 9) else "0"))
-    panel.set(xlabel=f"Change in the {breadth.in_plain_words}", ylabel="Change in plays")
+    what = "titles that make up 80% of plays" if breadth.name == "titles_80" else breadth.in_plain_words
+    panel.set(xlabel=f"Change in breadth of viewing ({what})", ylabel="Change in plays")
     names = [short(arm) for arm in arms]
-    n_columns = max(1, _LEGEND_LETTERS // (6 + max(map(len, names))))
-    figure.legend(keys, names, loc="outside lower center", ncols=n_columns, columnspacing=1, handletextpad=0.2)
+    n_columns = max(1, _LEGEND_LETTERS // (4 + max(map(len, names))))
+    figure.legend(
+        keys, names, loc="outside lower center", ncols=n_columns, columnspacing=1, handletextpad=0.1, fontsize=8.5
+    )
     return finish(figure, results, "Up is more viewing, and right is broader viewing")

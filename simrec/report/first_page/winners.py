@@ -23,7 +23,8 @@ def outcomes(results: Results, arm: str, changes: Changes) -> dict[str, list[str
         for heading, sign in (("Gains", 1), ("Losses", -1)) if known else ():
             subject = max(known, key=lambda subject: sign * _size(known[subject]))
             if sign * _size(known[subject]) > 0:
-                by_heading[heading].append(f"{subject}: {known[subject].text()}")
+                doubt = "" if known[subject].sign else ", uncertain"
+                by_heading[heading].append(f"{subject}: {known[subject].text()}{doubt}")
             else:
                 by_heading[heading].append(f"No {kind}")
     return by_heading if any(by_heading.values()) else {}

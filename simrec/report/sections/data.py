@@ -123,12 +123,16 @@ def _tuning_table(results: Results) -> pd.DataFrame:
         row = {
             "Epoch kept": span(fits["epoch_kept"].dropna().tolist()),
             "Temperature": span(fits["temperature"].dropna().tolist()),
+            "Price strength": span(fits["price_strength"].dropna().tolist()),
+            "Gap to target": span(fits["target_gap"].dropna().tolist()),
+            "Alpha": span(fits["alpha"].dropna().tolist()),
             "Search bound reached": ", ".join(bounds) or EMPTY,
         }
         if set(row.values()) != {EMPTY}:
             name = f"{policy} in {arm}" if arm else f"{policy} offline, k = {k}"
             rows[name] = row
-    return pd.DataFrame.from_dict(rows, orient="index")
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    return table.loc[:, (table != EMPTY).any()]
 
 
 def _draw_activity(results: Results) -> Figure:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from simrec.metrics import group_of
+from simrec.metrics import PLAY_SHARE, group_of
 from simrec.report import evidence
 from simrec.report.changes import Change, Changes, about_ranges
 from simrec.report.first_page.words import level_in_words
@@ -30,10 +30,11 @@ def _content(page: PageInput) -> Content | None:
     changes = Changes(results)
     measured = [name for name in results.glossary if (BASE_WORLD, "all", name) in results.levels.index]
     main = main_metrics(results)
-    shares = [name for name in measured if group_of(name) and name not in main]
+    rest = [name for name in measured if name not in main]
     folded = {
-        "The groups' shares": shares,
-        "The other metrics": [name for name in measured if name not in main + shares],
+        "The groups' shares of plays": [name for name in rest if name.startswith(PLAY_SHARE)],
+        "Their shares of list slots": [name for name in rest if group_of(name) and not name.startswith(PLAY_SHARE)],
+        "The other metrics": [name for name in rest if not group_of(name)],
     }
     values = {
         "plans": {arm: describe_arm(results.simulation, arm) for arm in results.arms},

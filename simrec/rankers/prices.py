@@ -1,0 +1,100 @@
+"""Prices that steer exposure. A price is subtracted from the score of every item of a **unit**, such as a provider."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks
+from simrec.ranking import best_columns, hits
+
+LARGE_GAP = 0.2
+"""Prices have missed their targets if the gaps add up to more than this."""
+_FASTER = 1.1  # a price's step grows by this while its exposure stays on one side of the target
+_SLOWER = 0.6  # and shrinks by this when it crosses
+_LONGEST_STEP = 3.5  # times the first
+_COOLING = 0.94  # that limit shrinks by this in each step, as rare items would otherwise flood the lists by turns
+_BISECTIONS = 8
+
+
+@dataclass(frozen=True)
+class Market:
+    """Some rows of scores whose lists should give each unit a share of the slots."""
+
+    scores: Floats
+    """Rows x items, with minus infinity for the items that are not candidates."""
+    k: int
+    members: sparse.csr_array
+    """Items x units, which is 1 where the item belongs to the unit."""
+    targets: Floats
+    """Each unit's wanted share of the slots."""
+
+    def lists(self, item_prices: Floats) -> Ints:
+        """Return each row's k best items after these prices."""
+        prices = item_prices.astype(np.float32)
+        lists = np.empty((len(self.scores), self.k), np.int32)
+        for rows in blocks(*self.scores.shape):
+            lists[rows] = best_columns(self.scores[rows] - prices, self.k).items
+        return lists
+
+    def shares(self, item_prices: Floats) -> Floats:
+        """Return each unit's share of the slots at these prices."""
+        lists = self.lists(item_prices)
+        listed = lists[lists != NO_ITEM]
+        return np.bincount(listed, minlength=len(item_prices)) @ self.members / max(len(listed), 1)
+
+    def gap(self, shares: Floats) -> float:
+        """Return the sum, over the units, of how far these shares are from the targets."""
+        return float(np.abs(shares - self.targets).sum())
+
+    def solve(self, prices: Floats, n_steps: int, first_step: float) -> Floats:
+        """Return each unit's price, after some steps from `prices` toward those that meet the targets.
+
+        Args:
+            prices: Where to start.
+            n_steps: How often to make the lists.
+            first_step: The size of the first steps, as a multiple of the usual gap between listed and unlisted scores.
+        """
+        first = first_step * self._usual_gap()
+        steps = np.full(len(prices), first)
+        half_a_slot = 0.5 / (len(self.scores) * self.k)
+        last_errors = np.zeros(len(prices))
+        best_gap, best = np.inf, prices
+        for number in range(n_steps):
+            shares = self.shares(self.members @ prices)
+            if self.gap(shares) < best_gap:
+                best_gap, best = self.gap(shares), prices
+            errors = np.log((shares + half_a_slot) / (self.targets + half_a_slot)).clip(-1, 1)
+            errors *= np.abs(shares - self.targets) > half_a_slot
+            steps *= np.select([errors * last_errors > 0, errors * last_errors < 0], [_FASTER, _SLOWER], 1)
+            steps = np.minimum(steps, _LONGEST_STEP * first * _COOLING**number)
+            prices = prices + steps * errors
+            last_errors = np.where(errors != 0, errors, last_errors)
+        return best
+
+    def affordable_strength(self, item_prices: Floats, wanted: sparse.csr_array, budget: float) -> float:
+        """Return the multiple of these prices, at most 1, that gives up no more than a budget of the hit rate."""
+
+        def n_hits(strength: float) -> int:
+            return int(hits(self.lists(strength * item_prices), wanted).any(axis=1).sum())
+
+        least_hits = (1 - budget) * n_hits(0.0)
+        if n_hits(1.0) >= least_hits:
+            return 1.0
+        low, high = 0.0, 1.0
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if n_hits(middle) >= least_hits else (low, middle)
+        return low
+
+    def _usual_gap(self) -> float:
+        """Return how far the middle of a list usually lies above the item that is three lists down."""
+        best = best_columns(self.scores[:: 1 + len(self.scores) // 500], 3 * self.k).scores
+        best = np.where(np.isfinite(best), best, np.nan)
+        gaps = best[:, self.k // 2] - np.fmin.reduce(best, axis=1)
+        return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 1.0
+
+
+def can_be_listed(scores: Floats) -> Bools:
+    """Return which items are a candidate of any row."""
+    return scores.max(axis=0, initial=-np.inf) > -np.inf
