@@ -55,7 +55,7 @@ def test_anothers_mostpop_lists_get_the_metrics_of_simrecs(log):
     scenario = {"policies": {"mostpop": {"model": "mostpop"}}, "offline": {"k": 5}}
     for data in (log, split):
         ours = simrec.run(scenario, data=data, **QUIET).offline.set_index(["users", "metric"])["value"]
-        assert len(theirs) == 4 * 16
+        assert len(theirs) == 4 * 21
         np.testing.assert_array_equal(theirs, ours[theirs.index])
 
 

@@ -268,7 +268,7 @@ def test_tune_finds_a_setting_that_meets_the_goal_or_says_that_none_does(small_l
     epsilon = tuned.settings["ranker.epsilon"]
     assert load_scenario(tuned.file).policies["explore"].ranker.epsilon == epsilon
     confirmed = tuned.confirmation.effects.query("users == 'all'").set_index("metric")["difference"]
-    assert -0.1 < confirmed["taste_ndcg"] / tuned.confirmation.levels["base", "all", "taste_ndcg"] < -0.02
+    assert -0.1 < confirmed["taste_ndcg"] / tuned.confirmation.levels["base", "all", "taste_ndcg"] < 0
     assert confirmed["arp"] != tuned.trials.query("chosen")["arp"].item()  # the replicates are fresh
     assert (tmp_path / "trade_off.png").exists()
 

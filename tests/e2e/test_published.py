@@ -135,4 +135,4 @@ def test_the_headline_baseline_starts_on_its_targets_and_stays_there(tmp_path, q
     means = rounds[["top10_share", "list_share", "consumption"]].groupby("round").mean()
     assert len(means) == 16
     assert (means.max() - means.min()).max() < 0.03
-    assert "The log is synthetic" in simrec.summary(results)
+    assert simrec.summary(results).startswith("Synthetic log")

@@ -58,7 +58,9 @@ def command(tmp_path, small_log, monkeypatch):
 
 
 def without_figures(page):
-    return re.sub(r"(?s)<figure.*?</figure>|<nav>.*</nav>|\s", "", page)
+    return re.sub(
+        r"(?s)<figure.*?</figure>|<nav.*</nav>|<details>\s*<summary>[^<]* over time.*?</details>|\s", "", page
+    )
 
 
 def test_the_stored_scenario_gives_the_same_files_with_other_workers_in_an_ascii_locale(results, tmp_path):
@@ -147,7 +149,7 @@ def test_the_folder_has_the_documented_files(results):
 def test_events_use_the_logs_ids_and_agree_with_the_rounds(results, small_log):
     events = pd.read_parquet(results.folder / "events")
     log = pd.read_csv(small_log, dtype=str)
-    assert list(events) == ["world", "arm", "replicate", "round", "user", "item", "rank"]
+    assert list(events) == ["world", "arm", "replicate", "round", "user", "item", "rank", "like", "joined"]
     assert set(events["item"]) <= set(log["item"])
     assert {user[:4] for user in set(events["user"]) - set(log["user"])} == {"new-"}
     assert events.merge(log, on=["user", "item"]).empty
@@ -185,7 +187,7 @@ def test_a_folder_opens_whole_and_redraws_the_same_report(results, tmp_path, onl
 def test_the_page_is_self_contained_and_names_stay_text(results):
     page = (results.folder / "report.html").read_text("utf-8")
     assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)"', page))
-    assert page.count("<img") == len(list((results.folder / "figures").glob("*.png"))) == 29
+    assert page.count("<img") == len(list((results.folder / "figures").glob("*.png"))) == 31
     assert "dpr &lt;i&gt;$5 &amp; $10" in page
     assert "<i>" not in page
 
@@ -232,4 +234,4 @@ def test_overwriting_leaves_nothing_stale_and_keeps_the_users_own_files(command,
 def test_the_smallest_simulation_still_reports(command, quick_runs):
     done = command(simulation={"rounds": 1, "replicates": 1, "arms": {"stay": "mostpop", "fm": "fm"}})
     assert done.exit_code == 0
-    assert "With one replicate there are no intervals" in " ".join(done.stdout.split())
+    assert "Brackets are 90% ranges" in " ".join(done.stdout.split())

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run, small_scenario, two_camps
+from helpers import page_text, run, small_scenario, two_camps
 from moving_logs import N_ITEMS, N_WEEKS, START, moving_log, true_shares
 
 import simrec
@@ -178,7 +178,7 @@ def test_a_past_test_finds_the_world_in_which_it_was_run(small_log):
     assert low < 0.8 < high
     assert high - low < np.ptp(record["before"]["affinity_as_taste"]) / 1.5
     assert results.base_settings.affinity_as_taste == pytest.approx(0.8, abs=0.3)
-    assert "once the worlds were drawn again" in " ".join(simrec.summary(results).split())
+    assert "once the worlds were drawn again" in page_text(results)
 
 
 def test_a_result_that_no_world_reproduces_gives_no_forecast(small_log):

@@ -28,7 +28,7 @@ def three_arms(log):
     scenario = small_scenario(log, policies={name: {"model": name} for name in ("mostpop", "ease", "random")})
     scenario["simulation"] = {"rounds": 1, "replicates": 2, "arms": {name: name for name in scenario["policies"]}}
     scenario["simulation"]["goal"] = {"highest": "agg_div", "max_loss": {"taste_ndcg": 0.05}}
-    scenario["world"] |= {"volume": 0.5}
+    scenario["world"] |= {"volume": 0.5, "tastes": "item_to_item"}
     return scenario
 
 

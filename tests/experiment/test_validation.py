@@ -121,11 +121,11 @@ def test_the_backtest_notices_a_log_whose_favourites_change_and_the_report_opens
     done = CliRunner().invoke(
         app, ["validate", str(tmp_path / "s.yaml"), "--out", str(tmp_path / "out"), "--jobs", "1"]
     )
-    assert "no forecast for single items" in " ".join(done.stdout.split())
+    assert "The simulated viewers failed validation" in done.stdout
     stored = pd.read_csv(tmp_path / "out" / "validation.csv")
     assert list(stored) == ["check", "value", "baseline", "noise"]
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert page.index("no forecast for single items") < page.index('id="tables"')
+    assert page.index("failed validation") < page.index("no forecast for single items")
 
 
 def test_in_a_moving_catalogue_the_backtest_beats_the_naive_forecasts_and_churns_as_the_log(brief_taste_fits):
@@ -202,7 +202,7 @@ def test_a_world_that_the_log_rules_out_gives_way_to_a_nearer_one_and_that_is_sa
     assert base["list_share"] < nearer["list_share"] <= base["list_share_limit"] < 0.6
     page = (varied.folder / "report.html").read_text("utf-8")
     assert f"world.list_share {nearer['value']} was tried in place of 0.6" in page
-    assert "meets it in every world" in page
+    assert "Brackets cover chance and every assumption that was tried." in page
     assert (varied.folder / "figures" / "effects_by_world.png").exists()
     assert list(pd.read_parquet(varied.folder / "events")["world"].unique()) == list(varied.manifest["calibration"])
 

@@ -41,6 +41,7 @@ def test_the_page_asks_for_nothing_and_shows_every_figure(page, results):
 
 
 def test_titles_stay_text(page, results):
+    page.click("nav a[href='#data-body']")  # which unfolds that section
     shown = page.inner_text("#data")
     assert [title for title in TITLES if title not in shown] == []
     assert page.locator("script").count() == 0
@@ -52,6 +53,9 @@ def test_nothing_runs_off_a_phone(page):
     page.emulate_media(media="screen")
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = !each.open)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = !each.open)")
     scales = page.eval_on_selector_all("img", "images => images.map(image => image.width / image.naturalWidth)")
     assert min(scales) > 0.6
 
@@ -64,10 +68,20 @@ def test_print_shows_closed_tables_and_cuts_none_off(page):
     assert set(closed) == {True}
 
 
+def test_the_first_page_is_short_fits_a_sheet_and_has_no_code_name(page, results):
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 718, "height": 1000})
+    assert page.locator("#first-page").bounding_box()["height"] < 1040
+    text = page.inner_text("#first-page")
+    assert len(text.split()) <= 350
+    assert [name for name in results.glossary if "_" in name and name in text] == []
+    assert page.locator("#first-page img").count() == page.locator("#first-page table").count() == 1
+
+
 def test_the_items_that_gain_most_are_named(page, results):
     rows = results.exposure.merge(results.catalogue).query("arm == 'to-fm'")
     first = page.locator("#items details").first.locator("tbody th").first
-    assert first.inner_text() == rows.loc[rows["difference"].idxmax(), "title"]
+    assert first.text_content() == rows.loc[rows["difference"].idxmax(), "title"]
 
 
 def test_exposures_add_up_to_the_lists_and_agree_with_the_coverage(results):

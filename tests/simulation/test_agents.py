@@ -5,9 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import patch_everywhere, run, small_scenario
+from helpers import page_text, patch_everywhere, run, small_scenario
 
-import simrec
 from simrec.audience import fit_tastes
 from simrec.data import DataSettings, load_dataset, with_users
 from simrec.models import FMSettings
@@ -46,7 +45,7 @@ def test_volume_scales_and_the_offline_table_does_not(small_log, tmp_path, monke
     events_per_round = len(pd.read_parquet(tmp_path / "events").query("arm == 'stay'")) / 4
     assert events_per_round == pytest.approx(0.1 * results.dataset["interactions"] * n_agents / 400, rel=0.12)
     assert set(fitted_users) == {min(n_agents, 400)}
-    assert f"The loop has {n_agents:,} agents" in simrec.summary(results)
+    assert f"The loop has {n_agents:,} agents" in page_text(results)
     pd.testing.assert_frame_equal(results.offline, run(scenario, "simulation=null").offline)
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import events_of, hiding, run, scorer_of, small_scenario
+from helpers import events_of, hiding, page_text, run, scorer_of, small_scenario
 from scipy import stats
 
 import simrec
@@ -170,7 +170,7 @@ def test_snips_agrees_with_the_truth_and_says_when_it_cannot():
     assert estimates.loc["best", "worst"].tolist() == pytest.approx(
         [0, np.nan, np.nan, WORTH["worst"]], abs=0.02, nan_ok=True
     )
-    assert "no support" in simrec.summary(results)
+    assert "no support" in page_text(results)
 
 
 @pytest.mark.parametrize(("n_times", "estimates"), [(10, [1, 2 / 3]), (1, [np.nan] * 2)])
@@ -277,7 +277,7 @@ def test_a_tests_verdict(ab_test, measured, true, verdict):
     rows = ab_test.tests.query("metric == 'consumption'")
     values = rows["quantity"].map({"level": 100, "measured": measured, "true": true, "bias": measured - true})
     rows = rows.assign(value=values, low=values - 1, high=values + 1)
-    summary = " ".join(simrec.summary(replace(ab_test, tests=rows)).split())
+    summary = page_text(replace(ab_test, tests=rows))
     assert f"would measure {measured:+.1f}%" in summary
     assert verdict in summary
 

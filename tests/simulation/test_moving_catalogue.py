@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run
+from helpers import page_text, run
 from moving_logs import N_ITEMS, N_WEEKS, PREMIERE_WEEKS, START, moving_log, true_shares
 
 import simrec
@@ -99,9 +99,9 @@ def test_frozen_time_has_no_premieres_and_agents_who_misjudge_the_weekly_list_ge
     assert (frozen.simulation.round, frozen.scenario.world.volume) == (None, 0.1)
     assert ["weekly", "all-time"] in frozen.manifest["misjudged"]
     assert set(frozen.verdicts["verdict"]) == {"withheld"}
-    said = " ".join(simrec.summary(frozen).split())
-    assert "No effect gets a verdict, as the agents misjudge these policies" in said
-    assert "meets it" not in said
+    said = page_text(frozen)
+    assert "gets no verdict, as the agents misjudge these policies" in said
+    assert "So no option is recommended." in said
 
 
 def test_the_same_agents_get_verdicts_once_time_moves(moving):
