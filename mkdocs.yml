@@ -35,6 +35,8 @@ nav:
       - guides/scenarios.md
       - guides/running.md
       - guides/report.md
+      - guides/goals.md
+      - guides/decide.md
       - guides/broadcasters.md
       - guides/evidence.md
       - guides/ab-tests.md

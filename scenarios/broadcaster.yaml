@@ -51,3 +51,7 @@ simulation:
     to-fm: {1: weekly, 3: fm}
     to-fm-gumbel: {1: weekly, 3: fm-gumbel}
     to-fm-sr: {1: weekly, 3: fm-sr}
+  goal:                       # the broadest viewing that keeps the plays, and Culture's share of them
+    highest: titles_80
+    max_loss: {consumption: 0.03}
+    at_least: {"play_share:genre=Culture": 0.15}

@@ -22,6 +22,9 @@ policies:                     # a policy is a model and a ranker; the default ra
   fm-gumbel:                  # FM with the same stochastic lists
     model: {name: fm, dim: 32, negative_power: 0}   # the best power in psm_negative_power.yaml
     ranker: {name: gumbel, pool: 100, temperature: auto}
+  fm-balanced:                # FM with a price on each item, so that it is listed as often as it is played
+    model: {name: fm, dim: 32}
+    ranker: balanced
   dpr-reo:                    # trained so that popular and niche items reach their fans equally
     model: dpr-reo
 
@@ -42,6 +45,7 @@ simulation:
     to-fm-pr: {1: mostpop, 5: fm-pr}
     to-fm-sr: {1: mostpop, 5: fm-sr}
     to-fm-gumbel: {1: mostpop, 5: fm-gumbel}
+    to-fm-balanced: {1: mostpop, 5: fm-balanced}
     to-dpr-reo: {1: mostpop, 5: dpr-reo}
   draws: 12                   # the forecast's worlds, in which the assumptions that a log cannot settle are drawn together
   goal: {lowest: eoe_taste, max_loss: {consumption: 0.02}}

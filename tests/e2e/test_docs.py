@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from helpers import two_camps
 from ruamel.yaml import YAML
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import simrec
@@ -53,9 +54,11 @@ def run_command(line):
         assert (ROOT / arguments[0]).is_file()
         return
     assert program == "simrec"
+    if arguments[0] != "scenarios" and any(each.removeprefix("runs/") in shipped() for each in arguments):
+        # The shipped scenarios and these commands have tests of their own, so only the options are checked.
+        get_command(app).commands[arguments[0]].make_context(arguments[0], arguments[1:])
+        return
     if arguments[0] in ("run", "validate"):
-        if arguments[1] in shipped():  # these have a test of their own
-            return
         arguments += options_for_a_tiny_run(arguments[1])
     done = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert done.exit_code == 0, done.stderr
