@@ -22,10 +22,14 @@ from simrec.scenario import load_scenario, with_measurements
 from simrec.store.trial import planned_test
 
 N_TESTS = 200
+ARMS = ("random", "ease")
 SCENARIO = {
     "data": {"source": "movietweetings-100k", "top_items": 200, "min_user_events": 3},
-    "policies": {"weekly": {"model": {"name": "mostpop", "window": "7d"}}, "ease": {"model": "ease"}},
-    "simulation": {"rounds": 4, "arms": {"stay": "weekly", "to-ease": "ease"}, "uncertain": {}},
+    "policies": {
+        "weekly": {"model": {"name": "mostpop", "window": "7d"}},
+        **{name: {"model": name} for name in ARMS},
+    },
+    "simulation": {"rounds": 8, "arms": {name: name for name in ("weekly", *ARMS)}, "uncertain": {}},
 }
 
 
@@ -45,8 +49,6 @@ def detects(start, switches, length: int) -> bool:
 
 def main() -> None:
     trial = simrec.run(SCENARIO, save=False, progress=False).trial
-    planned = planned_test(trial, "to-ease")
-    smaller = trial.loc[(trial["power"] - 0.4).abs().idxmin()]
 
     scenario = load_scenario(SCENARIO, overrides=["seed=2", f"simulation.replicates={N_TESTS}"])
     audiences = FittedAudienceBuilder(fits_once=True)
@@ -55,8 +57,10 @@ def main() -> None:
     with loaded({}, []) as code, executor_for(cpu_count(), None, code) as executor:
         runner = TaskRunner(executor, progress=False)
         starts = WorldBuilder(scenario, scenario.simulation, audiences, runner).build(scenario.world, dataset).starts
-        for name, row in {"The planned test": planned, "A smaller one": smaller}.items():
-            switches = switches_of_test(*schedules_of(scenario, scenario.simulation).values(), 1, row["share"])
+        schedules = schedules_of(scenario, scenario.simulation)
+        for name in ARMS:
+            row = planned_test(trial, name)
+            switches = switches_of_test(schedules["weekly"], schedules[name], 1, row["share"])
             tasks = {number: partial(detects, start, switches, int(row["rounds"])) for number, start in starts.items()}
             found = np.mean(list(runner.run("", tasks, str).values()))
             print(
