@@ -9,6 +9,7 @@ from scipy import sparse
 
 from simrec.core.arrays import Bools, Floats, Ints
 from simrec.data import Events, Groups, Providers
+from simrec.metrics.exposure_parts import ExposureParts, exposure_parts
 from simrec.metrics.summaries import slot_counts
 from simrec.ranking import Candidates, hits
 
@@ -74,6 +75,10 @@ class OfflineLists(ServedLists):
     """For each list, how little the audiences of its items overlap."""
     redrawn: Ints | None = None
     """For a stochastic policy, a second list for each user, which was drawn independently."""
+
+    @cached_property
+    def exposure_parts(self) -> ExposureParts:
+        return exposure_parts(self.items, self.redrawn, self.wanted, self.candidates.sizes())
 
     @property
     def requests(self) -> Ints:

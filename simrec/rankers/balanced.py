@@ -5,6 +5,7 @@ Dynamic Learning-to-Rank".
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -22,11 +23,11 @@ from simrec.ranking import Holdout, Query, Scorer, candidate_scores, top_items
 
 # Each pair is a number of steps and the size of the first.
 COLD_START = (60, 0.3)
-_WARM_START = (8, 0.1)
+_WARM_START = (12, 0.07)
 _FINE_TUNING = (30, 0.1)
 _MOST_SCORES = 60_000_000  # that are held while prices are solved; further rows are sampled
 _LEAST_ROWS = 1000
-_MOST_DEBT = 0.25  # of a unit's target, so that a long shortfall is not paid back all at once
+_MOST_DEBT = 0.1  # of a unit's target, so that a long shortfall is not paid back all at once
 
 
 class BalancedSettings(RankerSettings):
@@ -134,13 +135,14 @@ class Balanced(Ranker):
             return {}
         market = self._market(scorer, query[_sample(query)], k)
         debts = self._memory.get("debts", 0.0)
-        owing = Market(market.scores, k, market.members, np.maximum(market.targets + debts, 0))
+        targets = market.reachable_targets()
+        owing = replace(market, targets=np.maximum(targets + debts, 0))
         start = _WARM_START if self._is_warm else _FINE_TUNING if self._prices.any() else COLD_START
         self._prices = owing.solve(self._prices, *start)
         tuning = self._keep_budget()
         shares = market.shares(self._item_prices)
-        most = _MOST_DEBT * market.targets
-        self._memory.update(prices=self._prices, debts=np.clip(debts + market.targets - shares, -most, most))
+        most = _MOST_DEBT * targets
+        self._memory.update(prices=self._prices, debts=np.clip(debts + targets - shares, -most, most))
         return tuning | {"target_gap": market.gap(shares)}
 
     def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:

@@ -15,6 +15,9 @@ _SLOWER = 0.6  # and shrinks by this when it crosses
 _LONGEST_STEP = 3.5  # times the first
 _COOLING = 0.94  # that limit shrinks by this in each step, as rare items would otherwise flood the lists by turns
 _BISECTIONS = 8
+_SAMPLED_ROWS = 500
+_MOST_OF_ROOM = 0.98  # the last few lists would take any price
+_REFILLS = 3
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Market:
             n_steps: How often to make the lists.
             first_step: The size of the first steps, as a multiple of the usual gap between listed and unlisted scores.
         """
+        targets = self.reachable_targets()
         first = first_step * self._usual_gap()
         steps = np.full(len(prices), first)
         half_a_slot = 0.5 / (len(self.scores) * self.k)
@@ -62,10 +66,11 @@ class Market:
         best_gap, best = np.inf, prices
         for number in range(n_steps):
             shares = self.shares(self.members @ prices)
-            if self.gap(shares) < best_gap:
-                best_gap, best = self.gap(shares), prices
-            errors = np.log((shares + half_a_slot) / (self.targets + half_a_slot)).clip(-1, 1)
-            errors *= np.abs(shares - self.targets) > half_a_slot
+            gap = np.abs(shares - targets).sum()
+            if gap < best_gap:
+                best_gap, best = gap, prices
+            errors = np.log((shares + half_a_slot) / (targets + half_a_slot)).clip(-1, 1)
+            errors *= np.abs(shares - targets) > half_a_slot
             steps *= np.select([errors * last_errors > 0, errors * last_errors < 0], [_FASTER, _SLOWER], 1)
             steps = np.minimum(steps, _LONGEST_STEP * first * _COOLING**number)
             prices = prices + steps * errors
@@ -87,9 +92,24 @@ class Market:
             low, high = (middle, high) if n_hits(middle) >= least_hits else (low, middle)
         return low
 
+    def reachable_targets(self) -> Floats:
+        """Return the targets without what no price can give, as an item fills at most one slot of a list.
+
+        Where the targets cover all slots, the other units share what that leaves over.
+        """
+        rows = self.scores[:: 1 + len(self.scores) // _SAMPLED_ROWS]
+        rooms = _MOST_OF_ROOM * (rows > -np.inf).mean(axis=0) / self.k @ self.members
+        targets = np.minimum(self.targets, rooms)
+        if self.targets.sum() > _MOST_OF_ROOM:
+            for _ in range(_REFILLS):
+                is_free = targets < rooms
+                left_over = self.targets.sum() - targets.sum()
+                targets = np.minimum(targets * (1 + is_free * left_over / max(targets[is_free].sum(), 1e-30)), rooms)
+        return targets
+
     def _usual_gap(self) -> float:
         """Return how far the middle of a list usually lies above the item that is three lists down."""
-        best = best_columns(self.scores[:: 1 + len(self.scores) // 500], 3 * self.k).scores
+        best = best_columns(self.scores[:: 1 + len(self.scores) // _SAMPLED_ROWS], 3 * self.k).scores
         best = np.where(np.isfinite(best), best, np.nan)
         gaps = best[:, self.k // 2] - np.fmin.reduce(best, axis=1)
         return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 1.0
