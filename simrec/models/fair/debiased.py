@@ -55,17 +55,33 @@ class Debiased(BPR, Generic[_Settings]):
         """Set up whatever learns to measure the bias."""
 
     def fit(self, training: Training) -> None:
+        self.fit_start(training)
+        self.debias(training)
+
+    def fit_start(self, training: Training) -> None:
+        """Train as plain BPR, which is the first phase of a fit."""
         start = BPR(self.settings)
         start.fit(training)
         self.users = start.users
         self.items = start.items
         self.epoch_kept = start.epoch_kept
+
+    def debias(self, training: Training) -> None:
+        """Train on with the whole loss, which is the second phase of a fit."""
         self.start_debiasing(training)
-        self.update(training, self.settings.debias_epochs)
+        self._train_at_falling_rates(training, self.settings.debias_epochs)
 
     def update(self, training: Training, epochs: int) -> None:
-        self._share_left = 1.0
-        self._epochs = epochs
+        self._train_at_falling_rates(training, epochs)
+
+    def schedule_rates(self, share: float, epochs_to_zero: float) -> None:
+        """Set the learning rates to this share of the settings', from which they fall linearly to 0."""
+        self._rate_share = share
+        self._fall_per_epoch = share / epochs_to_zero
+
+    def _train_at_falling_rates(self, training: Training, epochs: int) -> None:
+        """Train with learning rates that end at 0, so that the last batches leave no noise in the model."""
+        self.schedule_rates(1.0, epochs)
         super().update(training, epochs)
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
@@ -76,16 +92,12 @@ class Debiased(BPR, Generic[_Settings]):
         self.items.gradient += weight * for_items
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
-        """Apply the gradients with learning rates that fall to 0 over each `update`.
-
-        At a steady rate, DPR's model and the network that it trains against would oscillate and never settle.
-        `epoch_share` is this batch's share of an epoch's events.
-        """
+        """Apply the gradients at the scheduled rates. `epoch_share` is this batch's share of an epoch's events."""
         settings = self.settings
         every_item = np.arange(len(self.items.weights), dtype=np.int32)  # the KL term has a gradient in all of them
-        self.users.step(users, self._share_left * settings.learning_rate, settings.l2, epoch_share)
-        self.items.step(every_item, self._share_left * settings.debias_learning_rate, settings.l2, epoch_share)
-        self._share_left -= epoch_share / self._epochs
+        self.users.step(users, self._rate_share * settings.learning_rate, settings.l2, epoch_share)
+        self.items.step(every_item, self._rate_share * settings.debias_learning_rate, settings.l2, epoch_share)
+        self._rate_share -= epoch_share * self._fall_per_epoch
 
 
 def kl_gradients(user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """Debiased personalised ranking: the measure of bias is how well an adversary tells groups apart by their scores."""
 
+import math
 from itertools import pairwise
 from typing import ClassVar
 
@@ -10,6 +11,9 @@ from simrec.core.settings import Count, NonNegative, Positive
 from simrec.models.fair.adversary import Adversary
 from simrec.models.fair.debiased import Debiased, DebiasedSettings
 from simrec.models.interface import Training
+
+_LOOP_RATE_SHARE = 0.5  # the mean of a rate that falls to 0, so that a round moves a new user or item as far
+_LOOP_ADVERSARY_STEPS = 6  # on each batch
 
 
 class DPRSettings(DebiasedSettings):
@@ -72,6 +76,26 @@ class DPR(Debiased[DPRSettings]):
 
     def start_debiasing(self, training: Training) -> None:
         self.adversary = Adversary(training.groups.members, self.settings.adversary_layers, training.rng)
+        self.adversary_steps = 1
+
+    def update(self, training: Training, epochs: int) -> None:
+        """Continue training in a way that keeps the model and the adversary from circling each other.
+
+        An adversary that lags goes on pushing after a gap between groups has closed, and opens the opposite gap. It
+        therefore takes several steps on each batch. The rates stay level: if they fell to 0, the model would freeze
+        where it had overshot, and the next round would throw it back at the full rate. The noise that level rates
+        leave is taken out by keeping the mean of the weights at the ends of these epochs.
+        """
+        self.adversary_steps = _LOOP_ADVERSARY_STEPS
+        self.schedule_rates(_LOOP_RATE_SHARE, epochs_to_zero=math.inf)
+        self.grow(training)
+        user_sums = np.zeros_like(self.users.weights)
+        item_sums = np.zeros_like(self.items.weights)
+        for _ in self.run_epochs(training, epochs):
+            user_sums += self.users.weights
+            item_sums += self.items.weights
+        self.users.weights[:] = user_sums / epochs
+        self.items.weights[:] = item_sums / epochs
 
     def grow(self, training: Training) -> None:
         super().grow(training)
@@ -81,6 +105,9 @@ class DPR(Debiased[DPRSettings]):
         gradients = super().gradients(scores, items)
         seen = slice(None) if self.settings.sees_negatives else slice(1)
         n_negatives = len(scores) * self.settings.negatives
+        for _ in range(self.adversary_steps - 1):  # `step` takes the last one
+            self.adversary.backpropagate(scores[:, seen], items[:, seen])
+            self.adversary.step(self.settings.adversary_learning_rate)
         adversary_gradients = self.adversary.backpropagate(scores[:, seen], items[:, seen])
         gradients[:, seen] -= self.settings.alpha * n_negatives * adversary_gradients
         return gradients
