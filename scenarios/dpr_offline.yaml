@@ -13,6 +13,10 @@ policies:
   bpr: {model: bpr}
   dpr-rsp: {model: dpr-rsp}   # aims at equal probabilities of being listed for all groups
   dpr-reo: {model: dpr-reo}   # aims at equal probabilities of reaching the people who like an item
+  dpr-rsp-auto:               # the fairest model that keeps 95% of the F1 on validation events
+    model: {name: dpr-rsp, alpha: auto}
+  dpr-reo-auto:
+    model: {name: dpr-reo, alpha: auto}
   fatr: {model: fatr}         # the paper's three baselines
   reg-rsp: {model: reg-rsp}
   reg-reo: {model: reg-reo}

@@ -33,8 +33,6 @@ class DebiasedSettings(BPRSettings):
     learning_rate: Positive = 0.02
     """The learning rate of the Adam optimiser: for all vectors in the BPR start, and for the users' afterwards."""
 
-    alpha: NonNegative
-    """The weight of the measure of bias in the loss."""
     beta: NonNegative
     """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
     debias_learning_rate: Positive = 0.005
@@ -77,7 +75,7 @@ class Debiased(BPR, Generic[_Settings]):
     def schedule_rates(self, share: float, epochs_to_zero: float) -> None:
         """Set the learning rates to this share of the settings', from which they fall linearly to 0."""
         self._rate_share = share
-        self._fall_per_epoch = share / epochs_to_zero
+        self._epochs_per_full_fall = epochs_to_zero / share
 
     def _train_at_falling_rates(self, training: Training, epochs: int) -> None:
         """Train with learning rates that end at 0, so that the last batches leave no noise in the model."""
@@ -97,7 +95,7 @@ class Debiased(BPR, Generic[_Settings]):
         every_item = np.arange(len(self.items.weights), dtype=np.int32)  # the KL term has a gradient in all of them
         self.users.step(users, self._rate_share * settings.learning_rate, settings.l2, epoch_share)
         self.items.step(every_item, self._rate_share * settings.debias_learning_rate, settings.l2, epoch_share)
-        self._rate_share -= epoch_share * self._fall_per_epoch
+        self._rate_share -= epoch_share / self._epochs_per_full_fall
 
 
 def kl_gradients(user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:

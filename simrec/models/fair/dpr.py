@@ -1,14 +1,18 @@
 """Debiased personalised ranking: the measure of bias is how well an adversary tells groups apart by their scores."""
 
+import copy
 import math
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from simrec.core.arrays import Floats, Ints
-from simrec.core.settings import Count, NonNegative, Positive
+from simrec.core.settings import Count, NonNegative, OpenShare, OrAuto, Positive
 from simrec.models.fair.adversary import Adversary
+from simrec.models.fair.auto_alpha import Bias, fairest_within_budget, quality_of
 from simrec.models.fair.debiased import Debiased, DebiasedSettings
 from simrec.models.interface import Training
 
@@ -21,12 +25,25 @@ class DPRSettings(DebiasedSettings):
 
     sees_negatives: ClassVar[bool]
     """Whether the adversary sees the scores of the negatives too, and not only those of the consumed items."""
+    bias: ClassVar[Bias]
+    """The metric that `alpha: auto` lowers."""
+    auto_alphas: ClassVar[tuple[float, ...]]
+    """The values that `alpha: auto` tries after 0. They are closest where F1 tends to start falling."""
 
+    alpha: OrAuto[NonNegative]
+    """The weight of the adversary in the loss."""
+    accuracy_budget: OpenShare = 0.05
+    """The share of F1 on validation events that `alpha: auto` may give up, compared with `alpha: 0`."""
     adversary_layers: tuple[Count, ...] = (50, 50, 50, 50)
     """A list with the width of each hidden layer of the adversary, the network that guesses an item's groups from its
     score."""
     adversary_learning_rate: Positive = 0.005
     """The learning rate of the adversary."""
+
+    @property
+    def untuned_alpha(self) -> float:
+        """The number that was given for `alpha`, or for `auto` the default, which serves if nothing can be tuned."""
+        return float(type(self).model_fields["alpha"].default if self.alpha == "auto" else self.alpha)
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
         # The 100 stands for the adversary's grid of scores, at each of which the first layer has an output.
@@ -45,11 +62,14 @@ class DPRRSPSettings(DPRSettings):
     """
 
     sees_negatives = True
+    bias = "rsp"
+    auto_alphas = (0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.65, 0.9, 1.3, 1.8, 2.6, 5.0)
 
     name: str = "dpr-rsp"
     """The name by which a scenario chooses this model."""
-    alpha: NonNegative = 1.3
-    """The weight of the adversary in the loss. Higher values trade more accuracy for less bias."""
+    alpha: OrAuto[NonNegative] = 1.3
+    """The weight of the adversary in the loss. Higher values trade more accuracy for less bias. In each fit from
+    scratch, `auto` chooses the value with the lowest RSP on validation events that stays within `accuracy_budget`."""
     beta: NonNegative = 1.6
     """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
 
@@ -62,17 +82,61 @@ class DPRREOSettings(DPRSettings):
     """
 
     sees_negatives = False
+    bias = "reo"
+    auto_alphas = (0.03, 0.1, 0.25, 0.5, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0, 16.0)
 
     name: str = "dpr-reo"
     """The name by which a scenario chooses this model."""
-    alpha: NonNegative = 4.0
-    """The weight of the adversary in the loss. Higher values trade more accuracy for less bias."""
+    alpha: OrAuto[NonNegative] = 4.0
+    """The weight of the adversary in the loss. Higher values trade more accuracy for less bias. In each fit from
+    scratch, `auto` chooses the value with the lowest REO on validation events that stays within `accuracy_budget`."""
     beta: NonNegative = 2.0
     """The weight of a penalty that keeps each user's scores near a standard normal distribution (the KL term)."""
 
 
 class DPR(Debiased[DPRSettings]):
-    """A model that trains in turns with an adversary, and learns to raise that adversary's loss."""
+    """A model that trains in turns with an adversary, and learns to raise that adversary's loss.
+
+    Attributes:
+        alpha: The weight of the adversary. A fit chooses it under `alpha: auto`, and continued training keeps it.
+        is_alpha_untuned: Whether `alpha: auto` had too little to go on in the last fit, and so took the default.
+    """
+
+    @property
+    def stops_early(self) -> bool:
+        # This is how a model asks for validation events in the loop.
+        return super().stops_early or self.settings.alpha == "auto"
+
+    def fit(self, training: Training) -> None:
+        self.fit_start(training)
+        is_auto = self.settings.alpha == "auto"
+        tuned = self._tuned_copy(training) if is_auto else None
+        if tuned:
+            vars(self).update(vars(tuned))
+        else:
+            self.alpha = self.settings.untuned_alpha
+            self.debias(training)
+        self.is_alpha_untuned = is_auto and not tuned
+
+    def _tuned_copy(self, training: Training) -> Self | None:
+        """Return the fairest debiased copy of this BPR start, or None if the validation events cannot tell."""
+        settings = self.settings
+        validation = training.validation
+        if validation is None or not validation.can_tune:
+            return None
+        return fairest_within_budget(
+            train=partial(self._debiased_copy, training),
+            judge=lambda model: quality_of(model.score, validation, training.groups.members, settings.bias),
+            alphas=settings.auto_alphas,
+            budget=settings.accuracy_budget,
+        )
+
+    def _debiased_copy(self, training: Training, alpha: float) -> Self:
+        """Debias a copy of this BPR start. All copies get the same random numbers, so only alpha sets them apart."""
+        model = copy.deepcopy(self)
+        model.alpha = alpha
+        model.debias(replace(training, rng=copy.deepcopy(training.rng)))
+        return model
 
     def start_debiasing(self, training: Training) -> None:
         self.adversary = Adversary(training.groups.members, self.settings.adversary_layers, training.rng)
@@ -109,7 +173,7 @@ class DPR(Debiased[DPRSettings]):
             self.adversary.backpropagate(scores[:, seen], items[:, seen])
             self.adversary.step(self.settings.adversary_learning_rate)
         adversary_gradients = self.adversary.backpropagate(scores[:, seen], items[:, seen])
-        gradients[:, seen] -= self.settings.alpha * n_negatives * adversary_gradients
+        gradients[:, seen] -= self.alpha * n_negatives * adversary_gradients
         return gradients
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:

@@ -9,7 +9,14 @@ from simrec.models.fair.debiased import Debiased, DebiasedSettings
 from simrec.models.interface import Training
 
 
-class RegRSPSettings(DebiasedSettings):
+class RegularisedSettings(DebiasedSettings):
+    """The keys of both regularised models."""
+
+    alpha: NonNegative
+    """The weight of the measure of bias in the loss."""
+
+
+class RegRSPSettings(RegularisedSettings):
     """Reg-RSP is BPR, trained further with a penalty on the gaps between the item groups' mean scores.
 
     It aims at ranking-based statistical parity (RSP): the items of every group are equally likely to be recommended.
@@ -26,7 +33,7 @@ class RegRSPSettings(DebiasedSettings):
         return RegRSP(self)
 
 
-class RegREOSettings(DebiasedSettings):
+class RegREOSettings(RegularisedSettings):
     """Reg-REO is BPR, trained further with a penalty on gaps between the item groups' mean scores of consumed items.
 
     It aims at ranking-based equal opportunity (REO): the items that a user likes are equally likely to be recommended,
@@ -44,7 +51,7 @@ class RegREOSettings(DebiasedSettings):
         return RegREO(self)
 
 
-class _Regularised(Debiased[DebiasedSettings]):
+class _Regularised(Debiased[RegularisedSettings]):
     """A debiased model that keeps the groups' `members` as an items x groups array of 0 and 1."""
 
     def grow(self, training: Training) -> None:
