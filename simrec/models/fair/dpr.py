@@ -16,8 +16,8 @@ from simrec.models.fair.auto_alpha import Bias, fairest_within_budget, quality_o
 from simrec.models.fair.debiased import Debiased, DebiasedSettings
 from simrec.models.interface import Training
 
-_LOOP_RATE_SHARE = 0.5  # the mean of a rate that falls to 0, so that a round moves a new user or item as far
-_LOOP_ADVERSARY_STEPS = 6  # on each batch
+LOOP_RATE_SHARE = 0.5  # the mean of a rate that falls to 0, so that a round moves a new user or item as far
+LOOP_ADVERSARY_STEPS = 6  # on each batch
 
 
 class DPRSettings(DebiasedSettings):
@@ -150,8 +150,8 @@ class DPR(Debiased[DPRSettings]):
         where it had overshot, and the next round would throw it back at the full rate. The noise that level rates
         leave is taken out by keeping the mean of the weights at the ends of these epochs.
         """
-        self.adversary_steps = _LOOP_ADVERSARY_STEPS
-        self.schedule_rates(_LOOP_RATE_SHARE, epochs_to_zero=math.inf)
+        self.adversary_steps = LOOP_ADVERSARY_STEPS
+        self.schedule_rates(LOOP_RATE_SHARE, epochs_to_zero=math.inf)
         self.grow(training)
         user_sums = np.zeros_like(self.users.weights)
         item_sums = np.zeros_like(self.items.weights)
