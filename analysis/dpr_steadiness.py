@@ -8,6 +8,7 @@ Only the arm `to-dpr-reo` of psm_mostpop_to_sr.yaml is run, in one replicate of 
 import argparse
 import copy
 import math
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -50,12 +51,26 @@ class Variant(DPR):
         BPR.update(self, training, epochs)
 
 
+class FallingRatesSettings(DPRREOSettings):
+    """DPR-REO whose learning rates fall to 0 over the epochs of each round, and that is otherwise the same."""
+
+    def build(self) -> "FallingRates":
+        return FallingRates(self)
+
+
+class FallingRates(DPR):
+    def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
+        self.schedule_rates(1.0, n_epochs)
+        return super().run_epochs(training, n_epochs)
+
+
 MODELS = {
     "as in a first fit": VariantSettings(),
     "the same, with alpha 0": VariantSettings(alpha=0),
     "more steps": VariantSettings(steps=LOOP_ADVERSARY_STEPS),
     "level rates": VariantSettings(has_level_rates=True),
-    "both": VariantSettings(steps=LOOP_ADVERSARY_STEPS, has_level_rates=True),
+    "more steps, level rates": VariantSettings(steps=LOOP_ADVERSARY_STEPS, has_level_rates=True),
+    "more steps, mean weights": FallingRatesSettings(),
     "dpr-reo": DPRREOSettings(),
 }
 

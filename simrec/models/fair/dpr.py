@@ -146,9 +146,9 @@ class DPR(Debiased[DPRSettings]):
         """Continue training in a way that keeps the model and the adversary from circling each other.
 
         An adversary that lags goes on pushing after a gap between groups has closed, and opens the opposite gap. It
-        therefore takes several steps on each batch. The rates stay level: if they fell to 0, the model would freeze
-        where it had overshot, and the next round would throw it back at the full rate. The noise that level rates
-        leave is taken out by keeping the mean of the weights at the ends of these epochs.
+        therefore takes several steps on each batch. What circling remains cancels in the mean of the weights at the
+        ends of these epochs, which is kept. The rates stay level for that: if they fell to 0, the model would freeze
+        where it had overshot, and the next round would throw it back at the full rate.
         """
         self.adversary_steps = LOOP_ADVERSARY_STEPS
         self.schedule_rates(LOOP_RATE_SHARE, epochs_to_zero=math.inf)
