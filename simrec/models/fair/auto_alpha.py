@@ -39,6 +39,7 @@ def quality_of(scorer: Scorer, validation: Holdout, members: Bools, bias: Bias) 
     recall = np.mean(is_hit.sum(axis=1) / np.diff(validation.wanted.indptr))
     f1 = float(2 * precision * recall / (precision + recall)) if recall else 0.0
 
+    possible: Ints
     if bias == "reo":
         granted = np.bincount(lists[is_hit], minlength=query.n_items)
         possible = np.bincount(validation.wanted.indices, minlength=query.n_items)

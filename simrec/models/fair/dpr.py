@@ -153,6 +153,8 @@ class DPR(Debiased[DPRSettings]):
         self.adversary_steps = LOOP_ADVERSARY_STEPS
         self.schedule_rates(LOOP_RATE_SHARE, epochs_to_zero=math.inf)
         self.grow(training)
+        if not epochs:
+            return
         user_sums = np.zeros_like(self.users.weights)
         item_sums = np.zeros_like(self.items.weights)
         for _ in self.run_epochs(training, epochs):
