@@ -164,9 +164,7 @@ class Policy:
         validation = training.validation
         if validation and self._rules:
             validation = replace(validation, query=self._rules.for_ranker(validation.query))
-        tuning: Tuning = {"epoch_kept": self.model.epoch_kept, "alpha": getattr(self.model, "alpha", None)}
-        tuning |= self._ranker.tune(self._scorer, validation, training.rng)
-        return tuning
+        return self.model.tuned | self._ranker.tune(self._scorer, validation, training.rng)
 
     def adapt(self, query: Query, k: int) -> None:
         """Show the ranker a request of everyone who is about to be served, if its lists depend on that."""

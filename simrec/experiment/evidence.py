@@ -15,6 +15,7 @@ from simrec.simulation import ReplicateContext
 
 _UNTUNED = {
     "untuned_epochs": "Early stopping was off, and all epochs were trained,",
+    "untuned_alpha": "alpha: auto was not tuned, and the model's default was used,",
     "untuned_temperature": f"temperature: auto was not tuned, and {UNTUNED_TEMPERATURE:g} was used,",
     "untuned_prices": "The accuracy_budget of balanced could not be checked, and its full prices were used,",
 }

@@ -106,8 +106,18 @@ class Model(ABC):
 
     @property
     def stops_early(self) -> bool:
-        """Whether `fit` has a use for validation events."""
+        """Whether `fit` stops training by its hit rate on validation events."""
         return False
+
+    @property
+    def needs_validation(self) -> bool:
+        """Whether `fit` has a use for validation events."""
+        return self.stops_early
+
+    @property
+    def tuned(self) -> dict[str, Any]:
+        """What the last fit chose on validation events, by its column in the tuning table."""
+        return {"epoch_kept": self.epoch_kept}
 
     @abstractmethod
     def fit(self, training: Training) -> None:

@@ -55,6 +55,10 @@ class PageModel(Model):
     def stops_early(self) -> bool:
         return any(model.stops_early for model in self.models)
 
+    @property
+    def needs_validation(self) -> bool:
+        return any(model.needs_validation for model in self.models)
+
     def fit(self, training: Training) -> None:
         for model in self.models:
             model.fit(_for(model, training))

@@ -109,8 +109,8 @@ def train(
 
 
 def _n_validation_users(model: Model, is_fresh: bool, settings: PolicySettings, context: ReplicateContext) -> int:
-    """Return how many users' last events are held out: for early stopping, or for a ranker's budget, or none."""
-    if is_fresh and model.stops_early:
+    """Return how many users' last events are held out: for the model's tuning, for the ranker's, or none."""
+    if is_fresh and model.needs_validation:
         return max(MOST_VALIDATION_USERS, context.training.validation_users)
     if settings.needs_validation:
         half_of_the_agents = -(-len(context.agents) // 2)

@@ -27,7 +27,7 @@ def serve(log: Events, settings: PolicySettings, context: ReplicateContext) -> S
     """Train a policy on a log, and return its lists for the moment after the log's end."""
     recommender = RecommenderState.starting_from(log, context.world.volume)
     policy = retrain(recommender, settings, context, 1)
-    if policy.model.stops_early:  # as in the loop, it then goes on to the events that it had held out for that
+    if policy.model.needs_validation:  # as in the loop, it then goes on to the events that it had held out for that
         policy = retrain(recommender, settings, context, 2)
     users = np.flatnonzero(~log.is_anonymous(np.arange(log.n_users)))
     now = float(np.nextafter(context.clock.period.end, np.inf))

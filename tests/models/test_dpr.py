@@ -162,8 +162,8 @@ def test_a_restored_model_continues_with_the_alpha_that_it_chose():
 
 
 def test_only_auto_asks_the_loop_for_validation_events():
-    assert MODELS["dpr-reo"](alpha="auto").build().stops_early
-    assert not MODELS["dpr-reo"]().build().stops_early
+    assert MODELS["dpr-reo"](alpha="auto").build().needs_validation
+    assert not MODELS["dpr-reo"]().build().needs_validation
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -103,9 +103,12 @@ class DPR(Debiased[DPRSettings]):
     """
 
     @property
-    def stops_early(self) -> bool:
-        # This is how a model asks for validation events in the loop.
-        return super().stops_early or self.settings.alpha == "auto"
+    def needs_validation(self) -> bool:
+        return self.stops_early or self.settings.alpha == "auto"
+
+    @property
+    def tuned(self) -> dict[str, Any]:
+        return super().tuned | {"alpha": self.alpha, "untuned_alpha": self.is_alpha_untuned}
 
     def fit(self, training: Training) -> None:
         self.fit_start(training)
