@@ -8,6 +8,7 @@ import io
 import json
 import shlex
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -225,11 +226,13 @@ def recommend(
     """Train a policy on the whole log, and write every user's list."""
     from simrec.store.files import looks_like_formula
 
-    with _mistakes_as_messages():
+    with _mistakes_as_messages(), warnings.catch_warnings(record=True) as notes:
         lists = simrec.recommend(
             scenario, policy, k=k, data=data, overrides=overrides or (), out=out, overwrite=overwrite
         )
     typer.echo(f"Wrote the lists of {lists['user'].nunique():,} users to {out}.")
+    for note in notes:
+        typer.echo(f"Note: {note.message}")
     if out.suffix.lower() == ".csv" and any(looks_like_formula(lists[role]).any() for role in ("user", "item")):
         typer.echo(
             "Ids that a spreadsheet would run have an apostrophe before them. A .parquet file has them as they are."

@@ -12,7 +12,7 @@ from simrec.core.arrays import Bools, Floats, Ints
 from simrec.core.errors import InputError
 from simrec.rankers.balanced import COLD_START
 from simrec.rankers.gumbel import draw_from_pool
-from simrec.rankers.prices import LARGE_GAP, Market
+from simrec.rankers.prices import Market
 from simrec.rankers.temperature import solve_temperature
 from simrec.ranking import best_columns
 
@@ -123,8 +123,9 @@ def balanced_prices(
     if wanted is not None:
         held_out = sparse.csr_array(_checked_wanted(wanted, checked, accuracy_budget))
         strength = market.affordable_strength(prices, held_out, accuracy_budget)
-    gap = market.gap(market.shares(strength * prices))
-    if strength < 1 or gap > LARGE_GAP:
+    reached = market.shares(strength * prices)
+    if strength < 1 or market.misses(reached):
+        gap = market.gap(reached)
         why = "The accuracy budget holds the prices down" if strength < 1 else "No prices reach these shares"
         warnings.warn(
             f"{why}. The gaps between the lists' shares and the wanted ones add up to {gap:.3f}.", stacklevel=2

@@ -1,5 +1,6 @@
 """A policy's lists for the users of a log, to put into service."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,7 @@ from simrec.core.arrays import NO_ITEM
 from simrec.core.errors import InputError, suggestion
 from simrec.core.files import written_atomically
 from simrec.execution.executors import on_one_thread
-from simrec.experiment import audience_builder
+from simrec.experiment import audience_builder, evidence
 from simrec.experiment.feasibility import check_rules
 from simrec.scenario import Scenario, with_measurements
 from simrec.simulation import ReplicateContext
@@ -36,7 +37,7 @@ def recommend(
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Train a policy on the whole log, and return its list for every signed-in user, as of the log's end.
+    """Train a policy on the whole log, and return its list for each of its signed-in users, as of the log's end.
 
     Args:
         scenario: A scenario in any form that `run` takes.
@@ -55,6 +56,9 @@ def recommend(
 
     Raises:
         InputError: For a mistake in the scenario, the data, a plug-in or the file's name.
+
+    Warns:
+        UserWarning: If some users get no list, if a setting could not be tuned, or if `balanced` misses its target.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
     settings = _checked(settings, policy, k)
@@ -66,6 +70,14 @@ def recommend(
         check_rules(settings, dataset)
         context = replace(ReplicateContext.of(settings, dataset, 1), k=k or settings.served_k)
         served = on_one_thread(partial(serve, dataset.events, settings.policies[policy], context))
+    fits = [{"policy": policy, **served.tuning}]
+    notes = evidence.untuned_notes(fits) + evidence.missed_targets(fits)
+    if dataset.load_report.dropped["min_user_events"]:
+        notes.append(
+            f"Users with fewer than {settings.data.min_user_events} events get no list (data.min_user_events)."
+        )
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
     rows, slots = np.nonzero(served.items != NO_ITEM)
     columns = {
         "user": pd.Index(dataset.user_ids)[served.users[rows]],

@@ -93,11 +93,14 @@ def tune(
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
     space = SearchSpace.of(settings)
     folder = _folder(out, f"{stem_of(scenario)}-tuned", overwrite)
+    file = folder / "tuned.yaml"
+    if isinstance(scenario, str | Path) and Path(scenario).resolve() == file.resolve():
+        raise InputError(f"A search in {folder} would replace its own scenario. Choose another folder with --out.")
     options = RunOptions("", folder / "confirmation", True, overwrite, jobs, scheduler, progress)
     found = _search(space, frames, options)
     choice = found.choices[found.best]
     trials = _trial_table(found)
-    (folder / "tuned.yaml").unlink(missing_ok=True)
+    file.unlink(missing_ok=True)
     write_unless_different(folder / _SEARCH_FILE, csv_text(trials, user_text=list(space.ranges)), refusal=None)
 
     tuned = space.scenario_with(choice)
@@ -114,7 +117,6 @@ def tune(
     if decision is None or decision.outcome not in ("sure", "likely"):
         said.append(f"So nothing was found that meets the goal. The trials are in {folder}.")
         return Tuned(None, None, trials, confirmation, paragraphs(said))
-    file = folder / "tuned.yaml"
     write_unless_different(file, _as_yaml(space.document_with(choice), " ".join(said)), refusal=None)
     text = f"{paragraphs(said)}\nFor the forecast over other assumptions, run the tuned scenario: {file}"
     return Tuned(choice, file, trials, confirmation, text)
@@ -146,6 +148,10 @@ def _in_base_world(scenario: Scenario, arm: str, n_replicates: int) -> Scenario:
     # Past tests settle the base world through the forecast's draws, so they keep those.
     uncertain = simulation.uncertain if tests else {}
     changes = {"arms": arms, "replicates": n_replicates, "uncertain": uncertain, "sensitivity": {}, "estimate": ()}
+    changes["k"] = scenario.served_k  # which a page among the other policies may have set
+    changes["tests"] = {
+        name: test for name, test in simulation.tests.items() if {test.control, test.treatment} <= served
+    }
     return scenario.model_copy(
         update={
             "simulation": simulation.model_copy(update=changes),

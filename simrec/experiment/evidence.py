@@ -8,7 +8,6 @@ from simrec.data import Dataset
 from simrec.experiment.arms import ArmResults
 from simrec.experiment.offline import OfflineStudy, OfflineTrial, Row
 from simrec.rankers.gumbel import UNTUNED_TEMPERATURE
-from simrec.rankers.prices import LARGE_GAP
 from simrec.ranking import LEAST_TESTED_USERS
 from simrec.scenario import Scenario
 from simrec.simulation import ReplicateContext
@@ -35,14 +34,18 @@ def untuned_notes(fits: Sequence[Row]) -> list[str]:
 
 def missed_targets(fits: Sequence[Row]) -> list[str]:
     """Return a note if the balanced ranker stayed far from its target, for its budget or for another reason."""
-    notes = []
     limited = [fit for fit in fits if fit.get("bound_reached") == "budget"]
-    if limited:
-        notes.append(f"balanced kept its accuracy_budget, and so fell short of its target, for {_places(limited)}.")
-    stuck = [fit for fit in fits if fit.get("target_gap", 0) > LARGE_GAP and fit.get("bound_reached") != "budget"]
-    if stuck:
-        notes.append(f"balanced found no prices that reach its target, for {_places(stuck)}.")
-    return [f"{note} The column target_gap of tuning.csv says by how much." for note in notes]
+    stuck = [fit for fit in fits if fit.get("misses_target") and fit.get("bound_reached") != "budget"]
+    reasons = {
+        "kept its accuracy_budget, and so fell short of its target": limited,
+        "found no prices that reach its target": stuck,
+    }
+    return [
+        f"balanced {reason}, for {_places(own)}. The gaps to the targets add up to at most "
+        f"{max(fit.get('target_gap', 0) for fit in own):.0%} of the slots."
+        for reason, own in reasons.items()
+        if own
+    ]
 
 
 def _places(fits: Sequence[Row]) -> str:
@@ -50,14 +53,14 @@ def _places(fits: Sequence[Row]) -> str:
     named = []
     for policy in dict.fromkeys(fit["policy"] for fit in fits):
         own = [fit for fit in fits if fit["policy"] == policy]
-        lengths = sorted({fit["k"] for fit in own if "round" not in fit})
+        lengths = sorted({fit["k"] for fit in own if "k" in fit and "round" not in fit})
         rounds = {fit["round"] for fit in own if "round" in fit}
         where = []
         if lengths:
             where.append(f"offline at k = {', '.join(map(str, lengths))}")
         if rounds:
             where.append(f"in {len(rounds)} of the loop's rounds")
-        named.append(f"{policy} ({', and '.join(where)})")
+        named.append(f"{policy} ({', and '.join(where)})" if where else policy)
     return ", ".join(named)
 
 

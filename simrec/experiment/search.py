@@ -17,7 +17,7 @@ from simrec.experiment.schedules import schedules_of
 from simrec.experiment.worlds import CalibratedWorld, ReplicateStart
 from simrec.scenario import Goal, Limit, Plan, Scenario
 from simrec.simulation import advance, final_result
-from simrec.store.decision import judged_segments
+from simrec.store.decision import large_segments
 
 Choice = dict[str, Any]
 """A value for each searched setting, by a key such as `ranker.pool`."""
@@ -65,7 +65,7 @@ def search(
     goal = simulation.goal
     dataset = base.data.whole
     glossary = scenario.glossary_with(dataset.share_groups.names)
-    limits = goal.limits(glossary, judged_segments(dataset.summary(), scenario.world.agents))
+    limits = goal.limits(glossary, large_segments(dataset.summary(), scenario.world.agents, base.record.turnover))
     of_everyone = [("all", name) for name in (*goal.metrics, "consumption", "titles_80")]
     outcomes = list(dict.fromkeys([*of_everyone, *((limit.users, limit.metric) for limit in limits)]))
     needs_end = any("end" in glossary[name].stages for name in goal.metrics)

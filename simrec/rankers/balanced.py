@@ -143,7 +143,7 @@ class Balanced(Ranker):
         shares = market.shares(self._item_prices)
         most = _MOST_DEBT * targets
         self._memory.update(prices=self._prices, debts=np.clip(debts + targets - shares, -most, most))
-        return tuning | {"target_gap": market.gap(shares)}
+        return tuning | {"target_gap": market.gap(shares), "misses_target": market.misses(shares)}
 
     def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
         prices = self._item_prices

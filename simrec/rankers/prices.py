@@ -8,8 +8,9 @@ from scipy import sparse
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks
 from simrec.ranking import best_columns, hits
 
-LARGE_GAP = 0.2
-"""Prices have missed their targets if the gaps add up to more than this."""
+_LARGE_GAP = 0.2  # of a target
+_SMALL_GAP = 0.01  # of the slots
+_FEW_UNITS = 30  # among more, some always stray by chance
 _FASTER = 1.1  # a price's step grows by this while its exposure stays on one side of the target
 _SLOWER = 0.6  # and shrinks by this when it crosses
 _LONGEST_STEP = 3.5  # times the first
@@ -49,6 +50,13 @@ class Market:
     def gap(self, shares: Floats) -> float:
         """Return the sum, over the units, of how far these shares are from the targets."""
         return float(np.abs(shares - self.targets).sum())
+
+    def misses(self, shares: Floats) -> bool:
+        """Return whether these shares are far from the targets. Of a few units, each must be near its own."""
+        gaps = np.abs(shares - self.targets)
+        if len(gaps) <= _FEW_UNITS:
+            return bool((gaps > np.maximum(_LARGE_GAP * self.targets, _SMALL_GAP)).any())
+        return bool(gaps.sum() > _LARGE_GAP * self.targets.sum())
 
     def solve(self, prices: Floats, n_steps: int, first_step: float) -> Floats:
         """Return each unit's price, after some steps from `prices` toward those that meet the targets.

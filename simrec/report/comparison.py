@@ -10,7 +10,7 @@ import pandas as pd
 from simrec.report.changes import Changes
 from simrec.report.first_page import first_page
 from simrec.report.style import short
-from simrec.report.terminal import paragraphs, printable
+from simrec.report.terminal import paragraphs
 from simrec.store import BASE_WORLD, Results
 from simrec.store.verdicts import EFFECT_KEYS, judged_effects, stated_verdicts
 
@@ -46,15 +46,18 @@ def compare_runs(first: Results, second: Results) -> Comparison:
         *({**run.scenario.model_dump(), "simrec": run.manifest["versions"]["simrec"]} for run in runs)
     )
     data = _differences(*map(_facts, runs))
-    offline = _offline_differences(first, second)
+    offline, has_shared_offline = _offline_differences(first, second)
     effects, n_shared = _effect_differences(first, second)
 
     answers = [" ".join(first_page(run).answer) for run in runs]
     parts = [
         _part("Settings", [f"{key}: {one} -> {other}" for key, one, other in settings.itertuples(False)]),
         _part("Data", [f"{key}: {one} -> {other}" for key, one, other in data.itertuples(False)]),
-        _part("Offline, main metrics", _offline_lines(offline, second)),
     ]
+    if has_shared_offline:
+        parts.append(_part("Offline, main metrics", _offline_lines(offline, second)))
+    elif len(first.offline) or len(second.offline):
+        parts.append("Offline: not compared, as the runs have no policy and list length in common.")
     if n_shared:
         parts.append(_part("Effects beyond their ranges, main metrics", _effect_lines(effects, first, second)))
     elif len(first.effects) or len(second.effects):
@@ -95,11 +98,13 @@ def _as_text(value: Any) -> str:
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
-def _offline_differences(first: Results, second: Results) -> pd.DataFrame:
+def _offline_differences(first: Results, second: Results) -> tuple[pd.DataFrame, bool]:
+    """Return the figures that differ, and whether the runs have any in common at the second's main list length."""
     keys = ["policy", "k", "users", "metric"]
     one, other = (run.offline.groupby(keys, sort=False, as_index=False)["value"].mean() for run in (first, second))
     both = one.merge(other, on=keys, suffixes=_SIDES)
-    return both[~np.isclose(both["value_first"], both["value_second"], equal_nan=True)].reset_index(drop=True)
+    differs = ~np.isclose(both["value_first"], both["value_second"], equal_nan=True)
+    return both[differs].reset_index(drop=True), bool((both["k"] == second.scenario.offline.main_k).any())
 
 
 def _effect_differences(first: Results, second: Results) -> tuple[pd.DataFrame, int]:
@@ -150,7 +155,7 @@ def _effect_lines(effects: pd.DataFrame, first: Results, second: Results) -> lis
 def _part(heading: str, lines: list[str]) -> str:
     if not lines:
         return f"{heading}: no difference."
-    shown = [short(printable(line), 300) for line in lines[:_MOST_LINES]]
+    shown = [short(line, 300) for line in lines[:_MOST_LINES]]
     if len(lines) > _MOST_LINES:
         shown.append(f"... and {len(lines) - _MOST_LINES} more, which simrec.compare returns in Python.")
     return f"{heading}\n{paragraphs([f'- {line}' for line in shown])}"

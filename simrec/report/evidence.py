@@ -14,14 +14,19 @@ def can_compare(results: Results, k: int, validation: bool = False) -> bool:
     return not has_too_few_users(results, validation) and whole_list_share(results, k) <= MOST_WHOLE_LISTS
 
 
+def n_tested(results: Results, users: str = "all", validation: bool = False) -> int | None:
+    """Return the number of users with a held-out event. A folder of simrec 0.3.0 does not count them."""
+    data = results.dataset
+    return data.get("validation_users") if validation else data.get("tested_users", {}).get(users)
+
+
 def tested(results: Results, k: int | None = None, users: str = "all", validation: bool = False) -> str:
     """Return the words that stand beside an offline table, such as `6,040 tested users`.
 
     With `k`, they also say if the lists of that length are the whole catalogue.
     """
     data = results.dataset
-    # A folder of simrec 0.3.0 counts the held-out events, but not their users.
-    count = data.get("validation_users") if validation else data.get("tested_users", {}).get(users)
+    count = n_tested(results, users, validation)
     if count is not None:
         said = users_in_words(count)
     elif users == "all":

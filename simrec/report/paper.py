@@ -9,6 +9,7 @@ import pandas as pd
 from simrec.core.errors import InputError
 from simrec.report import evidence, gallery
 from simrec.report.changes import Changes, about_ranges
+from simrec.report.first_page.words import why_untrusted
 from simrec.report.intervals import Interval
 from simrec.report.page import all_figures
 from simrec.report.sections import effects
@@ -60,6 +61,8 @@ def paper_tables(results: Results) -> dict[str, PaperTable]:
     if not results.effects.empty:
         cells = effects.effects_table(results, Changes(results), effects.main_metrics(results))
         caption = f"Simulated. The baseline's level, and each arm's difference from it. {about_ranges(results)}"
+        if warning := why_untrusted(results):
+            caption += f" {warning} Do not rely on these figures."
         tables["effects"] = PaperTable(cells.rename(index=lambda name: results.glossary[name].label), caption)
     mark = " The data are synthetic." * results.dataset["synthetic"]
     return {name: table._replace(caption=table.caption + mark) for name, table in tables.items()}

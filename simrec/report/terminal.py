@@ -84,7 +84,7 @@ def printable(line: str) -> str:
 
 def paragraphs(texts: Sequence[str]) -> str:
     """Wrap each text to the terminal's width, and start each on a new line."""
-    return "\n".join(textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in texts)
+    return "\n".join(textwrap.fill(printable(text), _WIDTH, subsequent_indent="  ") for text in texts)
 
 
 def size_line(summary: dict[str, Any]) -> str:

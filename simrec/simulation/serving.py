@@ -8,6 +8,7 @@ from simrec.core.arrays import Floats, Ints
 from simrec.core.plugins import during
 from simrec.data import Events
 from simrec.policy import PolicySettings
+from simrec.rankers import Tuning
 from simrec.ranking import History, Query
 from simrec.simulation.context import ReplicateContext
 from simrec.simulation.retraining import retrain
@@ -15,11 +16,12 @@ from simrec.simulation.state import RecommenderState
 
 
 class Served(NamedTuple):
-    """A list for each signed-in user. The last two arrays are users x k."""
+    """A list for each signed-in user. `items` and `scores` are users x k."""
 
     users: Ints
     items: Ints
     scores: Floats
+    tuning: Tuning
 
 
 @during("Making the lists")
@@ -27,6 +29,7 @@ def serve(log: Events, settings: PolicySettings, context: ReplicateContext) -> S
     """Train a policy on a log, and return its lists for the moment after the log's end."""
     recommender = RecommenderState.starting_from(log, context.world.volume)
     policy = retrain(recommender, settings, context, 1)
+    tuning = policy.tuning
     if policy.model.needs_validation:  # as in the loop, it then goes on to the events that it had held out for that
         policy = retrain(recommender, settings, context, 2)
     users = np.flatnonzero(~log.is_anonymous(np.arange(log.n_users)))
@@ -35,4 +38,4 @@ def serve(log: Events, settings: PolicySettings, context: ReplicateContext) -> S
     policy.remember_rankings(users)
     policy.adapt(query, context.k)
     lists = policy.lists(query, context.k, context.streams.get("lists", 1))
-    return Served(users, lists, policy.scores(query, lists))
+    return Served(users, lists, policy.scores(query, lists), tuning | policy.tuning)

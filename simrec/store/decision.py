@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from simrec.data.segments import NEW_FOR_ROUNDS
 from simrec.ranking import LEAST_TESTED_USERS
 from simrec.scenario import Goal, Limit
 from simrec.store.results import Results
@@ -32,6 +33,8 @@ class Decision:
     """The other options that keep the limits as surely, and may be as good."""
     n_draws_met: int = 0
     """In how many of the forecast's worlds the option meets the goal."""
+    baseline_keeps_limits: bool = True
+    """If it does not, an option need not beat it."""
 
 
 def options(results: Results) -> list[str]:
@@ -51,12 +54,20 @@ def breadth_metric(results: Results) -> str:
     return "titles_80" if (BASE_WORLD, "all", "titles_80") in results.levels.index else "consumed_coverage"
 
 
-def judged_segments(dataset: Mapping[str, Any], n_agents: int | None) -> list[str]:
-    """Return the segments with enough agents to judge by. `dataset` is a data set's summary."""
-    sizes = dataset.get("segments", {})
-    sampled_share = min((n_agents or dataset["users"]) / dataset["users"], 1)
-    large = [name for name, size in sizes.items() if size * sampled_share >= LEAST_TESTED_USERS]
-    return ["new", *large] if sizes else []
+def judged_segments(results: Results) -> list[str]:
+    """Return the segments of a run that have enough agents to judge by."""
+    return large_segments(results.dataset, results.scenario.world.agents, results.worlds[BASE_WORLD].turnover)
+
+
+def large_segments(dataset: Mapping[str, Any], n_agents: int | None, turnover: float) -> list[str]:
+    """Return the segments with enough agents. `dataset` is a data set's summary, and `turnover` a share per round."""
+    if not dataset.get("segments"):
+        return []
+    n_agents = n_agents or dataset["users"]
+    # Agents that are copies of one user count once, as they add nothing about the segment's people.
+    sizes = {name: size * min(n_agents / dataset["users"], 1) for name, size in dataset["segments"].items()}
+    sizes = {"new": n_agents * (1 - (1 - turnover) ** NEW_FOR_ROUNDS), **sizes}
+    return [name for name, size in sizes.items() if size >= LEAST_TESTED_USERS]
 
 
 def decide(results: Results) -> Decision | None:
@@ -71,17 +82,17 @@ def decide(results: Results) -> Decision | None:
         return Decision("no goal" if arms else "untrusted", _worst_by_arm(breadth, "difference").idxmax())
     if any(_rows(effects, metric, arms)["difference"].isna().any() for metric in goal.metrics):
         return Decision("no value", arms[0])
-    limits = goal.limits(results.glossary, judged_segments(results.dataset, results.scenario.world.agents))
+    limits = goal.limits(results.glossary, judged_segments(results))
     return _by_goal(results, goal, limits, effects[effects["arm"].isin(arms)])
 
 
 def _by_goal(results: Results, goal: Goal, limits: list[Limit], effects: pd.DataFrame) -> Decision:
     """Choose the option with the greatest gain among those that surely meet the goal, or else that probably do."""
     arms = list(effects["arm"].unique())
-    slacks = _slacks(effects, limits)
+    slacks = _slacks(results, effects, limits)
     gains = _gains(_rows(effects, goal.metric, arms), goal)
     gain = _worst_by_arm(gains, "gain")
-    baseline_keeps = (_slacks(effects.assign(difference=0.0), limits)["slack"] >= 0).all()
+    baseline_keeps = bool((_slacks(results, effects.assign(difference=0.0), limits)["slack"] >= 0).all())
 
     def meeting(slack: str, least_gain: str) -> pd.Index:
         keeps = ~gain.index.isin(slacks.loc[~(slacks[slack] >= 0), "arm"])
@@ -99,12 +110,12 @@ def _by_goal(results: Results, goal: Goal, limits: list[Limit], effects: pd.Data
 
     drawn = drawn_effects(results)
     drawn_gains = _gains(_rows(drawn, goal.metric, eligible), goal)
-    failed_worlds = set(_slacks(drawn[drawn["arm"] == arm], limits).query("slack < 0")["world"])
+    failed_worlds = set(_slacks(results, drawn[drawn["arm"] == arm], limits).query("slack < 0")["world"])
     if baseline_keeps:
         failed_worlds |= set(drawn_gains.query("arm == @arm and not gain > 0")["world"])
     rivals = _rivals(arm, gains[gains["arm"].isin(eligible)], drawn_gains)
     n_met = drawn["world"].nunique() - len(failed_worlds)
-    return Decision("sure" if len(sure) else "likely", arm, doubtful_limit, False, rivals, n_met)
+    return Decision("sure" if len(sure) else "likely", arm, doubtful_limit, False, rivals, n_met, baseline_keeps)
 
 
 def _rows(effects: pd.DataFrame, metric: str, arms: Sequence[str], users: str = "all") -> pd.DataFrame:
@@ -124,7 +135,7 @@ def _gains(rows: pd.DataFrame, goal: Goal) -> pd.DataFrame:
     )
 
 
-def _slacks(effects: pd.DataFrame, limits: Sequence[Limit]) -> pd.DataFrame:
+def _slacks(results: Results, effects: pd.DataFrame, limits: Sequence[Limit]) -> pd.DataFrame:
     """Return how far each arm keeps each limit in each world, and at the worse end of its range.
 
     Both are shares of the baseline's level, so that limits can be compared. A segment without a value has no row.
@@ -132,6 +143,8 @@ def _slacks(effects: pd.DataFrame, limits: Sequence[Limit]) -> pd.DataFrame:
     frames = [effects[:0].assign(limit=0, slack=0.0, least_slack=0.0)]
     for number, limit in enumerate(limits):
         rows = effects[(effects["metric"] == limit.metric) & (effects["users"] == limit.users)]
+        if limit.kind != "max_loss":  # a floor or a ceiling goes by the level that the report shows
+            rows = rows.assign(level=results.levels.get((BASE_WORLD, limit.users, limit.metric), float("nan")))
         rows = rows.dropna(subset=["difference", "level"])
         scale = rows["level"].abs().replace(0, 1)
         slack, least_slack = (

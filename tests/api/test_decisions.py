@@ -128,7 +128,7 @@ def test_a_larger_or_longer_test_is_more_sensitive_and_the_page_names_one(result
     assert (detectable.diff(axis=1).stack().dropna() < 0).all()
     assert set(results.trial["metric"]) == {"consumption", "play_share:language=ca"}
     test = planned_test(results.trial, "to-ease")
-    assert f"to-ease on {test['viewers']} viewers ({test['share']:.0%}) for {test['rounds']} retr" in page_text(results)
+    assert f"on {test['viewers']} active viewers ({test['share']:.0%}) for {test['rounds']} retr" in page_text(results)
 
 
 def test_the_standard_error_of_a_test_is_that_of_random_splits(results):
@@ -205,6 +205,19 @@ def test_recommend_follows_time_and_rules_and_keeps_ids_as_text(tmp_path):
     assert "\n-0,3,'=hit," in (tmp_path / "a.csv").read_text("utf-8")
 
 
+def test_recommend_says_who_gets_no_list_and_which_target_is_missed(small_log, tmp_path):
+    """The one title for children cannot fill more than a tenth of the slots."""
+    ITEMS.assign(genre=["Kids"] + ["News"] * 59).to_csv(tmp_path / "items.csv", index=False)
+    data = {"source": str(small_log), "items": "items.csv", "groups": "genre", "min_user_events": 6}
+    ranker = {"name": "balanced", "balance": "groups", "target": {"Kids": 0.15}, "accuracy_budget": 0.9}
+    scenario = {"data": data, "policies": {"e": POLICIES["ease"] | {"ranker": ranker}}}
+    (tmp_path / "s.yaml").write_text(json.dumps(scenario), "utf-8")
+    command = ["recommend", str(tmp_path / "s.yaml"), "--policy=e", "--k=10", f"--out={tmp_path / 'lists.csv'}"]
+    said = CliRunner().invoke(app, command).stdout
+    assert "Note: balanced found no prices that reach its target, for e." in said
+    assert "Note: Users with fewer than 6 events get no list" in said
+
+
 def test_compare_names_what_differs_and_nothing_else(results):
     same = simrec.compare(results.folder, results)
     assert [len(each) for each in (same.settings, same.data, same.offline, same.effects)] == [0] * 4
@@ -220,6 +233,8 @@ def test_compare_names_what_differs_and_nothing_else(results):
     assert found.data.to_numpy().tolist() == [["users", "400", "410"]]
     assert found.effects[["users", "metric"]].to_numpy().tolist() == [["all", "agg_div"]]
     assert re.search(r"- to-ease, agg_div: \+\d.* -> ", found.text)
+    other_k = replace(results, offline=results.offline.assign(k=99))
+    assert "Offline: not compared" in simrec.compare(other_k, results).text
 
 
 def test_export_writes_tables_and_figures_for_a_paper(results, monkeypatch):
@@ -263,7 +278,14 @@ def tuning_of(log, goal):
 def test_tune_finds_a_setting_that_meets_the_goal_or_says_that_none_does(small_log, tmp_path):
     goal = {"lowest": "arp", "max_loss": {"taste_ndcg": 0.1}}
     options = {"out": tmp_path, "jobs": 1, "progress": False}
-    tuned = simrec.tune(tuning_of(small_log, goal), **options)
+    scenario = tuning_of(small_log, goal)
+    scenario["policies"]["page"] = {"rows": [{"model": "mostpop", "k": 3}, {"model": "random", "k": 3}]}
+    scenario["simulation"]["tests"] = {"ab": {"control": "ease", "treatment": "random"}}
+    scenario["policies"]["random"] = POLICIES["random"]
+    tuned = simrec.tune(scenario, **options)
+    assert simrec.load(tmp_path / "confirmation").scenario.served_k == 6
+    with pytest.raises(simrec.InputError, match="would replace its own scenario"):
+        simrec.tune(tuned.file, overwrite=True, **options)
     assert 0 < tuned.trials["keeps_limits"].sum() < 6
     epsilon = tuned.settings["ranker.epsilon"]
     assert load_scenario(tuned.file).policies["explore"].ranker.epsilon == epsilon

@@ -123,7 +123,7 @@ def with_goal(goal, arms=None, **options):
         ("{highest: consumption}", "stay", "to-noisy", "Keep stay: no other option meets the goal."),
         ("{lowest: top10_share}", "likely", "to-fm", "Its gain is not certain, and to-noisy may be as good."),
         # The baseline is below this floor, so an option meets the goal even though it loses plays.
-        ("{at_least: {titles_80: 45}}", "sure", "to-noisy", "the breadth of viewing by +25% [+22 to +28]"),
+        ("{at_least: {titles_80: 45}}", "sure", "to-noisy", "meets the goal, which stay does not."),
         ("{at_least: {titles_80: 55}}", "none", "to-noisy", "fails at keeping the breadth of viewing at or above 55."),
         ("{lowest: eoe_taste, at_most: {eoe: 1.2}}", "stay", "to-fm", "at or below 1.2"),
     ],
@@ -138,6 +138,7 @@ def everywhere(level, difference, margin=0.001):
     return (level, margin, *[difference] * 4)
 
 
+WORSE_MATCH = {"taste_ndcg": everywhere(0.4, -0.1)}
 BY_SEGMENT = {
     ("light", "consumption"): everywhere(0.4, -0.04),
     ("heavy", "consumption"): everywhere(0.5, 0.02),
@@ -161,6 +162,37 @@ def test_a_floor_on_a_groups_share_goes_by_the_options_own_level():
     arms = {"to-fm": EFFECTS | BY_SEGMENT}
     goals = [f"{{lowest: eoe_taste, at_least: {{'play_share:genre=News': {floor}}}}}" for floor in (0.23, 0.25)]
     assert [decide(with_goal(goal, arms)).outcome for goal in goals] == ["sure", "stay"]
+
+
+def test_a_floor_goes_by_the_level_that_the_page_shows_and_not_by_another_worlds():
+    found = with_goal("{highest: taste_ndcg, at_least: {consumption: 0.4}}", {"to-fm": EFFECTS | WORSE_MATCH})
+    found.rounds.loc[found.rounds.eval("world != 'base' and metric == 'consumption'"), "value"] = 0.3
+    page = first_page(found)
+    assert (page.answer[0], page.chosen) == ("Keep stay: no other option meets the goal.", "stay")
+    assert page.answer[2] == "It does not raise the lists' match to taste."
+    assert "simrec tune" in page.next_steps[0]
+
+
+def test_a_handful_of_newcomers_cannot_rule_out_an_option():
+    arms = {"to-fm": EFFECTS | {("new", "consumption"): everywhere(0.5, -0.3)}}
+    outcomes = []
+    for turnover in (0.005, 0.05):  # about 6 and 57 of the 400 agents are new
+        found = with_goal("{lowest: eoe_taste, max_loss: {consumption: 0.05}, every_segment: true}", arms)
+        found.manifest["calibration"]["base"] = replace(BASE, turnover=turnover).to_json()
+        outcomes.append(decide(found).outcome)
+    assert outcomes == ["sure", "stay"]
+
+
+def test_where_visits_respond_plays_are_per_visit_and_the_visits_are_given_too():
+    arms = {"to-fm": EFFECTS | {"visits": everywhere(2.0, 1.0)}}
+    said = first_page(with_goal("{lowest: eoe_taste}", arms)).answer[1]
+    assert "plays per visit by -1.0% [-4.2 to +3.2], and visits by +50" in said
+
+
+def test_without_a_goal_a_tie_is_not_called_a_win():
+    gains = EFFECTS | {"consumption": everywhere(0.5, 0.05)}
+    assert "probably" not in first_page(results({"to-fm": gains})).answer[0]
+    assert "probably" in first_page(results({"to-fm": gains, "to-noisy": gains})).answer[0]
 
 
 def test_the_largest_gains_and_losses_are_named():

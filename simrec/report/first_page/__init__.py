@@ -29,6 +29,8 @@ class FirstPage:
     """The sentence on options whose lists broaden while viewing does not."""
     arm: str | None = None
     """The option that the rest of the page is about."""
+    chosen: str | None = None
+    """The arm that the answer advises, which may be the baseline."""
     outcomes: dict[str, list[str]] = field(default_factory=dict)
     """Who wins and who loses under that option, by heading."""
     next_steps: list[str] = field(default_factory=list)
@@ -51,6 +53,9 @@ def first_page(results: Results) -> FirstPage:
         about_table=option_table.about_table(results),
         only_lists=option_table.only_lists(results, changes) if is_trusted else "",
         arm=decision.arm,
+        chosen={"sure": decision.arm, "likely": decision.arm, "stay": results.simulation.baseline}.get(
+            decision.outcome
+        ),
         outcomes=winners.outcomes(results, decision.arm, changes) if is_trusted else {},
         next_steps=next_steps.sentences(results, decision),
     )

@@ -1,10 +1,10 @@
 """The answer of a run that compares options: which to choose, what it gains and costs, and how sure that is."""
 
 from simrec.report.changes import Changes
-from simrec.report.first_page.words import limit_in_words, listed, why_untrusted
+from simrec.report.first_page.words import limit_in_words, listed, metric_in_words, visits_respond, why_untrusted
 from simrec.scenario import Goal
 from simrec.store import Results
-from simrec.store.decision import Decision, breadth_metric, judged_options
+from simrec.store.decision import Decision, breadth_metric, judged_options, options
 
 _MISJUDGED = "The simulated viewers failed validation: they misjudge every option against the baseline."
 
@@ -21,16 +21,23 @@ def sentences(results: Results, decision: Decision, changes: Changes) -> list[st
     return [
         _conclusion(results, decision),
         _gains_and_costs(results, goal, decision, changes),
-        _certainty(results, decision),
+        _certainty(results, goal, decision),
     ]
 
 
 def _conclusion(results: Results, decision: Decision) -> str:
+    baseline = results.simulation.baseline
+    unlike = "" if decision.baseline_keeps_limits else f", which {baseline} does not"
+    option = (
+        "option that could be judged"
+        if results.failed_arms or judged_options(results) != options(results)
+        else "option"
+    )
     return {
-        "sure": f"Choose {decision.arm}: it meets the goal.",
-        "likely": f"Test {decision.arm} before you choose it: it probably meets the goal.",
-        "stay": f"Keep {results.simulation.baseline}: no other option meets the goal.",
-        "none": "No option meets the goal.",
+        "sure": f"Choose {decision.arm}: it meets the goal{unlike}.",
+        "likely": f"Test {decision.arm} before you choose it: it probably meets the goal{unlike}.",
+        "stay": f"Keep {baseline}: no other {option} meets the goal.",
+        "none": f"No {option} meets the goal.",
     }[decision.outcome]
 
 
@@ -45,18 +52,20 @@ def _gains_and_costs(results: Results, goal: Goal, decision: Decision, changes: 
 def _changed(results: Results, arm: str, metrics: list[str], changes: Changes) -> str:
     """Return the objects of the verb `changes`, such as `plays by +2% [+1 to +3]`."""
     clauses = []
-    for metric in metrics:
+    for metric in dict.fromkeys(metrics + ["visits"] * visits_respond(results)):
         change = changes.of(arm, metric)
-        what = "plays" if metric == "consumption" else f"the {results.glossary[metric].in_plain_words}"
+        what = metric_in_words(results, metric)
         clauses.append(f"{what} by {change.text(plain=True) if change else 'an unknown amount'}")
-    return ", and ".join(clauses)
+    return f"{', '.join(clauses[:-1])}, and {clauses[-1]}"
 
 
-def _certainty(results: Results, decision: Decision) -> str:
+def _certainty(results: Results, goal: Goal, decision: Decision) -> str:
     limit = decision.doubtful_limit
-    limit_words = limit_in_words(limit, results.glossary[limit.metric]) if limit else ""
+    limit_words = limit_in_words(results, limit) if limit else ""
     if decision.outcome in ("stay", "none"):
-        return f"It fails at {limit_words}." if limit and decision.breaks_limit else "That is no gain."
+        if limit and decision.breaks_limit:
+            return f"It fails at {limit_words}."
+        return f"It does not {'lower' if goal.lowest else 'raise'} {metric_in_words(results, goal.metric)}."
     if decision.outcome == "likely":
         said = f"It may fail at {limit_words}" if limit else "Its gain is not certain"
     elif results.has_forecast or len(results.worlds) > 1:
@@ -86,10 +95,23 @@ def _trade_off(results: Results, broadest: str, changes: Changes) -> list[str]:
     for_breadth = broadest if broadens else baseline
     for_plays = most_played if adds_plays else baseline
     leads = [changes.of(arm, metric) for arm in leaders for metric in (breadth, "consumption")]
-    hedge = "" if all(change and change.sign for change in leads) else "probably "
+    is_sure = all(change and change.sign for change in leads)
+    is_sure &= _leads_clearly(results, broadest, breadth, changes) or not broadens
+    is_sure &= _leads_clearly(results, most_played, "consumption", changes) or not adds_plays
+    hedge = "" if is_sure else "probably "
+    plays = metric_in_words(results, "consumption")
     if for_breadth == for_plays:
-        conclusion = f"No goal was set, but {for_plays} {hedge}gives both the broadest viewing and the most plays."
+        conclusion = f"No goal was set, but {for_plays} {hedge}gives both the broadest viewing and the most {plays}."
     else:
-        conclusion = f"The trade-off: {for_breadth} {hedge}gives the broadest viewing, and {for_plays} the most plays."
+        conclusion = (
+            f"The trade-off: {for_breadth} {hedge}gives the broadest viewing, and {for_plays} the most {plays}."
+        )
     details = [f"{arm} changes {_changed(results, arm, [breadth, 'consumption'], changes)}" for arm in leaders]
     return [conclusion, f"Against {baseline}, {details[0]}.", *(f"The option {each}." for each in details[1:])]
+
+
+def _leads_clearly(results: Results, leader: str, metric: str, changes: Changes) -> bool:
+    """Return whether an option's range lies above that of every other option."""
+    own = changes.of(leader, metric)
+    others = [changes.of(arm, metric) for arm in judged_options(results) if arm != leader]
+    return own is not None and all(own.difference.low > other.difference.high for other in others if other)

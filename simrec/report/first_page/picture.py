@@ -6,6 +6,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from simrec.report.changes import Changes
 from simrec.report.first_page.option_table import shown_options
+from simrec.report.first_page.words import metric_in_words
 from simrec.report.style import INK, MARKERS, Figure, arm_styles, finish, short
 from simrec.store import Results
 from simrec.store.decision import breadth_metric
@@ -38,10 +39,11 @@ def draw_options(results: Results) -> Figure:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:+g}%" if round(value, 9) else "0"))
     what = "titles that make up 80% of plays" if breadth.name == "titles_80" else breadth.in_plain_words
-    panel.set(xlabel=f"Change in breadth of viewing ({what})", ylabel="Change in plays")
+    plays = metric_in_words(results, "consumption")
+    panel.set(xlabel=f"Change in breadth of viewing ({what})", ylabel=f"Change in {plays}")
     names = [short(arm) for arm in arms]
     n_columns = max(1, _LEGEND_LETTERS // (4 + max(map(len, names))))
     figure.legend(
         keys, names, loc="outside lower center", ncols=n_columns, columnspacing=1, handletextpad=0.1, fontsize=8.5
     )
-    return finish(figure, results, "Up is more viewing, and right is broader viewing")
+    return finish(figure, results, f"Up is more {plays}, and right is broader viewing")

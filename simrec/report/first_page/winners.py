@@ -3,15 +3,16 @@
 from simrec.data import ITEM_CLUSTERS
 from simrec.metrics import PLAY_SHARE
 from simrec.report.changes import Change, Changes
-from simrec.report.first_page.words import capitalised, segment_in_words
+from simrec.report.first_page.words import capitalised, metric_in_words, segment_in_words
 from simrec.store import Results
 from simrec.store.decision import judged_segments
 
 
 def outcomes(results: Results, arm: str, changes: Changes) -> dict[str, list[str]]:
     """Return the segment and the group that gain most, and those that lose most, under a heading each."""
-    segments = judged_segments(results.dataset, results.scenario.world.agents)
-    of_viewers = {f"Plays by {segment_in_words(name)}": changes.of(arm, "consumption", name) for name in segments}
+    segments = judged_segments(results)
+    plays = capitalised(metric_in_words(results, "consumption"))
+    of_viewers = {f"{plays} by {segment_in_words(name)}": changes.of(arm, "consumption", name) for name in segments}
     shares = [PLAY_SHARE + group for group in results.dataset.get("share_groups", ())]
     if not shares and results.scenario.has_log:
         shares = [f"{cluster}_share" for cluster in ITEM_CLUSTERS]

@@ -1,5 +1,7 @@
 """The first page of a run that compares no options: an offline study, or a check of the agents."""
 
+import math
+
 import pandas as pd
 
 from simrec.report import evidence
@@ -9,6 +11,7 @@ from simrec.report.tables import EMPTY
 from simrec.store import Results
 
 _MOST_POLICIES = 10
+_CRITICAL = 1.96
 
 
 def answer(results: Results) -> tuple[list[str], bool]:
@@ -32,14 +35,24 @@ def _of_offline_study(results: Results) -> tuple[list[str], bool]:
     policies = results.scenario.policies
     means = offline_means(results)
     # Random lists would lead on most metrics, and serve no one.
-    means = means.loc[[name for name in means.index if not policies[name].model.is_random] or means.index]
+    serious = [name for name in means.index if not policies[name].model.is_random] or list(means.index)
+    apart = "Apart from random ones, the" if len(serious) < len(means) else "The"
+    means = means.loc[serious]
     best, broadest = means["hr"].idxmax(), means["agg_div"].idxmax()
     hit_rate = means["hr"][best]
+    close = [name for name in serious if name != best and means["hr"][name] >= hit_rate - _margin(results, hit_rate)]
     return [
         f"On past plays, {best} is most often right: its list holds a hidden play for {hit_rate:.1%} of viewers.",
-        f"The lists of {broadest} hold the most titles, {means['agg_div'][broadest]:.0%} of the catalogue.",
+        *([f"But {listed(close)} may be as good."] if close else []),
+        f"{apart} lists of {broadest} hold the most titles, {means['agg_div'][broadest]:.0%} of the catalogue.",
         "Only a simulation can say whether viewing would rise or broaden.",
     ], False
+
+
+def _margin(results: Results, hit_rate: float) -> float:
+    """Return the 95% margin of a hit rate over the tested users."""
+    n_users = evidence.n_tested(results, validation=_is_choosing(results))
+    return _CRITICAL * math.sqrt(hit_rate * (1 - hit_rate) / n_users) if n_users else 0.0
 
 
 def _is_choosing(results: Results) -> bool:

@@ -47,7 +47,7 @@ def _effects(results: Results) -> dict[str, pd.DataFrame]:
     if results.effects.empty:
         return {}
     changes = Changes(results)
-    segments = judged_segments(results.dataset, results.scenario.world.agents)
+    segments = judged_segments(results)
     labels = {name: capitalised(segment_in_words(name)) for name in segments} | CLUSTER_LABELS
     by_users = {label: effects.effects_table(results, changes, _METRICS, users) for users, label in labels.items()}
     return {
