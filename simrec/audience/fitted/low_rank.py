@@ -9,16 +9,15 @@ import copy
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
-from torch.optim.adam import adam
 
 from simrec.audience.fitted.holdout import draw_held_out
 from simrec.audience.fitted.likelihood import ChoiceSets, MovingChoiceSets
 from simrec.audience.tastes import Affinity, Agents, Tastes
+from simrec.core.adam import Adam
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
 from simrec.data import Events
 from simrec.data.life_cycles import LifeCycles
@@ -116,7 +115,7 @@ class LowRankTastes(Tastes):
         posterior.load_state_dict(dict(zip(posterior.state_dict(), map(torch.from_numpy, start), strict=True)))
 
         choices = _choice_sets(events, np.ones(len(events), bool), not events.has_repeats(), life_cycles)
-        optimiser = _Adam(posterior)
+        optimiser = Adam(posterior.parameters(), _LEARNING_RATE)
         _train(posterior, optimiser, choices, _UPDATE_EPOCHS, rng)
         optimiser.learning_rate /= 4
         _train(posterior, optimiser, choices, _UPDATE_EPOCHS, rng)
@@ -130,7 +129,7 @@ def fit_low_rank(events: Events, dim: int, life_cycles: LifeCycles | None, rng: 
     train = events[~is_held_out]
     choice_sets = partial(_choice_sets, once_only=not events.has_repeats(), life_cycles=life_cycles)
     posterior = _Posterior(events.n_users, _log_popularity(train, life_cycles), dim, rng)
-    optimiser = _Adam(posterior)
+    optimiser = Adam(posterior.parameters(), _LEARNING_RATE)
 
     _train_with_early_stopping(
         posterior,
@@ -203,41 +202,9 @@ class _Posterior(torch.nn.Module):
         return self.means.index_select(0, rows), self.log_deviations.index_select(0, rows)
 
 
-class _Adam:
-    """Adam through torch's function. Its optimiser class would import the compiler, which takes seconds."""
-
-    def __init__(self, posterior: _Posterior) -> None:
-        self.learning_rate = _LEARNING_RATE
-        self._parameters: list[torch.Tensor] = list(posterior.parameters())
-        self._means = [torch.zeros_like(each) for each in self._parameters]
-        self._squares = [torch.zeros_like(each) for each in self._parameters]
-        self._steps = [torch.zeros(()) for _ in self._parameters]
-
-    @torch.no_grad()
-    def step(self) -> None:
-        """Move the parameters by their gradients, and clear those."""
-        gradients = [each.grad for each in self._parameters if each.grad is not None]
-        usual: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
-        adam(
-            self._parameters,
-            gradients,
-            exp_avgs=self._means,
-            exp_avg_sqs=self._squares,
-            max_exp_avg_sqs=[],
-            state_steps=self._steps,
-            fused=True,
-            lr=self.learning_rate,
-            amsgrad=False,
-            maximize=False,
-            **usual,
-        )
-        for each in self._parameters:
-            each.grad = None
-
-
 def _train_with_early_stopping(
     posterior: _Posterior,
-    optimiser: _Adam,
+    optimiser: Adam,
     train: ChoiceSets,
     held_out: ChoiceSets,
     held_out_users: Ints,
@@ -265,7 +232,7 @@ def _train_with_early_stopping(
     posterior.load_state_dict(best_state)
 
 
-def _train(posterior: _Posterior, optimiser: _Adam, choices: ChoiceSets, epochs: int, rng: np.random.Generator) -> None:
+def _train(posterior: _Posterior, optimiser: Adam, choices: ChoiceSets, epochs: int, rng: np.random.Generator) -> None:
     """Run some epochs. A batch's gradient is summed over chunks of its users, so that no table grows too large."""
     n_users, dim = posterior.means.shape
     most_users_at_once = max(16, _MOST_CELLS // len(posterior.biases))
