@@ -10,9 +10,10 @@ from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.core.exponentials import sigmoid
 from simrec.core.settings import NonNegative, OpenShare, Positive, Several
 from simrec.data import Events
+from simrec.models.epochs import Power
 from simrec.models.factor.embeddings import ONLY_ROW, Embeddings
 from simrec.models.factor.feature_embeddings import FeatureEmbeddings
-from simrec.models.factor.training import FactorModel, FactorSettings, Power
+from simrec.models.factor.training import FactorModel, FactorSettings
 from simrec.models.interface import Training
 from simrec.ranking import Query
 

@@ -1,65 +1,35 @@
 """The training loop that all factor models share. A model adds only its loss."""
 
-import copy
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Iterator
+from typing import ClassVar, TypeVar
 
 import numpy as np
-from pydantic import Field
 from scipy import sparse
 
 from simrec.core.arrays import Floats, Ints
-from simrec.core.settings import Count, NonNegative, OrAuto, Positive
+from simrec.core.settings import Count, NonNegative, OrAuto
 from simrec.data import Events
+from simrec.models.epochs import EpochModel, EpochSettings
 from simrec.models.factor.embeddings import Embeddings
 from simrec.models.factor.kernels import add_pair_gradients, pair_scores, shuffle_into_batches
 from simrec.models.factor.negatives import NegativeSampler
-from simrec.models.interface import Model, ModelSettings, Training
+from simrec.models.interface import Training
 from simrec.ranking import Candidates, Query
 
 _STEPS_PER_EPOCH = 32
 _SMALLEST_BATCH = 64
-_LARGEST_BATCH = 8192
 
-Power = Annotated[float, Field(ge=0, le=2, strict=True)]
-
-
-def _default_min_epochs(settings: Mapping[str, Any]) -> int:
-    """Return the first epoch that early stopping may keep, unless the user says otherwise.
-
-    A model learns the items' popularity first, and the users' tastes later.
-    On a sparse log its hit rate stays at MostPop's in between, and random noise would pick one of those epochs.
-    Negatives drawn in proportion to popularity cancel it, so such a model has no plateau, and may peak sooner.
-    """
-    return 15 if settings.get("negative_power", 0) < 1 else 1
-
-
-class FactorSettings(ModelSettings):
+class FactorSettings(EpochSettings):
     """The keys that all factor models share. A factor model learns a vector for each user and each item."""
 
     dim: Count = 64
     """The number of dimensions of each user's and each item's vector."""
-    negatives: Count = 4
-    """The number of negatives for each event. A negative is an item that the user has not consumed, and is drawn anew
-    in each epoch."""
-    negative_power: Power = 0.0
-    """Negatives are drawn in proportion to their number of events raised to this power, which is from 0 to 2. With 0
-    they are drawn uniformly, and with 1 in proportion to their popularity."""
-    learning_rate: Positive
-    """The learning rate of the Adam optimiser."""
     l2: NonNegative
     """The L2 penalty. Training minimises the loss summed over the log + `l2` / 2 x the squared norm of the
     parameters."""
     batch_size: OrAuto[Count] = "auto"
     """The number of events in a training step. `auto` is 1/32 of the log, but at least 64 and at most 8,192."""
-    epochs: Count = 100
-    """The most passes over the log that a fit makes."""
-    min_epochs: Count = Field(default_factory=_default_min_epochs)
-    """The first epoch that early stopping may keep. The default is 15, or 1 where `negative_power` is 1 or more."""
-    patience: Count | None = 10
-    """Training stops after this many epochs without a better hit rate on validation events, and keeps the best epoch.
-    With `null` it never stops early."""
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
         # Each number takes four bytes, and a row has weights, a gradient and Adam's two running averages.
@@ -69,7 +39,7 @@ class FactorSettings(ModelSettings):
 _Settings = TypeVar("_Settings", bound=FactorSettings)
 
 
-class FactorModel(Model, Generic[_Settings]):
+class FactorModel(EpochModel[_Settings]):
     """A model whose score is the dot product of a user's row and an item's row. A subclass defines the loss.
 
     Training minimises the loss summed over all events + l2 / 2 x the squared norm of all rows. It goes through batches,
@@ -82,42 +52,12 @@ class FactorModel(Model, Generic[_Settings]):
     """
 
     scores_depend_on_user_alone = True
-
-    def __init__(self, settings: _Settings) -> None:
-        self.settings = settings
-
-    @property
-    def stops_early(self) -> bool:
-        return self.settings.patience is not None
+    largest_auto_batch: ClassVar[float] = 8192
+    """The most events that `batch_size: auto` puts in a batch."""
 
     @abstractmethod
     def gradients(self, scores: Floats, items: Ints) -> Floats:
         """Return the gradient of the loss in each score of a batch. All three arrays are events x (1 + negatives)."""
-
-    def fit(self, training: Training) -> None:
-        """Train from scratch. Early stopping keeps the epoch, from `min_epochs` on, with the best hit rate."""
-        self.reset(training)
-        self.grow(training)
-        first_judged = min(self.settings.min_epochs, self.settings.epochs)
-        best_rate = -1.0
-        best_state: dict[str, Any] = {}
-        for epoch in self.run_epochs(training, self.settings.epochs):
-            if training.validation is None or self.settings.patience is None or epoch < first_judged:
-                continue
-            rate = training.validation.hit_rate(self.score)
-            if rate > best_rate:
-                self.epoch_kept = epoch
-                best_rate = rate
-                best_state.clear()  # so that two copies are never held
-                best_state = copy.deepcopy(vars(self))
-            elif epoch - (self.epoch_kept or 0) >= self.settings.patience:
-                break
-        vars(self).update(best_state)
-
-    def update(self, training: Training, epochs: int) -> None:
-        self.grow(training)
-        for _ in self.run_epochs(training, epochs):
-            pass
 
     def score(self, query: Query) -> Floats:
         return self.users.weights.take(query.users, axis=0) @ self.items.weights.T
@@ -134,10 +74,6 @@ class FactorModel(Model, Generic[_Settings]):
         """Add rows for the users and items that are new in this training."""
         self.users.grow(training.events.n_users, training.rng)
         self.items.grow(training.events.n_items, training.rng)
-
-    def negative_weights(self, events: Events) -> Floats:
-        """Return each item's weight in the sampling of negatives."""
-        return events.item_rates() ** self.settings.negative_power
 
     def event_weights(self, events: Events) -> Floats | None:
         """Return each event's weight in the loss, or None if all count alike."""
@@ -181,7 +117,7 @@ class FactorModel(Model, Generic[_Settings]):
 
     def _batch_size(self, n_events: int) -> int:
         if self.settings.batch_size == "auto":
-            return int(np.clip(n_events // _STEPS_PER_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH))
+            return int(np.clip(n_events // _STEPS_PER_EPOCH, _SMALLEST_BATCH, self.largest_auto_batch))
         return self.settings.batch_size
 
 
