@@ -3,11 +3,13 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from simrec.core.arrays import Floats, blocks
+from simrec.core.arrays import Floats, Ints, kernel
 from simrec.core.settings import Positive
 from simrec.models.interface import Model, Training
 from simrec.models.item_weights import ItemWeights, ItemWeightSettings
 from simrec.ranking import Query
+
+_TILE = 64  # rows and columns; a tile and its mirror image stay in the cache
 
 
 class EASESettings(ItemWeightSettings):
@@ -22,8 +24,8 @@ class EASESettings(ItemWeightSettings):
     """The ridge penalty on the item-to-item weights."""
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
-        # The items x items matrix is held as float64 and as float32.
-        return 12 * self.n_weighted(n_items) ** 2
+        # The items x items matrix is inverted in place, at best as float32.
+        return 4 * self.n_weighted(n_items) ** 2
 
     def build(self) -> "EASE":
         return EASE(self)
@@ -40,7 +42,7 @@ class EASE(Model):
     def fit(self, training: Training) -> None:
         weighted = self.settings.weighted_items(training.events)
         self._histories = training.events.pairs()
-        self._weights = ItemWeights(weighted, _item_weights(self._histories[:, weighted], self.settings.l2))
+        self._weights = ItemWeights(weighted, _item_weights(self._histories[:, weighted], self.settings))
 
     def update(self, training: Training, epochs: int) -> None:
         """Fit again, but keep scoring users from their events that have left the training window."""
@@ -50,19 +52,51 @@ class EASE(Model):
         self._histories += earlier
 
     def score(self, query: Query) -> Floats:
-        return self._weights.scores(self._histories[query.users].astype(np.float32))
+        return self._weights.scores(self._histories[query.users])
 
 
-def _item_weights(pairs: sparse.csr_array, l2: float) -> Floats:
+def _item_weights(pairs: sparse.csr_array, settings: EASESettings) -> Floats:
     """Return the items x items regression weights, with a zero diagonal, for a users x items matrix of booleans."""
     n_items = pairs.shape[1]
-    by_user = pairs.astype(np.float64)
-    by_item = by_user.T.tocsr()
-    gram = np.empty((n_items, n_items))
-    for rows in blocks(n_items, n_items):
-        gram[rows] = (by_item[rows] @ by_user).toarray()
-    gram[np.diag_indices(n_items)] += l2
-    weights = linalg.inv(gram.T, overwrite_a=True, check_finite=False)  # symmetric; transposed, it needs no copy
-    weights /= -weights.diagonal()
-    np.fill_diagonal(weights, 0)
-    return np.ascontiguousarray(weights, dtype=np.float32)
+    pairs.sort_indices()
+    by_item = pairs.T.tocsr()
+    row_sums = by_item @ np.diff(pairs.indptr).astype(np.float64)
+    gram = np.zeros((n_items, n_items), settings.float_type(row_sums.max()))
+    _count_pairs(pairs.indptr, pairs.indices, by_item.indptr, by_item.indices, gram)
+    factor = settings.cholesky_factor(gram)
+    inverse, _ = linalg.get_lapack_funcs("potri", (factor,))(factor, lower=True, overwrite_c=True)
+    weights = inverse.T
+    _inverse_to_weights(weights)
+    return weights.astype(np.float32, copy=False)
+
+
+@kernel
+def _count_pairs(user_starts: Ints, items: Ints, item_starts: Ints, users: Ints, gram: Floats) -> None:
+    """Fill the upper triangle of `gram` with the number of users who have both items.
+
+    The log is given twice in CSR form: as the sorted items of each user, and as the users of each item.
+    """
+    next_entry = user_starts[:-1].copy()  # where the present item is among each user's items
+    counts = np.zeros(len(gram), np.int32)
+    for item in range(len(gram)):
+        for user in users[item_starts[item] : item_starts[item + 1]]:
+            for entry in range(np.uint64(next_entry[user]), np.uint64(user_starts[user + 1])):
+                counts[np.uint64(items[entry])] += 1
+            next_entry[user] += 1
+        for other in range(item, len(gram)):
+            gram[item, other] = counts[other]
+            counts[other] = 0
+
+
+@kernel
+def _inverse_to_weights(matrix: Floats) -> None:
+    """Overwrite the upper triangle of a symmetric P with the whole of -P[i, j] / P[j, j], and the diagonal with 0."""
+    size = len(matrix)
+    scales = -1 / np.diag(matrix)
+    for top in range(0, size, _TILE):
+        for left in range(top, size, _TILE):
+            for row in range(top, min(top + _TILE, size)):
+                for column in range(max(left, row + 1), min(left + _TILE, size)):
+                    matrix[column, row] = matrix[row, column] * scales[row]
+                    matrix[row, column] *= scales[column]
+    np.fill_diagonal(matrix, 0)

@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 
 from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.core.settings import Count, Positive, Share
+from simrec.data import Events
 from simrec.models.interface import Model, Training
 from simrec.models.item_weights import ItemWeights, ItemWeightSettings
 from simrec.ranking import Query
@@ -30,8 +31,8 @@ class NextItemSettings(ItemWeightSettings):
     """The ridge penalty on the item-to-item weights."""
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
-        # Two items x items matrices are held as float64.
-        return 16 * self.n_weighted(n_items) ** 2
+        # Two items x items matrices are held, at best as float32.
+        return 8 * self.n_weighted(n_items) ** 2
 
     def build(self) -> "NextItem":
         return NextItem(self)
@@ -51,11 +52,11 @@ class NextItem(Model):
         weighted = self.settings.weighted_items(events)
         places = np.full(events.n_items, NO_ITEM, np.int32)
         places[weighted] = np.arange(len(weighted))
-        sequences = events.in_sequences()
-        gram, targets = _normal_equations(places[sequences.items], sequences.positions(), self._decays, len(weighted))
-        gram[np.diag_indices(len(weighted))] += self.settings.l2
-        # Transposed, both are in the order that LAPACK overwrites without a copy.
-        weights = linalg.solve(gram.T, targets.T, assume_a="pos", overwrite_a=True, overwrite_b=True)
+        gram, targets = self._normal_equations(events.in_sequences(), places, len(weighted))
+        factor = self.settings.cholesky_factor(gram)
+        # Transposed, the targets are in the order that LAPACK overwrites without a copy.
+        weights = linalg.cho_solve((factor, True), targets.T, overwrite_b=True, check_finite=False)
+        del gram, factor  # to make room for the copy below
         self._weights = ItemWeights(weighted, np.ascontiguousarray(weights, np.float32))
         self._n_items = events.n_items
 
@@ -66,29 +67,66 @@ class NextItem(Model):
         entries = (self._decays[ages].astype(np.float32), (rows, latest[rows, ages]))
         return self._weights.scores(sparse.csr_array(entries, shape=(len(query), self._n_items)))
 
+    def _normal_equations(self, sequences: Events, places: Ints, size: int) -> tuple[Floats, Floats]:
+        """Return X'X and Y'X. Each event is a row, which holds the decayed earlier items in X and its own item in Y.
+
+        Args:
+            sequences: The events, user by user and oldest first.
+            places: Each item's row in the results, or `NO_ITEM` if it gets no weights.
+            size: The number of items that get weights.
+        """
+        items = places[sequences.items]
+        n_earlier = sequences.positions()
+        n_later = sequences.user_counts()[sequences.users] - n_earlier - 1
+        by_item = np.argsort(items, kind="stable")
+        starts = np.searchsorted(items[by_item], np.arange(size + 1))
+        float_type = self.settings.float_type(np.diff(starts).max() * self._decays.sum() ** 2)
+        gram = np.empty((size, size), float_type)
+        targets = np.empty((size, size), float_type)
+        _fill_equations(items, n_earlier, n_later, by_item, starts, self._decays, gram, targets)
+        return gram, targets
+
 
 @kernel
-def _normal_equations(items: Ints, n_earlier: Ints, decays: Floats, n_items: int) -> tuple[Floats, Floats]:
-    """Return X'X and Y'X. Each event is a row, which holds the decayed earlier items in X and its own item in Y.
+def _fill_equations(
+    items: Ints,
+    n_earlier: Ints,
+    n_later: Ints,
+    by_item: Ints,
+    starts: Ints,
+    decays: Floats,
+    gram: Floats,
+    targets: Floats,
+) -> None:
+    """Fill X'X and Y'X, one item's row at a time.
+
+    Two events that are `lag` apart meet in X once for each later event whose history holds both. As the decays are
+    powers, those meetings add up to decays[lag] x a sum of squared decays, so no row of X needs to be made.
 
     Args:
-        items: The item of each event, user by user and oldest first. It is `NO_ITEM` if the item gets no weights.
+        items: The item of each event, user by user and oldest first, or `NO_ITEM`.
         n_earlier: For each event, how many of its user's events come before it.
+        n_later: For each event, how many of its user's events come after it.
+        by_item: The events' indices, sorted by item.
+        starts: Where each item's events begin in `by_item`, and where the last item's end.
         decays: How much the latest item counts, the one before it, and so on.
-        n_items: The number of items that get weights.
+        gram: The items x items array for X'X.
+        targets: The items x items array for Y'X.
     """
-    gram = np.zeros((n_items, n_items))
-    targets = np.zeros((n_items, n_items))
-    for event, item in enumerate(items):
-        n_known = min(n_earlier[event], len(decays))
-        for age in range(n_known):
-            earlier = items[event - 1 - age]
-            if earlier == NO_ITEM:
-                continue
-            if item != NO_ITEM:
-                targets[item, earlier] += decays[age]
-            for other_age in range(n_known):
-                other = items[event - 1 - other_age]
-                if other != NO_ITEM:
-                    gram[earlier, other] += decays[age] * decays[other_age]
-    return gram, targets
+    history = len(decays)
+    sums_of_squares = np.zeros(history + 1)
+    sums_of_squares[1:] = np.cumsum(decays**2)
+    for item in range(len(gram)):
+        # Sums are made in float64. NO_ITEM is -1, so the spare last entry takes what is not wanted.
+        gram_row = np.zeros(len(gram) + 1)
+        target_row = np.zeros(len(gram) + 1)
+        for event in by_item[starts[item] : starts[item + 1]]:
+            for age in range(min(n_earlier[event], history)):
+                target_row[items[event - 1 - age]] += decays[age]
+            for other in range(event - min(n_earlier[event], history - 1), event + min(n_later[event] + 1, history)):
+                lag = abs(other - event)
+                n_meetings = min(n_later[event] - max(other - event, 0), history - lag)
+                gram_row[items[other]] += decays[lag] * sums_of_squares[n_meetings]
+        for column in range(len(gram)):
+            gram[item, column] = gram_row[column]
+            targets[item, column] = target_row[column]

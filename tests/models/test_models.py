@@ -91,6 +91,21 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
         np.testing.assert_allclose(scores[:, item], others @ weights, atol=1e-5)
 
 
+def test_ease_stays_exact_where_float32_would_not_be():
+    consumed = np.tile([[1.0, 1, 0], [1, 1, 1], [0, 0, 1]], (3000, 1))  # the first two items always go together
+    inverse = np.linalg.inv(consumed.T @ consumed + 1e-4 * np.eye(3))
+    expected = np.eye(3) - inverse / inverse.diagonal()
+    events = events_of([np.flatnonzero(row) for row in consumed], 3)
+    np.testing.assert_allclose(
+        scores_of(fitted("ease", events, l2=1e-4), range(3), 3), consumed[:3] @ expected, atol=1e-6
+    )
+
+
+def test_a_regression_without_a_unique_solution_is_an_error():
+    with pytest.raises(InputError, match="Raise the model's l2"):
+        fitted("ease", events_of([[0, 1]] * 4, 2), l2=1e-30)
+
+
 def test_ease_still_scores_users_whose_events_have_left_the_window():
     model = fitted("ease", l2=20)
     model.update(training(events_of([[]] * 400 + two_camps(seed=1), 60)), epochs=1)
