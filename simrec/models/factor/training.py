@@ -20,6 +20,7 @@ from simrec.ranking import Candidates, Query
 _STEPS_PER_EPOCH = 32
 _SMALLEST_BATCH = 64
 
+
 class FactorSettings(EpochSettings):
     """The keys that all factor models share. A factor model learns a vector for each user and each item."""
 
