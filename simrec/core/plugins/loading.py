@@ -89,4 +89,6 @@ def _check_importable(plugin: PluginSettings, folders: list[Path]) -> None:
     if is_imported and own and own.origin and module_file(top) != Path(own.origin).resolve():
         raise plugin.fault(f"is in {own.origin}, but another module is already called '{top}'; rename the file")
     if not is_imported and not importlib.util.find_spec(top):
+        if top in plugin.libraries:
+            raise plugin.fault(f"needs the library {top}, which is not installed; run pip install 'simrec[{top}]'")
         raise plugin.fault(f"was not found: there is no {top}.py in {folders[0]}, and no such package is installed")

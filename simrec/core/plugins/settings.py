@@ -26,6 +26,8 @@ class PluginSettings(Settings):
     """What messages call this kind of plug-in, such as "ranker"."""
     methods: ClassVar[tuple[str, ...]] = ()
     """The methods that its instance must have."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The libraries whose classes work as they are. The extra of the same name installs each."""
 
     name: str
     """The dotted path of your class or function, such as `my_file.MyName`. From Python, it may be the object itself."""

@@ -1,6 +1,5 @@
 """The models of the `implicit` library, as plug-ins."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from scipy import sparse
 
 from simrec.core.arrays import Floats, Ints
+from simrec.models.adapters.repeatable import accepted_by, seed_from
 from simrec.models.interface import Training
 
 
@@ -26,15 +26,13 @@ class ImplicitModel:
 
     def _new_model(self, seed: int) -> Any:
         """Return an unfitted model that is seeded and runs on one thread, so that its results can be repeated."""
-        repeatable = {"random_state": seed, "num_threads": 1, "use_gpu": False}
-        accepted = inspect.signature(self._factory).parameters
-        defaults = {key: value for key, value in repeatable.items() if key in accepted}
+        defaults = accepted_by(self._factory, random_state=seed, num_threads=1, use_gpu=False)
         # The library warns about BLAS threads, which simrec's tasks already limit.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             return self._factory(**(defaults | self._options))
 
     def fit(self, training: Training) -> None:
-        model = self._new_model(seed=int(training.rng.integers(2**31)))
+        model = self._new_model(seed_from(training))
         counts = sparse.csr_matrix(training.matrix)
         has_factors = hasattr(model, "user_factors")
         with warnings.catch_warnings():

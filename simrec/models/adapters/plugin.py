@@ -9,11 +9,15 @@ from numpy.typing import NDArray
 
 from simrec.core.arrays import Floats
 from simrec.core.plugins import Adapter, PluginSettings
+from simrec.core.plugins.modules import top_module
+from simrec.models.adapters.cornac import CornacModel
 from simrec.models.adapters.implicit import ImplicitModel
+from simrec.models.adapters.irspack import IrspackModel
 from simrec.models.interface import Model, ModelSettings, Training, has_own_update
 from simrec.ranking import Query
 
 _SCORES_COMPARED = 100
+_WRAPPERS = {"cornac": CornacModel, "implicit": ImplicitModel, "irspack": IrspackModel}
 
 
 class PluginModelSettings(ModelSettings, PluginSettings):
@@ -21,17 +25,18 @@ class PluginModelSettings(ModelSettings, PluginSettings):
 
     kind = "model"
     methods = ("fit",)
+    libraries = tuple(_WRAPPERS)
 
     def feature_columns(self, role: Literal["user", "item"]) -> tuple[str, ...]:
         given = self.options.get(f"{role}_features") or ()
         return (given,) if isinstance(given, str) else tuple(map(str, given))
 
     def instance(self) -> Any:
-        """Return a new object of the user's class, or a wrapper if it is a model of the `implicit` library."""
-        if self.name.startswith("implicit."):
+        """Return a new object of the user's class, or a wrapper if it is a model of one of the `libraries`."""
+        if wrapper := _WRAPPERS.get(top_module(self.name)):
             target = self.target
             with self.guarded("being made"):
-                return ImplicitModel(target, self.options)
+                return wrapper(target, self.options)
         plugin = super().instance()
         if not any(callable(getattr(plugin, name, None)) for name in ("score", "score_query")):
             raise self.fault("has no method score; a model needs fit, and score or score_query")
