@@ -1,5 +1,5 @@
-# Sequential and graph models on all of MovieLens 1M, evaluated as the papers on SASRec do:
-# each user's last rating is held out, and every item that they have not rated is ranked.
+# Sequential and graph models on all of MovieLens 1M.
+# As in the papers on SASRec, each user's last rating is held out, and every item that they have not rated is ranked.
 seed: 1
 
 data:
