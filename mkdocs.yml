@@ -77,6 +77,7 @@ nav:
       - results/leaving-mostpop.md
       - results/accuracy.md
       - results/stochastic-ranker.md
+      - results/models.md
       - results/dpr.md
       - results/early-stopping.md
       - results/replications.md

@@ -36,7 +36,7 @@ def terminal_summary(results: Results) -> str:
     ending = [f"Report: {results.folder / 'report.html'}"] if results.folder else []
     room = _MOST_LINES - len(ending)
     lines += _notes(results, room - len(lines))
-    return "\n".join(map(printable, [*lines[:room], *ending]))
+    return "\n".join([*map(printable, lines[:room]), *ending])
 
 
 def _notes(results: Results, n_lines: int) -> list[str]:

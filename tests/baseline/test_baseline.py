@@ -18,10 +18,11 @@ def inputs(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", baseline_runs.NAMES)
-def test_a_run_gives_its_stored_results(name, inputs):
+def test_a_run_gives_its_stored_results(name, inputs, capfd):
     """New metrics and tables may join the stored ones."""
     expected = stored(name)
     found = baseline_runs.summarise(baseline_runs.run(name, inputs).folder)
+    assert "cannot save the state" not in capfd.readouterr().err
     assert set(expected) <= set(found)
     if stored("platform") == baseline_runs.platform():
         changed = {key: (each, found[key]) for key, each in expected.items() if found[key] != pytest.approx(each)}

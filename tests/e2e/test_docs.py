@@ -152,6 +152,7 @@ def stand_in(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stand-in")
     events = [(user, item) for user, items in enumerate(two_camps()) for item in items]
     log = pd.DataFrame(events, columns=["user", "item"]).assign(rating=5)
+    log["timestamp"] = 1_700_000_000 + np.random.default_rng(0).integers(90 * 86_400, size=len(log))
     log.to_csv(folder / "ratings.csv", index=False)
     genres = np.resize(["Sci-Fi", "Horror", "Adventure", "Crime", "Romance", "Children's"], 60)
     pd.DataFrame({"item": range(60), "genres": genres, "group": genres}).to_csv(folder / "movies.csv", index=False)

@@ -77,7 +77,8 @@ def test_plug_ins_that_copy_built_in_ones_give_their_results_in_workers(tmp_path
     offline = results.offline.pivot(index=["users", "metric"], columns="policy", values="value").dropna()
     assert offline.iloc[:, 0].equals(offline.iloc[:, 1])
     for table in (results.offline, results.offline_valid, results.rounds):
-        own, built_in = (table.loc[table["metric"] == name, "value"].to_numpy() for name in ("covered", "agg_div"))
+        rows = table[~table["users"].isin(["new", "light", "heavy"])]  # a segment has no coverage
+        own, built_in = (rows.loc[rows["metric"] == name, "value"].to_numpy() for name in ("covered", "agg_div"))
         np.testing.assert_allclose(own, -built_in)
 
     # Another file of the same name, which neither this process nor its workers may confuse with the first.

@@ -174,13 +174,15 @@ def test_verdicts_the_goal_and_the_report_come_from_the_forecast(forecast):
     assert "The assumption that matters most is" in page
     assert "Only one world" not in page + simrec.summary(stored)
     coverage = stored.forecast.set_index(["arm", "users", "metric"]).loc["ease", "all", "agg_div"]
-    assert f"[{100 * coverage['low']:+.0f} to {100 * coverage['high']:+.0f}]" in page
+    shown = Changes(stored).of("ease", "agg_div")
+    assert (shown.difference.low, shown.difference.high) == pytest.approx(tuple(coverage[["low", "high"]]))
+    assert shown.text().partition("[")[2] in page
 
 
 def test_an_arm_that_may_break_a_limit_does_not_meet_the_goal(forecast):
-    doubtful = forecast.forecast.assign(
-        low=forecast.forecast["low"].mask(forecast.forecast["metric"] == "taste_ndcg", -0.5)
-    )
+    is_match = forecast.forecast["metric"] == "taste_ndcg"
+    doubtful = forecast.forecast.assign(low=forecast.forecast["low"].mask(is_match, -0.5))
+    doubtful.loc[is_match & (doubtful["arm"] == "random"), "median"] = -0.4
     decision = decide(replace(forecast, forecast=doubtful))
     assert (decision.outcome, decision.arm, decision.doubtful_limit.metric) == ("likely", "ease", "taste_ndcg")
 

@@ -46,8 +46,9 @@ class Lifts:
         return replace(self, matrix=copied.tocsr())
 
     @cached_property
-    def _by_column(self) -> sparse.csc_array:
-        return self.matrix.tocsc()
+    def _by_column(self) -> sparse.csr_array:
+        """The matrix's transpose. A checkpoint can hold only this sparse format."""
+        return self.matrix.T.tocsr()
 
     @cached_property
     def _weights_by_length(self) -> Floats:
