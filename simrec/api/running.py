@@ -1,5 +1,6 @@
 """Running a scenario, or only checking its agents against its log."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from loky import cpu_count
+from tqdm import tqdm
 
 from simrec.api.inputs import Data, plugins_of, read_scenario
 from simrec.core.errors import InputError
@@ -18,9 +20,12 @@ from simrec.data.sources.reading import file_or_frame
 from simrec.execution import Executor, TaskRunner, check_memory, executor_for
 from simrec.experiment import Study, audience_builder, basis_of, contents_of
 from simrec.experiment.audience_builders import AudienceBuilder
+from simrec.experiment.preview import Preview, is_worth_previewing
 from simrec.report import write_report
+from simrec.report.provisional import render_provisional
 from simrec.scenario import Scenario, SimulationSettings, with_measurements
 from simrec.store import CheckpointStore, Results, RunFolder
+from simrec.store.provisional import Provisional
 
 
 class ArmsFailedError(InputError):
@@ -206,7 +211,8 @@ def carry_out(scenario: Scenario, frames: Frames, options: RunOptions, with_back
             checkpoints = CheckpointStore(folder.work, basis, scenario.models, code.digest, folder.mark_unfinished)
 
         study = Study(scenario, dataset, shown, TaskRunner(executor, options.progress, checkpoints))
-        results, log_files, failures = study.run(audiences, with_backtest)
+        with _preview(scenario, dataset, folder, options.progress) as preview:
+            results, log_files, failures = study.run(audiences, with_backtest, preview)
         results.manifest.update(contents=contents, has_plugins=bool(scenario.plugins))
 
         # An arm that fails in a further replicate must not take its earlier results with it.
@@ -220,6 +226,28 @@ def carry_out(scenario: Scenario, frames: Frames, options: RunOptions, with_back
     if failures:
         raise ArmsFailedError(results) from next(iter(failures.values()))
     return results
+
+
+@contextmanager
+def _preview(
+    scenario: Scenario, dataset: Dataset, folder: RunFolder | None, progress: bool
+) -> Iterator[Preview | None]:
+    """Give what writes the provisional report of a long run. The report of an earlier run is never replaced by one."""
+    if folder is None or folder.has_results or not is_worth_previewing(scenario, dataset):
+        yield None
+        return
+    summary = dataset.summary()
+    must_announce = progress
+
+    def show(found: Provisional) -> None:
+        nonlocal must_announce
+        write(render_provisional(scenario, summary, found))
+        if must_announce:
+            must_announce = False
+            tqdm.write(f"Provisional report, which grows as the run goes on: {folder.report}", file=sys.stderr)
+
+    with folder.provisional_report() as write:
+        yield Preview(scenario, show)
 
 
 def _settled_by_log(scenario: Scenario, dataset: Dataset, local_jobs: int) -> Scenario:

@@ -7,7 +7,7 @@ and it splits where they diverge. A *segment* is a few rounds of a branch: it is
 import copy
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -86,10 +86,15 @@ class ArmRunner:
         self._finished: ArmResults = {}
         self.failures: dict[str, BaseException] = {}
 
-    def run(self) -> ArmResults:
-        """Return the results of the arms that did not fail, ordered by world, then arm, then replicate."""
+    def run(self, label: str = "Arms", on_progress: Callable[[ArmResults], None] | None = None) -> ArmResults:
+        """Return the results of the arms that did not fail, ordered by world, then arm, then replicate.
+
+        Args:
+            label: The progress bar's text.
+            on_progress: This is called after each segment, with all arms that have finished.
+        """
         queue, n_rounds_left = self._first_segments()
-        with self._task_runner.bar("Arms", n_rounds_left, "round") as bar:
+        with self._task_runner.bar(label, n_rounds_left, "round") as bar:
             for branch, result in self._task_runner.as_they_finish(queue):
                 if isinstance(result, BaseException):
                     self._record_failure(branch, result)
@@ -99,6 +104,8 @@ class ArmRunner:
                 # A branch's next segments go first, so that few states are held at once.
                 queue += reversed(self._carry_on(branch, reached, (*branch.rounds, *new_rounds)))
                 bar.update(len(new_rounds))
+                if on_progress:
+                    on_progress(self._finished)
 
         worlds = dict.fromkeys(world for world, _ in self._starts)
         arms = [arm for arm in self._schedules if arm not in self.failures]

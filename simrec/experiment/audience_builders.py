@@ -128,7 +128,7 @@ class FittedAudienceBuilder(AudienceBuilder):
         life_cycles = life_cycles_in(world, data.whole)
         replicates = range(1, scenario.simulation.replicates + 1)
         key = (world.taste_model, world.taste_dim, life_cycles is None, dataset.checksum)
-        if key not in self._tastes:
+        if len(self._tastes.get(key, ())) < (1 if self._fits_once else len(replicates)):
             fits: dict[int, Callable[[], Tastes]] = {
                 number: partial(
                     fit_tastes, dataset.events, world, Streams(scenario.seed, number).get("tastes"), life_cycles

@@ -26,6 +26,7 @@ from simrec.experiment.life_cycle_tables import life_cycle_rows, premiere_rows
 from simrec.experiment.logs import log_tables
 from simrec.experiment.offline import Evaluation, OfflineStudy, Row, offline_tasks
 from simrec.experiment.paired_tests import paired_tests
+from simrec.experiment.preview import Preview
 from simrec.experiment.trial import TrialPlanner
 from simrec.experiment.validation.checks import validate
 from simrec.experiment.worlds import CalibratedWorld, ReplicateStart, Starts
@@ -79,23 +80,26 @@ class Study:
             "whole_lists": {},
         }
 
-    def run(self, audiences: AudienceBuilder, with_backtest: bool) -> Findings:
+    def run(self, audiences: AudienceBuilder, with_backtest: bool, preview: Preview | None = None) -> Findings:
         """Run the study once, and return what it found.
 
         Args:
             audiences: The builder of the scenario's audience.
             with_backtest: Whether the checks of the agents include the backtest, which needs a further calibration.
+            preview: What shows the first results early. It needs a task runner that saves checkpoints.
         """
         simulation = self._scenario.simulation
         has_log = self._scenario.has_log
         with self._task_runner.checkpoints.unless_refused():
+            if preview:
+                preview.run_first_audience(self._dataset, self._shown, audiences, self._task_runner)
             plan = self._plan_worlds(audiences) if simulation else None
             offline_lists = self._run_offline() if has_log else {}
         if simulation is None or plan is None:
             return Findings(self._results(), logs=(), failures={})
 
         worlds = plan.worlds | (plan.draws.worlds if plan.draws else {})
-        arm_results = self._run_arms(simulation, worlds)
+        arm_results = self._run_arms(simulation, worlds, preview)
         if simulation.baseline not in self._failures:
             self._add_effects(simulation, arm_results, plan)
         base = worlds[BASE_WORLD]
@@ -142,11 +146,11 @@ class Study:
         self._manifest["whole_lists"] |= evidence.whole_lists_offline(self._scenario, dataset)
         return lists
 
-    def _run_arms(self, simulation: SimulationSettings, worlds: Worlds) -> ArmResults:
+    def _run_arms(self, simulation: SimulationSettings, worlds: Worlds, preview: Preview | None) -> ArmResults:
         """Run every arm in every world and replicate, and fill the tables of those that finish."""
         starts = {(name, number): start for name, world in worlds.items() for number, start in world.starts.items()}
         runner = ArmRunner(self._scenario, simulation, starts, self._task_runner)
-        arm_results = runner.run()
+        arm_results = runner.run(on_progress=preview.update if preview else None)
         self._failures = {arm: runner.failures[arm] for arm in simulation.arms if arm in runner.failures}
         finished_arms = [arm for arm in simulation.arms if arm not in self._failures]
         self._manifest["arms"] = finished_arms

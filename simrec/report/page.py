@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
@@ -60,22 +61,31 @@ def render(results: Results, images: dict[str, str]) -> str:
             sections.append(
                 {"anchor": section.anchor, "title": content.title, "is_open": content.is_open, "html": html}
             )
-    return templates.get_template("page.html").render(
-        css=files(__package__).joinpath("templates/page.css").read_text("utf-8"),
-        source=_source_name(results.scenario),
-        is_synthetic=results.dataset["synthetic"],
-        synthetic_tag="synthetic log" if results.scenario.has_log else "synthetic",
-        size=describe_size(results.dataset),
-        page=first_page.first_page(results),
-        sections=sections,
+    heading = heading_of(results.scenario, results.dataset)
+    return templates.get_template("page.html").render(**heading, page=first_page.first_page(results), sections=sections)
+
+
+def heading_of(scenario: Scenario, dataset: dict[str, Any]) -> dict[str, Any]:
+    """Return the variables of base.html. `dataset` is the data set's summary."""
+    return {
+        "css": files(__package__).joinpath("templates/page.css").read_text("utf-8"),
+        "source": _source_name(scenario),
+        "is_synthetic": dataset["synthetic"],
+        "synthetic_tag": "synthetic log" if scenario.has_log else "synthetic",
+        "size": describe_size(dataset),
+    }
+
+
+def page_templates() -> jinja2.Environment:
+    """Return the templates, in which all text is escaped."""
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
 
 
 def _templates(results: Results, images: dict[str, str]) -> jinja2.Environment:
     """Return the templates, with the variables that the macros use."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
+    templates = page_templates()
     templates.filters["unbroken"] = _with_unbroken_ranges
     templates.globals.update(
         images=images,

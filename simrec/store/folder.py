@@ -49,6 +49,10 @@ class RunFolder:
         """The folder of the checkpoints."""
         return self.path / "work"
 
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
     @contextmanager
     def claimed(self, overwrite: bool) -> Iterator[None]:
         """Lock the folder for the run, or refuse it before the work begins. If nothing is saved, nothing is left."""
@@ -76,6 +80,25 @@ class RunFolder:
     def mark_finished(self) -> None:
         """Record that no run is under way here."""
         self._set_unfinished_contents(None)
+
+    @property
+    def has_results(self) -> bool:
+        return manifest_of(self.path) is not None
+
+    @contextmanager
+    def provisional_report(self) -> Iterator[Callable[[str], None]]:
+        """Give a function that writes a page in the report's place. A mistake in the scenario removes that page."""
+
+        def write(html: str) -> None:
+            with written_atomically(self.report, self.path / f"{_HOUSEKEEPING_PREFIX}report") as stream:
+                stream.write(html.encode())
+
+        try:
+            yield write
+        except InputError as error:
+            if not isinstance(error, StoppedError):
+                self.report.unlink(missing_ok=True)
+            raise
 
     def holds_any_of(self, arms: Iterable[str]) -> bool:
         """Return whether the folder has results of one of these arms."""
