@@ -11,9 +11,11 @@ data:
 policies:
   fm-sr: {model: fm-pr, ranker: gumbel}
   ease: {model: ease}
-  ease-balanced: {model: ease, ranker: {name: balanced, accuracy_budget: 0.3}}
+  ease-balanced: {model: ease, ranker: balanced}
   next-item: {model: next-item}
   next-item-balanced: {model: next-item, ranker: balanced}
+  sasrec: {model: sasrec}     # its fit takes most of the run's time
+  sasrec-balanced: {model: sasrec, ranker: balanced}
 
 world:
   repeats: false

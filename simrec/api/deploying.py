@@ -12,7 +12,7 @@ from simrec.core.arrays import Bools, Floats, Ints
 from simrec.core.errors import InputError
 from simrec.rankers.balanced import COLD_START
 from simrec.rankers.gumbel import draw_from_pool
-from simrec.rankers.prices import Market
+from simrec.rankers.prices import Market, standardised
 from simrec.rankers.temperature import solve_temperature
 from simrec.ranking import best_columns
 
@@ -87,7 +87,10 @@ def balanced_prices(
     wanted: ArrayLike | None = None,
     accuracy_budget: float = 0.2,
 ) -> Floats:
-    """Find the prices of the `balanced` ranker. Subtract them from any user's scores, and list the top k.
+    """Find the prices of the `balanced` ranker.
+
+    To serve a user, divide the scores of their candidates by the standard deviation of those scores. Then subtract the
+    prices, and list the top k.
 
     Args:
         scores: Users x items, for the users to be served or a large sample of them. Minus infinity hides an item.
@@ -98,7 +101,7 @@ def balanced_prices(
         accuracy_budget: The share of top-k's hit rate that the prices may cost, between 0 and 1.
 
     Returns:
-        A price for each item, on the scale of these scores.
+        A price for each item.
 
     Raises:
         InputError: If the arrays' shapes disagree, if the scores hold NaN or plus infinity, or if k, a share or the
@@ -117,7 +120,7 @@ def balanced_prices(
     targets = _dense(shares, np.nan)
     if units.shape[0] != n_items or targets.shape != units.shape[1:] or not ((targets >= 0) & (targets <= 1)).all():
         raise InputError("shares should have a number from 0 to 1 for each item, or for each column of members.")
-    market = Market(checked, k, units, targets)
+    market = Market(standardised(checked), k, units, targets)
     prices = units @ market.solve(np.zeros(len(targets)), *COLD_START)
     strength = 1.0
     if wanted is not None:
@@ -159,7 +162,7 @@ def balanced_top_k(
         InputError: As `balanced_prices` does.
     """
     prices = balanced_prices(scores, k, shares, members=members, wanted=wanted, accuracy_budget=accuracy_budget)
-    return best_columns(_checked_scores(scores, k, pool=k) - prices.astype(np.float32), k).items
+    return best_columns(standardised(_checked_scores(scores, k, pool=k)) - prices.astype(np.float32), k).items
 
 
 def _checked_wanted(wanted: ArrayLike, scores: Floats, accuracy_budget: float) -> Bools:

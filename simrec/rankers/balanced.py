@@ -18,8 +18,8 @@ from simrec.core.errors import InputError, suggestion
 from simrec.core.settings import OpenShare, Share, mistake
 from simrec.data import Groups, Providers
 from simrec.rankers.interface import Ranker, RankerContext, RankerSettings, Tuning
-from simrec.rankers.prices import Market, can_be_listed
-from simrec.ranking import Holdout, Query, Scorer, candidate_scores, top_items
+from simrec.rankers.prices import Market, can_be_listed, standardised
+from simrec.ranking import Holdout, Query, Scorer, best_columns, candidate_scores
 
 # Each pair is a number of steps and the size of the first.
 COLD_START = (60, 0.3)
@@ -33,6 +33,7 @@ _MOST_DEBT = 0.1  # of a unit's target, so that a long shortfall is not paid bac
 class BalancedSettings(RankerSettings):
     """The balanced ranker subtracts a price from each item's score, and lists the top k.
 
+    Each user's scores are first divided by their standard deviation.
     Prices are adjusted until the list slots are shared out as a target says, as far as an accuracy budget allows.
     """
 
@@ -147,7 +148,10 @@ class Balanced(Ranker):
 
     def rank(self, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
         prices = self._item_prices
-        return top_items(lambda block: scorer(block) - prices, query, k).items
+        lists = np.empty((len(query), k), np.int32)
+        for rows, block in candidate_scores(scorer, query):
+            lists[rows] = best_columns(standardised(block) - prices, k).items
+        return lists
 
     def _keep_budget(self) -> Tuning:
         """Lower the prices as far as the budget needs, on the validation events."""
@@ -163,7 +167,7 @@ class Balanced(Ranker):
     def _market(self, scorer: Scorer, query: Query, k: int) -> Market:
         scores = np.empty((len(query), query.n_items), np.float32)
         for rows, block in candidate_scores(scorer, query):
-            scores[rows] = block
+            scores[rows] = standardised(block)
         presence = query.candidates.available_shares() * can_be_listed(scores)
         return Market(scores, k, self._members, self._targets(presence))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
 from simrec.ranking import best_columns, hits
 
 _LARGE_GAP = 0.2  # of a target
@@ -121,6 +121,35 @@ class Market:
         best = np.where(np.isfinite(best), best, np.nan)
         gaps = best[:, self.k // 2] - np.fmin.reduce(best, axis=1)
         return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 1.0
+
+
+def standardised(scores: Floats) -> Floats:
+    """Return float32 scores, each row divided by the standard deviation of its candidates' scores.
+
+    A price then weighs alike on every user. EASE's scores, for one, grow with the length of a user's history.
+    """
+    return scores / _deviations(scores)[:, None]
+
+
+@kernel
+def _deviations(scores: Floats) -> Floats:
+    """Return each row's standard deviation without its entries of minus infinity, or 1 if the others are all equal."""
+    deviations = np.ones(len(scores), np.float32)
+    for number, row in enumerate(scores):
+        first = 0
+        while first < len(row) - 1 and row[first] == -np.inf:
+            first += 1
+        origin = row[first]  # so that a large mean does not swamp the variance
+        count = total = squares = 0.0
+        for score in row:
+            is_candidate = score > -np.inf
+            gap = np.float64(score - origin) if is_candidate else 0.0
+            count += is_candidate
+            total += gap
+            squares += gap * gap
+        if squares > 0:
+            deviations[number] = np.sqrt(squares / count - (total / count) ** 2)
+    return deviations
 
 
 def can_be_listed(scores: Floats) -> Bools:

@@ -10,6 +10,7 @@ import simrec
 
 N_USERS, N_ITEMS, K = 150, 12, 3
 SCORES = np.random.default_rng(0).normal(size=(N_USERS, N_ITEMS)) + np.linspace(2, 0, N_ITEMS)
+SCORES /= SCORES.std(axis=1, keepdims=True)
 
 
 def shares_in(lists):
@@ -30,6 +31,12 @@ def test_a_group_gets_its_share_on_any_scale_of_scores(scale):
     is_rare = np.arange(N_ITEMS)[:, None] >= 9
     lists = simrec.balanced_top_k(scale * SCORES, K, [0.6], members=is_rare)
     assert shares_in(lists)[9:].sum() == pytest.approx(0.6, abs=0.005)
+
+
+def test_no_user_bears_more_of_the_cost_for_having_small_scores():
+    target = np.full(N_ITEMS, 1 / N_ITEMS)
+    scales = 2.0 ** np.resize([-8, 0, 8], (N_USERS, 1))
+    assert (simrec.balanced_top_k(scales * SCORES, K, target) == simrec.balanced_top_k(SCORES, K, target)).all()
 
 
 def test_an_unreachable_target_stays_within_the_budget_and_says_so():
