@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from simrec.metrics import Metric
@@ -9,6 +10,7 @@ from simrec.report.style import GREY, INK, Figure, short
 from simrec.scenario import Goal
 
 _KEEPS = "#0072B2"
+_LABEL_ROOM = 0.03  # of an axis; a trial that is nearer to a numbered one gets no number
 
 
 def draw_search(
@@ -35,8 +37,14 @@ def draw_search(
         edge = levels[limit.metric] - limit.good_sign * limit.slack(levels[limit.metric], 0)
         if limit.metric in (across, up):
             (panel.axvline if limit.metric == across else panel.axhline)(edge, color=INK, linestyle=":", label="limit")
-    for number, (x, y) in zip(trials["trial"], values.to_numpy(), strict=True):
-        panel.annotate(str(number), (x, y), (5, 4), textcoords="offset points", fontsize=7)
+    panel.autoscale_view()
+    labelled = np.empty((0, 2))
+    for row in trials.sort_values("chosen", ascending=False, kind="stable").itertuples():
+        point = values.loc[row.Index].to_numpy()
+        place = panel.transLimits.transform(point)
+        if not (np.abs(labelled - place) < _LABEL_ROOM).all(axis=1).any():
+            panel.annotate(str(row.trial), point, (0, 8), textcoords="offset points", fontsize=7, ha="center")
+            labelled = np.vstack([labelled, place])
     panel.set(xlabel=short(glossary[across].label, 70), ylabel=short(glossary[up].label, 50))
     figure.legend(loc="outside lower center", ncols=5, fontsize=8)
     figure.suptitle(title, x=0.01, ha="left", fontsize=9.5, fontweight="bold")

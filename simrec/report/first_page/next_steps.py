@@ -60,7 +60,8 @@ def _live_test(results: Results, arm: str) -> list[str]:
     design = f"{arm} on {test['viewers']:,} active viewers{share} for {length}"
     plays = metric_in_words(results, "consumption")
     if test["power"] >= WANTED_POWER:
-        said = f"A test of {design} detects the expected change in {plays} {min(test['power'], 0.99):.0%} of the time."
+        change = f"a change of {abs(test['effect']):.1%} in {plays}"
+        said = f"A test of {design} would detect {change}, {min(test['power'], 0.99):.0%} of the time."
     else:
         said = f"Even a test of {design} would reliably detect only a change in {plays} above {test['detectable']:.1%}."
     return [said, *_bias(test)]

@@ -19,7 +19,7 @@ def outcomes(results: Results, arm: str, changes: Changes) -> dict[str, list[str
     of_titles = {capitalised(results.glossary[name].in_plain_words): changes.of(arm, name) for name in shares}
 
     by_heading: dict[str, list[str]] = {"Gains": [], "Losses": []}
-    for kind, found in (("segment of viewers", of_viewers), ("group of titles", of_titles)):
+    for kind, found in (("the segments of viewers", of_viewers), ("the groups of titles", of_titles)):
         known = {subject: change for subject, change in found.items() if change}
         for heading, sign in (("Gains", 1), ("Losses", -1)) if known else ():
             subject = max(known, key=lambda subject: sign * _size(known[subject]))
@@ -27,7 +27,7 @@ def outcomes(results: Results, arm: str, changes: Changes) -> dict[str, list[str
                 doubt = "" if known[subject].sign else ", uncertain"
                 by_heading[heading].append(f"{subject}: {known[subject].text()}{doubt}")
             else:
-                by_heading[heading].append(f"No {kind}")
+                by_heading[heading].append(f"None among {kind}")
     return by_heading if any(by_heading.values()) else {}
 
 
