@@ -11,7 +11,7 @@ data:
 policies:
   fm-sr: {model: fm-pr, ranker: gumbel}
   ease: {model: ease}
-  ease-balanced: {model: ease, ranker: balanced}
+  ease-balanced: {model: {name: ease, l2: 600}, ranker: balanced}   # the best l2 on validation events
   next-item: {model: next-item}
   next-item-balanced: {model: next-item, ranker: balanced}
   sasrec: {model: sasrec}     # its fit takes most of the run's time

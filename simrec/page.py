@@ -104,8 +104,8 @@ class Page(Policy):
         # What the rows above take changes from visit to visit, so a lower row's candidates may also grow.
         self._rows[0].remember_rankings(users)
 
-    def falls_back(self, users: Ints) -> Bools:
-        return np.any([row.falls_back(users) for row in self._rows], axis=0)
+    def falls_back(self, query: Query) -> Bools:
+        return np.any([row.falls_back(query) for row in self._rows], axis=0)
 
     def lists(self, query: Query, k: int, rng: np.random.Generator) -> Ints:
         lists = np.full((len(query), k), NO_ITEM, np.int32)

@@ -169,7 +169,7 @@ class Policy:
     def adapt(self, query: Query, k: int) -> None:
         """Show the ranker a request of everyone who is about to be served, if its lists depend on that."""
         if self.settings.ranker.adapts:
-            query = query[~self._rows_that_fall_back(query)]
+            query = query[~self.falls_back(query)]
             n_free = k - (len(self._rules.pinned) if self._rules else 0)
             self.tuning |= self._ranker.adapt(
                 self._scorer, self._rules.for_ranker(query) if self._rules else query, max(n_free, 1)
@@ -185,9 +185,12 @@ class Policy:
             self._scorer = SharedRanking(self._scorer) if is_shared else RememberedRankings(self._scorer, users)
         self._fallback = self._fallback._replace(scorer=SharedRanking(self._fallback.scorer))
 
-    def falls_back(self, users: Ints) -> Bools:
-        """Return, for each of these users, whether they get the fallback because the model has not seen them."""
-        return ~self._seen[users] & self.model.personal
+    def falls_back(self, query: Query) -> Bools:
+        """Return which rows get the fallback: the model has not seen the user, or needs an earlier event of theirs."""
+        unseen = ~self._seen[query.users] & (self.model.personal and not self.model.serves_newcomers)
+        if self.model.is_sequential:
+            unseen |= query.recent_events(1).items[:, 0] == NO_ITEM
+        return unseen
 
     def lists(self, query: Query, k: int, rng: np.random.Generator) -> Ints:
         """Make a list for each row of a query.
@@ -200,7 +203,7 @@ class Policy:
         Returns:
             A rows x k array of items, with NO_ITEM in the slots that no candidate can fill.
         """
-        unseen = self._rows_that_fall_back(query)
+        unseen = self.falls_back(query)
         if not unseen.any():
             return self._rank(self._ranker, self._scorer, query, k, rng)
         lists = np.empty((len(query), k), np.int32)
@@ -211,7 +214,7 @@ class Policy:
     def scores(self, query: Query, lists: Ints) -> Floats:
         """Return the score of each listed item, by the model or by the fallback. A random model's are NaN."""
         scores = np.full(lists.shape, np.nan, np.float32)
-        unseen = self._rows_that_fall_back(query)
+        unseen = self.falls_back(query)
         for is_own, scorer in ((~unseen, self._scorer), (unseen, self._fallback.scorer)):
             rows = np.flatnonzero(is_own & (not self.settings.model.is_random))
             own = query[rows]
@@ -235,7 +238,7 @@ class Policy:
         if self.settings.model.is_random:
             return is_filled / np.maximum(query.candidates.sizes(), 1)[:, None]
         propensities = np.zeros(lists.shape)
-        unseen = self._rows_that_fall_back(query)
+        unseen = self.falls_back(query)
         routes = ((~unseen, self._ranker, self._scorer), (unseen, self._fallback.ranker, self._fallback.scorer))
         for rows, ranker, scorer in routes:
             if ranker is self._ranker and self.settings.ranker.lists == "drawn":
@@ -244,12 +247,6 @@ class Policy:
                 own_lists = self._rank(ranker, scorer, query[rows], lists.shape[1], np.random.default_rng(0))
                 propensities[rows] = own_lists == lists[rows]
         return propensities * is_filled
-
-    def _rows_that_fall_back(self, query: Query) -> Bools:
-        """Return which rows get the fallback. A model that serves newcomers needs only one event of the row's user."""
-        if self.model.serves_newcomers:
-            return query.recent_events(1).items[:, 0] == NO_ITEM
-        return self.falls_back(query.users)
 
     def _rank(self, ranker: Ranker, scorer: Scorer, query: Query, k: int, rng: np.random.Generator) -> Ints:
         """Return the lists of the policy's own ranker or of its fallback's, after the editorial rules."""

@@ -7,7 +7,7 @@ and it splits where they diverge. A *segment* is a few rounds of a branch: it is
 import copy
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -86,12 +86,14 @@ class ArmRunner:
         self._finished: ArmResults = {}
         self.failures: dict[str, BaseException] = {}
 
-    def run(self, label: str = "Arms", on_progress: Callable[[ArmResults], None] | None = None) -> ArmResults:
+    def run(
+        self, label: str = "Arms", on_progress: Callable[[ArmResults, Collection[str]], None] | None = None
+    ) -> ArmResults:
         """Return the results of the arms that did not fail, ordered by world, then arm, then replicate.
 
         Args:
             label: The progress bar's text.
-            on_progress: This is called after each segment, with all arms that have finished.
+            on_progress: This is called after each segment, with all arms that have finished, and those that failed.
         """
         queue, n_rounds_left = self._first_segments()
         with self._task_runner.bar(label, n_rounds_left, "round") as bar:
@@ -105,7 +107,7 @@ class ArmRunner:
                 queue += reversed(self._carry_on(branch, reached, (*branch.rounds, *new_rounds)))
                 bar.update(len(new_rounds))
                 if on_progress:
-                    on_progress(self._finished)
+                    on_progress(self._finished, self.failures)
 
         worlds = dict.fromkeys(world for world, _ in self._starts)
         arms = [arm for arm in self._schedules if arm not in self.failures]

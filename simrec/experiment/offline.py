@@ -190,7 +190,7 @@ class OfflineTrial:
         return evaluation
 
     def _test_rows(self, policy: Policy, lists: Ints) -> list[Row]:
-        falls_back = policy.falls_back(self.test_query.users)
+        falls_back = policy.falls_back(self.test_query)
         item_vectors = policy.model.item_vectors()
         redrawn = None
         if policy.settings.is_stochastic:

@@ -1,6 +1,6 @@
 """Giving a long run's first results early, and again whenever all arms of a further audience have finished."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import pandas as pd
 
@@ -56,13 +56,16 @@ class Preview:
         first = self._scenario.model_copy(update={"simulation": self._simulation.model_copy(update=changes)})
         base = plan_worlds(first, dataset, shown, audiences, task_runner).worlds[BASE_WORLD]
         runner = ArmRunner(self._scenario, self._simulation, {(BASE_WORLD, 1): base.starts[1]}, task_runner)
-        self.update(runner.run("First audience"))
+        self.update(runner.run("First audience"), runner.failures)
 
-    def update(self, finished: ArmResults) -> None:
+    def update(self, finished: ArmResults, failed: Collection[str]) -> None:
         """Show the results again if these arms complete a further audience."""
+        arms = [arm for arm in self._simulation.arms if arm not in failed]
+        if self._simulation.baseline in failed or len(arms) < 2:
+            return
         n_shown = len(self._effects)
         for world, replicate in {(key.world, key.replicate) for key in finished} - self._effects.keys():
-            keys = [ArmKey(world, arm, replicate) for arm in self._simulation.arms]
+            keys = [ArmKey(world, arm, replicate) for arm in arms]
             if all(key in finished for key in keys):
                 self._effects[world, replicate] = self._effects_of({key: finished[key] for key in keys})
         if len(self._effects) > n_shown:

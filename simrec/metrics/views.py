@@ -90,8 +90,8 @@ class OfflineLists(ServedLists):
 class RoundLists(ServedLists):
     """The lists at the start of a simulated round, and what the same agents then did in it."""
 
-    falls_back: Bools
-    """Whether each agent got the fallback list, as the model had not seen it."""
+    falls_back: Floats
+    """The share of each agent's lists that the fallback made."""
     requests: Ints
     """Each agent's number of visits."""
     taste_match: Floats

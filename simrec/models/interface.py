@@ -100,6 +100,11 @@ class Model(ABC):
         return has_own_update(self)
 
     @property
+    def is_sequential(self) -> bool:
+        """Whether the model scores from the events before a request, so that a row without any gets the fallback."""
+        return self.serves_newcomers
+
+    @property
     def is_oracle(self) -> bool:
         """Whether the model is given the true tastes of a supplied audience, in `Training.audience`."""
         return False

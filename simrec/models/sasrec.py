@@ -99,6 +99,7 @@ class SASRec(EpochModel[SASRecSettings]):
         self._means = {name: np.zeros_like(each) for name, each in self.weights.items()}
         self._squares = dict(self._means)
         self._n_steps = 0
+        self._knows_repeats = False
 
     def grow(self, training: Training) -> None:
         """Add a vector for each new item, near the mean of the others."""
@@ -116,7 +117,8 @@ class SASRec(EpochModel[SASRecSettings]):
         rng = training.rng
         events = training.events.in_sequences()
         # Where people repeat items, the model must also learn to choose among those that they have had.
-        hidden = (events[:0] if events.has_repeats() else events).pairs()
+        self._knows_repeats = events.has_repeats()
+        hidden = (events[:0] if self._knows_repeats else events).pairs()
         sampler = NegativeSampler(Candidates(hidden), self.negative_weights(events))
         weights = {name: each.requires_grad_() for name, each in self._tensors(self._last_weights).items()}
         network = Network(weights, settings.layers, settings.heads, dropout(settings.dropout, rng))
@@ -160,7 +162,12 @@ class SASRec(EpochModel[SASRecSettings]):
             rows = longest_first[start : start + _ROWS_SCORED_AT_ONCE]
             sequences = self._tensor(items[rows, : lengths[rows[0]]])
             states[rows] = network.last_states(sequences, self._tensor(lengths[rows])).cpu().numpy()
-        return states @ item_vectors.T
+        scores = states @ item_vectors.T
+        if not self._knows_repeats:
+            # A user's own items were never negatives, so they would come first, though nobody takes an item twice.
+            rows, places = np.nonzero(np.arange(items.shape[1]) < lengths[:, None])
+            scores[rows, items[rows, places]] = scores.min(axis=1)[rows]
+        return scores
 
     def item_vectors(self) -> Floats:
         return self.weights["items"]

@@ -32,8 +32,11 @@ def changes_so_far(found: Provisional, glossary: Mapping[str, Metric]) -> pd.Dat
     metrics = list(dict.fromkeys([*PROVISIONAL_METRICS, *found.effects["metric"]]))
     cells = pd.DataFrame(EMPTY, index=found.effects["arm"].unique(), columns=metrics)
     for (arm, metric), rows in found.effects.dropna().groupby(["arm", "metric"]):
-        difference = Interval(*rows["difference"].agg(["median", "min", "max"]))
-        cells.loc[arm, metric] = Change(glossary[metric], rows["level"].median(), difference, "", ()).text(plain=True)
+        # Worlds differ in their levels, so each change is taken as a share of its own.
+        is_relative = glossary[metric].unit.change_in != "points" and (rows["level"] > 0).all()
+        changes = rows["difference"] / rows["level"] if is_relative else rows["difference"]
+        change = Interval(*changes.agg(["median", "min", "max"]))
+        cells.loc[arm, metric] = Change(glossary[metric], float(is_relative), change, "", ()).text(plain=True)
     return cells.rename(
         columns=lambda name: "Plays per visit" if name == "consumption" else capitalised(glossary[name].in_plain_words)
     )

@@ -58,9 +58,9 @@ class ABTestPolicy:
         for policy in self._policies:
             policy.remember_rankings(users)
 
-    def falls_back(self, users: Ints) -> Bools:
+    def falls_back(self, query: Query) -> Bools:
         control, treatment = self._policies
-        return np.where(self._is_treated[users], treatment.falls_back(users), control.falls_back(users))
+        return np.where(self._is_treated[query.users], treatment.falls_back(query), control.falls_back(query))
 
     def lists(self, query: Query, k: int, rng: np.random.Generator) -> Ints:
         lists = np.empty((len(query), k), np.int32)

@@ -66,7 +66,7 @@ class RoundMetrics:
         consumed: Events,
         ranks: Ints,
         visits: Ints,
-        falls_back: Bools,
+        falls_back: Floats,
         recording: Recording,
     ) -> Measurements:
         """Return the round's metrics for each population.
@@ -75,7 +75,7 @@ class RoundMetrics:
             consumed: The round's events, with agent indices as their users.
             ranks: Each event's rank in its list.
             visits: Each agent's number of visits.
-            falls_back: Whether each agent got the fallback list.
+            falls_back: The share of each agent's lists that the fallback made.
             recording: Which further metrics the scenario has.
         """
         catalogue = self._catalogue

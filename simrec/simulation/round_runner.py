@@ -108,8 +108,8 @@ class RoundRunner:
         if impressions is not None:
             recommender.impressions.append(impressions)
 
-        falls_back = self._policy.falls_back(state.agent_users)
         visits = self._visits.counts
+        falls_back = self._visits.fallback_counts / np.maximum(visits, 1)
         measurements = self._metrics.measure(self._consumed, ranks, visits, falls_back, self._context.recording)
         logged = state.record(self._consumed, self._number, self._audience.choice.affinity)
         self.result = RoundResult(

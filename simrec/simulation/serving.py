@@ -1,5 +1,6 @@
 """The lists that a policy would serve at the end of a log, through the code that serves the simulation."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from simrec.policy import PolicySettings
 from simrec.rankers import Tuning
 from simrec.ranking import History, Query
 from simrec.simulation.context import ReplicateContext
-from simrec.simulation.retraining import retrain
+from simrec.simulation.retraining import retrain, train
 from simrec.simulation.state import RecommenderState
 
 
@@ -31,7 +32,8 @@ def serve(log: Events, settings: PolicySettings, context: ReplicateContext) -> S
     policy = retrain(recommender, settings, context, 1)
     tuning = policy.tuning
     if policy.model.needs_validation:  # as in the loop, it then goes on to the events that it had held out for that
-        policy = retrain(recommender, settings, context, 2)
+        (learner,) = recommender.learners
+        policy = train(recommender, replace(learner, fitted_in=0), settings, context, 1)
     users = np.flatnonzero(~log.is_anonymous(np.arange(log.n_users)))
     now = float(np.nextafter(context.clock.period.end, np.inf))
     query = Query(users, context.candidates(log).at(now)[users], History.of(log))

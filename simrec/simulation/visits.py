@@ -38,6 +38,7 @@ class RoundVisits:
 
     Attributes:
         counts: Each agent's number of visits.
+        fallback_counts: How many of them have been served by the fallback.
         estimators: By name, the off-policy estimate of each policy whose yield is estimated.
     """
 
@@ -71,6 +72,7 @@ class RoundVisits:
         self.counts = replicate.audience.draw_visits(
             number, audience.visit_rates, context.streams.get("visits", number)
         )
+        self.fallback_counts = np.zeros_like(self.counts)
         self.estimators = {name: Estimator(int(self.counts.sum()), context.k) for name in estimated}
 
         self._n_waves_done = 0
@@ -99,6 +101,7 @@ class RoundVisits:
         query = Query(self._users[agents], candidates, self._history)
 
         lists = self._policy.lists(query, self._context.k, self._list_noise)
+        self.fallback_counts[agents] += self._policy.falls_back(query)
         consumed = self._choose(query, lists, self._choice_noise)
         self._events.append(np.stack([agents[consumed.visits], consumed.items, consumed.ranks]))
         if self._context.recording.keeps_impressions or self._estimated:

@@ -20,7 +20,7 @@ _HOUSEKEEPING_PREFIX = ".simrec-"
 _LOCK = ".simrec-lock"
 _STAGING = ".simrec-staging"
 _LOG_FILE = "*-arm[0-9]*-replicate[0-9]*.parquet"
-_STALE_FILES = ("manifest.json", "report.html", f"events/{_LOG_FILE}", f"impressions/{_LOG_FILE}")
+_STALE_FILES = ("manifest.json", f"events/{_LOG_FILE}", f"impressions/{_LOG_FILE}")
 """The files of earlier results that are deleted, in this order, before new ones move in."""
 
 
@@ -122,6 +122,8 @@ class RunFolder:
         manifest_last = sorted(staging.rglob("*.*"), key=lambda file: file.name == "manifest.json")
         for file in manifest_last:
             flush(file)
+        if self.has_results:  # a provisional page stays, so that a browser which reloads it finds the report next
+            self.report.unlink(missing_ok=True)
         for pattern in _STALE_FILES:
             for stale in self.path.glob(pattern):
                 stale.unlink()

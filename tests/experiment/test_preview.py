@@ -7,6 +7,10 @@ from helpers import run, small_scenario
 import simrec
 from simrec.api import running
 from simrec.experiment import arms
+from simrec.metrics import METRICS
+from simrec.report.provisional import changes_so_far
+from simrec.report.tables import EMPTY
+from simrec.store.provisional import Provisional
 
 ODD = "e<b>ase"
 
@@ -55,6 +59,12 @@ def test_a_preview_grows_to_the_final_effects_and_costs_no_round(small_log, tmp_
 
     run(scenario_of(small_log), "simulation.replicates=4", out=tmp_path)
     assert len(pages) == 3
+
+
+def test_each_change_is_a_share_of_its_own_audiences_level():
+    rows = [("a", "consumption", 0.05, 0.5), ("a", "consumption", -0.05, 0.25), ("a", "top10_share", 0.02, 0.5)]
+    found = Provisional(pd.DataFrame(rows, columns=["arm", "metric", "difference", "level"]), 2, 3)
+    assert changes_so_far(found, METRICS).loc["a"].tolist() == ["-5% [-20 to +10]", EMPTY, "+2.0 points"]
 
 
 @pytest.mark.usefixtures("quick_runs")

@@ -1,9 +1,12 @@
 """The sequential and the graph model in a whole run, in which users and items arrive."""
 
+import pandas as pd
 import pytest
-from helpers import result_files, run, small_scenario
+from helpers import result_files, run, small_scenario, two_camps
 
+import simrec
 from simrec.experiment import arms
+from simrec.models.factor.lightgcn import LightGCN
 
 
 @pytest.mark.usefixtures("no_report", "brief_taste_fits", "quick_runs")
@@ -36,3 +39,27 @@ def test_a_stopped_run_ends_as_an_unbroken_one_does(small_log, tmp_path, monkeyp
     continued = run(scenario, out=tmp_path / "stopped")
     assert rounds_run == [1, 2, 3, 3, 1, 2, 3, 3]
     assert result_files(continued.folder) == result_files(unbroken.folder)
+
+
+@pytest.mark.usefixtures("brief_taste_fits", "quick_runs")
+def test_the_fallback_share_of_a_sequential_model_counts_the_lists_that_the_fallback_made(small_log):
+    """Many users have no event in the window, but the model serves them from their earlier ones."""
+    scenario = small_scenario(small_log, policies={"next": {"model": "next-item"}})
+    scenario["world"] |= {"turnover": 0.0, "logged_under": "none"}
+    scenario["simulation"] |= {"rounds": 1, "replicates": 1, "arms": {"next": "next"}, "training": {"window": 2}}
+    assert run(scenario).rounds.query("metric == 'fallback_share' and users == 'all'")["value"].tolist() == [0]
+
+
+def test_recommend_goes_on_to_the_held_out_events_within_the_same_window(monkeypatch):
+    log = pd.DataFrame(
+        [(user, item) for user, items in enumerate(two_camps()) for item in items], columns=["user", "item"]
+    )
+    sizes = []
+    grow = LightGCN.grow
+    monkeypatch.setattr(
+        LightGCN, "grow", lambda self, training: (sizes.append(len(training.events)), grow(self, training))
+    )
+    simulation = {"arms": {"a": "graph"}, "training": {"window": 3, "refit_every": 1}}
+    policies = {"graph": {"model": {"name": "lightgcn", "dim": 4, "epochs": 1}}}
+    simrec.recommend({"policies": policies, "simulation": simulation}, "graph", data=log)
+    assert sizes[0] < sizes[-1] == pytest.approx(0.3 * len(log), abs=1)

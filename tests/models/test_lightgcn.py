@@ -63,3 +63,12 @@ def test_the_sparse_product_is_scipys(width):
     matrix = sparse.random_array((30, 20), density=0.25, format="csr", rng=0)
     table = np.random.default_rng(0).normal(size=(20, width))
     np.testing.assert_allclose(sparse_product(matrix, table), matrix @ table, atol=1e-5)
+
+
+def test_a_short_window_does_not_make_it_forget():
+    events = events_of(two_camps(), 60)
+    model = fitted(events)
+    before = scores_of(model, np.arange(400), 60)
+    for first in range(3):
+        model.update(training_on(events[first::10]), epochs=2)
+    assert np.corrcoef(before.ravel(), scores_of(model, np.arange(400), 60).ravel())[0, 1] > 0.9

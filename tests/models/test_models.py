@@ -186,7 +186,7 @@ def test_unseen_users_get_the_fallback():
 
     def lists(fallback):
         policy = Policy(PolicySettings(model="fm-pr", fallback=fallback), model, training(events))
-        assert policy.falls_back(users).tolist() == [True, False]
+        assert policy.falls_back(Query.for_users(users, 1)).tolist() == [True, False]
         return policy.lists(Query(users, hiding([[0], []], 60)), 4, rng).tolist()
 
     def best(scores, hidden):

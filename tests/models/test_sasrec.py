@@ -44,7 +44,7 @@ def walks(n_items, n_users=160):
 @pytest.fixture(scope="module")
 def scrambled():
     """Return a model with two layers and two heads, all of whose weights are random."""
-    model = fitted(events_of([[0, 1]], 9), layers=2, heads=2, epochs=1)
+    model = fitted(events_of([[0, 1, 0]], 9), layers=2, heads=2, epochs=1)
     rng = np.random.default_rng(0)
     model.weights = {name: rng.normal(0, 0.4, each.shape).astype(np.float32) for name, each in model.weights.items()}
     return model
@@ -185,3 +185,11 @@ def test_an_unavailable_device_is_refused(device):
 def test_heads_must_divide_the_dimensions():
     with pytest.raises(ValidationError, match="should divide dim, which is 64; found 3"):
         MODELS["sasrec"](heads=3)
+
+
+def test_after_a_log_without_repeats_a_users_own_items_come_last():
+    events = events_of(two_camps(), 60)
+    query = Query.for_users(np.arange(400), 60, History.of(events))
+    scores = fitted(events, epochs=2).score(query)
+    latest = query.recent_events(1).items
+    assert (np.take_along_axis(scores, latest, axis=1)[:, 0] == scores.min(axis=1)).all()

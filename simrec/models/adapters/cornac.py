@@ -27,7 +27,7 @@ class CornacModel:
         model = self._new_model(seed=0)  # so that wrong options are reported before the run
         if isinstance(model, NextBasketRecommender):
             raise TypeError("it learns from baskets, and a log has none")
-        self._is_sequential = isinstance(model, NextItemRecommender)
+        self.is_sequential = isinstance(model, NextItemRecommender)
 
     def _new_model(self, seed: int) -> Any:
         defaults = accepted_by(self._factory, seed=seed, num_threads=1, use_gpu=False, verbose=False)
@@ -44,17 +44,17 @@ class CornacModel:
         # Some models take no seed, or draw from the global generators as well. Some warn about items without events.
         with global_seed(seed), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             self._model = self._new_model(seed)
-            self._model.fit(_sessions(events, seed) if self._is_sequential else _ratings(events, seed))
+            self._model.fit(_sessions(events, seed) if self.is_sequential else _ratings(events, seed))
 
     def score_query(self, query: Query) -> Floats:
         """Score one row at a time, as Cornac does. Users without training events get the fallback, and here zeros."""
         scores = np.zeros((len(query), self._n_items))
-        latest = query.recent_events(self._longest_history if self._is_sequential else 0).items
+        latest = query.recent_events(self._longest_history if self.is_sequential else 0).items
         for row in np.flatnonzero(self._is_known[query.users]):
             # Within a round, a user may consume an item that arrived after the training.
             history = [item for item in latest[row, ::-1].tolist() if NO_ITEM < item < self._n_items]
             user = int(query.users[row])
-            if not self._is_sequential:
+            if not self.is_sequential:
                 scores[row] = np.ravel(self._model.score(user))
             elif history:
                 scores[row] = np.ravel(self._model.score(user, history_items=history))

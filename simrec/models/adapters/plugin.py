@@ -58,6 +58,10 @@ class PluginModel(Adapter, Model):
         return bool(getattr(self.plugin, "personal", True))
 
     @property
+    def is_sequential(self) -> bool:
+        return isinstance(self.plugin, CornacModel) and self.plugin.is_sequential
+
+    @property
     def is_oracle(self) -> bool:
         return bool(getattr(self.plugin, "oracle", False))
 

@@ -50,14 +50,18 @@ class LightGCN(BPR):
 
     def reset(self, training: Training) -> None:
         super().reset(training)
-        self._user_vectors = self.users.weights.copy()
-        self._item_vectors = self.items.weights.copy()
+        self._user_vectors: Floats = self.users.weights.copy()
+        self._item_vectors: Floats = self.items.weights.copy()
+        self._links = sparse.csr_array((0, 0), dtype=bool)
 
     def grow(self, training: Training) -> None:
-        """Add rows for new users and items, and make the graph of this training's events."""
+        """Add rows for new users and items, and links for new events. Those that left the training window stay."""
         super().grow(training)
-        self._graph = _normalised_graph(training.events.pairs())
-        self._linked_users = np.flatnonzero(training.events.user_counts()).astype(np.int32)
+        links = training.events.pairs()
+        self._links.resize(links.shape)
+        self._links = self._links + links
+        self._graph = _normalised_graph(self._links)
+        self._linked_users = np.flatnonzero(np.diff(self._links.indptr)).astype(np.int32)
         self._user_vectors = np.concatenate([self._user_vectors, self.users.weights[len(self._user_vectors) :]])
         self._item_vectors = np.concatenate([self._item_vectors, self.items.weights[len(self._item_vectors) :]])
 
@@ -83,9 +87,8 @@ class LightGCN(BPR):
         super().step(self._linked_users, np.arange(len(self.items.weights), dtype=np.int32), epoch_share)
 
     def end_epoch(self) -> None:
-        """Smooth the vectors for scoring. A user whose events have all left the training window keeps their last."""
-        user_rows, self._item_vectors = self._smoothed(self.users.weights, self.items.weights)
-        self._user_vectors[self._linked_users] = user_rows[self._linked_users]
+        """Smooth the vectors for scoring."""
+        self._user_vectors, self._item_vectors = self._smoothed(self.users.weights, self.items.weights)
 
     def _smoothed(self, user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:
         """Return the users' and the items' means over the layers, given their rows in layer 0."""
