@@ -11,7 +11,9 @@ data:
 policies:
   fm-sr: {model: fm-pr, ranker: gumbel}
   ease: {model: ease}
-  ease-balanced: {model: {name: ease, l2: 600}, ranker: balanced}   # the best l2 on validation events
+  ease-balanced:              # on validation events, the most accurate settings with coverage over .9 and EoE under .07
+    model: {name: ease, l2: 600}
+    ranker: {name: balanced, accuracy_budget: 0.05}
   next-item: {model: next-item}
   next-item-balanced: {model: next-item, ranker: balanced}
   sasrec: {model: sasrec}     # its fit takes most of the run's time

@@ -6,6 +6,7 @@ Nothing heavy is imported at the top of this file, so that `--help` answers at o
 import codecs
 import io
 import json
+import re
 import shlex
 import sys
 import warnings
@@ -138,6 +139,7 @@ def init(
     with _mistakes_as_messages():
         path = simrec.init(log, out, overwrite=overwrite, overrides=overrides or ())
     typer.echo(f"Wrote {path}. Answer the two questions at its top, then: simrec run {shlex.quote(str(path))}")
+    typer.echo(re.findall(r"As it stands.*? cores\.", path.read_text("utf-8"))[0])
 
 
 @app.command()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from simrec.api import run_time
 from simrec.api.inputs import read_data_settings
 from simrec.api.writing import write_unless_different
 from simrec.audience import TimedTurnover
@@ -22,10 +23,6 @@ _USUAL_VOLUME = 0.1
 _ROUNDS = 12
 _LEAST_DEMAND_LEFT = 0.8
 _SPARSE_BELOW = 20  # events a user
-# These two limits give about ten minutes of rounds on two cores.
-_MOST_CELLS = 2.5e8  # agents x items
-_MOST_EVENTS = 700_000
-_LEAST_AGENTS = 2000
 
 
 class _Proposal(NamedTuple):
@@ -76,6 +73,7 @@ def init(
     volume = period.volume if period else _USUAL_VOLUME
     log_name = Path(scenario.data.source.removesuffix(".gz")).stem
     path = Path(out or f"{log_name}.yaml")
+    agents = run_time.affordable_agents(dataset)
 
     text = _template().render(
         data=_data_section(scenario.data, path),
@@ -88,7 +86,8 @@ def init(
         frozen=_catalogue_expires(scenario, dataset, volume),
         rounds=_ROUNDS,
         recent=Periods.of(dataset.period).length if dataset.period.spans_dates else None,
-        agents=_affordable_agents(dataset),
+        agents=agents,
+        duration=run_time.in_words(run_time.expected_seconds(dataset, agents)),
         turnover=_measured_turnover(dataset, scenario.data),
         sparse=len(dataset.events) < _SPARSE_BELOW * dataset.events.n_users,
     )
@@ -159,14 +158,6 @@ def _data_section(settings: DataSettings, scenario_file: Path) -> dict[str, Any]
             raise InputError(f"{scenario_file} is the data itself. Name the scenario's file with -o.")
         data[key] = _relative(file, target.parent)
     return data
-
-
-def _affordable_agents(dataset: Dataset) -> int | None:
-    """Return how many agents can be simulated within minutes, or None if sampling would save less than half."""
-    log = dataset.events
-    agents = min(_MOST_CELLS / log.n_items, _MOST_EVENTS * log.n_users / len(log))
-    agents = max(_LEAST_AGENTS, 1000 * round(agents / 1000))
-    return agents if 2 * agents < log.n_users else None
 
 
 def _catalogue_expires(scenario: Scenario, dataset: Dataset, volume: float) -> bool:

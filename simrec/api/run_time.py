@@ -1,0 +1,44 @@
+"""How long the scenario that `simrec init` writes will take, and how many agents it can afford."""
+
+from simrec.data import Dataset
+
+# These costs are seconds on one core, fitted to runs on four logs. See docs/results/speed.md.
+_ROUND_PER_CELL = 1.2e-8  # of agents x items
+_ROUND_PER_EVENT = 2.3e-6
+_OFFLINE_PER_CELL = 4e-8
+_OFFLINE_PER_EVENT = 2e-5
+_START_AND_REPORT = 25
+_ROUNDS_WORTH = 700  # 480 rounds of the arms; calibration, tastes and the checks cost as much as the rest
+_CORES = 2
+
+_MOST_CELLS = 2.5e8
+_MOST_EVENTS = 700_000
+_LEAST_AGENTS = 2000
+
+
+def affordable_agents(dataset: Dataset) -> int | None:
+    """Return how many agents to simulate, or None if sampling would save less than half."""
+    log = dataset.events
+    agents = min(_MOST_CELLS / log.n_items, _MOST_EVENTS * log.n_users / len(log))
+    agents = max(_LEAST_AGENTS, 1000 * round(agents / 1000))
+    return agents if 2 * agents < log.n_users else None
+
+
+def expected_seconds(dataset: Dataset, n_agents: int | None) -> float:
+    """Return the time on two cores. The offline table has the whole log, and the rest only the agents' part of it."""
+    log = dataset.events
+    n_cells = log.n_users * log.n_items
+    share = (n_agents or log.n_users) / log.n_users
+    one_round = share * (_ROUND_PER_CELL * n_cells + _ROUND_PER_EVENT * len(log))
+    offline = _OFFLINE_PER_CELL * n_cells + _OFFLINE_PER_EVENT * len(log)
+    return (_ROUNDS_WORTH * one_round + offline + _START_AND_REPORT) / _CORES
+
+
+def in_words(seconds: float) -> str:
+    """Return a duration no more exactly than it is known, such as `15 minutes`."""
+    if seconds < 100:
+        return f"{max(round(seconds, -1), 20):.0f} seconds"
+    minutes = seconds / 60
+    if minutes > 100:
+        return f"{minutes / 60:.0f} hours"
+    return f"{minutes if minutes < 10 else 5 * round(minutes / 5):.0f} minutes"
