@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import simrec
+from simrec.api import run_time
 from simrec.cli import app
 from simrec.core.shipped import shipped
 from simrec.execution import memory
@@ -80,9 +81,16 @@ def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path,
     assert again.manifest["contents"] == results.manifest["contents"]
 
 
+@pytest.mark.parametrize(
+    ("seconds", "said"), [(3, "20 seconds"), (130, "2 minutes"), (1000, "15 minutes"), (11e3, "3 hours")]
+)
+def test_a_duration_is_rounded_to_what_is_known(seconds, said):
+    assert run_time.in_words(seconds) == said
+
+
 def test_init_never_replaces_an_edited_scenario_or_the_log(command, tmp_path):
     hourly_log().drop(columns="time").to_csv("views.csv", index=False)
-    assert command("init", "views.csv").exit_code == 0
+    assert "it takes about 20 seconds on two cores" in command("init", "views.csv").stdout
     assert "  round:" not in (tmp_path / "views.yaml").read_text("utf-8")
     (tmp_path / "views.yaml").write_text("mine", encoding="utf-8")
     assert "already exists" in command("init", "views.csv").stderr
