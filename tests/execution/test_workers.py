@@ -145,7 +145,7 @@ def test_a_lost_scheduler_stops_the_run_and_keeps_its_work(scenario, tmp_path, m
     run_arms = arms.ArmRunner.run
     with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **ON_THIS_MACHINE) as cluster:
 
-        def run_arms_without_scheduler(runner):
+        def run_arms_without_scheduler(runner, **_):
             cluster.close()
             return run_arms(runner)
 
