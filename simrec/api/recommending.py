@@ -61,7 +61,7 @@ def recommend(
         UserWarning: If some users get no list, if a setting could not be tuned, or if `balanced` misses its target.
     """
     settings, frames = read_scenario(scenario, overrides, source=data, items=items, users=users)
-    settings = _checked(settings, policy, k)
+    _check_request(settings, policy, k)
     if out is not None:
         _check_file(Path(out), overwrite)
     with plugins_of(settings):
@@ -91,7 +91,7 @@ def recommend(
     return lists
 
 
-def _checked(scenario: Scenario, policy: str, k: int | None) -> Scenario:
+def _check_request(scenario: Scenario, policy: str, k: int | None) -> None:
     if not scenario.has_log:
         raise InputError("world.audience is supplied, so there is no log to train on.")
     if policy not in scenario.policies:
@@ -100,7 +100,6 @@ def _checked(scenario: Scenario, policy: str, k: int | None) -> Scenario:
     if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= longest):
         limit = f" to the ranker's pool of {longest}" if np.isfinite(longest) else " on"
         raise InputError(f"k should be a whole number from 1{limit}; found {k!r}.")
-    return scenario
 
 
 def _check_file(file: Path, overwrite: bool) -> None:

@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +28,10 @@ from simrec.scenario import Scenario
 from simrec.store import BASE_WORLD, Results
 from simrec.store.decision import decide
 from simrec.store.files import csv_text
+from simrec.store.folder import default_paths
 
-_SEARCH_SEED = (
-    1_000_003  # added to the scenario's, so that a run of the scenario shares no random number with the search
-)
+# This is added to the scenario's seed, so that a run of the scenario shares no random number with the search.
+_SEARCH_SEED = 1_000_003
 _LEAST_CONFIRMING = 4  # replicates
 _SEARCH_FILE = "search.csv"
 
@@ -125,8 +124,7 @@ def tune(
 def _folder(out: str | Path | None, name: str, overwrite: bool) -> Path:
     """Return the folder for the results, after checking that nothing in it would be lost."""
     if out is None:
-        paths = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in count(1))
-        return next(path for path in paths if not path.exists())
+        return next(path for path in default_paths(name) if not path.exists())
     folder = Path(out)
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         if not (folder / _SEARCH_FILE).is_file():

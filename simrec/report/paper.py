@@ -14,8 +14,8 @@ from simrec.report.intervals import Interval
 from simrec.report.page import all_figures
 from simrec.report.sections import effects
 from simrec.report.selections import policy_means
+from simrec.report.style import printable
 from simrec.report.tables import cell
-from simrec.report.terminal import printable
 from simrec.report.units import bounds_of
 from simrec.store import Results
 

@@ -80,9 +80,14 @@ def axis_label(metric: Metric) -> str:
     return f"{metric.label}, {direction(metric)}"
 
 
+def printable(line: str) -> str:
+    """Return a line without the control characters that a name from the user's data may hold."""
+    return "".join(letter if letter.isprintable() else " " for letter in line)
+
+
 def short(name: str, longest: int = _LONGEST_LABEL) -> str:
     """Return a name from the user's data as one line that fits a figure."""
-    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    text = printable(name)
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 

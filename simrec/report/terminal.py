@@ -8,9 +8,9 @@ import pandas as pd
 
 from simrec.report import caveats, evidence
 from simrec.report.first_page import first_page
-from simrec.report.first_page.without_options import offline_means
+from simrec.report.first_page.without_options import most_accurate
 from simrec.report.sections import data, validation
-from simrec.report.style import short
+from simrec.report.style import printable, short
 from simrec.report.tables import cell
 from simrec.store import Results
 
@@ -54,9 +54,7 @@ def _notes(results: Results, n_lines: int) -> list[str]:
 
 
 def _offline_table(results: Results) -> pd.DataFrame:
-    means = offline_means(results)
-    is_shown = means["hr"].rank(method="first", ascending=False, na_option="bottom") <= _MOST_POLICIES
-    return means.loc[is_shown, list(_OFFLINE_METRICS)].map(cell, number_format=".4f")
+    return most_accurate(results, _MOST_POLICIES)[list(_OFFLINE_METRICS)].map(cell, number_format=".4f")
 
 
 def table_lines(table: pd.DataFrame) -> list[str]:
@@ -75,11 +73,6 @@ def table_lines(table: pd.DataFrame) -> list[str]:
         (name.ljust(name_width) + "".join(map(str.rjust, cells, widths))).rstrip()
         for name, *cells in zip(names, *columns, strict=True)
     ]
-
-
-def printable(line: str) -> str:
-    """Return a line without the control characters that a name from the user's data may hold."""
-    return "".join(letter if letter.isprintable() else " " for letter in line)
 
 
 def paragraphs(texts: Sequence[str]) -> str:

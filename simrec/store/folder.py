@@ -24,6 +24,12 @@ _STALE_FILES = ("manifest.json", f"events/{_LOG_FILE}", f"impressions/{_LOG_FILE
 """The files of earlier results that are deleted, in this order, before new ones move in."""
 
 
+def default_paths(name: str) -> Iterator[Path]:
+    """Yield runs/NAME, then runs/NAME-2 and so on."""
+    for number in count(1):
+        yield Path("runs") / (name if number == 1 else f"{name}-{number}")
+
+
 @dataclass(frozen=True)
 class RunFolder:
     """The folder to which one run writes its checkpoints and results.
@@ -40,8 +46,7 @@ class RunFolder:
     @classmethod
     def by_default(cls, name: str, contents: Sequence[str]) -> "RunFolder":
         """Return runs/NAME, or runs/NAME-2 and so on where that holds something else."""
-        names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        folders = (cls(Path("runs") / each, contents) for each in names)
+        folders = (cls(path, contents) for path in default_paths(name))
         return next(folder for folder in folders if folder._objection(overwrite=False) is None)
 
     @property

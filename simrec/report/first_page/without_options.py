@@ -66,12 +66,17 @@ def offline_means(results: Results) -> pd.DataFrame:
     return policy_means(rows, results.scenario.offline.main_k)
 
 
+def most_accurate(results: Results, n_policies: int) -> pd.DataFrame:
+    """Return the rows of `offline_means` with the highest hit rates, in the scenario's order."""
+    means = offline_means(results)
+    return means[means["hr"].rank(method="first", ascending=False, na_option="bottom") <= n_policies]
+
+
 def offline_table(results: Results) -> pd.DataFrame | None:
     """Return four metrics of the most accurate policies, or None for a run with a simulation."""
     if results.scenario.simulation:
         return None
-    means = offline_means(results)
-    means = means[means["hr"].rank(method="first", ascending=False, na_option="bottom") <= _MOST_POLICIES]
+    means = most_accurate(results, _MOST_POLICIES)
     metrics = ["hr", "agg_div", *(("rsp", "reo") if results.scenario.compares_groups else ("arp", "eoe"))]
     columns = {
         capitalised(metric.in_plain_words): [
