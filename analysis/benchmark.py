@@ -1,19 +1,18 @@
-"""Time simrec beside its peers, in turns, on ML-1M and one thread each. It prints their time over simrec's.
+"""Time simrec beside its peers, in turns and on one thread each. It prints their time over simrec's.
 
-python analysis/benchmark.py [round] [epoch] [bpr] [top]
+python analysis/benchmark.py [round] [sardine] [recsim_ng] [epoch] [bpr] [top]
 
-`round` installs T-RECS into an environment of its own, .venv-trecs, and needs Python 3.11.
+The first three install T-RECS, SARDINE and RecSim NG into .venv-peers, and need Python 3.11. SARDINE and RecSim NG are
+timed on a synthetic log, and the others on ML-1M.
 """
 
 import copy
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,20 +23,22 @@ import torch
 from implicit.als import AlternatingLeastSquares
 from implicit.bpr import BayesianPersonalizedRanking
 from paper_data import ALL_OF_ML_1M, ML_1M
+from peer_process import running
 from scipy import sparse
-from synthetic_worlds import started
+from synthetic_worlds import started, synthetic_dataset
 from threadpoolctl import threadpool_limits
 
 from simrec.data import Events, load_dataset
 from simrec.models import MODELS, Training
 from simrec.ranking import Candidates, Holdout, Query, Scorer, top_items
-from simrec.simulation import advance
+from simrec.simulation import Replicate, advance
 
 TURNS = 3
 DIM = 64
 IMPLICIT_EPOCHS = 150
-HERE = Path(__file__).parent
-TRECS = Path(os.environ.get("TRECS_ENV", HERE.parent / ".venv-trecs"))
+VISITORS = 10_000
+VISITED_ITEMS = 1000
+SARDINE_VISITS = 5000
 
 
 class Turn(NamedTuple):
@@ -67,47 +68,69 @@ def scorer_of(implicit_model: Any) -> Scorer:
     return lambda query: implicit_model.user_factors[query.users] @ implicit_model.item_factors.T
 
 
-def install_trecs() -> None:
-    subprocess.run([sys.executable, "-m", "venv", TRECS], check=True)
-    install = [TRECS / "bin" / "pip", "install", "--quiet"]
-    subprocess.run([*install, "numpy<2", "pandas<2", "lenskit==0.14.4", "networkx", "tqdm"], check=True)
-    subprocess.run([*install, "--no-deps", "trecs"], check=True)
-
-
-@contextmanager
-def running_trecs(log: Events) -> Iterator[Callable[[int], float]]:
-    """Start T-RECS on a log. Yield a function that makes a step with so many ALS sweeps, and returns its seconds."""
-    if not TRECS.exists():
-        install_trecs()
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with tempfile.TemporaryDirectory() as folder:
-        log_file = Path(folder) / "log.npy"
-        np.save(log_file, [log.users, log.items])
-        command = [TRECS / "bin" / "python", HERE / "trecs_step.py", log_file, str(DIM)]
-        with subprocess.Popen(command, encoding="utf-8", cwd=folder, env=os.environ | one_thread, **pipes) as peer:
-
-            def step(sweeps: int) -> float:
-                print(sweeps, file=peer.stdin, flush=True)
-                return float(peer.stdout.readline())
-
-            yield step
+def with_visits(replicate: Replicate, n_each: float) -> Replicate:
+    """Return the replicate in which every agent makes so many visits a round, on average."""
+    audience = replicate.audience
+    return replace(replicate, audience=replace(audience, visit_rates=np.full(len(audience.visit_rates), float(n_each))))
 
 
 def time_rounds() -> Iterator[Turn]:
     """Both sides train a factor model on all ratings, list ten items for every user, and let each choose once."""
     dataset = load_dataset(ALL_OF_ML_1M)
     replicate, state, policy = started(dataset, {"model": {"name": "fm", "dim": DIM, "epochs": 2}}, turnover=0.0)
-    one_visit_each = replace(replicate.audience, visit_rates=np.ones(dataset.events.n_users))
-    replicate = replace(replicate, audience=one_visit_each)
+    replicate = with_visits(replicate, 1)
     advance(state, replicate, {1: policy}, until=2)
-    with running_trecs(dataset.events) as step:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        log_file = Path(folder) / "log.npy"
+        np.save(log_file, [dataset.events.users, dataset.events.items])
+        step = stack.enter_context(running("trecs", log_file, DIM))
         step(1)  # compiles its kernels
         for _ in range(TURNS):
             for sweeps, label in ((20, "its default 20 sweeps"), (2, "2 sweeps")):
                 peer_seconds = step(sweeps)
                 three_rounds = partial(advance, copy.deepcopy(state), replicate, {1: policy}, until=5)
                 yield Turn(f"a round, against T-RECS with {label}", peer_seconds, seconds(three_rounds) / 3)
+
+
+def timed_round(model: dict[str, Any], n_visits_each: int, **world: object) -> Callable[[], float]:
+    """Return a function that runs a whole round of default agents, and returns the seconds of a visit."""
+    dataset = synthetic_dataset(VISITORS, VISITED_ITEMS, 15 * VISITORS)
+    defaults = {"tastes": "combined", "affinity_as_taste": 0.3}
+    replicate, state, policy = started(dataset, {"model": model}, **defaults, **world)
+    advance(state, replicate, {1: policy}, until=2)
+    replicate = with_visits(replicate, n_visits_each)
+
+    def seconds_of_a_visit() -> float:
+        own_state = copy.deepcopy(state)
+        start = time.perf_counter()
+        (result,) = advance(own_state, replicate, {1: policy}, until=3)
+        return (time.perf_counter() - start) / result.visits.sum()
+
+    return seconds_of_a_visit
+
+
+def time_sardine() -> Iterator[Turn]:
+    """Both sides have 1,000 items and lists of ten. An episode of SARDINE is 100 visits, and allows repeats."""
+    rounds = {n_each: timed_round({"name": "mostpop"}, n_each, repeats=True) for n_each in (3, 100)}
+    with running("sardine") as step:
+        for _ in range(2 * TURNS):
+            for n_each, own_visit in rounds.items():
+                label = f"a visit, against SARDINE, with {n_each} for each agent in a round"
+                yield Turn(label, step(SARDINE_VISITS) / SARDINE_VISITS, own_visit())
+
+
+def time_recsim_ng() -> Iterator[Turn]:
+    """Both sides have the same numbers of users, items and dimensions, and of visits for each user."""
+    n_each, dim = 10, 16
+    rounds = {
+        "personal": timed_round({"name": "fm", "dim": dim}, n_each),
+        "fixed": timed_round({"name": "mostpop"}, n_each, repeats=True),
+    }
+    with running("recsim_ng", VISITORS, VISITED_ITEMS, dim, n_each) as step:
+        for _ in range(2 * TURNS):
+            for lists, own_visit in rounds.items():
+                label = f"a visit, against RecSim NG, with {lists} lists"
+                yield Turn(label, step(lists) / (VISITORS * n_each), own_visit())
 
 
 def plain_torch_epoch(train: Events) -> Callable[[], None]:
@@ -241,7 +264,14 @@ def print_ratios(turns: Iterator[Turn]) -> None:
         print(f"{label}: {spread}; {np.median(peer):.3g} s against {np.median(own):.3g} s", flush=True)
 
 
-BENCHMARKS = {"round": time_rounds, "epoch": time_epochs, "bpr": time_bpr, "top": time_top_items}
+BENCHMARKS = {
+    "round": time_rounds,
+    "sardine": time_sardine,
+    "recsim_ng": time_recsim_ng,
+    "epoch": time_epochs,
+    "bpr": time_bpr,
+    "top": time_top_items,
+}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)

@@ -1,6 +1,6 @@
 """Compare LightGCN and EASE with other implementations, and measure every built-in model's time and memory.
 
-python analysis/model_speed.py [lightgcn] [ease] [rounding] [sizes]
+python analysis/model_speed.py [lightgcn] [ease] [rounding] [tail] [sizes]
 
 All times are CPU time on one thread. `ease` needs the extras cornac and irspack, and `sizes` needs Linux.
 """
@@ -25,7 +25,7 @@ import torch
 from paper_data import ALL_OF_ML_1M
 from synthetic_worlds import synthetic_log
 
-from simrec.data import Events, Groups, load_dataset
+from simrec.data import DataSettings, Events, Groups, load_dataset
 from simrec.data.split import Split, at_random
 from simrec.execution.executors import on_one_thread
 from simrec.models import MODELS, ModelSettings, PluginModelSettings, Training, item_weights
@@ -212,6 +212,23 @@ def measure_rounding() -> None:
         print(f"{settings.name}, l2 {settings.l2:g}: fit {seconds:.1f} s, error {error:.0e}, {n_changed} lists change")
 
 
+def measure_tail() -> None:
+    """Compare solving for every item with solving for the top tenth, as a catalogue of 100,000 items is by default."""
+    for log in (DataSettings(source="movietweetings-100k"), ALL_OF_ML_1M):
+        split = load_dataset(log).split
+        test = holdout_of_test(split, 10)
+        for name in ("ease", "next-item"):
+            models = [MODELS[name](top_items=top).build() for top in (None, split.train.n_items // 10)]
+            for model in models:
+                model.fit(training_on(split.train))
+            exact, rough = (top_ten(model.score, test.query) for model in models)
+            hit_rates = " and ".join(f"{test.hit_rate(model.score):.4f}" for model in models)
+            print(
+                f"{log.source}, {name}: HR@10 {hit_rates}, {len(np.unique(exact))} and {len(np.unique(rough))} items "
+                f"listed, {(exact[:, :, None] == rough[:, None]).any(axis=2).mean():.0%} of the listed items agree"
+            )
+
+
 def top_ten(scorer: Scorer, query: Query) -> np.ndarray:
     return top_items(scorer, query, 10).items
 
@@ -248,7 +265,13 @@ def measure_sizes() -> None:
                 print(pool.submit(on_one_thread, partial(fit_once, name, log_file)).result(), flush=True)
 
 
-STUDIES = {"lightgcn": compare_lightgcn, "ease": compare_ease, "rounding": measure_rounding, "sizes": measure_sizes}
+STUDIES = {
+    "lightgcn": compare_lightgcn,
+    "ease": compare_ease,
+    "rounding": measure_rounding,
+    "tail": measure_tail,
+    "sizes": measure_sizes,
+}
 
 if __name__ == "__main__":
     for study in sys.argv[1:] or STUDIES:

@@ -7,6 +7,7 @@ import numpy as np
 from bs4 import BeautifulSoup
 
 import simrec
+from simrec.audience import Chooser
 from simrec.audience.fitted import low_rank
 from simrec.data import Events, Groups
 from simrec.ranking import Candidates, Query
@@ -98,6 +99,12 @@ def page_text(results):
 
 def summary_of(results):
     return " ".join(simrec.summary(results).split())
+
+
+def one_visit_each(rule, tastes, lists, candidates, rng):
+    """Return what some agents consume on their first visit."""
+    chooser = Chooser(rule, tastes, np.ones(len(tastes), int), lists.shape[1], rng)
+    return chooser.choose(np.arange(len(tastes)), lists, candidates)
 
 
 def patch_everywhere(monkeypatch, function, replacement):

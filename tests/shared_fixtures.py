@@ -85,7 +85,7 @@ def start_simulation(small_log, small_dataset):
     Its argument `dynamics` names dynamics that are built even though no key switches them on.
     """
     log = small_dataset.events
-    tastes = fit_tastes(log, AudienceSettings(taste_dim=4), np.random.default_rng(0))
+    tastes = fit_tastes(log, AudienceSettings(tastes="low_rank", taste_dim=4), np.random.default_rng(0))
 
     @cache
     def calibrated(overrides, dynamics):

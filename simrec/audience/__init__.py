@@ -20,14 +20,16 @@ the items that are liked but unknown.
 - **Calibration** solves for boost, leave and the item biases, so that under the starting policy the agents reproduce
   the log's item shares, and the scenario's `list_share` and `leave_share`.
 
-`tastes` has the interface of affinities, `choice` what happens on a visit, and `ground_truth` what metrics compare
-lists with. An audience is either `fitted` to a log, or `supplied` as a plug-in.
+`tastes` has the interface of affinities, `choice` the weights of a visit's options, and `chooser` the drawing of
+one. `ground_truth` has what metrics compare lists with. An audience is either `fitted` to a log, or `supplied` as a
+plug-in.
 """
 
-from simrec.audience.choice import BROWSED, ChoiceRule, Consumed
+from simrec.audience.choice import ChoiceRule
+from simrec.audience.chooser import BROWSED, Chooser, Consumed
 from simrec.audience.click_models import Shown
 from simrec.audience.fitted.audience import Calibration, FittedAudience
-from simrec.audience.fitted.calibration import NoAudienceError, Visits, calibrate
+from simrec.audience.fitted.calibration import NoAudienceError, Visits, calibrate, sample_by_activity
 from simrec.audience.fitted.click_calibration import calibrate_click_model
 from simrec.audience.fitted.fitting import fit_tastes
 from simrec.audience.fitted.history import match_history, match_shares, recent_counts
@@ -46,6 +48,7 @@ __all__ = [
     "AudienceSettings",
     "Calibration",
     "ChoiceRule",
+    "Chooser",
     "Consumed",
     "CopiedTastes",
     "FittedAudience",
@@ -64,4 +67,5 @@ __all__ = [
     "match_history",
     "match_shares",
     "recent_counts",
+    "sample_by_activity",
 ]

@@ -110,7 +110,7 @@ class AudienceSettings(Settings):
     tastes: Literal["auto", "combined", "low_rank", "item_to_item"] = "auto"
     """This model of tastes is fitted to the log. With `low_rank`, agents and items are vectors. With `item_to_item`,
     an agent likes the items that often occur together with its favourites. `combined` has both, and a short-term
-    interest in what follows the agent's latest items. `auto` is `combined` if time moves, and otherwise `low_rank`."""
+    interest in what follows the agent's latest items. `auto` is `combined`, or `low_rank` if you set `time: frozen`."""
     taste_dim: Count = 16
     """The vectors of `low_rank` and `combined` tastes have this many dimensions."""
 
@@ -138,12 +138,7 @@ class AudienceSettings(Settings):
         """The model of tastes that `tastes` stands for."""
         if self.tastes != "auto":
             return self.tastes
-        return "combined" if self.time_moves else "low_rank"
-
-    @property
-    def has_short_term_interest(self) -> bool:
-        """Whether what an agent likes depends on its latest items."""
-        return self.taste_model == "combined"
+        return "low_rank" if self.time == "frozen" else "combined"
 
     def with_turnover_per_round(self, log_seconds: float) -> Self:
         """Return these settings with a timed turnover converted to a share per round, for a log of that duration."""

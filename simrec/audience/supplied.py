@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from simrec.audience.choice import ChoiceRule
+from simrec.audience.choice import ChoiceRule, Weights
 from simrec.audience.interface import Audience
 from simrec.audience.settings import AudienceSettings, PluginAudienceSettings
 from simrec.audience.tastes import Affinity, Agents, Tastes
@@ -109,11 +109,13 @@ class SuppliedChoice(ChoiceRule):
 
     def weight_blocks(
         self, tastes: Agents, lists: Ints, candidates: Candidates, extra_awareness: sparse.csr_array | None = None
-    ) -> Iterator[tuple[slice, Floats, Floats]]:
-        appeal = self.affinity.appeal_of_lists(tastes, lists)
-        slot_weights = appeal * self.attention(lists.shape[1]) * (lists != NO_ITEM)
+    ) -> Iterator[Weights]:
+        as_given = np.zeros(len(lists))
         no_browsing = np.zeros((len(lists), 1), np.float32)
-        yield slice(None), slot_weights, no_browsing
+        yield Weights(slice(None), self.slot_weights(tastes, lists, as_given), no_browsing, as_given)
+
+    def slot_weights(self, tastes: Agents, lists: Ints, log_mean_appeals: Floats) -> Floats:
+        return self.affinity.appeal_of_lists(tastes, lists) * self.attention(lists.shape[1]) * (lists != NO_ITEM)
 
     def attraction(self, slots: Floats) -> Floats:
         return slots / self.attention(slots.shape[-1])

@@ -27,6 +27,11 @@ class Affinity(ABC):
     The last three methods serve premieres and dynamics. An affinity needs them only if those are on.
     """
 
+    @property
+    def has_short_term_interest(self) -> bool:
+        """Whether it changes with what an agent has just consumed."""
+        return False
+
     @abstractmethod
     def of(self, agents: Agents) -> Floats:
         """Return each agent's affinity for every item, as a new float32 array of agents x items."""

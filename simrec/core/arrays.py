@@ -19,6 +19,7 @@ NO_ITEM = -1
 
 _BLOCK_CELLS = 250_000  # a float32 block of this size stays in cache
 _LEAST_ROWS = 96  # with fewer, a matrix product spends its time rearranging the items
+_MOST_BLOCK_CELLS = 7_500_000  # the system would have to map the memory of a larger block anew each time
 _GROWTH_FACTOR = 1.2
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -37,7 +38,8 @@ def kernel(function: _Function) -> _Function:
 
 def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
     """Yield consecutive slices of the rows, so that a users x items matrix is never held whole."""
-    size = max(_LEAST_ROWS, _BLOCK_CELLS // max(n_columns, 1))
+    cells = min(max(_BLOCK_CELLS, _LEAST_ROWS * n_columns), _MOST_BLOCK_CELLS)
+    size = max(cells // max(n_columns, 1), 1)
     for start in range(0, n_rows, size):
         yield slice(start, min(start + size, n_rows))
 

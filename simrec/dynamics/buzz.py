@@ -62,7 +62,7 @@ def _usual_consumption(start: SimulationStart) -> Floats:
 
     def from_browsing(candidates: Candidates) -> Floats:
         blocks = start.audience.choice.weight_blocks(start.tastes, start.lists, candidates)
-        return np.sum([(visit_rates * browsing_scales)[rows] @ browsing for rows, _, browsing in blocks], axis=0)
+        return np.sum([(visit_rates * browsing_scales)[each.rows] @ each.browsing for each in blocks], axis=0)
 
     as_it_is = from_browsing(start.candidates)
     if_all_available = from_browsing(Candidates.unconsumed(replace(start.log[:0], availability=None)))

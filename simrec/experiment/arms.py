@@ -165,13 +165,15 @@ class ArmRunner:
             next_plan = self._schedules[arm].plans[branch.rounds_done]
             arms_by_plan[next_plan].append(arm)
 
+        start = self._starts[branch.world, branch.replicate]
         segments: list[_Segment] = []
         for arms in arms_by_plan.values():
             schedule = self._schedules[arms[0]]
             task = partial(
                 _run_segment,
                 state=branch.state,
-                replicate=self._starts[branch.world, branch.replicate].replicate,
+                replicate=start.replicate,
+                measured_from=start.measured_from,
                 switches=schedule.switches,
                 until=schedule.next_fork(branch.rounds_done),
                 seconds=SEGMENT_SECONDS,
@@ -221,7 +223,8 @@ class ArmRunner:
         """Return the key of an arm's checkpoint after that many rounds. The arms of one branch have the same."""
         start = self._starts[key.world, key.replicate]
         switches = self._schedules[key.arm].switches_within(rounds_done)
-        return self._checkpoints.key(start.checkpoint_key, _keeps_log(key.world, key.replicate), switches, rounds_done)
+        recorded = (start.measured_from, _keeps_log(key.world, key.replicate))
+        return self._checkpoints.key(start.checkpoint_key, recorded, switches, rounds_done)
 
     def _rounds_left(self, branch: _Branch) -> int:
         """Return the number of rounds that the branch's arms still need. One that several share counts once."""
@@ -237,6 +240,7 @@ def _keeps_log(world: str, replicate: int) -> bool:
 def _run_segment(
     state: ArmState,
     replicate: Replicate,
+    measured_from: int,
     switches: Mapping[int, Plan],
     until: int,
     seconds: float,
@@ -246,7 +250,7 @@ def _run_segment(
     """Run up to round `until`, or for about `seconds`. Return the state or the final result, and the new rounds."""
     if is_state_shared:
         state = copy.deepcopy(state)
-    rounds = advance(state, replicate, switches, until, deadline=time.monotonic() + seconds)
+    rounds = advance(state, replicate, switches, until, time.monotonic() + seconds, measured_from)
     if state.rounds_done == replicate.context.n_rounds:
         return final_result(state, replicate, keeps_log), rounds
     state.recommender.drop_what_is_refitted()

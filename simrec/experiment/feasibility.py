@@ -11,6 +11,7 @@ from simrec.core.errors import InputError, suggestion
 from simrec.data import Availability, Dataset
 from simrec.data.life_cycles import LifeCycles
 from simrec.dynamics.new_items import NewItemsSettings
+from simrec.models.item_weights import ItemWeightSettings
 from simrec.rankers import Rules
 from simrec.rankers.balanced import BalancedSettings
 from simrec.scenario import Scenario, life_cycles_in
@@ -74,6 +75,17 @@ def check_rules(scenario: Scenario, dataset: Dataset) -> list[str]:
         except InputError as error:
             raise InputError(f"policies.{path}.rules: {error}") from None
     return list(dict.fromkeys(notes))
+
+
+def notes_on_models(scenario: Scenario, dataset: Dataset) -> list[str]:
+    """Return a note on each model that estimates some of its weights, although the user did not ask for that."""
+    n_items = dataset.events.n_items
+    return [
+        f"The catalogue is too large to solve {model.name} exactly. Outside its top {model.n_solved(n_items):,} items, "
+        "it has rougher weights, and may be less accurate than an exact one."
+        for model in dict.fromkeys(policy.model for policy in scenario.plain_policies.values())
+        if isinstance(model, ItemWeightSettings) and not model.top_items and model.n_solved(n_items) < n_items
+    ]
 
 
 def _check_blocked(blocked: Sequence[str], scenario: Scenario, dataset: Dataset) -> list[str]:

@@ -20,7 +20,7 @@ from simrec.experiment import evidence, tables
 from simrec.experiment.arms import ArmResults, ArmRunner
 from simrec.experiment.audience_builders import AudienceBuilder
 from simrec.experiment.effects import item_effects, late_differences, paired_effects, tested_effects
-from simrec.experiment.feasibility import check_rules
+from simrec.experiment.feasibility import check_rules, notes_on_models
 from simrec.experiment.forecast import WorldPlan, assumption_rows, forecast_of, plan_worlds
 from simrec.experiment.life_cycle_tables import life_cycle_rows, premiere_rows
 from simrec.experiment.logs import log_tables
@@ -70,7 +70,7 @@ class Study:
         self._tables = tables.ResultTables()
         self._fits: list[Row] = []  # the tuning table's rows, which still say where tuning was skipped
         self._failures: dict[str, BaseException] = {}
-        self._notes = check_rules(scenario, dataset)
+        self._notes = check_rules(scenario, dataset) + notes_on_models(scenario, dataset)
         self._manifest: dict[str, Any] = {
             "program": "simrec",
             "format_version": FORMAT_VERSION,

@@ -83,6 +83,7 @@ def group_rows(arm_results: ArmResults, simulation: SimulationSettings, k: int, 
     return [
         where | {"group": group, "listing_rate": listing_rate, "true_positive_rate": true_positive_rate}
         for where, result in _labelled_rounds(arm_results, simulation, k)
+        if result.measurements
         for group, (listing_rate, true_positive_rate) in zip(groups, result.group_rates, strict=True)
     ]
 

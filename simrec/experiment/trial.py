@@ -181,7 +181,7 @@ def switches_of_test(baseline: Schedule, arm: Schedule, first: int, share: float
 def run_test(start: ReplicateStart, switches: Mapping[int, Plan], length: int) -> tuple[list[RoundResult], Ints, Bools]:
     """Run the test that is the last switch. Return its rounds, each user's agent, and which agents are treated."""
     state = copy.deepcopy(start.state)
-    rounds = advance(state, start.replicate, switches, max(switches) + length - 1)
+    rounds = advance(state, start.replicate, switches, max(switches) + length - 1, measured_from=np.inf)
     assert state.recommender.assignment is not None
     return rounds[-length:], state.recommender.agent_of_user, state.recommender.assignment.treated_agents
 

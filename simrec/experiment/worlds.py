@@ -31,6 +31,8 @@ class ReplicateStart:
     state: ArmState
     checkpoint_key: str
     """A digest of all that decides this start. The keys of the arms' checkpoints build on it."""
+    measured_from: int = 1
+    """The first round whose metrics are wanted."""
 
 
 Starts = Mapping[tuple[str, int], ReplicateStart]
@@ -123,7 +125,10 @@ class WorldBuilder:
                 settings=base.record.settings | draws[number],
             )
             scenario = base.scenario.model_copy(update={"world": context.world})
-            return CalibratedWorld(scenario, base.data, {1: self._start(base.data, context, initialized)}, record)
+            # A forecast reads only the rounds of the effects, and of any A/B test.
+            measured_from = 1 if self._simulation.tests else self._simulation.first_effect_round
+            start = replace(self._start(base.data, context, initialized), measured_from=measured_from)
+            return CalibratedWorld(scenario, base.data, {1: start}, record)
 
         return [each if isinstance(each, str) else world_of(number, each) for number, each in built.items()]
 
@@ -156,6 +161,9 @@ class WorldBuilder:
             items_available=availability.n_items,
             demand_available=availability.demand,
             movement=_movement(life_cycles_in(world, whole)),
+            has_short_term_interest=any(
+                each.audience.choice.affinity.has_short_term_interest for each in built.replicates.values()
+            ),
         )
         return CalibratedWorld(scenario, data, starts, record)
 

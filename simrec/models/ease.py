@@ -5,8 +5,10 @@ from scipy import linalg, sparse
 
 from simrec.core.arrays import Floats, Ints, kernel
 from simrec.core.settings import Positive
+from simrec.data import Events
 from simrec.models.interface import Model, Training
 from simrec.models.item_weights import ItemWeights, ItemWeightSettings
+from simrec.models.neighbour_weights import neighbour_weights
 from simrec.ranking import Query
 
 _TILE = 64  # rows and columns; a tile and its mirror image stay in the cache
@@ -25,7 +27,7 @@ class EASESettings(ItemWeightSettings):
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
         # The items x items matrix is inverted in place, at best as float32.
-        return 4 * self.n_weighted(n_items) ** 2
+        return 4 * self.n_solved(n_items) ** 2
 
     def build(self) -> "EASE":
         return EASE(self)
@@ -40,9 +42,15 @@ class EASE(Model):
         self.settings = settings
 
     def fit(self, training: Training) -> None:
-        weighted = self.settings.weighted_items(training.events)
-        self._histories = training.events.pairs()
-        self._weights = ItemWeights(weighted, _item_weights(self._histories[:, weighted], self.settings))
+        events = training.events
+        solved = self.settings.solved_items(events)
+        self._histories = events.pairs()
+        estimated = None
+        if len(solved) < events.n_items:
+            pairs = Events(*self._histories.nonzero(), events.n_users, events.n_items)
+            whole_history = np.ones(pairs.user_counts().max())
+            estimated = neighbour_weights(pairs, solved, whole_history, looks_back=True, l2=self.settings.l2)
+        self._weights = ItemWeights(solved, _item_weights(self._histories[:, solved], self.settings), estimated)
 
     def update(self, training: Training, epochs: int) -> None:
         """Fit again, but keep scoring users from their events that have left the training window."""

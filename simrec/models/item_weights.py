@@ -14,6 +14,7 @@ from simrec.data import Events
 from simrec.models.interface import ModelSettings
 
 _MOST_ITEMS = 20_000
+_TOP_OF_LARGE_CATALOGUE = 10_000
 _HIGHEST_FLOAT32_CONDITION = 1e5  # up to this condition number, rounding moved ML-1M's scores by under 1e-4
 
 
@@ -21,24 +22,25 @@ class ItemWeightSettings(ModelSettings):
     """The keys of every model that solves for a weight between each pair of items."""
 
     top_items: Count | None = None
-    """Only this many of the most popular items get weights, and the others score 0. By default all items get weights.
-    At most 20,000 can."""
+    """The weights between this many of the most popular items are solved for, and at most 20,000 can be. Any other
+    weight is estimated from how often the two items occur together. By default all items are solved for, or the top
+    10,000 if there are over 20,000."""
     l2: Positive
     """The ridge penalty on the item-to-item weights."""
 
-    def n_weighted(self, n_items: int) -> int:
-        """Return how many items of such a catalogue get weights, or else the most that can."""
-        return min(n_items, self.top_items or n_items, _MOST_ITEMS)
+    def n_solved(self, n_items: int) -> int:
+        """Return for how many items of such a catalogue the weights are solved, or else the most that can be."""
+        by_default = n_items if n_items <= _MOST_ITEMS else _TOP_OF_LARGE_CATALOGUE
+        return min(n_items, self.top_items or by_default, _MOST_ITEMS)
 
-    def weighted_items(self, events: Events) -> Ints:
-        """Return the items that get weights, in rising order."""
-        n_items = min(events.n_items, self.top_items or events.n_items)
-        if n_items > _MOST_ITEMS:
+    def solved_items(self, events: Events) -> Ints:
+        """Return the items whose weights are solved for, in rising order."""
+        if min(events.n_items, self.top_items or 0) > _MOST_ITEMS:
             raise InputError(
-                f"{self.name} inverts an items x items matrix, and takes at most {_MOST_ITEMS:,} items; the log has "
-                f"{events.n_items:,}. Set the model's top_items or data.top_items, or choose another model."
+                f"{self.name} inverts an items x items matrix, which can have at most {_MOST_ITEMS:,} items. "
+                "Lower the model's top_items, or leave it out."
             )
-        return np.sort(np.argsort(-events.item_counts(), kind="stable")[:n_items])
+        return np.sort(np.argsort(-events.item_counts(), kind="stable")[: self.n_solved(events.n_items)])
 
     def float_type(self, largest_row_sum: float) -> type[np.floating[Any]]:
         """Return float32, which is twice as fast, unless the regression is too ill-conditioned for it.
@@ -64,16 +66,18 @@ class ItemWeightSettings(ModelSettings):
 
 @dataclass(frozen=True)
 class ItemWeights:
-    """A weight from each of some items to each other."""
+    """A weight from each item to each other."""
 
-    items: Ints
-    weights: Floats
-    """Row m, column n holds what `items[m]` adds to the score of `items[n]`."""
+    solved_items: Ints
+    solved: Floats
+    """Row m, column n holds what `solved_items[m]` adds to the score of `solved_items[n]`."""
+    estimated: sparse.csr_array | None
+    """Items x items: all other weights, if there are any."""
 
     def scores(self, histories: sparse.csr_array) -> Floats:
         """Return rows x items scores, for a matrix of the same shape that says how much each item counts in a row."""
-        if len(self.items) == histories.shape[1]:
-            return sparse_product(histories, self.weights)
-        scores = np.zeros(histories.shape, np.float32)
-        scores[:, self.items] = sparse_product(histories[:, self.items], self.weights)
+        if self.estimated is None:
+            return sparse_product(histories, self.solved)
+        scores = (histories @ self.estimated).toarray()
+        scores[:, self.solved_items] += sparse_product(histories[:, self.solved_items], self.solved)
         return scores

@@ -11,6 +11,7 @@ from simrec.core.settings import Count, Positive, Share
 from simrec.data import Events
 from simrec.models.interface import Model, Training
 from simrec.models.item_weights import ItemWeights, ItemWeightSettings
+from simrec.models.neighbour_weights import neighbour_weights
 from simrec.ranking import Query
 
 
@@ -32,7 +33,7 @@ class NextItemSettings(ItemWeightSettings):
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
         # Two items x items matrices are held, at best as float32.
-        return 8 * self.n_weighted(n_items) ** 2
+        return 8 * self.n_solved(n_items) ** 2
 
     def build(self) -> "NextItem":
         return NextItem(self)
@@ -49,15 +50,22 @@ class NextItem(Model):
 
     def fit(self, training: Training) -> None:
         events = training.events
-        weighted = self.settings.weighted_items(events)
+        sequences = events.in_sequences()
+        solved = self.settings.solved_items(events)
         places = np.full(events.n_items, NO_ITEM, np.int32)
-        places[weighted] = np.arange(len(weighted))
-        gram, targets = self._normal_equations(events.in_sequences(), places, len(weighted))
+        places[solved] = np.arange(len(solved))
+        gram, targets = self._normal_equations(sequences, places, len(solved))
         factor = self.settings.cholesky_factor(gram)
         # Transposed, the targets are in the order that LAPACK overwrites without a copy.
         weights = linalg.cho_solve((factor, True), targets.T, overwrite_b=True, check_finite=False)
         del gram, factor  # to make room for the copy below
-        self._weights = ItemWeights(weighted, np.ascontiguousarray(weights, np.float32))
+        estimated = None
+        if len(solved) < events.n_items:
+            # A history counts for the sum of the decays in all, so each of its items stands for a part of it.
+            length = self._decays.sum()
+            shares = neighbour_weights(sequences, solved, self._decays, looks_back=False, l2=self.settings.l2 / length)
+            estimated = shares / np.float32(length)
+        self._weights = ItemWeights(solved, np.ascontiguousarray(weights, np.float32), estimated)
         self._n_items = events.n_items
 
     def score(self, query: Query) -> Floats:
@@ -72,8 +80,8 @@ class NextItem(Model):
 
         Args:
             sequences: The events, user by user and oldest first.
-            places: Each item's row in the results, or `NO_ITEM` if it gets no weights.
-            size: The number of items that get weights.
+            places: Each item's row in the results, or `NO_ITEM` if it is not solved for.
+            size: The number of items that are solved for.
         """
         items = places[sequences.items]
         n_earlier = sequences.positions()

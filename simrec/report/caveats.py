@@ -78,7 +78,7 @@ def _about_assumptions(results: Results) -> list[str]:
         )
     if world.taste_model == "low_rank" and any(misjudged_pair(results, arm) for arm in results.arms):
         said.append("Low-rank agents tend to underrate personal lists. With world.tastes: combined, they may pass.")
-    if world.has_short_term_interest:
+    if results.worlds[BASE_WORLD].has_short_term_interest:
         said.append(
             "Where one item tends to follow another in the log, agents take that for their own short-term interest. If "
             "autoplay or the order of a page caused it, lists that follow the latest items gain less than is shown."

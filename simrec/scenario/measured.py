@@ -23,9 +23,9 @@ _USUAL_VOLUME = 0.1
 def with_measurements(scenario: Scenario, dataset: Dataset) -> Scenario:
     """Return the scenario with the keys that its log decides.
 
-    Those are `repeats`, `time`, the length of a round where time moves, `volume` if a round has a length, and
-    `list_share` if the log has a column for it. A note on each setting that this overrules is added to the dataset's
-    load report.
+    Those are `repeats`, `time`, `tastes`, the length of a round where time moves, `volume` if a round has a length,
+    and `list_share` if the log has a column for it. A note on each setting that this overrules is added to the
+    dataset's load report.
 
     Raises:
         InputError: If the scenario asks for something that the log cannot give.
@@ -134,6 +134,7 @@ def _measured_world(scenario: Scenario, dataset: Dataset) -> WorldSettings:
     measured: dict[str, Any] = {"repeats": dataset.load_report.keeps_repeats}
     if scenario.has_log:
         measured["time"] = settled_time(world.time, dataset)
+        measured["tastes"] = world.taste_model  # as `auto` asks whether the user froze time, and not the log
     if simulation and simulation.round:
         measured["volume"] = _measured_volume(simulation.round, world, dataset)
     if simulation and world.list_share == "auto" and dataset.list_share is not None:

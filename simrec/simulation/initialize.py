@@ -19,6 +19,7 @@ from simrec.audience import (
     calibrate_click_model,
     match_history,
     recent_counts,
+    sample_by_activity,
 )
 from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.core.plugins import during
@@ -37,7 +38,9 @@ from simrec.simulation.status_quo import rehearse
 from simrec.simulation.timeline import advance
 
 _LISTS_PER_AGENT = 4  # these stand in for the expectation over a stochastic policy's lists
-_MOST_CALIBRATED_AGENTS = 100_000  # a sample of this size stands for all
+_CALIBRATED_CELLS = 25_000_000  # agents x items
+_LEAST_CALIBRATED = 5000
+_MOST_CALIBRATED = 50_000
 _REPLAYED_CELLS = 15_000_000  # events x items
 _LEAST_REPLAYED = 20_000
 _MOST_REPLAYED = 100_000
@@ -105,7 +108,7 @@ def initialize_fitted(
         biases, distance = rehearse(state, tastes, choice, starting, context, list_share)
         choice = replace(choice, item_biases=biases[0])
         bias_changes = biases - biases[0]
-    elif biases_are_settled or world.has_short_term_interest or not world.allows_repeats:
+    elif biases_are_settled or choice.affinity.has_short_term_interest or not world.allows_repeats:
         choice, distance = _matched_to_log(choice, log, whole_log, agent_tastes, policy, context, list_share)
         choice = replace(choice, taste_biases=choice.item_biases)
 
@@ -170,11 +173,10 @@ class _Calibrator:
         """Return the audience that meets the targets when its agents have these histories and tastes."""
         context = self.context
         world = context.world
-        shuffled = context.streams.get("calibrated seats").permutation(len(self.activity))
-        sample = np.sort(shuffled[:_MOST_CALIBRATED_AGENTS])
+        size = int(np.clip(_CALIBRATED_CELLS // histories.n_items, _LEAST_CALIBRATED, _MOST_CALIBRATED))
+        sample, visit_shares = sample_by_activity(self.activity, size, context.streams.get("calibrated seats"))
         query = _first_query(sample, histories, context)
         lists = np.stack([self.policy.lists(query, context.k, self.rng) for _ in range(_LISTS_PER_AGENT)])
-        visit_shares = self.activity[sample] / self.activity[sample].sum()
         visits = Visits(agent_tastes[sample], lists, query.candidates, visit_shares)
 
         choice, iterations, distance = calibrate(

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,17 +30,18 @@ class RoundRunner:
     _policy: Policy | ABTestPolicy
     _estimated: dict[str, Policy]
     _query: Query
-    _metrics: RoundMetrics
     _visits: RoundVisits
     _consumed: Events
     result: RoundResult
 
-    def __init__(self, state: ArmState, replicate: Replicate, plan: Plan, number: int) -> None:
+    def __init__(self, state: ArmState, replicate: Replicate, plan: Plan, number: int, is_measured: bool) -> None:
         self._state = state
         self._replicate = replicate
         self._context = replicate.context
         self._plan = plan
         self._number = number
+        self._is_measured = is_measured or bool(state.dynamics)  # they learn from what is measured
+        self._metrics: RoundMetrics | None = None
 
     def replace_leavers(self) -> None:
         """Replace each agent who leaves by a newcomer."""
@@ -74,13 +76,15 @@ class RoundRunner:
         for policy in (self._policy, *self._estimated.values()):
             policy.remember_rankings(self._state.agent_users)
 
-    def make_measured_lists(self) -> None:
-        """Make the one list for each agent on which the round's metrics of lists are measured."""
+    def open_round(self) -> None:
+        """Show the ranker who will be served, and make the one list for each agent on which lists are measured."""
         context = self._context
         candidates = context.candidates(self._histories).at(context.clock.time_in(self._number))
         self._query = Query(self._state.agent_users, candidates, History.of(self._state.recommender.log))
         for policy in (self._policy, *self._estimated.values()):
             policy.adapt(self._query, context.k)
+        if not self._is_measured:
+            return
         lists = self._policy.lists(self._query, context.k, context.streams.get("measuring", self._number))
         self._metrics = RoundMetrics(
             lists,
@@ -109,14 +113,17 @@ class RoundRunner:
             recommender.impressions.append(impressions)
 
         visits = self._visits.counts
-        falls_back = self._visits.fallback_counts / np.maximum(visits, 1)
-        measurements = self._metrics.measure(self._consumed, ranks, visits, falls_back, self._context.recording)
+        measured: dict[str, Any] = {}
+        if metrics := self._metrics:
+            falls_back = self._visits.fallback_counts / np.maximum(visits, 1)
+            measured = {
+                "measurements": metrics.measure(self._consumed, ranks, visits, falls_back, self._context.recording),
+                "group_rates": metrics.group_rates(),
+                "exposure": metrics.exposure(),
+            }
         logged = state.record(self._consumed, self._number, self._audience.choice.affinity)
         self.result = RoundResult(
             number=self._number,
-            measurements=measurements,
-            group_rates=self._metrics.group_rates(),
-            exposure=self._metrics.exposure(),
             tuning=self._policy.tuning,
             users=logged.users,
             items=logged.items,
@@ -126,12 +133,14 @@ class RoundRunner:
             treated=None if self._treated is None else self._treated[self._consumed.users],
             impressions=impressions,
             estimates={name: estimator.result() for name, estimator in self._visits.estimators.items()},
+            **measured,
         )
 
     def update_dynamics(self) -> None:
         """Let each dynamic learn from the round, and add its metrics to `result`."""
         if not self._state.dynamics:
             return
+        assert self._metrics
         outcome = RoundOutcome(
             number=self._number,
             consumed=self._consumed,

@@ -70,6 +70,13 @@ class RecommenderState:
         event_rounds = np.ceil(np.arange(1 - len(log), 1) / events_per_round)
         return cls(log, event_rounds, np.arange(log.n_users), np.zeros(log.n_users, np.int32))
 
+    def has_left(self) -> Bools:
+        """Return which users have been replaced by a newcomer."""
+        users = np.arange(len(self.agent_of_user))
+        latest_users = np.zeros(len(users), np.int64)
+        np.maximum.at(latest_users, self.agent_of_user, users)
+        return latest_users[self.agent_of_user] != users
+
     def drop_what_is_refitted(self) -> None:
         """Forget the models that are fitted from scratch in each round, so that they need not be saved or sent."""
         for learner in self.learners:
@@ -113,11 +120,6 @@ class RoundResult:
     """What is kept of one round of an arm."""
 
     number: int
-    measurements: Measurements
-    group_rates: Floats
-    """Item groups x 2: the listing rate and the true-positive rate."""
-    exposure: Floats
-    """For each item, the share of agents whose list holds it."""
     tuning: Tuning
     users: Ints
     """The user of each event. `items` and `ranks` go with it."""
@@ -127,6 +129,12 @@ class RoundResult:
     """The users who made a visit."""
     visits: Ints
     """The number of visits of each of those."""
+    measurements: Measurements = field(default_factory=dict)
+    """This and the next two are empty if the round was not measured."""
+    group_rates: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    """Item groups x 2: the listing rate and the true-positive rate."""
+    exposure: Floats = field(default_factory=lambda: np.zeros(0))
+    """For each item, the share of agents whose list holds it."""
     treated: Bools | None = None
     """During an A/B test, whether each event's agent was in the treatment group."""
     impressions: Impressions | None = None

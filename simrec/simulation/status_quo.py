@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simrec.audience import ChoiceRule, FittedAudience, Tastes, Visits, match_shares
-from simrec.core.arrays import NO_ITEM, Floats, Ints
+from simrec.audience import ChoiceRule, FittedAudience, Tastes, Visits, match_shares, sample_by_activity
+from simrec.core.arrays import NO_ITEM, Floats
 from simrec.core.plugins import during
 from simrec.dynamics import AudienceState
 from simrec.models import MostPopSettings
@@ -71,7 +71,8 @@ def rehearse(
     activity = state.recommender.log.user_counts()
     # Nobody leaves a visit with nothing, so each visit is an event.
     audience = FittedAudience(tastes, replace(choice, leave=0.0), activity * context.world.volume)
-    sample, weights = _sample_by_activity(activity, shares_by_round.shape[1], context.streams.get("status quo agents"))
+    size = max(_LEAST_SAMPLED, _SAMPLED_CELLS // shares_by_round.shape[1])
+    sample, weights = sample_by_activity(activity, size, context.streams.get("status quo agents"))
 
     biases = np.empty_like(shares_by_round[1:])
     distances = []
@@ -108,15 +109,6 @@ def _for_rehearsal(context: ReplicateContext) -> ReplicateContext:
         k=context.k if context.world.logged_under else 1,
         recording=replace(context.recording, keeps_impressions=False),
     )
-
-
-def _sample_by_activity(activity: Ints, n_items: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
-    """Return agents who stand for all visits, and the share of the visits that each stands for."""
-    size = max(_LEAST_SAMPLED, _SAMPLED_CELLS // n_items)
-    probabilities = np.minimum(size * activity / activity.sum(), 1) if len(activity) > size else activity > 0
-    sample = np.flatnonzero(rng.random(len(activity)) < probabilities)
-    weights = activity[sample] / probabilities[sample]
-    return sample, weights / weights.sum()
 
 
 def _listed_share(visits: Visits, shares: Floats) -> float:

@@ -17,7 +17,12 @@ _DURING_VISITS = 0.6
 
 
 def advance(
-    state: ArmState, replicate: Replicate, switches: Mapping[int, Plan], until: int, deadline: float = math.inf
+    state: ArmState,
+    replicate: Replicate,
+    switches: Mapping[int, Plan],
+    until: int,
+    deadline: float = math.inf,
+    measured_from: float = 1,
 ) -> list[RoundResult]:
     """Move an arm on by whole rounds, and return their results.
 
@@ -27,12 +32,13 @@ def advance(
         switches: From which round on which policy or A/B test serves.
         until: The last round to run.
         deadline: A value of `time.monotonic()`. The round in which it passes is the last, but one is always run.
+        measured_from: The first round whose metrics are wanted. Leaving them out changes nothing that happens.
     """
     clock = simpy.Environment(initial_time=state.rounds_done + 1)
     results: list[RoundResult] = []
     for number in range(state.rounds_done + 1, until + 1):
         plan = switches[max(start for start in switches if start <= number)]
-        runner = RoundRunner(state, replicate, plan, number)
+        runner = RoundRunner(state, replicate, plan, number, is_measured=number >= measured_from)
         clock.process(_round(clock, runner))
         with during(f"Round {number}" if number else "The rehearsal for round 1"):
             clock.run(until=number + 1)
@@ -47,7 +53,7 @@ def _round(clock: simpy.Environment, runner: RoundRunner) -> Generator[simpy.Eve
     runner.replace_leavers()
     runner.prepare_audience()
     runner.retrain()
-    runner.make_measured_lists()
+    runner.open_round()
     yield clock.timeout(_BEFORE_VISITS)
 
     visits = runner.open_visits()

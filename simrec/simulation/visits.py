@@ -3,14 +3,14 @@
 They are served in waves. Wave n holds every agent's n-th visit, so each visit sees what the one before it consumed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from simrec.audience import BROWSED, Consumed, Shown
+from simrec.audience import BROWSED, Chooser, Consumed, Shown
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints
 from simrec.data import Events, Impressions
 from simrec.dynamics import AudienceState
@@ -57,7 +57,6 @@ class RoundVisits:
         self._number = number
         self._context = context
         self._audience = audience
-        self._tastes = audience.tastes.copy()  # they change from visit to visit, and metrics need those of the start
         self._audience_plugin = replicate.audience.plugin
         self._click_model = context.world.click_model()
         self._policy = policy
@@ -71,6 +70,9 @@ class RoundVisits:
 
         self.counts = replicate.audience.draw_visits(
             number, audience.visit_rates, context.streams.get("visits", number)
+        )
+        self._chooser = Chooser(
+            audience.choice, audience.tastes, self.counts, context.k, self._choice_noise, audience.extra_awareness
         )
         self.fallback_counts = np.zeros_like(self.counts)
         self.estimators = {name: Estimator(int(self.counts.sum()), context.k) for name in estimated}
@@ -102,14 +104,14 @@ class RoundVisits:
 
         lists = self._policy.lists(query, self._context.k, self._list_noise)
         self.fallback_counts[agents] += self._policy.falls_back(query)
-        consumed = self._choose(query, lists, self._choice_noise)
+        consumed = self._chooser.choose(agents, lists, candidates, self._clicks(lists, self._choice_noise))
         self._events.append(np.stack([agents[consumed.visits], consumed.items, consumed.ranks]))
         if self._context.recording.keeps_impressions or self._estimated:
             self._record_impressions(query, lists, consumed)
 
         consumers = agents[consumed.visits]
         is_signed_in = ~self._histories.is_anonymous(consumers)
-        self._audience.choice.affinity.remember(self._tastes, consumers[is_signed_in], consumed.items[is_signed_in])
+        self._chooser.remember(consumers[is_signed_in], consumed.items[is_signed_in])
         if self._hides_consumed or self._click_model:
             self._unconsumed = self._unconsumed.without(consumed.visits[is_signed_in], consumed.items[is_signed_in])
         if self._history:
@@ -130,21 +132,26 @@ class RoundVisits:
             propensities[ranks != BROWSED] = shown.chances[shown.taken]
         return Consumption(replace(events, times=times, propensities=propensities), ranks, shown)
 
-    def _choose(self, query: Query, lists: Ints, rng: np.random.Generator) -> Consumed:
-        """Let the present visitors choose from these lists, or browse, or leave."""
+    def _clicks(self, lists: Ints, rng: np.random.Generator) -> Callable[[Floats], Bools] | None:
+        """Return the click model for the present visitors' lists, or None under the logit."""
+        click_model = self._click_model
+        if click_model is None:
+            return None
+        attention = self._audience.choice.attention(lists.shape[1])
+        was_consumed = hits(lists, self._unconsumed.hidden)
+        return lambda attraction: click_model(
+            Shown(self._visitors, lists, attraction, attention, was_consumed, self._audience_plugin), rng
+        )
+
+    def _n_taken_from(self, lists: Ints, query: Query, rng: np.random.Generator) -> int:
+        """Return how many items the present visitors would have taken from other lists. That changes nothing."""
         agents = self._visitors
         audience = self._audience
-
-        def click(attraction: Floats) -> Bools:
-            assert self._click_model
-            attention = audience.choice.attention(lists.shape[1])
-            was_consumed = hits(lists, self._unconsumed.hidden)
-            shown = Shown(agents, lists, attraction, attention, was_consumed, self._audience_plugin)
-            return self._click_model(shown, rng)
-
         awareness = None if audience.extra_awareness is None else audience.extra_awareness[agents]
-        take = click if self._click_model else None
-        return audience.choice.choose(self._tastes[agents], lists, query.candidates, rng, awareness, take)
+        once_each = np.ones(len(agents), np.int64)
+        chooser = Chooser(audience.choice, self._chooser.tastes[agents], once_each, lists.shape[1], rng, awareness)
+        consumed = chooser.choose(np.arange(len(agents)), lists, query.candidates, self._clicks(lists, rng))
+        return int((consumed.ranks != BROWSED).sum())
 
     def _record_impressions(self, query: Query, lists: Ints, consumed: Consumed) -> None:
         from_list = consumed.ranks != BROWSED
@@ -162,5 +169,5 @@ class RoundVisits:
             rng = self._estimate_noise[name]
             estimator.add_shown(shown, other.propensities(query, lists))
             other_lists = other.lists(query, lists.shape[1], rng)
-            n_taken = int((self._choose(query, other_lists, rng).ranks != BROWSED).sum())
+            n_taken = self._n_taken_from(other_lists, query, rng)
             estimator.add_wanted(other_lists, self._policy.propensities(query, other_lists), n_taken)

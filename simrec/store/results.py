@@ -76,7 +76,8 @@ class Results:
         Column("p_corrected", "number", "The same after Holm's correction for all tests of this table."),
     )
     rounds: pd.DataFrame = result_table(
-        "Every metric in every round. What is measured once, such as `data_quality`, stands at the last round.",
+        "Every metric in every round. What is measured once, such as `data_quality`, stands at the last round. A draw "
+        "of the forecast may have only the last quarter of the rounds, from which its effects come.",
         _WORLD,
         _ARM,
         _REPLICATE,

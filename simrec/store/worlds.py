@@ -52,6 +52,8 @@ class WorldRecord:
     """None where the world's catalogue is still."""
     settings: dict[str, float] = field(default_factory=dict)
     """The keys of `world` whose values were drawn or came from evidence, in the place of the scenario's."""
+    has_short_term_interest: bool = False
+    """Whether the order of the log's events gave one to the agents of any replicate."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the record as the manifest holds it."""
@@ -73,6 +75,8 @@ class WorldRecord:
             stored["life_cycles"] = asdict(self.movement)
         if self.settings:
             stored["settings"] = self.settings
+        if self.has_short_term_interest:
+            stored["short_term_interest"] = True
         return stored
 
     @classmethod
@@ -90,4 +94,5 @@ class WorldRecord:
             demand_available=tuple(stored.get("demand_on_offer", ())),
             movement=Movement(**stored["life_cycles"]) if "life_cycles" in stored else None,
             settings=stored.get("settings", {}),
+            has_short_term_interest=stored.get("short_term_interest", False),
         )

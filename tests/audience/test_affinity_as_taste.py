@@ -16,7 +16,7 @@ def test_a_slots_weight_worked_by_hand():
     affinity = DotProduct(np.log(np.float32([[16], [1]])))
     choice = ChoiceRule(affinity, np.zeros(2, np.float32), 0.5, position_discount=0, affinity_as_taste=0.5)
     agent = np.ones((1, 1), np.float32)
-    ((_, slots, browsing),) = choice.weight_blocks(agent, np.array([[0, 1]]), hiding([[]], 2))
+    ((_, slots, browsing, _),) = choice.weight_blocks(agent, np.array([[0, 1]]), hiding([[]], 2))
     np.testing.assert_allclose(browsing, [[16 / 17, 1 / 17]], rtol=1e-5)
     np.testing.assert_allclose(slots, np.array([[4, 1]]) / (17 / 5) / 2, rtol=1e-5)  # the catalogue has two items
 
@@ -36,7 +36,7 @@ def test_browsing_is_the_same_in_every_world_and_a_slot_follows_appeal_over_the_
     candidates = replace(hiding([[1]] * 20, 30), availability=availability).at(5.0)
     lists = np.tile([3, 8, -1], (20, 1))
     choice = ChoiceRule(DotProduct(vectors), biases, g, affinity_as_taste=h)
-    ((_, slots, browsing),) = choice.weight_blocks(agents, lists, candidates)
+    ((_, slots, browsing, _),) = choice.weight_blocks(agents, lists, candidates)
 
     affinities = agents.astype(float) @ vectors.T
     appeal = np.exp(h * affinities + g * biases)

@@ -6,7 +6,7 @@ from math import log2
 import numpy as np
 import pytest
 import torch
-from helpers import events_of, hiding, scorer_of, two_camps
+from helpers import events_of, hiding, one_visit_each, scorer_of, two_camps
 
 from simrec import InputError
 from simrec.audience import AudienceSettings, ChoiceRule, Visits, calibrate, fit_tastes, ground_truth_of
@@ -24,7 +24,7 @@ IS_OWN_CLUSTER = USERS[:, None] % 2 == np.arange(60) % 2
 
 @pytest.fixture(scope="module")
 def tastes():
-    return fit_tastes(LOG, AudienceSettings(taste_dim=4), np.random.default_rng(0))
+    return fit_tastes(LOG, AudienceSettings(tastes="low_rank", taste_dim=4), np.random.default_rng(0))
 
 
 def share_preferring_own_cluster(affinity):
@@ -74,7 +74,7 @@ def test_each_event_is_a_choice_within_its_choice_set(windows, once_only):
     expected = torch.stack(probabilities).log()
 
     choices = ChoiceSets(events, counted, once_only)
-    batch = choices.batch(users)
+    batch = choices.batch(users, rng)
     found = choices.log_probabilities(batch, user_vectors[users].float(), item_vectors.float(), biases.float())
     np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-4)
     gradients = (torch.autograd.grad(each.square().sum(), parameters) for each in (found, expected))
@@ -83,7 +83,7 @@ def test_each_event_is_a_choice_within_its_choice_set(windows, once_only):
 
 def test_attention_falls_with_rank_by_the_position_discount():
     rule = ChoiceRule(DotProduct(np.zeros((3, 1), np.float32)), np.zeros(3, np.float32), 0.5, position_discount=2)
-    ((_, slots, _),) = rule.weight_blocks(np.zeros((1, 1), np.float32), np.array([[2, 0, 1]]), hiding([[]], 3))
+    ((_, slots, _, _),) = rule.weight_blocks(np.zeros((1, 1), np.float32), np.array([[2, 0, 1]]), hiding([[]], 3))
     assert slots[0].tolist() == pytest.approx([1 / 3, 1 / 3 / log2(3) ** 2, 1 / 12])
 
 
@@ -111,7 +111,7 @@ def test_calibrated_agents_reproduce_the_declared_shares_and_the_log(tastes, log
     choice, agents, lists, candidates = calibrated(tastes, 0.2, logged_under=logged_under, leave_share=0.3)
     rng = np.random.default_rng(1)
     visitors = np.repeat(USERS, rng.poisson(200 * LOG.user_counts()))
-    _, items, ranks = choice.choose(agents[visitors], lists[visitors], candidates[visitors], rng)
+    _, items, ranks = one_visit_each(choice, agents[visitors], lists[visitors], candidates[visitors], rng)
 
     assert len(items) / len(visitors) == pytest.approx(0.7, abs=0.003)
     assert (ranks > 0).mean() == pytest.approx(0.2, abs=0.003)

@@ -50,7 +50,7 @@ def test_each_event_is_a_choice_among_items_that_are_weighted_by_their_life_cycl
     expected = torch.stack(probabilities).log()
 
     choices = MovingChoiceSets(events, counted, once_only, life_cycles)
-    batch = choices.batch(users)
+    batch = choices.batch(users, rng)
     found = choices.log_probabilities(batch, user_vectors[users].float(), item_vectors.float(), biases.float())
     np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-4)
     gradients = (torch.autograd.grad(each.square().sum(), parameters) for each in (found, expected))
@@ -127,7 +127,7 @@ def test_the_terms_weights_are_recovered_and_none_is_negative():
     terms[2] = np.linspace(0, 2, 30)  # it says which items are popular, and not who takes them
     logits = np.tensordot([0.8, -0.5, 1], terms, 1)
     chosen = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    weights = fit_term_weights(terms, terms[2], chosen, usual=np.zeros(3))
+    weights = fit_term_weights(terms, terms[2], chosen, usual=np.zeros(3)).weights
     assert weights == pytest.approx([0.8, 0, 0], abs=0.07)
 
 
@@ -142,7 +142,7 @@ def binges(in_order):
     return Events(users, items.T.ravel(), len(items), 40, np.arange(len(users), dtype=float))
 
 
-@pytest.mark.parametrize(("in_order", "least", "most"), [(True, 2.5, log(41)), (False, 0, 1.2)])
+@pytest.mark.parametrize(("in_order", "least", "most"), [(True, 2.5, log(41)), (False, 0, 1e-9)])
 def test_short_term_interest_is_as_strong_as_the_log_shows(in_order, least, most, brief_taste_fits):
     """In order, the next item is 41 times as probable as any other. The latest item earns most of that log ratio."""
     rng = np.random.default_rng(0)
@@ -152,3 +152,4 @@ def test_short_term_interest_is_as_strong_as_the_log_shows(in_order, least, most
     tastes.affinity.remember(agents, np.arange(40), np.arange(40))
     rises = tastes.affinity.of(agents) - before
     assert least <= rises[np.arange(40), np.arange(1, 41) % 40].mean() < most
+    assert tastes.affinity.has_short_term_interest == in_order

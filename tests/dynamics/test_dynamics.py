@@ -113,7 +113,7 @@ def test_word_of_mouth_raises_browsing_and_not_the_lists_attraction(rng):
     dynamic = WordOfMouth(3.0, sparse.csr_array(np.float32([[0, 1], [1, 0]])))
     dynamic.after_round(outcome([[], [2]]), rng)
     audience_state = before_round(dynamic, tastes=np.zeros((2, 2)))
-    ((_, slots, browsing),) = audience_state.choice.weight_blocks(
+    ((_, slots, browsing, _),) = audience_state.choice.weight_blocks(
         audience_state.tastes, np.array([[2], [2]]), hiding([[], []], 4), audience_state.extra_awareness
     )
     np.testing.assert_allclose(browsing, [[1 / 7, 1 / 7, 4 / 7, 1 / 7], [1 / 4] * 4], rtol=1e-5)
@@ -269,7 +269,7 @@ def test_all_dynamics_combine_and_continue(
         scenario["data"]["source"] = str(tmp_path / "moving.parquet")
     unbroken = run(scenario, out=tmp_path / "a")
 
-    def advance_from_checkpoints(state, replicate, switches, until, **_):
+    def advance_from_checkpoints(state, replicate, switches, until, *_, **__):
         results = []
         while state.rounds_done < until:
             state.recommender.drop_what_is_refitted()

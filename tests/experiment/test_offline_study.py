@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import events_of
+from helpers import events_of, run
 
 import simrec
 from simrec.data import at_random
@@ -85,3 +85,14 @@ def test_the_random_split_holds_out_a_tenth_twice_and_loses_nothing():
     assert len(joined) == 74
     assert (joined.pairs() != events.pairs()).nnz == 0
     assert set(split.test.items[-4:]) != set(range(36, 40))
+
+
+def test_a_run_says_so_if_ease_is_not_solved_exactly(small_log, monkeypatch):
+    def notes():
+        scenario = {"data": {"source": str(small_log)}, "policies": {"ease": {"model": "ease"}}}
+        return " ".join(run(scenario).manifest["notes"])
+
+    assert "rougher" not in notes()
+    monkeypatch.setattr("simrec.models.item_weights._MOST_ITEMS", 20)
+    monkeypatch.setattr("simrec.models.item_weights._TOP_OF_LARGE_CATALOGUE", 10)
+    assert "Outside its top 10 items" in notes()

@@ -38,6 +38,9 @@ def test_next_item_is_the_ridge_regression_on_a_row_for_each_event(top_items):
     inputs = np.array([decayed(each[:place], 8) for each in histories for place in range(len(each))]) * is_kept
     outputs = np.eye(8)[np.concatenate(histories)] * is_kept
     weights = np.linalg.lstsq(np.vstack([inputs, 2 * np.eye(8)]), np.vstack([outputs, np.zeros((8, 8))]))[0]
+    follows = np.array([decayed(each[:place], 8) for each in histories for place in range(len(each))]).T
+    follows = follows @ np.eye(8)[np.concatenate(histories)]
+    weights += follows / (1.75 * follows.sum(axis=1, keepdims=True) + 4) * ~np.outer(is_kept, is_kept)
 
     model = fitted(MODELS["next-item"](history=3, decay=0.5, l2=4.0, top_items=top_items), events)
     scores = model.score(Query.for_users(np.arange(60), 8, History.of(events)))
@@ -55,14 +58,17 @@ def test_next_item_serves_a_newcomer_from_their_first_event_on():
     assert np.concatenate(lists).tolist() == [[0], [3]]
 
 
-def test_ease_on_its_top_items_is_ease_on_a_log_of_only_those():
+def test_ease_solves_for_its_top_items_and_estimates_the_other_weights_from_pairs():
     events = events_of(two_camps(), 60)
-    top = np.sort(np.argsort(-events.item_counts(), kind="stable")[:20])
-    of_top = events[np.isin(events.items, top)]
-    renumbered = Events(of_top.users, np.searchsorted(top, of_top.items), events.n_users, 20)
+    is_top = np.isin(np.arange(60), np.argsort(-events.item_counts(), kind="stable")[:20])
+    pairs = events.pairs().toarray().astype(float)
+    together = pairs.T @ pairs
+    inverse = np.linalg.inv(together[is_top][:, is_top] + 250 * np.eye(20))
+    np.fill_diagonal(together, 0)
+    weights = together / (together.sum(axis=1, keepdims=True) + 250)
+    weights[np.ix_(is_top, is_top)] = np.eye(20) - inverse / inverse.diagonal()
     scores = scores_of(fitted(MODELS["ease"](top_items=20), events), range(30), 60)
-    np.testing.assert_allclose(scores[:, top], scores_of(fitted(MODELS["ease"](), renumbered), range(30), 20))
-    assert not np.delete(scores, top, axis=1).any()
+    np.testing.assert_allclose(scores, pairs[:30] @ weights, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from math import exp, log2, prod
 
 import numpy as np
 import pytest
-from helpers import events_of, hiding, scorer_of
+from helpers import events_of, hiding, one_visit_each, scorer_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -296,9 +296,11 @@ def choice_fit(g, boost, leave, listed, consumed, seed, tamper=lambda given: giv
 
     used = tamper({"g": g, "boost": boost, "leave": leave, "listed": listed, "consumed": consumed})
     rule = ChoiceRule(DotProduct(vectors), biases, used["g"], used["boost"], used["leave"])
-    lists = np.tile(np.array([*used["listed"], -1], np.int32), (DRAWS, 1))
+    lists = np.tile(
+        np.array([-1 if item in used["consumed"] else item for item in used["listed"]] + [-1], np.int32), (DRAWS, 1)
+    )
     candidates = hiding([used["consumed"]], 6)[np.zeros(DRAWS, int)]
-    visits, items, ranks = rule.choose(np.tile(taste, (DRAWS, 1)), lists, candidates, rng)
+    visits, items, ranks = one_visit_each(rule, np.tile(taste, (DRAWS, 1)), lists, candidates, rng)
     outcomes = np.tile([-1, 0], (DRAWS, 1))
     outcomes[visits] = np.column_stack([items, ranks])
     return fit(outcomes, normalised(weights))

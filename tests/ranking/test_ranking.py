@@ -1,5 +1,7 @@
 """Top-k lists, hit rates and the automatic temperature, against sorting and cases worked by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import events_of, hiding, scorer_of
@@ -7,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simrec import InputError
+from simrec.data import Availability
 from simrec.rankers.gumbel import GumbelSettings
 from simrec.rankers.temperature import expected_hits, solve_temperature
 from simrec.ranking import Holdout, Query, RememberedRankings, SharedRanking, top_items
@@ -64,17 +67,39 @@ def test_scores_that_are_not_numbers_are_never_ranked(fault):
         top_items(scorer_of([[1, fault, 0]]), Query.for_users(np.arange(1), 3), 2)
 
 
-def test_a_remembered_ranking_is_made_again_only_once_an_item_is_hidden():
+def test_a_remembered_ranking_is_made_again_only_once_its_spare_items_are_used_up():
     scored = []
 
     def score(query):
         scored.extend(query.users)
-        return np.tile([3, 2, 1], (len(query), 1))
+        return np.tile(-np.arange(9), (len(query), 1))
+
+    def lists(users, hidden):
+        return top_items(scorer, Query(np.array(users), hiding(hidden, 9)), 2).items.tolist()
 
     scorer = RememberedRankings(score, np.array([7, 4]))
-    assert top_items(scorer, Query(np.array([7, 4]), hiding([[], [1]], 3)), 2).items.tolist() == [[0, 1], [0, 2]]
-    assert top_items(scorer, Query(np.array([4, 7]), hiding([[1], [0]], 3)), 2).items.tolist() == [[0, 2], [1, 2]]
+    assert lists([7, 4], [[], [1]]) == [[0, 1], [0, 2]]
+    assert lists([4, 7], [[1, 2], [0, 1, 2, 3]]) == [[0, 3], [4, 5]]
+    assert scored == [7, 4]
+    assert lists([4, 7], [[1, 2], [0, 1, 2, 3, 5]]) == [[0, 3], [4, 6]]
+    assert lists([7], [[0, 1, 2, 3, 4, 5, 6, 7]]) == [[8, -1]]
     assert scored == [7, 4, 7]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_screening_with_strong_items_leaves_the_hit_rate_as_it_is(seed, monkeypatch):
+    """The strongest items are often hidden, or not available yet, and then must not count against a row."""
+    monkeypatch.setattr("simrec.ranking.holdout._LEAST_ITEMS_TO_SCREEN", 0)
+    rng = np.random.default_rng(seed)
+    user_rows, item_rows = (rng.normal(1, 1, (n_rows, 3)).astype(np.float32) for n_rows in (300, 80))
+    by_score = np.argsort(-user_rows @ item_rows.T, axis=1)
+    availability = Availability(np.arange(80), rng.random(80) - 0.7, np.full(80, 2.0))
+    candidates = replace(hiding([rng.choice(row[:10], 4) for row in by_score], 80), availability=availability)
+    held_out = replace(events_of([rng.choice(row[:30], 2) for row in by_score], 80), times=rng.random(600))
+    holdout = Holdout.of(held_out, candidates, k=5)
+    expected = holdout.hit_rate(scorer_of(user_rows @ item_rows.T))
+    assert 0.1 < expected < 0.9
+    assert holdout.hit_rate_of_factors(user_rows, item_rows) == expected
 
 
 def test_equal_scores_are_not_a_hit():

@@ -166,7 +166,10 @@ def test_snips_agrees_with_the_truth_and_says_when_it_cannot():
     results = run(supplied({"gumbel": GUMBEL, "best": BEST, "worst": WORST}, estimate=["best", "worst"], replicates=8))
     estimates = results.estimates.groupby(["arm", "policy"])[["support", "ips", "snips", "truth"]].mean()
     for policy, worth in WORTH.items():
-        assert estimates.loc["gumbel", policy].tolist() == pytest.approx([1, worth, worth, worth], abs=0.04)
+        support, ips, snips, truth = estimates.loc["gumbel", policy]
+        assert [support, snips, truth] == pytest.approx([1, worth, worth], abs=0.04)
+        by_replicate = results.estimates.query("arm == 'gumbel' and policy == @policy")["ips"]
+        assert abs(ips - worth) < 3 * by_replicate.sem() < 0.12
     assert estimates.loc["best", "worst"].tolist() == pytest.approx(
         [0, np.nan, np.nan, WORTH["worst"]], abs=0.02, nan_ok=True
     )

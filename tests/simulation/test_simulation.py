@@ -194,6 +194,23 @@ def test_a_window_keeps_the_last_rounds(start_simulation, trainings, small_datas
     assert np.flatnonzero(state.recommender.learners[0].seen).tolist() == ever_trained_on.tolist()
 
 
+def test_a_round_that_is_not_measured_goes_as_one_that_is(start_simulation):
+    replicate, state, _ = start_simulation()
+    policy = PolicySettings.model_validate({"model": {"name": "fm", "dim": 4, "epochs": 2}, "ranker": "gumbel"})
+    always, late = (advance(copy.deepcopy(state), replicate, {1: policy}, 3, measured_from=first) for first in (1, 3))
+    assert [bool(each.measurements) for each in late] == [False, False, True]
+    np.testing.assert_equal([each.items for each in late], [each.items for each in always])
+    np.testing.assert_equal(late[-1].measurements, always[-1].measurements)
+
+
+def test_the_users_who_have_left_are_all_but_the_present_agents(start_simulation):
+    replicate, state, policies = start_simulation()
+    advance(state, replicate, {1: policies["mostpop"]}, 4)
+    has_left = state.recommender.has_left()
+    assert has_left.any()
+    assert np.flatnonzero(~has_left).tolist() == sorted(state.agent_users)
+
+
 def true_appeal(replicate, state):
     choice = replicate.audience.choice
     affinities = state.agent_tastes @ choice.affinity.item_vectors.T

@@ -29,11 +29,14 @@ class Lifts:
 
     def add_to(self, table: Floats, items: Ints) -> None:
         """Add the term to an agents x items table. `items` has a row for each agent, which may end in `NO_ITEM`."""
-        arguments = (np.ascontiguousarray(items), self._weights_by_length, self.matrix.indptr, self._columns)
-        _add_rows(table, *arguments, self.matrix.data)
+        if self.weights.any():
+            arguments = (np.ascontiguousarray(items), self._weights_by_length, self.matrix.indptr, self._columns)
+            _add_rows(table, *arguments, self.matrix.data)
 
     def of_lists(self, items: Ints, lists: Ints) -> Floats:
         """Return the term for the items in each agent's list, as agents x k."""
+        if not self.weights.any():
+            return np.zeros(lists.shape, np.float32)
         listed = np.ravel(lists).astype(np.int32) % self.matrix.shape[1]
         by_column = self._by_column
         arguments = (np.ascontiguousarray(items), self._weights_by_length, by_column.indptr, by_column.indices)
@@ -69,6 +72,10 @@ class CombinedAffinity(Affinity):
     low_rank: DotProduct
     favourites: Lifts
     recent: Lifts
+
+    @property
+    def has_short_term_interest(self) -> bool:
+        return bool(self.recent.weights.any())
 
     def agents(self, vectors: Floats, favourites: Ints, recent: Ints | int) -> Agents:
         """Return the agents with these taste vectors, favourites, and latest items, of which the last comes first."""

@@ -4,13 +4,21 @@ Today's list and candidates cannot explain such a log. Its events are therefore 
 `Visits`, with the list and the candidates of its own time.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import brentq
 
 from simrec.audience.choice import ChoiceRule
-from simrec.audience.fitted.calibration import LOG_LIMIT, Visits, expected_shares, no_audience
+from simrec.audience.fitted.calibration import (
+    LOG_LIMIT,
+    Totals,
+    Visits,
+    expected_shares,
+    no_audience,
+    root_near,
+    totals_of,
+)
 from simrec.audience.fitted.proportional_fitting import BiasFit, fit_item_biases
 from simrec.audience.settings import AudienceSettings
 from simrec.core.arrays import Floats, Ints
@@ -33,7 +41,7 @@ def match_history(
     fit = match_shares(choice, replayed, counts, from_list, bounds, _TOLERANCE, _MOST_ITERATIONS, centred=True)
     if not fit.distance < _MOST_DISTANCE:
         raise no_audience(replayed.candidates, world, list_share)
-    return replace(fit.choice, boost=choice.boost), fit.distance
+    return replace(fit.choice, boost=choice.boost, leave=choice.leave), fit.distance
 
 
 def match_shares(
@@ -60,7 +68,7 @@ def match_shares(
     """
     reachable = events.reachable(counts)
     return fit_item_biases(
-        choice,
+        _for_replay(choice, events, list_share),
         reachable / max(reachable.sum(), 1e-30),
         predict=lambda rule: _replayed_shares(rule, events, list_share),
         constrain=lambda biases: np.clip(biases - biases.mean() * centred, *bounds),
@@ -77,7 +85,8 @@ def recent_counts(
     They shrink by as much as random noise explains their difference. Each count is taken as Poisson, with a mean of the
     prediction times the item's own change, and the changes have a gamma prior that is fitted by the method of moments.
     """
-    expected = counts.sum() * _replayed_shares(choice, replayed, list_share if world.logged_under else 0.0)[1]
+    from_list = list_share if world.logged_under else 0.0
+    expected = counts.sum() * _replayed_shares(_for_replay(choice, replayed, from_list), replayed, from_list)[1]
     is_known = expected >= 1
     chi_square = (np.square(counts - expected)[is_known] / expected[is_known]).sum()
     beyond_noise = chi_square - is_known.sum()
@@ -88,24 +97,29 @@ def recent_counts(
 
 
 def _replayed_shares(choice: ChoiceRule, replayed: Visits, list_share: float) -> tuple[ChoiceRule, Floats]:
-    """Return the rule whose boost gives `list_share`, and the items' expected shares of the replayed events under it.
+    """Return the items' expected shares of the replayed events, after the rule with its boost solved again.
 
-    Each row is an event, so nobody leaves. If no boost can give that share, the boost is 0 and the shares are NaN.
+    If no boost can give `list_share`, the shares are NaN.
     """
-    slot_weights, browsing_totals = choice.weights(replayed.tastes, replayed.lists, replayed.candidates)
-    list_totals = slot_weights.sum(axis=-1)
+    expected, totals = expected_shares(choice, replayed, with_list=True)
+    choice = _with_boost(choice, totals, replayed.activity, list_share)
+    return choice, np.full_like(expected, np.nan) if list_share and not choice.boost else expected
 
-    def share_per_weight(boost: float) -> Floats:
-        return replayed.activity / np.maximum(boost * list_totals + browsing_totals, 1e-30)
+
+def _for_replay(choice: ChoiceRule, replayed: Visits, list_share: float) -> ChoiceRule:
+    """Return the rule under which nobody leaves, as each row is an event, and `list_share` comes from the list."""
+    choice = replace(choice, boost=0.0, leave=0.0)
+    return _with_boost(choice, totals_of(choice, replayed), replayed.activity, list_share) if list_share else choice
+
+
+def _with_boost(choice: ChoiceRule, totals: Totals, activity: Floats, list_share: float) -> ChoiceRule:
+    """Return the rule whose boost gives `list_share`, or is 0 if none does."""
 
     def excess_list_share(log_boost: float) -> float:
-        boost = np.exp(log_boost)
-        return boost * (list_totals * share_per_weight(boost)).sum() - list_share
+        from_lists = np.exp(log_boost) * totals.lists
+        return float((activity * from_lists / np.maximum(from_lists + totals.browsing, 1e-30)).sum() - list_share)
 
-    boost = 0.0
     if list_share:
-        if not excess_list_share(-LOG_LIMIT) < 0 < excess_list_share(LOG_LIMIT):
-            return replace(choice, boost=0.0), np.full(replayed.candidates.n_items, np.nan)
-        boost = float(np.exp(brentq(excess_list_share, -LOG_LIMIT, LOG_LIMIT, xtol=1e-6)))
-    choice = replace(choice, boost=boost)
-    return choice, expected_shares(choice, replayed, share_per_weight(boost), with_list=True)
+        with suppress(ValueError):
+            return replace(choice, boost=float(np.exp(root_near(excess_list_share, choice.boost, LOG_LIMIT))))
+    return replace(choice, boost=0.0)

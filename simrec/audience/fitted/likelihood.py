@@ -14,16 +14,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from simrec.audience.fitted.item_sample import ItemSample, ItemSampler
 from simrec.core.arrays import Bools, Floats, Ints, kernel
 from simrec.core.exponentials import softmax
 from simrec.data import Events
 from simrec.data.life_cycles import LifeCycles
 
 _LEAST_SET_PROBABILITY = 1e-14
+_MOST_CELLS = 4_000_000  # of a users x items table
+_EVENTS_AT_ONCE = 2000  # where items are sampled; the items of these events join the sample
+_LEAST_USERS_AT_ONCE = 16
 
 
 class Batch(NamedTuple):
-    """The steps of some users, one user after another. Each array has one entry for each step."""
+    """The steps of some users, one user after another. Each array but the sample's has an entry for each step."""
 
     rows: Ints
     """The position of the step's user among the batch's users."""
@@ -31,6 +35,10 @@ class Batch(NamedTuple):
     """The step's index in `ChoiceSets`."""
     firsts: Ints
     """The position in this batch of the first step of the same user."""
+    sample: ItemSample
+    """The items that stand for the catalogue."""
+    columns: Ints
+    """The position of the step's item in the sample."""
 
 
 class ChoiceSets:
@@ -39,6 +47,9 @@ class ChoiceSets:
     Each user has a sequence of steps in order of time. Every event is a step with the sign +1, which takes its item out
     of the user's later choice sets in a log without repeats. When that item's availability window closes, a step with
     the sign -1 undoes this, so that the item is not taken out twice. In a later window it can be chosen again.
+
+    Attributes:
+        users_at_once: How many users a batch should have at most, so that no table grows too large.
     """
 
     def __init__(self, events: Events, counted: Bools, once_only: bool) -> None:
@@ -51,6 +62,11 @@ class ChoiceSets:
         """
         self._once_only = once_only
         self._availability = events.availability
+        self._sampler = ItemSampler(events.item_counts())
+        most_users = _EVENTS_AT_ONCE * events.n_users // max(len(events), 1)
+        if self._sampler.takes_all:
+            most_users = _MOST_CELLS // events.n_items
+        self.users_at_once = max(_LEAST_USERS_AT_ONCE, most_users)
         users = events.users
         items = events.items
         times = np.arange(len(events), dtype=float)
@@ -62,8 +78,8 @@ class ChoiceSets:
             eras = availability.eras(events.times)
             n_windows = len(availability.opens)
             changes = np.argsort(np.concatenate([availability.opens, availability.closes]), kind="stable")
-            self._changed_items = torch.tensor(availability.items[changes % n_windows])
-            self._change_signs = torch.tensor(np.where(changes < n_windows, 1.0, -1.0))
+            self._changed_items = availability.items[changes % n_windows]
+            self._change_signs = np.where(changes < n_windows, 1.0, -1.0)
             if once_only:
                 just_after_windows = np.nextafter(availability.window_ends(items, events.times), np.inf)
                 times = np.concatenate([events.times, just_after_windows])
@@ -79,13 +95,16 @@ class ChoiceSets:
         self._signs = signs[order]
         self._user_starts = np.searchsorted(users[order], np.arange(events.n_users + 1))
 
-    def batch(self, users: Ints) -> Batch:
-        """Return the steps of these users."""
+    def batch(self, users: Ints, rng: np.random.Generator) -> Batch:
+        """Return the steps of these users, with a sample of the items if the catalogue is large."""
         lengths = self._user_starts[users + 1] - self._user_starts[users]
         rows = np.repeat(np.arange(len(users)), lengths)
         firsts = (np.cumsum(lengths) - lengths)[rows]
         steps = self._user_starts[users][rows] + np.arange(len(rows)) - firsts
-        return Batch(rows, steps, firsts)
+        items = self._items[steps]
+        sample = self._sampler.draw(items, rng)
+        columns = items if self._sampler.takes_all else np.searchsorted(sample.items, items)
+        return Batch(rows, steps, firsts, sample, columns)
 
     def log_probabilities(
         self, batch: Batch, tastes: torch.Tensor, vectors: torch.Tensor, biases: torch.Tensor
@@ -95,10 +114,11 @@ class ChoiceSets:
         Args:
             batch: The steps of some users.
             tastes: Those users x dimensions.
-            vectors: Items x dimensions.
-            biases: One for each item.
+            vectors: The sample's items x dimensions.
+            biases: One for each item of the sample.
         """
-        pairs = (batch.rows, self._items[batch.steps])
+        pairs = (batch.rows, batch.columns)
+        biases = biases + torch.from_numpy(batch.sample.log_weights)
         # These probabilities are among all items. Dividing by a choice set's total gives those within the set.
         log_chosen, probabilities = _Softmax.apply(tastes, vectors, biases, pairs)  # type: ignore[no-untyped-call]
         log_within_set = self._log_within_sets(batch, log_chosen, probabilities).clamp(max=0)
@@ -109,8 +129,11 @@ class ChoiceSets:
         set_totals = torch.ones(len(log_chosen), dtype=torch.float64)
         if self._availability:
             # Each opening adds an item and each closing takes one away, so an era's total is a running sum.
-            changes = probabilities.index_select(1, self._changed_items).double() * self._change_signs
-            set_totals = changes.cumsum(dim=1)[batch.rows, self._eras[batch.steps] - 1]
+            is_sampled = np.isin(self._changed_items, batch.sample.items, kind="table")
+            columns = torch.from_numpy(np.searchsorted(batch.sample.items, self._changed_items[is_sampled]))
+            changes = probabilities.index_select(1, columns).double() * torch.from_numpy(self._change_signs[is_sampled])
+            n_changes = np.cumsum(is_sampled)[self._eras[batch.steps] - 1]
+            set_totals = changes.cumsum(dim=1)[batch.rows, n_changes - 1]
         if self._once_only:
             taken = log_chosen.double().exp() * torch.tensor(self._signs[batch.steps])
             taken_before = taken.cumsum(dim=0) - taken
@@ -131,7 +154,8 @@ class MovingChoiceSets(ChoiceSets):
     def _log_within_sets(self, batch: Batch, log_chosen: torch.Tensor, probabilities: torch.Tensor) -> torch.Tensor:
         periods = self._periods[batch.steps]
         items = self._items[batch.steps]
-        set_totals = (probabilities @ torch.from_numpy(self._weights).T)[batch.rows, periods].double()
+        of_sample = torch.from_numpy(self._weights.take(batch.sample.items, axis=1))
+        set_totals = (probabilities @ of_sample.T)[batch.rows, periods].double()
         if self._once_only:
             steps = (batch.firsts, periods, items, self._weights)
             set_totals = set_totals - _TakenBefore.apply(log_chosen.double().exp(), steps)  # type: ignore[no-untyped-call]

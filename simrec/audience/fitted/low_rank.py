@@ -15,10 +15,10 @@ import torch
 from scipy import sparse
 
 from simrec.audience.fitted.holdout import draw_held_out
-from simrec.audience.fitted.likelihood import ChoiceSets, MovingChoiceSets
+from simrec.audience.fitted.likelihood import Batch, ChoiceSets, MovingChoiceSets
 from simrec.audience.tastes import Affinity, Agents, Tastes
 from simrec.core.adam import Adam
-from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks, kernel
+from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, kernel
 from simrec.data import Events
 from simrec.data.life_cycles import LifeCycles
 
@@ -26,12 +26,12 @@ _VECTOR_PENALTY = 7.5
 _BIAS_PENALTY = 0.01
 _LEARNING_RATE = 0.05
 _BATCHES = 8
-_MOST_CELLS = 4_000_000  # of a users x items table
 _MOST_EPOCHS = 200
 _EPOCHS_PER_CHECK = 4
 _PATIENCE = 3
 _LEAST_IMPROVEMENT = 1e-3  # in the log likelihood of an event
 _DRAWS_TO_STOP = 4  # few draws understate the likelihood, but rank the epochs rightly
+_MOST_USERS_TO_STOP = 10_000
 _FINAL_EPOCHS = 8
 _UPDATE_EPOCHS = 4  # at the full learning rate, and then as many at the lower one
 
@@ -167,39 +167,55 @@ class _Posterior(torch.nn.Module):
         self.vectors = torch.nn.Parameter(0.05 * _normal(rng, len(log_popularity), dim))
         self.biases = torch.nn.Parameter(torch.tensor(log_popularity - log_popularity.mean(), dtype=torch.float32))
 
-    def loss(self, users: Ints, choices: ChoiceSets, noise: torch.Tensor) -> torch.Tensor:
-        """Return these users' terms of the negative evidence lower bound, with their share of the items' penalty."""
-        means, log_deviations = self._of_users(users)
-        tastes = means + log_deviations.exp() * noise
-        log_likelihood = choices.log_probabilities(choices.batch(users), tastes, self.vectors, self.biases).sum()
+    def loss(self, users: Ints, choices: ChoiceSets, rng: np.random.Generator) -> torch.Tensor:
+        """Return these users' terms of the negative evidence lower bound."""
+        batch = choices.batch(users, rng)
+        means, log_deviations, vectors, biases = self._rows_for(users, batch)
+        tastes = means + log_deviations.exp() * _normal(rng, *means.shape)
+        log_likelihood = choices.log_probabilities(batch, tastes, vectors, biases).sum()
         kl_from_prior = (0.5 * (means.square() + (2 * log_deviations).exp() - 1) - log_deviations).sum()
-        penalty = _VECTOR_PENALTY * self.vectors.square().sum() + _BIAS_PENALTY * self.biases.square().sum()
-        return kl_from_prior - log_likelihood + penalty * len(users) / len(self.means)
+        return kl_from_prior - log_likelihood
 
     @torch.no_grad()
-    def log_likelihood(self, choices: ChoiceSets, users: Ints, noises: torch.Tensor) -> float:
-        """Return the log likelihood of these users' counted events, up to a constant.
+    def start_gradients(self, share: float) -> None:
+        """Set the gradients to that share of the gradient of the items' penalties. The users have none."""
+        for table, penalty in zip(self.parameters(), (0, 0, _VECTOR_PENALTY, _BIAS_PENALTY), strict=True):
+            table.grad = 2 * penalty * share * table
 
-        An event's probability is averaged over draws from the posterior. `noises` is draws x all users x dimensions.
-        """
-        total = 0.0
-        for rows in blocks(len(users), len(self.biases)):
-            block = users[rows]
-            batch = choices.batch(block)
-            means, log_deviations = self._of_users(block)
-            tastes = means + log_deviations.exp() * noises[:, block]
-            draws = [choices.log_probabilities(batch, each, self.vectors, self.biases) for each in tastes]
-            total += float(torch.stack(draws).logsumexp(dim=0).sum())
-        return total
+    @torch.no_grad()
+    def log_likelihood(self, choices: ChoiceSets, users: Ints, rng: np.random.Generator) -> float:
+        """Return the log likelihood of these users' counted events, averaged over draws and up to a constant."""
+        of_events = []
+        for chunk in _chunks(users, choices):
+            batch = choices.batch(chunk, rng)
+            means, log_deviations, vectors, biases = self._rows_for(chunk, batch)
+            tastes = means + log_deviations.exp() * _normal(rng, _DRAWS_TO_STOP, *means.shape)
+            draws = [choices.log_probabilities(batch, each, vectors, biases) for each in tastes]
+            of_events.append(torch.stack(draws).logsumexp(dim=0))
+        return float(torch.cat(of_events).mean())
 
     def tastes(self) -> LowRankTastes:
         """Return a copy of the present parameters."""
         means, log_deviations, vectors, biases = (each.detach().numpy().copy() for each in self.parameters())
         return LowRankTastes(means, np.exp(log_deviations), DotProduct(vectors), biases, self._log_popularity)
 
-    def _of_users(self, users: Ints) -> tuple[torch.Tensor, torch.Tensor]:
-        rows = torch.tensor(users, dtype=torch.int64)
-        return self.means.index_select(0, rows), self.log_deviations.index_select(0, rows)
+    def _rows_for(self, users: Ints, batch: Batch) -> list[torch.Tensor]:
+        """Return the users' rows of their two tables, and the rows of the batch's items of the other two."""
+        indices = (users, users, batch.sample.items, batch.sample.items)
+        return [_rows_of(table, rows) for table, rows in zip(self.parameters(), indices, strict=True)]
+
+
+def _rows_of(table: torch.Tensor, rows: Ints) -> torch.Tensor:
+    """Return some rows, whose gradient is added to the table's. torch would fill a whole new table for each call."""
+    indices = torch.tensor(rows, dtype=torch.int64)
+
+    def pass_back(gradient: torch.Tensor) -> None:
+        assert table.grad is not None
+        table.grad.index_add_(0, indices, gradient)
+
+    taken = table.detach().index_select(0, indices).requires_grad_()
+    taken.register_hook(pass_back)
+    return taken
 
 
 def _train_with_early_stopping(
@@ -214,14 +230,14 @@ def _train_with_early_stopping(
 
     `held_out_users` has the user of each held-out event.
     """
-    users = np.unique(held_out_users)
-    noises = _normal(rng, _DRAWS_TO_STOP, *posterior.means.shape)  # the same in every check
+    users = rng.permutation(np.unique(held_out_users))[:_MOST_USERS_TO_STOP]
+    seed = rng.integers(2**63)  # every check has the same random numbers
     best_likelihood = -np.inf
     best_state = {}
     checks_since_best = 0
     for _ in range(_MOST_EPOCHS // _EPOCHS_PER_CHECK):
         _train(posterior, optimiser, train, _EPOCHS_PER_CHECK, rng)
-        likelihood = posterior.log_likelihood(held_out, users, noises) / len(held_out_users)
+        likelihood = posterior.log_likelihood(held_out, users, np.random.default_rng(seed))
         checks_since_best += 1
         if likelihood > best_likelihood + _LEAST_IMPROVEMENT:
             best_likelihood = likelihood
@@ -233,16 +249,19 @@ def _train_with_early_stopping(
 
 
 def _train(posterior: _Posterior, optimiser: Adam, choices: ChoiceSets, epochs: int, rng: np.random.Generator) -> None:
-    """Run some epochs. A batch's gradient is summed over chunks of its users, so that no table grows too large."""
-    n_users, dim = posterior.means.shape
-    most_users_at_once = max(16, _MOST_CELLS // len(posterior.biases))
+    """Run some epochs. A batch's gradient is summed over chunks of its users."""
+    n_users = len(posterior.means)
     for _ in range(epochs):
         for batch in np.array_split(rng.permutation(n_users), min(_BATCHES, n_users)):
-            n_chunks = math.ceil(len(batch) / most_users_at_once)
-            for users in np.array_split(batch, n_chunks):
-                posterior.loss(users, choices, _normal(rng, len(users), dim)).backward()
+            posterior.start_gradients(share=len(batch) / n_users)
+            for users in _chunks(batch, choices):
+                posterior.loss(users, choices, rng).backward()
             optimiser.step()
 
 
+def _chunks(users: Ints, choices: ChoiceSets) -> list[Ints]:
+    return np.array_split(users, math.ceil(len(users) / choices.users_at_once))
+
+
 def _normal(rng: np.random.Generator, *shape: int) -> torch.Tensor:
-    return torch.tensor(rng.standard_normal(shape, dtype=np.float32))
+    return torch.from_numpy(rng.standard_normal(shape, dtype=np.float32))

@@ -9,6 +9,8 @@ import numpy as np
 from simrec.audience.choice import ChoiceRule
 from simrec.core.arrays import Floats
 
+_LEAST_PROGRESS = 0.03  # of the tolerance, in one iteration; with less, the rest cannot be reached
+
 
 class BiasFit(NamedTuple):
     """A choice rule whose item biases were fitted, and how well that went."""
@@ -33,8 +35,8 @@ def fit_item_biases(
     Args:
         choice: The rule to start from.
         target: Each item's share of consumption. An item whose share is 0 gets no correction.
-        predict: From a rule to the rule to go on with, which may have another boost and leave, and the items' expected
-            shares under it. If those are NaN, the fit ends with that distance.
+        predict: From a rule to the rule to go on with, whose boost and leave suit its biases, and the items' expected
+            shares. If those are NaN, the fit ends with that distance.
         constrain: From the corrected biases to those that the next iteration uses.
         tolerance: The total variation distance below which the shares agree.
         most_iterations: After this many, the fit is returned whatever its distance.
@@ -42,8 +44,8 @@ def fit_item_biases(
     distance = np.inf
     for iteration in range(1, most_iterations + 1):
         choice, expected = predict(choice)
-        distance = total_variation(expected, target)
-        if distance < tolerance or np.isnan(distance):
+        earlier, distance = distance, total_variation(expected, target)
+        if distance < tolerance or np.isnan(distance) or abs(earlier - distance) < _LEAST_PROGRESS * tolerance:
             return BiasFit(choice, iteration, distance)
         ratios = np.where(target > 0, target / np.maximum(expected, 1e-30), 1.0)
         biases = constrain(choice.item_biases + np.log(ratios))

@@ -1,5 +1,7 @@
 """Weighing the terms of an affinity by the likelihood of held-out events."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -9,9 +11,17 @@ from simrec.core.exponentials import softmax
 _ITERATIONS = 8
 _PRIOR_PRECISION = 4.0
 _LONGEST_STEP = 0.7  # the standard deviation of what one step adds to a logit
+_SHORTEST_STEP = 0.01
 
 
-def fit_term_weights(terms: Floats, log_popularity: Floats, chosen: Ints, usual: Floats) -> Floats:
+class TermWeights(NamedTuple):
+    """A weight for each term, and the log likelihood of each event under those."""
+
+    weights: Floats
+    log_likelihoods: Floats
+
+
+def fit_term_weights(terms: Floats, log_popularity: Floats, chosen: Ints, usual: Floats) -> TermWeights:
     """Return the weights, none below 0, under which a multinomial logit most probably picks the chosen items.
 
     Item biases are fitted with them, so that each item keeps the share that popularity alone gives it. A term thus gets
@@ -43,7 +53,11 @@ def fit_term_weights(terms: Floats, log_popularity: Floats, chosen: Ints, usual:
         step = nnls(root.T, root.T @ weights + np.linalg.solve(root, gradient))[0] - weights
         length = np.sqrt(step @ curvature @ step / n_events)
         weights += step * _LONGEST_STEP / max(length, _LONGEST_STEP)
-    return weights.astype(np.float32)
+        if length < _SHORTEST_STEP:
+            break
+    logits = log_popularity + np.tensordot(weights.astype(np.float32), terms, 1)
+    of_events = _probabilities(logits, biases)[np.arange(n_events), chosen]
+    return TermWeights(weights.astype(np.float32), np.log(of_events + 1e-30))
 
 
 def _probabilities(logits: Floats, biases: Floats) -> Floats:

@@ -120,7 +120,7 @@ def _scenario_for_the_past(base: CalibratedWorld, rounds: _Rounds, n_replicates:
 def _simulated_counts(start: ReplicateStart, policy: PolicySettings) -> Ints:
     """Run one replicate under a policy, and return its rounds x items counts. Premieres follow the log's items."""
     state = copy.deepcopy(start.state)
-    rounds = advance(state, start.replicate, {1: policy}, start.replicate.context.n_rounds)
+    rounds = advance(state, start.replicate, {1: policy}, start.replicate.context.n_rounds, measured_from=math.inf)
     return np.array([np.bincount(each.items, minlength=state.recommender.log.n_items) for each in rounds])
 
 

@@ -9,7 +9,6 @@ from simrec.core.sparse_product import sparse_product
 from simrec.models.factor.bpr import BPR, BPRSettings
 from simrec.models.factor.kernels import add_pair_gradients, pair_scores
 from simrec.models.interface import Training
-from simrec.ranking import Query
 
 
 class LightGCNSettings(BPRSettings):
@@ -47,6 +46,7 @@ class LightGCN(BPR):
 
     settings: LightGCNSettings
     largest_auto_batch = np.inf
+    samples_leavers = False
 
     def reset(self, training: Training) -> None:
         super().reset(training)
@@ -65,8 +65,8 @@ class LightGCN(BPR):
         self._user_vectors = np.concatenate([self._user_vectors, self.users.weights[len(self._user_vectors) :]])
         self._item_vectors = np.concatenate([self._item_vectors, self.items.weights[len(self._item_vectors) :]])
 
-    def score(self, query: Query) -> Floats:
-        return self._user_vectors.take(query.users, axis=0) @ self._item_vectors.T
+    def factors(self) -> tuple[Floats, Floats]:
+        return self._user_vectors, self._item_vectors
 
     def item_vectors(self) -> Floats:
         return self._item_vectors

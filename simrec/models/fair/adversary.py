@@ -1,6 +1,6 @@
 """DPR's adversary: a network that guesses an item's groups from one score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -41,9 +41,8 @@ class Network:
         """Return the input of each layer, and then the logits. Each is an examples x width array."""
         values = [inputs]
         for matrix, biases in self.layers(self.parameters.weights):
-            sums = values[-1] @ matrix + biases
             is_last = len(values) == len(self._widths) - 1
-            values.append(sums if is_last else np.maximum(sums, _LEAK * sums))
+            values.append(_activated(values[-1] @ matrix, biases, np.float32(1) if is_last else _LEAK))
         return values
 
     def backward(self, values: list[Floats], gradients: Floats) -> None:
@@ -52,9 +51,9 @@ class Network:
         weight_gradients = self.layers(self.parameters.gradient)
         layers = list(zip(values[:-1], weights, weight_gradients, strict=True))
         for inputs, (matrix, _), (matrix_gradient, bias_gradient) in reversed(layers):
-            matrix_gradient[:] = inputs.T @ gradients
-            bias_gradient[:] = gradients.sum(axis=0)
-            gradients = gradients @ matrix.T * np.maximum(np.sign(inputs), _LEAK)
+            np.matmul(inputs.T, gradients, out=matrix_gradient)
+            np.matmul(np.ones(len(gradients), np.float32), gradients, out=bias_gradient)
+            gradients = _through_activation(gradients @ matrix.T, inputs)
 
 
 class Adversary:
@@ -71,11 +70,11 @@ class Adversary:
         self.members = members.astype(np.float32)
         self.network = Network((1, *hidden, members.shape[1]), rng)
 
-    def backpropagate(self, scores: Floats, items: Ints) -> Floats:
+    def backpropagate(self, scores: Floats, items: Ints, first_steps: Sequence[float] = ()) -> Floats:
         """Set the network's gradient on a batch, and return the gradient of its loss in each score.
 
         The loss is cross-entropy with one sigmoid a group, averaged so that groups count equally. `items` has the item
-        of each score, or NO_ITEM.
+        of each score, or NO_ITEM. Before that, the network takes a step on the batch at each rate of `first_steps`.
         """
         low = float(scores.min())
         high = float(scores.max())
@@ -88,9 +87,16 @@ class Adversary:
         mass, member_mass = _spread_over_knots(positions, flat_items, weights, self.members)
 
         knots = low + spacing * np.arange(_KNOTS, dtype=np.float32)[:, None]
-        values = self.network.forward(knots)
-        logits = values[-1]
-        self.network.backward(values, mass[:, None] * sigmoid(logits) - member_mass)
+
+        def set_gradient() -> Floats:
+            values = self.network.forward(knots)
+            self.network.backward(values, mass[:, None] * sigmoid(values[-1]) - member_mass)
+            return values[-1]
+
+        for learning_rate in first_steps:
+            set_gradient()
+            self.step(learning_rate)
+        logits = set_gradient()
 
         # This is the loss of an item in no group. Being in a group subtracts that group's logit.
         base_loss = np.logaddexp(0, logits).sum(axis=1)
@@ -108,6 +114,25 @@ class Adversary:
         counts = np.bincount(items + 1, minlength=len(self.members) + 1)[1:]  # the shift drops NO_ITEM
         group_counts = counts.astype(np.float32) @ self.members
         return self.members @ (1 / np.maximum(group_counts, 1)) / len(group_counts)
+
+
+@kernel
+def _activated(sums: Floats, biases: Floats, leak: np.float32) -> Floats:
+    """Add the biases in place, and multiply what is then below 0 by `leak`."""
+    for row in range(len(sums)):
+        for unit in range(len(biases)):
+            value = sums[row, unit] + biases[unit]
+            sums[row, unit] = value if value > 0 else leak * value
+    return sums
+
+
+@kernel
+def _through_activation(gradients: Floats, outputs: Floats) -> Floats:
+    """Turn the gradient in a leaky ReLU's outputs into that in its inputs, in place."""
+    for row in range(len(gradients)):
+        for unit in range(gradients.shape[1]):
+            gradients[row, unit] *= np.float32(1) if outputs[row, unit] > 0 else _LEAK
+    return gradients
 
 
 @kernel

@@ -174,10 +174,8 @@ class DPR(Debiased[DPRSettings]):
         gradients = super().gradients(scores, items)
         seen = slice(None) if self.settings.sees_negatives else slice(1)
         n_negatives = len(scores) * self.settings.negatives
-        for _ in range(self.adversary_steps - 1):  # `step` takes the last one
-            self.adversary.backpropagate(scores[:, seen], items[:, seen])
-            self.adversary.step(self.settings.adversary_learning_rate)
-        adversary_gradients = self.adversary.backpropagate(scores[:, seen], items[:, seen])
+        first_steps = [self.settings.adversary_learning_rate] * (self.adversary_steps - 1)  # `step` takes the last one
+        adversary_gradients = self.adversary.backpropagate(scores[:, seen], items[:, seen], first_steps)
         gradients[:, seen] -= self.alpha * n_negatives * adversary_gradients
         return gradients
 

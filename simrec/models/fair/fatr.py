@@ -7,7 +7,6 @@ from simrec.core.settings import Count, NonNegative, Positive
 from simrec.models.factor.bpr import BPR, BPRSettings
 from simrec.models.factor.embeddings import Embeddings
 from simrec.models.interface import Training
-from simrec.ranking import Query
 
 
 class FATRSettings(BPRSettings):
@@ -43,6 +42,7 @@ class FATR(BPR):
     """
 
     settings: FATRSettings
+    samples_leavers = False
 
     def reset(self, training: Training) -> None:
         width = self.settings.dim + len(training.groups.names)
@@ -53,8 +53,8 @@ class FATR(BPR):
         super().grow(training)
         self.items.weights[:, self.settings.dim :] = training.groups.members
 
-    def score(self, query: Query) -> Floats:
-        return self.users.weights[query.users, : self.settings.dim] @ self.item_vectors().T
+    def factors(self) -> tuple[Floats, Floats]:
+        return self.users.weights[:, : self.settings.dim], self.item_vectors()
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
         super().add_gradients(users, items)

@@ -26,7 +26,7 @@ def _content(page: PageInput) -> Content | None:
     if scenario.simulation is None:
         return None
     values = {
-        "in_general": _in_general(scenario, has_premieres=not results.premieres.empty),
+        "in_general": _in_general(results),
         "beliefs": beliefs(results),
         "declared": _declared(results),
         "calibrated": _calibrated(results) if scenario.has_log else [],
@@ -34,22 +34,22 @@ def _content(page: PageInput) -> Content | None:
     return Content("Assumptions", values)
 
 
-def _in_general(scenario: Scenario, has_premieres: bool) -> str:
+def _in_general(results: Results) -> str:
     """Say how the agents behave, and what stays the same because its dynamic is off."""
-    world = scenario.world
+    world = results.scenario.world
     if plugin := world.audience:
         return f"The agents and their tastes are those of the plug-in {plugin.name}. Nobody browses."
     holds: dict[str, bool] = {}  # several dynamics may have to be off for one claim to hold
     for dynamic in DYNAMICS.values():
         for key, claim in dynamic.when_off.items():
             holds[claim] = holds.get(claim, True) and not getattr(world, key)
-    if has_premieres:
+    if not results.premieres.empty:
         del holds[NewItems.when_off["new_items"]]
     said = (
         "Each agent has a taste drawn from what the log says about one user. On a visit it takes from its list, finds "
         "an item by browsing, or leaves."
     )
-    if world.has_short_term_interest:
+    if results.worlds[BASE_WORLD].has_short_term_interest:
         said += " It also has a short-term interest in what tends to follow its latest items."
     claims = "; ".join(claim for claim, is_true in holds.items() if is_true)
     return f"{said} {claims.capitalize()}." if claims else said

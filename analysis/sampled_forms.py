@@ -1,0 +1,98 @@
+"""Measure the error of each sample that saves time, against the exact computation.
+
+python analysis/sampled_forms.py tastes         the fit of tastes to samples of a large catalogue
+python analysis/sampled_forms.py calibration    calibration on a sample of the agents
+python analysis/sampled_forms.py leavers        training on a sample of the users who have left
+"""
+
+import sys
+import time
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from synthetic_worlds import started
+
+import simrec
+from simrec.audience import AudienceSettings, Visits, fit_tastes
+from simrec.audience.fitted.calibration import expected_shares
+from simrec.audience.fitted.proportional_fitting import total_variation
+from simrec.data import Dataset, DataSettings, load_dataset
+from simrec.execution.executors import on_one_thread
+from simrec.experiment.validation.predictions import predict
+from simrec.experiment.validation.steps import step_of_split
+from simrec.models.factor.training import FactorModel
+from simrec.ranking import Candidates, History, Query
+
+
+def all_of_movietweetings() -> Dataset:
+    return load_dataset(DataSettings(source="movietweetings-100k"))
+
+
+def tastes() -> None:
+    """Both fits are judged on the same test events, among all items."""
+    dataset = all_of_movietweetings()
+    split = dataset.split
+    candidates = Candidates.unconsumed(split.train).at(split.test.first_times())[split.listed_users]
+    query = Query(split.listed_users, candidates, History.of(split.train))
+    step = step_of_split(dataset, query, np.random.default_rng(0))
+    for model in ("low_rank", "combined"):
+        world = AudienceSettings(tastes=model)
+        for label in ("exact", "sampled"):
+            with ExitStack() as stack:
+                if label == "exact":
+                    for module in ("item_sample", "combined"):
+                        stack.enter_context(
+                            patch(f"simrec.audience.fitted.{module}.MOST_ITEMS_WITHOUT_SAMPLING", np.inf)
+                        )
+                start = time.perf_counter()
+                fitted = fit_tastes(split.train, world, np.random.default_rng(0))
+                seconds = time.perf_counter() - start
+            found = predict(fitted, step, world, [], 10, np.random.default_rng(0))
+            gains = (found.agents.log_likelihoods - found.tasteless.log_likelihoods)[found.is_possible]
+            spread = fitted.affinity.of(fitted.draw(np.arange(2000), np.random.default_rng(0))).std()
+            print(
+                f"{model}, {label}: {seconds:.0f} s; gain {gains.mean():.3f} nats (standard error "
+                f"{gains.std() / np.sqrt(len(gains)):.3f}); standard deviation of affinities {spread:.3f}",
+                flush=True,
+            )
+
+
+def calibration() -> None:
+    """The distance is between the log's shares and those that all agents would browse, if repeats are allowed."""
+    dataset = all_of_movietweetings()
+    log = dataset.events
+    shares = log.item_counts() / len(log)
+    for label, least_agents in (("all agents", log.n_users), ("a sample", None)):
+        with ExitStack() as stack:
+            if least_agents:
+                stack.enter_context(patch("simrec.simulation.initialize._LEAST_CALIBRATED", least_agents))
+            replicate, state, _ = started(dataset, {"model": "mostpop"}, tastes="combined", repeats=True)
+        no_lists = np.full((1, log.n_users, 1), -1)
+        visits = Visits(state.agent_tastes, no_lists, Candidates.unconsumed(log[:0]), log.user_counts() / len(log))
+        expected, _ = expected_shares(replicate.audience.choice, visits, with_list=False)
+        print(f"{label}: total variation {total_variation(expected, shares):.3f}", flush=True)
+    by_chance = np.random.default_rng(0).multinomial(len(log), shares) / len(log)
+    print(f"a second log from the same shares: {total_variation(by_chance, shares):.3f}")
+
+
+def leavers() -> None:
+    """Run the headline's base world both ways. Only this process sees a patch, so there are no workers."""
+    arms = "{stay: mostpop, to-fm: {1: mostpop, 5: fm}, to-fm-sr: {1: mostpop, 5: fm-sr}}"
+    overrides = [f"simulation.arms={arms}", "simulation.uncertain={}", "offline.replicates=1"]
+    effects = {}
+    for label, samples in (("exact", False), ("sampled", True)):
+        with patch.object(FactorModel, "samples_leavers", samples), patch("simrec.experiment.Study._run_offline_after"):
+            results = simrec.run("psm_mostpop_to_sr", overrides=overrides, save=False, jobs=1, progress=False)
+        rows = results.effects.query("users == 'all'").set_index(["arm", "metric"])
+        effects[label] = rows[["difference", "low", "high"]]
+    exact, sampled = effects.values()
+    print(pd.concat(effects, axis=1).round(4).to_string())
+    is_within = sampled["difference"].between(exact["low"], exact["high"])
+    overlaps = (sampled["low"] <= exact["high"]) & (exact["low"] <= sampled["high"])
+    print(f"Of {len(exact)} effects, {is_within.sum()} lie within the exact interval, and {overlaps.sum()} overlap it.")
+
+
+if __name__ == "__main__":
+    on_one_thread({"tastes": tastes, "calibration": calibration, "leavers": leavers}[sys.argv[1]])
