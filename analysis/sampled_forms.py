@@ -2,7 +2,6 @@
 
 python analysis/sampled_forms.py tastes         the fit of tastes to samples of a large catalogue
 python analysis/sampled_forms.py calibration    calibration on a sample of the agents
-python analysis/sampled_forms.py leavers        training on a sample of the users who have left
 """
 
 import sys
@@ -11,10 +10,8 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 from synthetic_worlds import started
 
-import simrec
 from simrec.audience import AudienceSettings, Visits, fit_tastes
 from simrec.audience.fitted.calibration import expected_shares
 from simrec.audience.fitted.proportional_fitting import total_variation
@@ -22,7 +19,6 @@ from simrec.data import Dataset, DataSettings, load_dataset
 from simrec.execution.executors import on_one_thread
 from simrec.experiment.validation.predictions import predict
 from simrec.experiment.validation.steps import step_of_split
-from simrec.models.factor.training import FactorModel
 from simrec.ranking import Candidates, History, Query
 
 
@@ -77,22 +73,5 @@ def calibration() -> None:
     print(f"a second log from the same shares: {total_variation(by_chance, shares):.3f}")
 
 
-def leavers() -> None:
-    """Run the headline's base world both ways. Only this process sees a patch, so there are no workers."""
-    arms = "{stay: mostpop, to-fm: {1: mostpop, 5: fm}, to-fm-sr: {1: mostpop, 5: fm-sr}}"
-    overrides = [f"simulation.arms={arms}", "simulation.uncertain={}", "offline.replicates=1"]
-    effects = {}
-    for label, samples in (("exact", False), ("sampled", True)):
-        with patch.object(FactorModel, "samples_leavers", samples), patch("simrec.experiment.Study._run_offline_after"):
-            results = simrec.run("psm_mostpop_to_sr", overrides=overrides, save=False, jobs=1, progress=False)
-        rows = results.effects.query("users == 'all'").set_index(["arm", "metric"])
-        effects[label] = rows[["difference", "low", "high"]]
-    exact, sampled = effects.values()
-    print(pd.concat(effects, axis=1).round(4).to_string())
-    is_within = sampled["difference"].between(exact["low"], exact["high"])
-    overlaps = (sampled["low"] <= exact["high"]) & (exact["low"] <= sampled["high"])
-    print(f"Of {len(exact)} effects, {is_within.sum()} lie within the exact interval, and {overlaps.sum()} overlap it.")
-
-
 if __name__ == "__main__":
-    on_one_thread({"tastes": tastes, "calibration": calibration, "leavers": leavers}[sys.argv[1]])
+    on_one_thread({"tastes": tastes, "calibration": calibration}[sys.argv[1]])

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from scipy import sparse
 
-from simrec.core.arrays import Bools, Floats
+from simrec.core.arrays import Floats
 from simrec.core.settings import Settings
 from simrec.data import Availability, Events, Features, Groups, Impressions, Providers
 from simrec.ranking import Holdout, Query
@@ -39,10 +39,6 @@ class Training:
     """A supplied audience with its true tastes. Only an oracle, a model that may see the truth, gets it."""
     providers: Providers | None = None
     """Where `data.providers` is set, their `names`, and in `of_items` each item's index into those, or -1."""
-    has_left: Bools | None = None
-    """While a model continues in the loop, a mask of the users who will not come again. It serves only to save time.
-
-    A plug-in model always gets None here."""
 
     @property
     def matrix(self) -> sparse.csr_array:

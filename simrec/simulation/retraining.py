@@ -100,7 +100,7 @@ def train(
     if is_fresh:
         model.fit(known)
     else:
-        model.update(replace(known, has_left=recommender.has_left()), context.training.epochs)
+        model.update(known, context.training.epochs)
     for_ranker = replace(training, rng=context.streams.get("tuning", number))
     policy = settings.build(model, for_ranker, learner.seen, learner.memory)
     if is_fresh and model.stops_early and training.validation and not training.validation.can_tune:

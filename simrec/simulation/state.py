@@ -70,13 +70,6 @@ class RecommenderState:
         event_rounds = np.ceil(np.arange(1 - len(log), 1) / events_per_round)
         return cls(log, event_rounds, np.arange(log.n_users), np.zeros(log.n_users, np.int32))
 
-    def has_left(self) -> Bools:
-        """Return which users have been replaced by a newcomer."""
-        users = np.arange(len(self.agent_of_user))
-        latest_users = np.zeros(len(users), np.int64)
-        np.maximum.at(latest_users, self.agent_of_user, users)
-        return latest_users[self.agent_of_user] != users
-
     def drop_what_is_refitted(self) -> None:
         """Forget the models that are fitted from scratch in each round, so that they need not be saved or sent."""
         for learner in self.learners:

@@ -1,7 +1,5 @@
 """What is particular to each built-in model."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from helpers import events_of, groups_of, hiding, scores_of, two_camps
@@ -119,29 +117,6 @@ def test_ease_solves_for_no_more_items_than_fit_in_memory():
     assert [MODELS["ease"]().n_solved(n_items) for n_items in (20_000, 20_001, 100_000)] == [20_000, 10_000, 10_000]
     with pytest.raises(InputError, match="top_items"):
         fitted("ease", events_of([[0, 1]], 50_000), top_items=30_000)
-
-
-def test_a_sample_of_the_leavers_trains_the_model_that_all_of_them_do(monkeypatch):
-    """The leavers take only odd items. Without weights, a sample of them would leave those items less popular."""
-    monkeypatch.setattr("simrec.models.factor.training._LEAST_LEAVERS_EVENTS", 0)
-    rng = np.random.default_rng(0)
-    has_left = np.arange(4000) >= 1000
-    log = events_of([2 * rng.choice(30, 5, replace=False) + int(left) for left in has_left], 60)
-
-    def lead_of_odd_items(**changes):
-        model = fitted("fm", log, dim=1, l2=50, epochs=1)
-        sizes = []
-        add_gradients = model.add_gradients
-        model.add_gradients = lambda users, items: (sizes.append(len(users)), add_gradients(users, items))
-        for seed in range(30):
-            model.update(replace(training(log, seed), **changes), epochs=2)
-        biases = model.items.weights[:, 1]
-        return biases[1::2].mean() - biases[::2].mean(), sum(sizes) / 60
-
-    (of_all, n_all), (of_sample, n_sampled) = lead_of_odd_items(), lead_of_odd_items(has_left=has_left)
-    assert (n_all, n_sampled) == (20_000, pytest.approx(6250, rel=0.02))
-    assert of_sample == pytest.approx(of_all, rel=0.15)
-    assert of_all > 0.5
 
 
 def test_fatr_keeps_the_groups_out_of_its_scores():

@@ -203,14 +203,6 @@ def test_a_round_that_is_not_measured_goes_as_one_that_is(start_simulation):
     np.testing.assert_equal(late[-1].measurements, always[-1].measurements)
 
 
-def test_the_users_who_have_left_are_all_but_the_present_agents(start_simulation):
-    replicate, state, policies = start_simulation()
-    advance(state, replicate, {1: policies["mostpop"]}, 4)
-    has_left = state.recommender.has_left()
-    assert has_left.any()
-    assert np.flatnonzero(~has_left).tolist() == sorted(state.agent_users)
-
-
 def true_appeal(replicate, state):
     choice = replicate.audience.choice
     affinities = state.agent_tastes @ choice.affinity.item_vectors.T

@@ -116,5 +116,5 @@ def _tie_as_float32(scores: NDArray[Any]) -> bool:
 
 def _own_copy(training: Training) -> Training:
     """Return a copy without validation events, so that what a plug-in changes in place reaches no other policy."""
-    own = copy.deepcopy(replace(training, validation=None, audience=None, has_left=None))
+    own = copy.deepcopy(replace(training, validation=None, audience=None))
     return replace(own, rng=training.rng, audience=training.audience)

@@ -109,12 +109,8 @@ class FM(FactorModel[FMSettings]):
 
     def gradients(self, scores: Floats, items: Ints) -> Floats:
         gradients = sigmoid(scores + self.bias.weights[0, 0])
-        _subtract_labels(gradients, items)
+        self.bias.gradient += _subtract_labels(gradients, items)
         return gradients
-
-    def pass_back(self, users: Ints, items: Ints, gradients: Floats) -> None:
-        super().pass_back(users, items, gradients)
-        self.bias.gradient += gradients.sum()
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
         super().step(users, items, epoch_share)
@@ -159,11 +155,14 @@ class FeatureFM(FM):
 
 
 @kernel
-def _subtract_labels(probabilities: Floats, items: Ints) -> None:
-    """Turn predicted probabilities into the gradients of their cross-entropy, in place."""
+def _subtract_labels(probabilities: Floats, items: Ints) -> float:
+    """Turn predicted probabilities into the gradients of their cross-entropy in place, and return the sum of those."""
     for row in range(len(probabilities)):
         probabilities[row, 0] -= 1
     gradients = probabilities.ravel()
     flat_items = items.ravel()
+    total = 0.0
     for index in range(len(gradients)):
         gradients[index] = np.float32(0) if flat_items[index] == NO_ITEM else gradients[index]
+        total += gradients[index]
+    return total

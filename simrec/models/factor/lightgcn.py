@@ -46,7 +46,6 @@ class LightGCN(BPR):
 
     settings: LightGCNSettings
     largest_auto_batch = np.inf
-    samples_leavers = False
 
     def reset(self, training: Training) -> None:
         super().reset(training)

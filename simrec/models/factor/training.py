@@ -7,7 +7,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 from scipy import sparse
 
-from simrec.core.arrays import Bools, Floats, Ints
+from simrec.core.arrays import Floats, Ints
 from simrec.core.settings import Count, NonNegative, OrAuto
 from simrec.data import Events
 from simrec.models.epochs import EpochModel, EpochSettings
@@ -19,8 +19,6 @@ from simrec.ranking import Candidates, Holdout, Query
 
 _STEPS_PER_EPOCH = 32
 _SMALLEST_BATCH = 64
-_LEAVERS_SHARE = 0.25  # an epoch takes so many events of users who have left, for each event of the others
-_LEAST_LEAVERS_EVENTS = 10_000
 
 
 class FactorSettings(EpochSettings):
@@ -57,10 +55,6 @@ class FactorModel(EpochModel[_Settings]):
     scores_depend_on_user_alone = True
     largest_auto_batch: ClassVar[float] = 8192
     """The most events that `batch_size: auto` puts in a batch."""
-    samples_leavers: ClassVar[bool] = True
-    """Whether a sample can stand for the users who have left. Each event must then have its own term in the loss."""
-    _user_weights: Floats | None = None
-    """While a sample stands for them, how many users each user counts for."""
 
     @abstractmethod
     def gradients(self, scores: Floats, items: Ints) -> Floats:
@@ -97,11 +91,8 @@ class FactorModel(EpochModel[_Settings]):
     def run_epochs(self, training: Training, n_epochs: int) -> Iterator[int]:
         """Train, and yield the number of each epoch as it ends."""
         rng = training.rng
-        logged = training.events
-        if training.has_left is not None and self.samples_leavers:
-            logged, self._user_weights = _with_sample_of_leavers(logged, training.has_left, rng)
-        logged = logged[logged.order_by_user()]
-        sampler = NegativeSampler(_unconsumed(logged), self.negative_weights(training.events))
+        logged = training.events[training.events.order_by_user()]
+        sampler = NegativeSampler(_unconsumed(logged), self.negative_weights(logged))
         batch_size = self._batch_size(len(logged))
         weights = self.event_weights(logged)
         for epoch in range(1, n_epochs + 1):
@@ -116,19 +107,14 @@ class FactorModel(EpochModel[_Settings]):
                 self.step(batch_users, batch_items, len(batch_users) / len(events))
             self.end_epoch()
             yield epoch
-        self._user_weights = None
 
     def add_gradients(self, users: Ints, items: Ints) -> None:
         """Add the gradient of a batch's loss to the tables' gradients."""
-        gradients = self.gradients(pair_scores(self.users.weights, self.items.weights, users, items), items)
-        if self._user_weights is not None:
-            gradients *= self._user_weights.take(users)[:, None]
-        self.pass_back(users, items, gradients)
-
-    def pass_back(self, users: Ints, items: Ints, gradients: Floats) -> None:
-        """Add to the tables' gradients, given the gradient in each score of a batch."""
-        tables = (self.users.weights, self.items.weights)
-        add_pair_gradients(*tables, users, items, gradients, self.users.gradient, self.items.gradient)
+        user_rows = self.users.weights
+        item_rows = self.items.weights
+        scores = pair_scores(user_rows, item_rows, users, items)
+        gradients = self.gradients(scores, items)
+        add_pair_gradients(user_rows, item_rows, users, items, gradients, self.users.gradient, self.items.gradient)
 
     def step(self, users: Ints, items: Ints, epoch_share: float) -> None:
         """Apply the gradients of a batch that holds this share of the epoch's events."""
@@ -142,20 +128,6 @@ class FactorModel(EpochModel[_Settings]):
         if self.settings.batch_size == "auto":
             return int(np.clip(n_events // _STEPS_PER_EPOCH, _SMALLEST_BATCH, self.largest_auto_batch))
         return self.settings.batch_size
-
-
-def _with_sample_of_leavers(events: Events, has_left: Bools, rng: np.random.Generator) -> tuple[Events, Floats | None]:
-    """Return the events without those of most users who have left, and each user's weight if any were dropped.
-
-    The weights keep the expected loss that of all events. Training then takes no longer as leavers pile up.
-    """
-    of_leavers = int(events.user_counts() @ has_left)
-    wanted = max(_LEAVERS_SHARE * (len(events) - of_leavers), _LEAST_LEAVERS_EVENTS)
-    if of_leavers <= wanted:
-        return events, None
-    probabilities = np.where(has_left, wanted / of_leavers, 1).astype(np.float32)
-    is_sampled = rng.random(len(has_left), np.float32) < probabilities
-    return events[is_sampled.take(events.users)], 1 / probabilities
 
 
 def _unconsumed(events: Events) -> Candidates:

@@ -48,7 +48,6 @@ class Debiased(BPR, Generic[_Settings]):
     """A model whose loss for each negative is BPR's + alpha x a measure of bias + beta x the user's KL term."""
 
     settings: _Settings
-    samples_leavers = False
 
     def start_debiasing(self, training: Training) -> None:
         """Set up whatever learns to measure the bias."""

@@ -42,7 +42,6 @@ class FATR(BPR):
     """
 
     settings: FATRSettings
-    samples_leavers = False
 
     def reset(self, training: Training) -> None:
         width = self.settings.dim + len(training.groups.names)
