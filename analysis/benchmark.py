@@ -28,6 +28,7 @@ from scipy import sparse
 from synthetic_worlds import started, synthetic_dataset
 from threadpoolctl import threadpool_limits
 
+from simrec.audience import AudienceSettings
 from simrec.data import Events, load_dataset
 from simrec.models import MODELS, Training
 from simrec.ranking import Candidates, Holdout, Query, Scorer, top_items
@@ -95,7 +96,7 @@ def time_rounds() -> Iterator[Turn]:
 def timed_round(model: dict[str, Any], n_visits_each: int, **world: object) -> Callable[[], float]:
     """Return a function that runs a whole round of default agents, and returns the seconds of a visit."""
     dataset = synthetic_dataset(VISITORS, VISITED_ITEMS, 15 * VISITORS)
-    defaults = {"tastes": "combined", "affinity_as_taste": 0.3}
+    defaults = {"tastes": "combined", "affinity_as_taste": AudienceSettings().affinity_as_taste}
     replicate, state, policy = started(dataset, {"model": model}, **defaults, **world)
     advance(state, replicate, {1: policy}, until=2)
     replicate = with_visits(replicate, n_visits_each)

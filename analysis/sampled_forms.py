@@ -12,14 +12,14 @@ from unittest.mock import patch
 import numpy as np
 from synthetic_worlds import started
 
-from simrec.audience import AudienceSettings, Visits, fit_tastes
+from simrec.audience import AudienceSettings, Visits
 from simrec.audience.fitted.calibration import expected_shares
 from simrec.audience.fitted.proportional_fitting import total_variation
 from simrec.data import Dataset, DataSettings, load_dataset
 from simrec.execution.executors import on_one_thread
-from simrec.experiment.validation.predictions import predict
-from simrec.experiment.validation.steps import step_of_split
-from simrec.ranking import Candidates, History, Query
+from simrec.experiment.validation.predictions import fit_by_step, predict
+from simrec.experiment.validation.steps import N_STEPS, steps_in_time
+from simrec.ranking import Candidates
 
 
 def all_of_movietweetings() -> Dataset:
@@ -27,14 +27,11 @@ def all_of_movietweetings() -> Dataset:
 
 
 def tastes() -> None:
-    """Both fits are judged on the same test events, among all items."""
-    dataset = all_of_movietweetings()
-    split = dataset.split
-    candidates = Candidates.unconsumed(split.train).at(split.test.first_times())[split.listed_users]
-    query = Query(split.listed_users, candidates, History.of(split.train))
-    step = step_of_split(dataset, query, np.random.default_rng(0))
+    """Both fits know the log's first four fifths, and are judged on the events that follow, among all items."""
+    with patch("simrec.experiment.validation.steps._CELLS", 10**9):
+        step, *_ = steps_in_time(all_of_movietweetings().events, N_STEPS, False, np.random.default_rng(0))
     for model in ("low_rank", "combined"):
-        world = AudienceSettings(tastes=model)
+        world = AudienceSettings(tastes=model, time="moving")
         for label in ("exact", "sampled"):
             with ExitStack() as stack:
                 if label == "exact":
@@ -43,7 +40,7 @@ def tastes() -> None:
                             patch(f"simrec.audience.fitted.{module}.MOST_ITEMS_WITHOUT_SAMPLING", np.inf)
                         )
                 start = time.perf_counter()
-                fitted = fit_tastes(split.train, world, np.random.default_rng(0))
+                (fitted,) = fit_by_step([step], world, np.random.default_rng(0))
                 seconds = time.perf_counter() - start
             found = predict(fitted, step, world, [], 10, np.random.default_rng(0))
             gains = (found.agents.log_likelihoods - found.tasteless.log_likelihoods)[found.is_possible]

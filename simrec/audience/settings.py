@@ -85,7 +85,7 @@ class AudienceSettings(Settings):
     popularity_as_taste: Share = 0.3
     """This says why popular items are popular, which a log cannot tell. At 1, it is because they are liked. At 0, it
     is because they are known."""
-    affinity_as_taste: Annotated[float, Field(ge=0, le=4, strict=True)] = 0.3
+    affinity_as_taste: Annotated[float, Field(ge=0, le=4, strict=True)] = 0.2
     """This says why people differ in what they consume, which a log cannot tell either. At 1, it is because their
     tastes differ. At 0, it is because they come across different items. Above 1, tastes are stronger than the log
     shows."""

@@ -11,7 +11,7 @@ from simrec.ranking import Candidates, Query
 from simrec.simulation.context import Replicate
 from simrec.simulation.state import ArmState, FinalResult
 
-_REFERENCE = PolicySettings(model=FMSettings(dim=16, epochs=20))
+_REFERENCE = PolicySettings(model=FMSettings(dim=16, epochs=10, learning_rate=0.016))
 
 
 def final_result(state: ArmState, replicate: Replicate, keeps_log: bool) -> FinalResult:

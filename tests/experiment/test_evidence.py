@@ -86,7 +86,7 @@ def test_random_exposure_moves_the_base_world_and_narrows_the_ranges(small_log, 
     page = write_report(simrec.load(tmp_path / "run"), tmp_path, lambda tasks: dict.fromkeys(tasks, (b"", b"")))
     text = " ".join(page.read_text("utf-8").split())
     assert "Before the evidence" in text
-    assert f"moves affinity_as_taste from 0.3 to {base['affinity_as_taste']:.2g}" in text
+    assert f"moves affinity_as_taste from 0.2 to {base['affinity_as_taste']:.2g}" in text
     with pytest.raises(simrec.InputError, match="another"):  # other evidence does not replace these results
         run(scenario_with(small_log, random_exposure=exposures(own_camp=1)), out=tmp_path / "run")
 

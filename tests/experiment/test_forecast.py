@@ -90,11 +90,13 @@ def test_thinning_gives_the_posterior():
     assert narrowed.summary()["a"] == pytest.approx(norm.ppf([0.05, 0.5, 0.95], 0.6, 0.05), abs=0.006)
 
 
-def range_of(effect, rng):
+def range_of(effect, rng, form_error=0):
     """Forecast from 16 runs an effect that is a function of two even assumptions."""
     values = Beliefs.of({"a": Spread(0, 0.5, 1), "b": Spread(0, 0.5, 1)}, rng).points
     chances = rng.permutation(512) * 4 + 2
-    return effect_range(Regression(values[:16], effect(values[:16])[:, None]), ["a", "b"], values[:512], chances)
+    return effect_range(
+        Regression(values[:16], effect(values[:16])[:, None]), ["a", "b"], values[:512], chances, form_error
+    )
 
 
 def test_the_range_of_a_known_effect():
@@ -104,6 +106,13 @@ def test_the_range_of_a_known_effect():
     assert (found["assumption"], round(found["assumption_share"], 1)) == ("b", 1)
     nothing = range_of(lambda values: np.zeros(len(values)), np.random.default_rng(0))
     assert nothing == {"median": 0, "low": 0, "high": 0, "probability_up": 0.5}
+
+
+def test_an_error_of_form_multiplies_an_effect_and_keeps_its_sign():
+    found = range_of(lambda values: np.full(len(values), -2.0), np.random.default_rng(0), form_error=0.25)
+    expected = -2 * np.exp(0.25 * norm.ppf([0.95, 0.5, 0.05]))
+    assert [found[name] for name in ("low", "median", "high")] == pytest.approx(expected, rel=0.01)
+    assert found["probability_up"] == 0
 
 
 @pytest.mark.parametrize("noise", [0.05, 1])

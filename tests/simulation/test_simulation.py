@@ -206,7 +206,7 @@ def test_a_round_that_is_not_measured_goes_as_one_that_is(start_simulation):
 def true_appeal(replicate, state):
     choice = replicate.audience.choice
     affinities = state.agent_tastes @ choice.affinity.item_vectors.T
-    return np.exp(0.3 * affinities + 0.3 * choice.liked_biases, dtype=float)
+    return np.exp(0.2 * affinities + 0.3 * choice.liked_biases, dtype=float)
 
 
 def best_five(scores):
@@ -255,7 +255,7 @@ def data_quality(state, replicate):
 
 def test_data_quality_ignores_histories(start_simulation, small_dataset):
     replicate, state, _ = start_simulation()
-    reference = FMSettings(dim=16, epochs=20).build()
+    reference = FMSettings(dim=16, epochs=10, learning_rate=0.016).build()
     reference.fit(Training(small_dataset.events, small_dataset.groups, replicate.context.streams.get("data quality")))
     appeal = true_appeal(replicate, state)
     expected = taste_ndcg(appeal, best_five(scores_of(reference, range(400), 60)), best_five(appeal)).mean()

@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from simrec.core.arrays import Floats, Ints
 from simrec.experiment.forecast.beliefs import RANGE
 from simrec.experiment.forecast.planning import WorldPlan
 from simrec.experiment.forecast.regression import Regression
+from simrec.metrics import METRICS
 from simrec.store import BASE_WORLD, table
 from simrec.store.verdicts import EFFECT_KEYS
 
 _N_POINTS = 2048
 _LEAST_DEGREES_OF_FREEDOM = 3
+_FORM_ERROR = 0.25
+"""People do not choose quite as agents do. That multiplies an effect on what they do, by a factor whose log has this
+standard deviation. It was chosen on the synthetic services that served development."""
 
 
 def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -43,16 +47,24 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     sample = beliefs.values(np.resize(beliefs.points, (_N_POINTS, len(keys))))
     chances = rng.permutation(_N_POINTS)
     rows = []
-    for outcomes in by_run.to_numpy():
+    for metric, outcomes in zip(effects.get_level_values("metric"), by_run.to_numpy(), strict=True):
         has_value = ~np.isnan(outcomes)
         if has_value.sum() > len(keys) + _LEAST_DEGREES_OF_FREEDOM:
-            rows.append(effect_range(Regression(of_runs[has_value], outcomes[has_value, None]), keys, sample, chances))
+            regression = Regression(of_runs[has_value], outcomes[has_value, None])
+            rows.append(effect_range(regression, keys, sample, chances, 0 if _is_of_lists(metric) else _FORM_ERROR))
         else:
             rows.append({})
     return table("forecast", pd.DataFrame(rows, effects).reset_index().assign(baseline=baseline))
 
 
-def effect_range(regression: Regression, keys: list[str], sample: Floats, chances: Ints) -> dict[str, Any]:
+def _is_of_lists(metric: str) -> bool:
+    """Return whether a built-in metric needs only the lists, and so is measured offline too."""
+    return metric in METRICS and "test" in METRICS[metric].stages
+
+
+def effect_range(
+    regression: Regression, keys: list[str], sample: Floats, chances: Ints, form_error: float
+) -> dict[str, Any]:
     """Return one effect's columns of the forecast.
 
     Args:
@@ -60,10 +72,13 @@ def effect_range(regression: Regression, keys: list[str], sample: Floats, chance
         keys: The names of the assumptions.
         sample: Worlds x assumptions: values that are equally probable.
         chances: For each of those worlds, the rank of its noise among 2,048 that are equally probable.
+        form_error: The standard deviation of the log of a further random factor on the effect.
     """
     noise = _t_quantiles(regression.degrees_of_freedom)[chances] * regression.errors(sample)[:, 0]
     scaled = regression.means(sample)[:, 0] + noise
-    low, median, high = regression.unscaled(np.quantile(scaled, (RANGE[0], 0.5, RANGE[1])))
+    factors = np.exp(form_error * ndtri((np.roll(chances, 1) + 0.5) / _N_POINTS))
+    low, high = np.quantile(regression.unscaled(scaled) * factors, RANGE)
+    (median,) = regression.unscaled(np.median(scaled, keepdims=True))
     row = {"median": median, "low": low, "high": high, "probability_up": np.mean(np.sign(scaled) + 1) / 2}
     if not scaled.any():
         return row
