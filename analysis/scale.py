@@ -1,7 +1,8 @@
 """Measure how time and memory grow, on synthetic logs.
 
-python analysis/scale.py growth     ten times the agents, ten times the rounds, and a step beside idle users
+python analysis/scale.py growth     ten times the agents, the items or the rounds, and a step beside idle users
 python analysis/scale.py million    rounds of a million agents and 10,000 items
+python analysis/scale.py catalogue  rounds of 100,000 agents and 100,000 items
 python analysis/scale.py log        the scenario that init writes for 10 million rows
 python analysis/scale.py limits     each kernel against what the machine can do
 """
@@ -24,15 +25,19 @@ import torch
 from synthetic_worlds import started, synthetic_dataset, synthetic_log
 from threadpoolctl import threadpool_limits
 
+from simrec.audience import AudienceSettings
 from simrec.core.exponentials import softmax
 from simrec.data import Dataset
 from simrec.models import FMSettings, Training
 from simrec.models.factor.kernels import add_pair_gradients, pair_scores
+from simrec.policy import PolicySettings
 from simrec.ranking import best_columns
-from simrec.simulation import advance
+from simrec.simulation import ArmState, Replicate, advance
 
 FM_SR = {"model": "fm-pr", "ranker": "gumbel"}
 QUICK_FM_SR = FM_SR | {"model": {"name": "fm-pr", "epochs": 2}}  # for where the first fit is not timed
+
+DEFAULT_AGENTS = {"tastes": "combined", "affinity_as_taste": AudienceSettings().affinity_as_taste}
 
 # The kernels are timed at ML-1M's size.
 N_USERS = 6040
@@ -82,7 +87,7 @@ def best_seconds(work: Callable[[], object]) -> float:
 
 def growth_with_rounds(dataset: Dataset) -> None:
     """Compare 120 rounds with 12. They take turns, as the machine's speed wanders."""
-    replicate, state, policy = started(dataset, QUICK_FM_SR, window=10)
+    replicate, state, policy = started(dataset, QUICK_FM_SR, window=10, **DEFAULT_AGENTS)
     advance(state, replicate, {1: policy}, until=2)
     long_run = copy.deepcopy(state)
     short_seconds = []
@@ -97,20 +102,21 @@ def growth_with_rounds(dataset: Dataset) -> None:
     print(f"120 rounds take {long_seconds:.1f} s, {long_seconds / np.mean(short_seconds):.1f} times as long as 12")
 
 
-def growth_with_agents(dataset: Dataset, n_fewer: int) -> None:
-    """Compare rounds of `n_fewer` agents with rounds of ten times as many, in turns."""
-    n_more = 10 * n_fewer
-    simulations = {n_agents: started(dataset, QUICK_FM_SR, agents=n_agents) for n_agents in (n_fewer, n_more)}
-    for replicate, state, policy in simulations.values():
-        advance(state, replicate, {1: policy}, until=2)
-    seconds = {n_fewer: [], n_more: []}
-    for number in range(3, 12):
-        for n_agents, (replicate, state, policy) in simulations.items():
-            with measured(f"round {number} of {n_agents:,} agents") as usage:
-                advance(state, replicate, {1: policy}, until=number)
-            seconds[n_agents].append(usage.seconds)
-    ratios = np.divide(seconds[n_more], seconds[n_fewer])
-    print(f"ten times the agents take {np.median(ratios):.1f} times as long ({min(ratios):.1f} to {max(ratios):.1f})")
+def growth_with(what: str, simulations: list[tuple[Replicate, ArmState, PolicySettings]]) -> None:
+    """Compare the rounds of two simulations in turns. The second has ten times as many of something."""
+    seconds = np.zeros((11, 2))
+    for number, side in np.ndindex(seconds.shape):
+        replicate, state, policy = simulations[side]
+        start = time.perf_counter()
+        advance(state, replicate, {1: policy}, until=number + 1)
+        seconds[number, side] = time.perf_counter() - start
+    small, large = seconds[2:].T
+    ratios = large / small
+    print(
+        f"ten times the {what}: {np.median(small):.2f} s and {np.median(large):.2f} s, "
+        f"{np.median(ratios):.1f} times as long ({ratios.min():.1f} to {ratios.max():.1f})",
+        flush=True,
+    )
 
 
 def step_beside_idle_users(dataset: Dataset, n_idle: int) -> None:
@@ -131,19 +137,29 @@ def step_beside_idle_users(dataset: Dataset, n_idle: int) -> None:
 def growth() -> None:
     dataset = synthetic_dataset(n_users=10_000, n_items=2000, n_events=150_000)
     growth_with_rounds(dataset)
-    growth_with_agents(dataset, 20_000)
+    growth_with("agents", [started(dataset, QUICK_FM_SR, agents=n, **DEFAULT_AGENTS) for n in (20_000, 200_000)])
+    by_items = (dataset, synthetic_dataset(n_users=10_000, n_items=20_000, n_events=150_000))
+    growth_with("items", [started(each, QUICK_FM_SR, **DEFAULT_AGENTS) for each in by_items])
     for n_idle in (0, 1_000_000):
         step_beside_idle_users(dataset, n_idle)
 
 
-def million() -> None:
+def large_rounds(size: tuple[int, int, int], **world: object) -> None:
+    """Time the start and the first rounds of FM-SR, on a log of so many users, items and events."""
     with measured("tastes and calibration"):
-        dataset = synthetic_dataset(n_users=20_000, n_items=10_000, n_events=200_000)
-        replicate, state, policy = started(dataset, FM_SR, agents=1_000_000)
+        replicate, state, policy = started(synthetic_dataset(*size), FM_SR, **DEFAULT_AGENTS, **world)
     print(f"{len(state.recommender.log):,} events, {replicate.audience.visit_rates.sum():,.0f} visits a round")
-    for number, label in enumerate(["round 1, with the first fit", "round 2", "round 3"], start=1):
+    for number, label in enumerate(["round 1, with the first fit", "round 2"], start=1):
         with measured(label):
             advance(state, replicate, {1: policy}, until=number)
+
+
+def million() -> None:
+    large_rounds((20_000, 10_000, 200_000), agents=1_000_000)
+
+
+def large_catalogue() -> None:
+    large_rounds((100_000, 100_000, 1_000_000))
 
 
 def large_log() -> None:
@@ -222,7 +238,7 @@ def limits() -> None:
     limits_of_training(user_rows, item_rows, rng)
 
 
-MEASUREMENTS = {"growth": growth, "million": million, "log": large_log, "limits": limits}
+MEASUREMENTS = {"growth": growth, "million": million, "catalogue": large_catalogue, "log": large_log, "limits": limits}
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
