@@ -35,7 +35,6 @@ from simrec.ranking.hits import hits
 TURNS = 3
 LIGHTGCN_EPOCHS = 10
 ML_1M_SIZE = np.array([6040, 3706, 1_000_209])  # users, items and events
-MOST_WEIGHTED_ITEMS = 10_000
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -238,7 +237,7 @@ def top_ten(scorer: Scorer, query: Query) -> np.ndarray:
 
 def fit_once(name: str, log_file: Path) -> str:
     """Return the time of one epoch or one closed-form fit, and the memory that it adds. It needs a new process."""
-    shortest = {"epochs": 1, "debias_epochs": 1, "top_items": MOST_WEIGHTED_ITEMS}
+    shortest = {"epochs": 1, "debias_epochs": 1}
     settings = MODELS[name](**{key: value for key, value in shortest.items() if key in MODELS[name].model_fields})
     with np.load(log_file) as log:
         events = Events(log["users"], log["items"], *log["size"][:2].tolist(), log["times"])

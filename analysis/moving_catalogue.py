@@ -3,23 +3,16 @@
 python analysis/moving_catalogue.py cuts        the checks with the probes, on each log as it stood at several times
 python analysis/moving_catalogue.py shuffled    what is fitted once a log's times or users are shuffled
 python analysis/moving_catalogue.py weekly      the effect of moving from a weekly list to EASE
-python analysis/moving_catalogue.py cost        the time of a round, against that in frozen time
 """
 
 import sys
-import time
 
 import numpy as np
 import pandas as pd
-import torch
-from synthetic_worlds import started
-from threadpoolctl import threadpool_limits
 
 import simrec
-from simrec.audience import AudienceSettings
 from simrec.data import Dataset, load_dataset
 from simrec.scenario import load_scenario
-from simrec.simulation import advance
 from simrec.store.verdicts import check_flags
 
 LOGS = {"MovieTweetings": "movietweetings_validation", "ML-1M": "ml1m_validation"}
@@ -86,31 +79,5 @@ def weekly() -> None:
         print(setting, *rows, sep="\n", flush=True)
 
 
-def cost() -> None:
-    """Both sides have the same number of visits, and take turns."""
-    policies = {"a weekly list": WEEKLY, "FM": {"model": "fm"}, "FM-SR": {"model": "fm-pr", "ranker": "gumbel"}}
-    torch.set_num_threads(1)
-    for name in LOGS:
-        dataset = prepared(name)
-        volume = dataset.life_cycles.periods.seconds / dataset.period.duration
-        for label, policy in policies.items():
-            usual = {"volume": volume, "affinity_as_taste": AudienceSettings().affinity_as_taste}
-            sides = [started(dataset, policy, time=setting, **usual) for setting in ("moving", "frozen")]
-            seconds = np.zeros((12, 2))
-            for number, side in np.ndindex(seconds.shape):
-                replicate, state, settings = sides[side]
-                start = time.perf_counter()
-                with threadpool_limits(1):
-                    advance(state, replicate, {1: settings}, until=number + 1)
-                seconds[number, side] = time.perf_counter() - start
-            moving, frozen = seconds[1:].T
-            ratios = moving / frozen
-            print(
-                f"{name}, {label}: {np.median(moving):.3f} s against {np.median(frozen):.3f} s, "
-                f"{np.median(ratios):.2f} times ({ratios.min():.2f} to {ratios.max():.2f})",
-                flush=True,
-            )
-
-
 if __name__ == "__main__":
-    {"cuts": cuts, "shuffled": shuffled, "weekly": weekly, "cost": cost}[sys.argv[1]]()
+    {"cuts": cuts, "shuffled": shuffled, "weekly": weekly}[sys.argv[1]]()

@@ -35,7 +35,7 @@ def tastes() -> None:
         for label in ("exact", "sampled"):
             with ExitStack() as stack:
                 if label == "exact":
-                    for module in ("item_sample", "combined"):
+                    for module in ("item_sample", "combined_fit"):
                         stack.enter_context(
                             patch(f"simrec.audience.fitted.{module}.MOST_ITEMS_WITHOUT_SAMPLING", np.inf)
                         )

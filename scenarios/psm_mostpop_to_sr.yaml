@@ -34,7 +34,6 @@ offline:
 world:                        # what a log cannot tell; every effect depends on these
   logged_under: mostpop       # so the list's own push is taken out of the items' popularity
   list_share: auto            # share of consumption that comes from the list: a guess, so measure yours
-  tastes: combined            # low-rank agents, the default for a log without dates, underrate FM on this log
 
 simulation:
   rounds: 24                  # a round is one retraining period, and adds a tenth of the log

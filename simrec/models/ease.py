@@ -47,7 +47,8 @@ class EASE(Model):
         self._histories = events.pairs()
         estimated = None
         if len(solved) < events.n_items:
-            pairs = Events(*self._histories.nonzero(), events.n_users, events.n_items)
+            users, items = self._histories.nonzero()
+            pairs = Events(users, items, events.n_users, events.n_items)
             whole_history = np.ones(pairs.user_counts().max())
             estimated = neighbour_weights(pairs, solved, whole_history, looks_back=True, l2=self.settings.l2)
         self._weights = ItemWeights(solved, _item_weights(self._histories[:, solved], self.settings), estimated)

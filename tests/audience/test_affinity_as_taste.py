@@ -7,7 +7,7 @@ import pytest
 from helpers import hiding
 
 from simrec.audience import ChoiceRule, ground_truth_of
-from simrec.audience.fitted.low_rank import DotProduct
+from simrec.audience.fitted.dot_product import DotProduct
 from simrec.data import Availability
 
 

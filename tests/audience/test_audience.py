@@ -10,8 +10,8 @@ from helpers import events_of, hiding, one_visit_each, scorer_of, two_camps
 
 from simrec import InputError
 from simrec.audience import AudienceSettings, ChoiceRule, Visits, calibrate, fit_tastes, ground_truth_of
+from simrec.audience.fitted.dot_product import DotProduct
 from simrec.audience.fitted.likelihood import ChoiceSets
-from simrec.audience.fitted.low_rank import DotProduct
 from simrec.data import Availability
 from simrec.ranking import Query, top_items
 

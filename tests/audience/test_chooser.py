@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from simrec.audience import ChoiceRule, Chooser
 from simrec.audience.chooser import _draw_finds
 from simrec.audience.fitted.combined_affinity import N_FAVOURITES, N_RECENT, CombinedAffinity, Lifts
-from simrec.audience.fitted.low_rank import DotProduct
+from simrec.audience.fitted.dot_product import DotProduct
 
 N_AGENTS = 60_000
 N_ITEMS = 4

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from simrec.audience import AudienceSettings, fit_tastes
 from simrec.audience.fitted.combined_affinity import N_FAVOURITES, N_RECENT, CombinedAffinity, Lifts
+from simrec.audience.fitted.dot_product import DotProduct
 from simrec.audience.fitted.likelihood import MovingChoiceSets
-from simrec.audience.fitted.low_rank import DotProduct
 from simrec.audience.fitted.neighbours import log_lifts
 from simrec.audience.fitted.term_weights import fit_term_weights
 from simrec.data import Events

@@ -9,16 +9,16 @@ from helpers import events_of, two_camps
 from moving_logs import life_cycles_of, moving_events
 
 from simrec.audience import AudienceSettings, fit_tastes
-from simrec.audience.fitted import combined, item_sample
+from simrec.audience.fitted import combined_fit, item_sample
 from simrec.audience.fitted.likelihood import ChoiceSets, MovingChoiceSets
 from simrec.data import Availability
 
 
 def sample_from_now_on(monkeypatch, n_items=25):
-    for module in (item_sample, combined):
+    for module in (item_sample, combined_fit):
         monkeypatch.setattr(module, "MOST_ITEMS_WITHOUT_SAMPLING", 10)
     monkeypatch.setattr(item_sample, "_DRAWN_ITEMS", n_items)
-    monkeypatch.setattr(combined, "_TUNING_ITEMS", n_items)
+    monkeypatch.setattr(combined_fit, "_TUNING_ITEMS", n_items)
 
 
 def choice_sets(kind):

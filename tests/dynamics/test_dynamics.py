@@ -12,8 +12,8 @@ from scipy import sparse
 
 import simrec
 from simrec.audience import ChoiceRule, FittedAudience
+from simrec.audience.fitted.dot_product import DotProduct
 from simrec.audience.fitted.item_to_item import LiftAffinity
-from simrec.audience.fitted.low_rank import DotProduct
 from simrec.core.streams import Streams
 from simrec.data import Availability, DataSettings, load_dataset, with_users
 from simrec.dynamics import AudienceState, RoundOutcome

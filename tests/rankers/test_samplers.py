@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simrec.audience import ChoiceRule
-from simrec.audience.fitted.low_rank import DotProduct
+from simrec.audience.fitted.dot_product import DotProduct
 from simrec.core.streams import Streams
 from simrec.models import MODELS
 from simrec.models.factor.negatives import NegativeSampler

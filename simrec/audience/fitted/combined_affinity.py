@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from simrec.audience.fitted.dot_product import DotProduct
 from simrec.audience.fitted.favourites import drifted_favourites
-from simrec.audience.fitted.low_rank import DotProduct
 from simrec.audience.tastes import Affinity, Agents
 from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.ranking import Query

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simrec.audience.fitted.combined import fit_combined
+from simrec.audience.fitted.combined_fit import fit_combined
 from simrec.audience.fitted.item_to_item import fit_item_to_item
 from simrec.audience.fitted.low_rank import fit_low_rank
 from simrec.audience.settings import AudienceSettings

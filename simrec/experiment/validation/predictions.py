@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simrec.audience import AudienceSettings, ChoiceRule, Tastes, Visits, among_candidates, fit_tastes, match_shares
-from simrec.audience.fitted.low_rank import DotProduct
+from simrec.audience.fitted.dot_product import DotProduct
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks
 from simrec.data import Events, Period
 from simrec.data.life_cycles import LifeCycles, draw_future, fit_life_cycles

@@ -1,0 +1,40 @@
+"""One side of `against_release.py rounds`, which runs under either version of simrec."""
+
+import copy
+import sys
+import time
+
+import torch
+from synthetic_worlds import started
+from threadpoolctl import threadpool_limits
+
+from simrec.audience import AudienceSettings
+from simrec.data import load_dataset
+from simrec.policy import PolicySettings
+from simrec.scenario import load_scenario
+from simrec.simulation import advance
+
+VOLUMES = {"movietweetings_validation": 0.03762, "ml1m_validation": 0.03344}
+"""Those of each log's default round, which is a week or four weeks."""
+POLICIES = {
+    "a weekly list": {"model": {"name": "mostpop", "window": "7d"}},
+    "FM": {"model": "fm"},
+    "FM-SR": {"model": "fm-pr", "ranker": "gumbel"},
+}
+
+torch.set_num_threads(1)
+threadpool_limits(1)
+defaults = {}
+if "time" in AudienceSettings.model_fields:
+    defaults = {"time": "moving", "affinity_as_taste": AudienceSettings().affinity_as_taste}
+for scenario, volume in VOLUMES.items():
+    dataset = load_dataset(load_scenario(f"scenarios/{scenario}.yaml").data)
+    replicate, first_state, _ = started(dataset, {"model": "mostpop"}, volume=volume, **defaults)
+    for name, policy in POLICIES.items():
+        state = copy.deepcopy(first_state)
+        print(f"{scenario}, {name}", flush=True)
+        for number in range(1, int(sys.argv[1]) + 1):
+            input()
+            start = time.perf_counter()
+            advance(state, replicate, {1: PolicySettings.model_validate(policy)}, until=number)
+            print(time.perf_counter() - start, flush=True)
