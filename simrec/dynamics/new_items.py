@@ -46,6 +46,7 @@ class NewItems(Dynamic):
             unit=SHARE,
             meaning="Share of consumption that went to the items which `world.new_items` added.",
             empty_when=NOTHING_CONSUMED,
+            rests_on_plays=True,
             stages=("round",),
             figure="trend",
             per_agent=True,

@@ -77,6 +77,8 @@ class Metric:
     """Whether segments of viewers have it although it is no mean over agents. They have all that are."""
     rests_on_tastes: bool = False
     """Whether the loop measures it against the agents' tastes. It gets no verdict if those fail their check."""
+    rests_on_plays: bool = False
+    """Whether it is measured from what agents consume. Its forecast then allows for people choosing otherwise."""
 
     @property
     def good_sign(self) -> int:

@@ -34,6 +34,7 @@ def share_metrics(groups: Sequence[str]) -> dict[str, Metric]:
             empty_when=empty_when,
             stages=("round",),
             in_segments=True,
+            rests_on_plays=prefix == PLAY_SHARE,
         )
         for prefix, (what, empty_when) in _KINDS.items()
         for group in groups

@@ -32,7 +32,7 @@ def advance(
         switches: From which round on which policy or A/B test serves.
         until: The last round to run.
         deadline: A value of `time.monotonic()`. The round in which it passes is the last, but one is always run.
-        measured_from: The first round whose metrics are wanted. Leaving them out changes nothing that happens.
+        measured_from: The first round whose metrics are wanted. Leaving them out changes no probability.
     """
     clock = simpy.Environment(initial_time=state.rounds_done + 1)
     results: list[RoundResult] = []

@@ -220,3 +220,18 @@ def test_draws_that_the_log_rules_out_give_way_to_others(small_log):
     assert results.manifest["assumptions"]["after"]["list_share"][2] < limit + 0.1
     with pytest.raises(simrec.InputError, match="only 0 of 25 draws from these ranges fit the log"):
         run(three_arms(small_log), *overrides, "simulation.uncertain={list_share: [0.8, 0.9]}")
+
+
+def test_a_share_of_slots_that_a_rule_fixes_has_no_range(small_log, small_dataset):
+    def with_quota(n_slots):
+        return {"model": "mostpop", "rules": {"quotas": {"a": {"min": n_slots, "max": n_slots}}}}
+
+    scenario = small_scenario(small_log, policies={"none": with_quota(0), "two": with_quota(2)})
+    scenario["data"]["groups"] = "genre"
+    scenario["world"] = {"repeats": True}
+    scenario["simulation"] = {"rounds": 1, "replicates": 2, "k": 5, "arms": {"none": "none", "two": "two"}}
+    items = pd.DataFrame({"item": small_dataset.item_ids})
+    items["genre"] = np.resize(["a", "b"], len(items))
+    ranges = run(scenario, items=items).forecast.query("users == 'all'").set_index("metric")[["low", "high"]]
+    assert ranges.loc["slot_share:genre=a"].tolist() == pytest.approx([0.4, 0.4])
+    assert ranges.loc["play_share:genre=a", "high"] > 2 * ranges.loc["play_share:genre=a", "low"]

@@ -11,14 +11,13 @@ from simrec.core.arrays import Floats, Ints
 from simrec.experiment.forecast.beliefs import RANGE
 from simrec.experiment.forecast.planning import WorldPlan
 from simrec.experiment.forecast.regression import Regression
-from simrec.metrics import METRICS
 from simrec.store import BASE_WORLD, table
 from simrec.store.verdicts import EFFECT_KEYS
 
 _N_POINTS = 2048
 _LEAST_DEGREES_OF_FREEDOM = 3
 _FORM_ERROR = 0.25
-"""People do not choose quite as agents do. That multiplies an effect on what they do, by a factor whose log has this
+"""People do not choose quite as agents do. That multiplies an effect on plays, by a factor whose log has this
 standard deviation. It was chosen on the synthetic services that served development."""
 
 
@@ -46,20 +45,18 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     keys = list(beliefs.spreads)
     sample = beliefs.values(np.resize(beliefs.points, (_N_POINTS, len(keys))))
     chances = rng.permutation(_N_POINTS)
+    base = plan.worlds[BASE_WORLD]
+    glossary = base.scenario.glossary_with(base.data.whole.share_groups.names)
     rows = []
     for metric, outcomes in zip(effects.get_level_values("metric"), by_run.to_numpy(), strict=True):
         has_value = ~np.isnan(outcomes)
         if has_value.sum() > len(keys) + _LEAST_DEGREES_OF_FREEDOM:
             regression = Regression(of_runs[has_value], outcomes[has_value, None])
-            rows.append(effect_range(regression, keys, sample, chances, 0 if _is_of_lists(metric) else _FORM_ERROR))
+            form_error = _FORM_ERROR if glossary[metric].rests_on_plays else 0
+            rows.append(effect_range(regression, keys, sample, chances, form_error))
         else:
             rows.append({})
     return table("forecast", pd.DataFrame(rows, effects).reset_index().assign(baseline=baseline))
-
-
-def _is_of_lists(metric: str) -> bool:
-    """Return whether a built-in metric needs only the lists, and so is measured offline too."""
-    return metric in METRICS and "test" in METRICS[metric].stages
 
 
 def effect_range(
