@@ -6,6 +6,7 @@ python analysis/against_release.py large       0.3.0's million agents, against 1
 python analysis/against_release.py log         init and run on ten million rows
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -14,6 +15,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+
+from simrec.audience import AudienceSettings
 
 RELEASE = "ef5fe33"
 TODAY = Path(__file__).resolve().parents[1]
@@ -55,9 +58,12 @@ def headline(release: Path) -> None:
 def rounds(release: Path) -> None:
     """Each side names a case when it is ready for it, and then runs a round for each line that it is sent."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    # The helper that starts a simulation freezes time and takes all affinity for taste, as 0.3.0 does.
+    defaults = {"time": "moving", "affinity_as_taste": AudienceSettings().affinity_as_taste}
+    script = TODAY / "analysis" / "timed_rounds.py"
     sides = [
-        start(version, "-P", TODAY / "analysis" / "timed_rounds.py", N_TIMED_ROUNDS, **pipes)
-        for version in (release, TODAY)
+        start(version, "-P", script, N_TIMED_ROUNDS, json.dumps(world), **pipes)
+        for version, world in ((release, {}), (TODAY, defaults))
     ]
     for case, _ in zip(*(side.stdout for side in sides), strict=True):
         seconds = np.zeros((N_TIMED_ROUNDS, 2))

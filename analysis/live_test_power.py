@@ -29,6 +29,7 @@ SCENARIO = {
         "weekly": {"model": {"name": "mostpop", "window": "7d"}},
         **{name: {"model": name} for name in ARMS},
     },
+    "world": {"affinity_as_taste": 0.3},
     "simulation": {"rounds": 8, "arms": {name: name for name in ("weekly", *ARMS)}, "uncertain": {}},
 }
 

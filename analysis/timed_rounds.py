@@ -1,6 +1,10 @@
-"""One side of `against_release.py rounds`, which runs under either version of simrec."""
+"""One side of `against_release.py rounds`, which runs under either version of simrec.
+
+Its arguments are the number of rounds, and keys of `world` as JSON.
+"""
 
 import copy
+import json
 import sys
 import time
 
@@ -8,7 +12,6 @@ import torch
 from synthetic_worlds import started
 from threadpoolctl import threadpool_limits
 
-from simrec.audience import AudienceSettings
 from simrec.data import load_dataset
 from simrec.policy import PolicySettings
 from simrec.scenario import load_scenario
@@ -24,12 +27,10 @@ POLICIES = {
 
 torch.set_num_threads(1)
 threadpool_limits(1)
-defaults = {}
-if "time" in AudienceSettings.model_fields:
-    defaults = {"time": "moving", "affinity_as_taste": AudienceSettings().affinity_as_taste}
+world = json.loads(sys.argv[2])
 for scenario, volume in VOLUMES.items():
     dataset = load_dataset(load_scenario(f"scenarios/{scenario}.yaml").data)
-    replicate, first_state, _ = started(dataset, {"model": "mostpop"}, volume=volume, **defaults)
+    replicate, first_state, _ = started(dataset, {"model": "mostpop"}, volume=volume, **world)
     for name, policy in POLICIES.items():
         state = copy.deepcopy(first_state)
         print(f"{scenario}, {name}", flush=True)
