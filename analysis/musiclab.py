@@ -5,8 +5,8 @@ python analysis/musiclab.py DOWNLOADS.csv    with the columns user, item, experi
 Each prediction starts from the downloads of the same experiment's independent condition. What a predictor does not know
 is fitted on experiment 2, and then applied to experiments 3 and 4. The predictors are:
 
-- simrec with `popularity_as_taste` at 1, whose position discount is fitted to the Gini and the top-10 share;
-- simrec with both settings fitted, to the distance between the worlds too;
+- simrec, whose position discount and `popularity_as_taste` are fitted to the Gini, the top-10 share and the distance
+  between the worlds;
 - an urn with one parameter.
 """
 
@@ -145,8 +145,7 @@ def main(path: Path) -> None:
     tables = {
         "independent": {n: measures(np.bincount(each.independent["item"])[None]) for n, each in experiments.items()},
         "real": {number: measures(each.ranked) for number, each in experiments.items()},
-        "simrec, one setting": predictions(by_simrec, of_simrec.loc[[1.0]], levels, experiments),
-        "simrec, two settings": predictions(by_simrec, of_simrec, [*levels, "distance"], experiments),
+        "simrec": predictions(by_simrec, of_simrec, [*levels, "distance"], experiments),
         "urn": predictions(by_urn, of_urn, levels, experiments),
     }
     print(pd.concat({name: pd.DataFrame(each).T for name, each in tables.items()}).round(3).to_string())

@@ -147,7 +147,7 @@ def growth() -> None:
 def large_rounds(size: tuple[int, int, int], **world: object) -> None:
     """Time the start and the first rounds of FM-SR, on a log of so many users, items and events."""
     with measured("tastes and calibration"):
-        replicate, state, policy = started(synthetic_dataset(*size), FM_SR, **DEFAULT_AGENTS, **world)
+        replicate, state, policy = started(synthetic_dataset(*size), FM_SR, **world)
     print(f"{len(state.recommender.log):,} events, {replicate.audience.visit_rates.sum():,.0f} visits a round")
     for number, label in enumerate(["round 1, with the first fit", "round 2"], start=1):
         with measured(label):
@@ -159,7 +159,7 @@ def million() -> None:
 
 
 def large_catalogue() -> None:
-    large_rounds((100_000, 100_000, 1_000_000))
+    large_rounds((100_000, 100_000, 1_000_000), **DEFAULT_AGENTS)
 
 
 def large_log() -> None:
@@ -174,7 +174,7 @@ def large_log() -> None:
                 if process.wait():
                     sys.exit("It failed.")
         for line in (folder / "views.yaml").read_text("utf-8").splitlines():
-            if "agents:" in line:
+            if "agents:" in line or "As it stands" in line:
                 print(line)
 
 

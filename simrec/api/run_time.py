@@ -2,11 +2,11 @@
 
 from simrec.data import Dataset
 
-# These costs are seconds on one core, fitted to runs on four logs. See docs/results/speed.md.
-_ROUND_PER_CELL = 3.5e-9  # of agents x items
-_ROUND_PER_EVENT = 2e-6
-_OFFLINE_PER_CELL = 1.5e-8
-_OFFLINE_PER_EVENT = 3e-5
+# These costs are seconds on one core, fitted to runs on five logs. See docs/results/speed.md.
+_ROUND_PER_CELL = 5.5e-9  # of agents x items
+_ROUND_PER_EVENT = 2.3e-6
+_OFFLINE_PER_CELL = 2.5e-8
+_OFFLINE_PER_EVENT = 5.5e-5
 _START_AND_REPORT = 25
 _ROUNDS_WORTH = 700  # 480 rounds of the arms; calibration, tastes and the checks cost as much as the rest
 _CORES = 2
