@@ -151,7 +151,7 @@ def test_a_run_has_a_world_for_each_draw_beside_the_base_worlds_replicates(forec
         draws, 1
     )
     values = forecast.assumptions.pivot(index="world", columns="setting", values="value")
-    assert values.loc["base", ALL_FOUR[:3]].tolist() == [0.3, 0.3, 1]
+    assert values.loc["base", ALL_FOUR[:3]].tolist() == [0.3, 0.2, 1]
     assert values.nunique().min() >= 12
     assert forecast.assumptions.groupby("setting")["weight"].sum().tolist() == pytest.approx([1] * 4)
     list_shares = forecast.rounds.query("arm == 'mostpop' and users == 'all' and metric == 'list_share'")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import sparse, special, stats
 
 from simrec.audience.chooser import _pick
+from simrec.audience.fitted.dot_product import _dots
 from simrec.audience.fitted.item_to_item import _summed_rows
-from simrec.audience.fitted.low_rank import _dots
 from simrec.audience.ground_truth import _sums_by_cluster
 from simrec.core.arrays import extended
 from simrec.core.exponentials import sigmoid, softmax

@@ -232,7 +232,8 @@ def test_round_metrics_match_brute_force(start_simulation, small_dataset, popula
     liked = best_five(appeal * available)
     slots = np.bincount(lists[members].ravel(), minlength=60) / lists[members].size
     was_listed = (liked[:, :, None] == lists[:, None, :]).any(axis=2)[members]
-    rates = [was_listed[small_dataset.item_clusters[liked[members]] == group].mean() for group in range(3)]
+    groups = small_dataset.item_clusters[liked[members]]
+    rates = [was_listed[groups == group].mean() for group in np.unique(groups)]
     theirs = members[result.users]
     users = result.users[theirs]
     items = result.items[theirs]
