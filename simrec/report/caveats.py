@@ -68,7 +68,7 @@ def _about_assumptions(results: Results) -> list[str]:
     if is_measured or results.scenario.evidence.ab_tests:
         said.append(
             "Evidence narrows the assumptions, but not the agents' other faults. In synthetic tests, ranges that "
-            "random exposure had narrowed missed the truth about three times in ten."
+            "random exposure had narrowed missed the truth one or two times in ten."
         )
     else:
         said.append(
