@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from turns import compared
 
 from simrec.audience import AudienceSettings
 
@@ -70,13 +71,7 @@ def rounds(release: Path) -> None:
         for number, side in np.ndindex(seconds.shape):
             print(file=sides[side].stdin, flush=True)
             seconds[number, side] = float(sides[side].stdout.readline())
-        before, now = seconds[1:].T
-        ratios = now / before
-        print(
-            f"{case.strip()}: {np.median(before):.3f} s then and {np.median(now):.3f} s now, "
-            f"{np.median(ratios):.2f} times as long ({ratios.min():.2f} to {ratios.max():.2f})",
-            flush=True,
-        )
+        print(f"{case.strip()}, then and now: {compared(seconds[1:])}", flush=True)
 
 
 def one_after_the_other(release: Path, then: str, now: str) -> None:

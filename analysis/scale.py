@@ -24,6 +24,7 @@ import psutil
 import torch
 from synthetic_worlds import started, synthetic_dataset, synthetic_log
 from threadpoolctl import threadpool_limits
+from turns import compared
 
 from simrec.audience import AudienceSettings
 from simrec.core.exponentials import softmax
@@ -110,13 +111,7 @@ def growth_with(what: str, simulations: list[tuple[Replicate, ArmState, PolicySe
         start = time.perf_counter()
         advance(state, replicate, {1: policy}, until=number + 1)
         seconds[number, side] = time.perf_counter() - start
-    small, large = seconds[2:].T
-    ratios = large / small
-    print(
-        f"ten times the {what}: {np.median(small):.2f} s and {np.median(large):.2f} s, "
-        f"{np.median(ratios):.1f} times as long ({ratios.min():.1f} to {ratios.max():.1f})",
-        flush=True,
-    )
+    print(f"ten times the {what}: {compared(seconds[2:])}", flush=True)
 
 
 def step_beside_idle_users(dataset: Dataset, n_idle: int) -> None:

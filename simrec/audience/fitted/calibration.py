@@ -138,13 +138,10 @@ def _with_boost_and_leave(
     """Return the rule whose boost and leave give these two shares, or raise `ValueError` if there is none."""
     visit_shares = activity / len(totals.lists)
 
-    def share_per_weight(boost: float, leave: float) -> Floats:
-        return visit_shares / (boost * totals.lists + totals.browsing + leave)
-
     def shares(log_boost: float, log_leave: float) -> Floats:
         """Return the list share and the leave share."""
         boost, leave = np.exp([log_boost, log_leave])
-        per_weight = share_per_weight(boost, leave)
+        per_weight = visit_shares / (boost * totals.lists + totals.browsing + leave)
         return np.array([boost * np.vdot(totals.lists, per_weight) / (1 - leave_share), leave * per_weight.sum()])
 
     def log_leave_for(log_boost: float) -> float:
