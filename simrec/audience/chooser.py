@@ -127,7 +127,9 @@ class Chooser:
         if len(rows):
             own = agents[rows]
             log_mean_appeals = self._log_mean_appeals[own]
-            self._slot_weights[own] = self._rule.slot_weights(self.tastes[own], lists[rows], log_mean_appeals)
+            self._slot_weights[own] = self._rule.slot_weights(
+                self.tastes.take(own, axis=0), lists[rows], log_mean_appeals
+            )
         return self._slot_weights.take(agents, axis=0)
 
     def _weigh_all_items(self, agents: Ints, lists: Ints, candidates: Candidates) -> None:
@@ -135,7 +137,7 @@ class Chooser:
         starts = self._next_find[agents]
         # With short-term interest, the first find changes the weights, so any further one would be drawn in vain.
         stops = starts + 1 if self._rule.affinity.has_short_term_interest else self._ends[agents]
-        for block in self._rule.weight_blocks(self.tastes[agents], lists, candidates, awareness):
+        for block in self._rule.weight_blocks(self.tastes.take(agents, axis=0), lists, candidates, awareness):
             own = agents[block.rows]
             self._slot_weights[own] = block.slots
             self._log_mean_appeals[own] = block.log_mean_appeals

@@ -6,7 +6,7 @@ import numpy as np
 
 from simrec.core.arrays import NO_ITEM
 from simrec.data import Availability, Events
-from simrec.data.life_cycles import LifeCycles, Upcoming, draw_future
+from simrec.data.life_cycles import LifeCycles, NextPeriod, Upcoming, draw_future
 from simrec.simulation.context import Clock, ReplicateContext
 
 _ROUNDING = 1e-3  # of a round; a measured volume is rounded, so a round may be a moment longer or shorter than a period
@@ -27,9 +27,8 @@ def with_future(
     if context.world.catalogue == "frozen":
         upcoming = None
     until = clock.time_in(context.n_rounds, 1 - _ROUNDING)
-    future = draw_future(
-        life_cycles, until, log.availability, _at_round_starts(upcoming, clock), context.streams.get("life cycles")
-    )
+    rng = context.streams.get("life cycles")
+    future = draw_future(NextPeriod(life_cycles), until, log.availability, _at_round_starts(upcoming, clock), rng)
     premieres = future.premieres
 
     # An invented premiere opens with the round in which its period begins. A known one keeps its date.

@@ -1,5 +1,7 @@
 """Measuring a round: for all agents, for each user cluster and segment, and for each group of an A/B test."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from simrec import metrics
@@ -11,6 +13,14 @@ from simrec.ranking import Candidates
 from simrec.simulation.catalogue import Catalogue
 from simrec.simulation.context import AgentOrigins, Recording
 from simrec.simulation.state import Measurements
+
+
+class Measured(NamedTuple):
+    """What is measured of a round. `RoundResult` describes the fields."""
+
+    measurements: Measurements
+    group_rates: Floats
+    exposure: Floats
 
 
 class RoundMetrics:
@@ -48,18 +58,10 @@ class RoundMetrics:
         self._truth = ground_truth_of(audience.choice, audience.tastes, candidates, self._strata, lists)
         self.taste_match = self._truth.taste_ndcg
         rows, slots = np.nonzero(self._truth.best_lists != NO_ITEM)
-        best_items = Events(rows, self._truth.best_lists[rows, slots], len(lists), candidates.n_items).pairs()
-        self._lists = metrics.ServedLists(
-            items=lists, wanted=best_items, candidates=candidates, popularity=popularity, groups=catalogue.groups
-        )
-
-    def exposure(self) -> Floats:
-        """Return, for each item, the share of the agents whose list holds it."""
-        return (self._lists.slot_counts / len(self._lists.items)).astype(np.float32)
-
-    def group_rates(self) -> Floats:
-        """Return item groups x 2: the listing rate and the true-positive rate."""
-        return np.column_stack([metrics.listing_rates(self._lists), metrics.true_positive_rates(self._lists)])
+        self._wanted = Events(rows, self._truth.best_lists[rows, slots], len(lists), candidates.n_items).pairs()
+        self._lists = lists
+        self._candidates = candidates
+        self._popularity = popularity
 
     def measure(
         self,
@@ -68,7 +70,7 @@ class RoundMetrics:
         visits: Ints,
         falls_back: Floats,
         recording: Recording,
-    ) -> Measurements:
+    ) -> Measured:
         """Return the round's metrics for each population.
 
         Args:
@@ -79,21 +81,21 @@ class RoundMetrics:
             recording: Which further metrics the scenario has.
         """
         catalogue = self._catalogue
-        everyone = self._lists
         appeal = self._truth.log_relative_appeal(consumed.users, consumed.items)
         has = ["providers"] if catalogue.providers else []
         measurements = {}
+        views = {}
         for name, members in self.populations.items():
             agents = np.flatnonzero(members)
             events = np.flatnonzero(members[consumed.users])
             is_everyone = len(agents) == len(members)
             is_segment = name in self._segments
-            view = metrics.RoundLists(
-                items=everyone.items if is_everyone else everyone.items.take(agents, axis=0),
-                wanted=everyone.wanted if is_everyone else everyone.wanted[agents],
-                candidates=everyone.candidates if is_everyone else everyone.candidates[agents],
-                popularity=everyone.popularity,
-                groups=everyone.groups,
+            view = views[name] = metrics.RoundLists(
+                items=self._lists if is_everyone else self._lists.take(agents, axis=0),
+                wanted=self._wanted if is_everyone else self._wanted[agents],
+                candidates=self._candidates if is_everyone else self._candidates[agents],
+                popularity=self._popularity,
+                groups=catalogue.groups,
                 item_ids=catalogue.features.item_ids,
                 falls_back=falls_back[agents],
                 requests=visits[agents],
@@ -110,7 +112,9 @@ class RoundMetrics:
             if recording.n_rows:
                 measured |= metrics.row_plays(ranks[events], int(view.requests.sum()), self._layout, recording.n_rows)
             measurements[name] = measured | metrics.group_shares(view, catalogue.share_groups)
-        return measurements
+        everyone = views["all"]
+        group_rates = np.column_stack([metrics.listing_rates(everyone), metrics.true_positive_rates(everyone)])
+        return Measured(measurements, group_rates, (everyone.slot_counts / len(self._lists)).astype(np.float32))
 
     def _demand_of(self, agents: Ints) -> Floats:
         """Return the demand for each item of some agents, who must make up whole strata."""

@@ -116,11 +116,7 @@ class RoundRunner:
         measured: dict[str, Any] = {}
         if metrics := self._metrics:
             falls_back = self._visits.fallback_counts / np.maximum(visits, 1)
-            measured = {
-                "measurements": metrics.measure(self._consumed, ranks, visits, falls_back, self._context.recording),
-                "group_rates": metrics.group_rates(),
-                "exposure": metrics.exposure(),
-            }
+            measured = metrics.measure(self._consumed, ranks, visits, falls_back, self._context.recording)._asdict()
         logged = state.record(self._consumed, self._number, self._audience.choice.affinity)
         self.result = RoundResult(
             number=self._number,

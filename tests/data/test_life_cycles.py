@@ -10,7 +10,7 @@ from moving_logs import true_shares as weekly_shares
 
 from simrec.core.arrays import NO_ITEM
 from simrec.data import Availability, Events, Period
-from simrec.data.life_cycles import Periods, Upcoming, churn_of, draw_future, fit_life_cycles
+from simrec.data.life_cycles import NextPeriod, Periods, Upcoming, churn_of, draw_future, fit_life_cycles
 
 EVENTS = moving_events()
 DAY = 86_400
@@ -22,7 +22,8 @@ def life_cycles():
 
 
 def future_of(life_cycles, weeks, seed=0, upcoming=None):
-    return draw_future(life_cycles, life_cycles.periods.end + weeks * WEEK, None, upcoming, np.random.default_rng(seed))
+    until = life_cycles.periods.end + weeks * WEEK
+    return draw_future(NextPeriod(life_cycles), until, None, upcoming, np.random.default_rng(seed))
 
 
 def shuffled_in_time(events, seed):

@@ -87,7 +87,7 @@ class CombinedAffinity(Affinity):
         return agents
 
     def of(self, agents: Agents) -> Floats:
-        table = self.low_rank.of(_vectors(agents))
+        table = self.low_rank.of(agents["vector"])
         self.favourites.add_to(table, agents["favourites"])
         self.recent.add_to(table, agents["recent"])
         return table

@@ -29,6 +29,8 @@ class LifeCycles:
     """Each item's share of the events in each period of a log."""
 
     periods: Periods
+    counts: Ints
+    """Periods x items: the number of events."""
     levels: Floats
     """Periods x items: the smoothed share that the item has while it is available."""
     availability: Floats
@@ -91,7 +93,8 @@ def fit_life_cycles(events: Events, span: Period) -> LifeCycles | None:
     levels = _constant_levels(counts, availability)
     for width, prior in zip(_WIDTHS, priors, strict=True):
         levels = _refined(levels, counts, availability, width, [prior])[0]
-    life_cycles = LifeCycles(periods, levels, availability, premieres, _slopes(events, periods, counts), gain)
+    slopes = _slopes(events, periods, counts)
+    life_cycles = LifeCycles(periods, counts, levels, availability, premieres, slopes, gain)
     return life_cycles if gain or life_cycles.premiere_rate else None
 
 

@@ -13,7 +13,7 @@ from simrec.audience import AudienceSettings, ChoiceRule, Tastes, Visits, among_
 from simrec.audience.fitted.dot_product import DotProduct
 from simrec.core.arrays import NO_ITEM, Bools, Floats, Ints, blocks
 from simrec.data import Events, Period
-from simrec.data.life_cycles import LifeCycles, draw_future, fit_life_cycles
+from simrec.data.life_cycles import LifeCycles, NextPeriod, draw_future, fit_life_cycles
 from simrec.experiment.validation.steps import Step
 from simrec.ranking import best_columns
 
@@ -91,7 +91,8 @@ def _forecast_shares(step: Step, life_cycles: LifeCycles | None, rng: np.random.
         return rates[None] / max(rates.sum(), 1e-30)
     times = step.query.times
     assert times is not None
-    futures = (draw_future(life_cycles, times.max(), step.known.availability, None, rng) for _ in range(_N_FUTURES))
+    model = NextPeriod(life_cycles)
+    futures = (draw_future(model, times.max(), step.known.availability, None, rng) for _ in range(_N_FUTURES))
     shares = np.array([future.mean_levels_at(times)[: len(available)] for future in futures]) * available
     return shares / np.maximum(shares.sum(axis=1, keepdims=True), 1)
 
