@@ -106,6 +106,46 @@ def test_the_future_goes_on_as_the_true_process_does(life_cycles):
     assert levels[[0, -1], -2:].sum(axis=1) / latest_hits == pytest.approx([13 / 24, 0.1], abs=0.08)
 
 
+def test_eligibility_worked_by_hand():
+    """One person has item 0 in the first week and two more items in the last, in which 88 events are newcomers'."""
+    weeks = np.concatenate([[0], np.linspace(0, 23, 600), np.linspace(23.01, 24, 90)])
+    users = np.concatenate([[0], np.arange(1, 689), [0, 0]])
+    items = np.concatenate([np.zeros(300), np.full(389, 3), [1, 2]])
+    life_cycles = life_cycles_of(Events(users, items, 689, 4, START.timestamp() + WEEK * weeks))
+    # Ten imagined newcomers make it 100 events. Within a period, half of a user's other events count as later.
+    assert life_cycles.eligibility[-1] == pytest.approx([0.98, 0.995, 0.995, 1])
+
+
+def test_a_classic_that_the_present_visitors_have_had_is_expected_to_get_less(life_cycles):
+    model = NextPeriod(life_cycles)
+    everything = np.ones(N_ITEMS, bool)
+
+    def classics_share(eligibility):
+        past = replace(model.past, eligibility=np.where(np.arange(N_ITEMS) < 10, eligibility, 1))
+        levels, _ = model.draw(past, life_cycles.levels[-1], everything, np.random.default_rng(0))
+        return levels[:10].sum()
+
+    assert classics_share(0.3) / classics_share(1.0) == pytest.approx(0.33, abs=0.1)
+
+
+def test_the_next_period_is_forecast_better_than_by_the_last_one():
+    earlier = EVENTS[EVENTS.times < START.timestamp() + 20 * WEEK]
+    life_cycles = life_cycles_of(earlier)
+    is_known = PREMIERE_WEEKS < 20
+
+    def error(shares):
+        shares, truth = (each[:N_ITEMS][is_known] for each in (shares, weekly_shares()[20]))
+        return np.abs(shares / shares.sum() - truth / truth.sum()).sum() / 2
+
+    forecast = np.mean([future_of(life_cycles, 1, seed).levels[0, :N_ITEMS] for seed in range(20)], axis=0)
+    assert error(forecast) < 0.6 * error(life_cycles.shares[-1])
+
+
+def test_where_only_premieres_move_the_catalogue_the_other_items_keep_their_proportions(life_cycles):
+    levels = future_of(replace(life_cycles, gain=0.0), 5).levels[:, :N_ITEMS]
+    np.testing.assert_allclose(levels[-1] / levels[-1].sum(), life_cycles.levels[-1], rtol=1e-4)
+
+
 def test_a_premiere_has_no_share_before_it_and_repeats_a_logged_one(life_cycles):
     future = future_of(life_cycles, 8)
     weeks = np.round((future.premieres.opens - life_cycles.periods.end) / WEEK)

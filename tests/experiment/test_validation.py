@@ -29,14 +29,15 @@ QUIET = {"save": False, "jobs": 1, "progress": False}
 PROBES = ["random", "mostpop", "recent", "ease", "tail", "next-item"]
 
 
-def test_held_out_checks_worked_by_hand():
+@pytest.mark.parametrize(("predicted", "mean_log"), [([0, 1, 2, 3], log(0.8**3 * 0.2) / 4), ([2, 3], log(0.4))])
+def test_held_out_checks_worked_by_hand(predicted, mean_log):
     """Two items are equally popular. Each user is 4 times as likely to take their own, and three of the four do."""
     rng = np.random.default_rng(0)
     signs = np.float32([[1], [-1], [1], [-1]])
     biases = np.zeros(2, np.float32)
     tastes = LowRankTastes(signs, 0 * signs, DotProduct(log(2) * signs[:2]), biases, biases)
     known = replace(events_of([[0], [1], [0], [1]], 2), times=np.arange(4.0))
-    step = Step(known, Query(np.arange(4), hiding([[]] * 4, 2)), chosen=np.array([0, 1, 0, 0]))
+    step = Step(known, Query(np.arange(4), hiding([[]] * 4, 2)), np.array([0, 1, 0, 0]), np.array(predicted))
     own = np.array([[0], [1], [0], [1]])
     lists = {"own": own, "other": 1 - own, "first": 0 * own}
     predictions = predict(tastes, step, AudienceSettings(), list(lists.values()), 1, rng)
@@ -45,8 +46,8 @@ def test_held_out_checks_worked_by_hand():
     def outcome(name):
         return found.checks[name].value, found.checks[name].baseline
 
-    assert outcome("heldout_loglik") == pytest.approx(((3 * log(0.8) + log(0.2)) / 4, log(0.5)), rel=1e-5)
-    assert outcome("heldout_hr")[0] == 3 / 4
+    assert outcome("heldout_loglik") == pytest.approx((mean_log, log(0.5)), rel=1e-5)
+    assert outcome("heldout_hr")[0] == 1 - 1 / len(predicted)
     assert [each["agents"] for each in found.recalls.values()] == pytest.approx([0.8, 0.2, 0.5], rel=1e-5)
     assert [each["held_out"] for each in found.recalls.values()] == [3 / 4, 1 / 4, 3 / 4]
     assert outcome("policy_rank_tau")[0] == pytest.approx(2 / 6**0.5)

@@ -151,9 +151,11 @@ def _listed_sums(
     for slot in order:
         if listed[slot] != column:
             if column != NO_ITEM:
-                lifts[rows[starts[column] : starts[column + 1]]] = 0
+                for index in range(starts[column], starts[column + 1]):
+                    lifts[rows[index]] = 0
             column = listed[slot]
-            lifts[rows[starts[column] : starts[column + 1]]] = values[starts[column] : starts[column + 1]]
+            for index in range(starts[column], starts[column + 1]):
+                lifts[rows[index]] = values[index]
         own_items = items[slot // (len(listed) // len(items))]
         length = _length(own_items)
         for place in range(length):

@@ -5,6 +5,7 @@ predicts the other. The halves are of users, so that one person's long sitting d
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.stats import false_discovery_control
@@ -21,6 +22,7 @@ _FALSE_PREMIERES = 0.2  # the share of the premieres that may be old items which
 _LEAST_GAIN = 0.005  # in nats an event
 _LEAST_STANDARD_ERRORS = 3
 _LEAST_RATIO = 1e-6
+_ELIGIBLE_PRIOR_EVENTS = 10  # imagined events of newcomers, so that a quiet period rules no item out
 _SLOPE_PRIOR_EVENTS = 30  # imagined events without a trend, so that a few real ones give no steep slope
 
 
@@ -35,6 +37,8 @@ class LifeCycles:
     """Periods x items: the smoothed share that the item has while it is available."""
     availability: Floats
     """Periods x items: the share of the period's events at whose time it was available. Before a premiere it is 0."""
+    eligibility: Floats
+    """Periods x items: the share of the period's events whose user could still take the item, not having had it."""
     premieres: Floats
     """The period of each item's premiere. That is negative before the log, and minus infinity if it is not known."""
     slopes: Floats
@@ -93,8 +97,9 @@ def fit_life_cycles(events: Events, span: Period) -> LifeCycles | None:
     levels = _constant_levels(counts, availability)
     for width, prior in zip(_WIDTHS, priors, strict=True):
         levels = _refined(levels, counts, availability, width, [prior])[0]
+    eligibility = _eligibility(events, periods)
     slopes = _slopes(events, periods, counts)
-    life_cycles = LifeCycles(periods, counts, levels, availability, premieres, slopes, gain)
+    life_cycles = LifeCycles(periods, counts, levels, availability, eligibility, premieres, slopes, gain)
     return life_cycles if gain or life_cycles.premiere_rate else None
 
 
@@ -108,6 +113,25 @@ def _slopes(events: Events, periods: Periods, counts: Ints) -> Floats:
     lateness = np.bincount(cells, mean_remaining[numbers] - remaining, counts.size).reshape(counts.shape)
     # Evenly spread times have a variance of 1 / 12.
     return 12 * lateness / (counts + _SLOPE_PRIOR_EVENTS)
+
+
+def _eligibility(events: Events, periods: Periods) -> Floats:
+    """Return periods x items: the share of the period's events whose user could still take the item."""
+    eligibility = np.ones((periods.count, events.n_items))
+    if events.has_repeats():
+        return eligibility
+    totals = np.bincount(periods.of_events(events), minlength=periods.count)
+    known = events.signed_in()
+    numbers = periods.of_events(known)
+    known = known[np.argsort(numbers, kind="stable")]
+    ends = np.cumsum(np.bincount(numbers, minlength=periods.count))
+    for number, (start, end) in enumerate(pairwise([0, *ends])):
+        # For each event so far, this counts its user's later events in the period. Within it, half are later.
+        n_later = known[start:end].user_counts()[known.users[:end]].astype(float)
+        n_later[start:] = (n_later[start:] - 1) / 2
+        n_ineligible = np.bincount(known.items[:end], n_later, events.n_items)
+        eligibility[number] -= n_ineligible / (totals[number] + _ELIGIBLE_PRIOR_EVENTS)
+    return eligibility
 
 
 def _shares_in_windows(events: Events, periods: Periods) -> Floats:

@@ -118,7 +118,8 @@ def draw_future(
         levels /= levels[is_available].sum() or 1
         by_item[number, : len(exists)] = levels * exists
         opportunities = events_per_period * is_available
-        past = past.with_unborn(len(levels) - n_old).followed_by(levels * opportunities, opportunities, slopes)
+        past = past.with_unborn(len(levels) - n_old)
+        past = past.followed_by(levels * opportunities, opportunities, past.eligibility, slopes)
     return Future(periods, by_item, premieres)
 
 

@@ -1,7 +1,8 @@
 """What an item's past says about its share of the next period.
 
-A regression gives the share to expect. The item then strays from that as far as a **donor** did: an item of the log
-that once had about the same prospects. Both are fitted to the log's own periods.
+A regression gives the rate to expect, which is the item's share among the visitors who have not had it yet. The item
+then strays from that as far as a **donor** did: an item of the log that once had about the same prospects. Both are
+fitted to the log's own periods.
 """
 
 from dataclasses import dataclass
@@ -30,7 +31,9 @@ class Past:
     events: Floats
     """Memories x items: the item's events, of which the earlier count less."""
     opportunities: Floats
-    """The same, for all events at whose time the item was available."""
+    """The same, for all events that could have gone to the item."""
+    eligibility: Floats
+    """The share of the period's events whose user had not had the item."""
     slopes: Floats
     """The item's trend within the period."""
     ages: Floats
@@ -39,18 +42,24 @@ class Past:
     @classmethod
     def before_log(cls, life_cycles: LifeCycles) -> "Past":
         nothing = np.zeros((len(_MEMORIES), len(life_cycles.premieres)))
-        return cls(nothing, nothing, nothing[0], -1 - life_cycles.premieres)
+        return cls(nothing, nothing, nothing[0], nothing[0], -1 - life_cycles.premieres)
 
-    def followed_by(self, events: Floats, opportunities: Floats, slopes: Floats) -> "Past":
-        """Return what is known one period later."""
+    def followed_by(self, events: Floats, opportunities: Floats, eligibility: Floats, slopes: Floats) -> "Past":
+        """Return what is known one period later. `opportunities` are the events at whose time each item was there."""
         kept = _MEMORIES[:, None]
-        return Past(kept * self.events + events, kept * self.opportunities + opportunities, slopes, self.ages + 1)
+        opportunities = kept * self.opportunities + opportunities * eligibility
+        return Past(kept * self.events + events, opportunities, eligibility, slopes, self.ages + 1)
 
     def with_unborn(self, n_items: int) -> "Past":
         """Add so many items that will premiere in the next period."""
-        more = ((0, 0), (0, n_items))
-        ages = np.pad(self.ages, (0, n_items), constant_values=-1)
-        return Past(np.pad(self.events, more), np.pad(self.opportunities, more), np.pad(self.slopes, more[1]), ages)
+        more = (0, n_items)
+        return Past(
+            events=np.pad(self.events, ((0, 0), more)),
+            opportunities=np.pad(self.opportunities, ((0, 0), more)),
+            eligibility=np.pad(self.eligibility, more, constant_values=1),
+            slopes=np.pad(self.slopes, more),
+            ages=np.pad(self.ages, more, constant_values=-1),
+        )
 
 
 class NextPeriod:
@@ -65,10 +74,9 @@ class NextPeriod:
         self.life_cycles = life_cycles
         self.past = Past.before_log(life_cycles)
         features, ages = [], []
-        for counts, available, slopes in zip(
-            life_cycles.counts, life_cycles.availability, life_cycles.slopes, strict=True
-        ):
-            self.past = self.past.followed_by(counts, counts.sum() * available, slopes)
+        by_period = (life_cycles.counts, life_cycles.availability, life_cycles.eligibility, life_cycles.slopes)
+        for counts, availability, eligibility, slopes in zip(*by_period, strict=True):
+            self.past = self.past.followed_by(counts, counts.sum() * availability, eligibility, slopes)
             features.append(self._features(self.past))
             ages.append(self.past.ages)
 
@@ -85,7 +93,7 @@ class NextPeriod:
         traits, surprises, slopes_after = [], [], []
         for number, lesson in zip(periods, lessons, strict=True):
             levels = life_cycles.levels[number + 1, goes_on[number]]
-            expected = log_softmax(lesson.features @ self._coefficients) + np.log(levels.sum())
+            expected = log_softmax(lesson.features @ self._coefficients + lesson.log_eligibility) + np.log(levels.sum())
             traits.append(self._traits(expected, lesson.features, ages[number][goes_on[number]]))
             surprises.append(np.log(levels) - expected)
             slopes_after.append(life_cycles.slopes[number + 1, goes_on[number]])
@@ -103,19 +111,19 @@ class NextPeriod:
         if not (self._has_changes and is_available.any()):
             return levels, np.zeros(len(levels))
         features = self._features(past)
-        expected = features @ self._coefficients
+        expected = features @ self._coefficients + np.log(past.eligibility)
         expected -= logsumexp(expected[is_available])
         surprises, slopes = self._donors.draw(self._traits(expected, features, past.ages), rng)
         # A hit that takes a smaller one's surprise could otherwise outgrow all that the log has seen.
         return np.minimum(np.exp(expected + surprises), self.life_cycles.levels.max()), slopes
 
     def _features(self, past: Past) -> Floats:
-        """Return items x features, from which the regression expects the log of each item's next level."""
+        """Return items x features, from which the regression expects the log of each item's next rate."""
         n_items = len(self.life_cycles.premieres)
         rates = [np.where(past.opportunities[0] > 0, (past.events[0] + 0.5) / (past.opportunities[0] + 1), 1 / n_items)]
         for events, opportunities in zip(past.events[1:], past.opportunities[1:], strict=True):
             rates.append((events + _PRIOR_EVENTS) / (opportunities + _PRIOR_EVENTS / rates[-1]))
-        log_rates = np.log(np.array(rates) * n_items)  # an average item has 0
+        log_rates = np.log(np.array(rates) * n_items)  # an average item has about 0
         lasting, latest = log_rates[[0, -1]]
         youth = 1 / (1 + past.ages.clip(0))
         changes = np.diff(log_rates, axis=0)
@@ -136,13 +144,16 @@ class _Lesson:
     """Some items' features at the end of one period of the log, and what became of them in the next."""
 
     features: Floats
+    log_eligibility: Floats
     log_availability: Floats
+    """This and the counts are those of the next period."""
     counts: Ints
 
     @classmethod
     def of(cls, life_cycles: LifeCycles, number: int, features: Floats, items: Bools) -> "_Lesson":
+        eligibility = life_cycles.eligibility[number, items]
         availability = life_cycles.availability[number + 1, items]
-        return cls(features[items], np.log(availability), life_cycles.counts[number + 1, items])
+        return cls(features[items], np.log(eligibility), np.log(availability), life_cycles.counts[number + 1, items])
 
 
 def _fitted_coefficients(lessons: list[_Lesson]) -> Floats:
@@ -152,7 +163,7 @@ def _fitted_coefficients(lessons: list[_Lesson]) -> Floats:
         gradient = _PRIOR_STRENGTH * (_PRIOR_COEFFICIENTS - coefficients)
         curvature = _PRIOR_STRENGTH * np.eye(len(coefficients))
         for lesson in lessons:
-            shares = softmax(lesson.features @ coefficients + lesson.log_availability)
+            shares = softmax(lesson.features @ coefficients + lesson.log_eligibility + lesson.log_availability)
             centred = lesson.features - shares @ lesson.features
             gradient += lesson.counts @ centred
             curvature += lesson.counts.sum() * (centred.T * shares) @ centred

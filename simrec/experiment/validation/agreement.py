@@ -39,7 +39,8 @@ def agreement_of(
     rng: np.random.Generator,
 ) -> Agreement:
     """Sum up the predictions of all steps. `lists` has each policy's lists in each step, in the predictions' order."""
-    users = np.concatenate([step.query.users for step in steps])
+    listed_users = np.concatenate([step.query.users for step in steps])
+    users = _predicted_users(steps)
     chosen = np.concatenate([step.chosen for step in steps])
     hits = np.array([(np.concatenate(each) == chosen[:, None]).any(axis=1) for each in lists.values()])
     is_possible = np.concatenate([each.is_possible for each in predictions])
@@ -51,12 +52,16 @@ def agreement_of(
         values, baselines = (joined(each, name)[is_possible] for each in ("agents", "tasteless"))
         return paired_check(values, baselines, users[is_possible])
 
-    expected = joined("agents", "expected_hits")
+    # Each predicted event stands for several of its step's events.
+    scales = [len(step.chosen) / len(step.predicted_rows) for step in steps]
+    weights = np.repeat(scales, [len(step.predicted_rows) for step in steps])
+    expected = weights * joined("agents", "expected_hits")
     # A step whose catalogue is still has one row for all futures.
-    by_future = np.sum(np.broadcast_arrays(*(each.agents.expected_by_future for each in predictions)), axis=0)
-    covariance = _error_covariance(hits, expected, by_future, users)
+    by_step = (scale * each.agents.expected_by_future for scale, each in zip(scales, predictions, strict=True))
+    by_future = np.sum(np.broadcast_arrays(*by_step), axis=0)
+    covariance = _error_covariance(hits, listed_users, expected, users, by_future)
     real, of_agents, of_tasteless = (
-        _log_total(each) for each in (hits, expected, joined("tasteless", "expected_hits"))
+        _log_total(each) for each in (hits, expected, weights * joined("tasteless", "expected_hits"))
     )
     chance_errors = rng.multivariate_normal(
         np.zeros(len(lists)), covariance, _N_SAMPLES, method="eigh", check_valid="ignore"
@@ -77,17 +82,17 @@ def agreement_of(
     }
     names = list(lists)
     recalls = {
-        name: {"agents": float(expected[row].mean()), "held_out": float(hits[row].mean())}
+        name: {"agents": float(expected[row].sum() / len(chosen)), "held_out": float(hits[row].mean())}
         for row, name in enumerate(names)
     }
     misjudged = [[names[one], names[other]] for one, other in misjudged_pairs(real, of_agents, covariance)]
-    return Agreement(checks, recalls, misjudged, len(np.unique(users)))
+    return Agreement(checks, recalls, misjudged, len(np.unique(listed_users)))
 
 
 def against_recent_popularity(steps: Sequence[Step], predictions: Sequence[StepPredictions]) -> Check:
     """Compare the agents' log likelihood with that of recent popularity, at the half-life that is best in hindsight."""
     is_possible = np.concatenate([each.is_possible for each in predictions])
-    users = np.concatenate([step.query.users for step in steps])[is_possible]
+    users = _predicted_users(steps)[is_possible]
     of_agents = np.concatenate([each.agents.log_likelihoods for each in predictions])[is_possible]
     by_half_life = np.hstack([each.recent_log_likelihoods for each in predictions])[:, is_possible]
     return paired_check(of_agents, by_half_life[by_half_life.sum(axis=1).argmax()], users)
@@ -114,6 +119,10 @@ def misjudged_pairs(real: Floats, expected: Floats, covariance: Floats) -> list[
     return pairs
 
 
+def _predicted_users(steps: Sequence[Step]) -> Ints:
+    return np.concatenate([step.query.users[step.predicted_rows] for step in steps])
+
+
 def _log_total(by_event: Floats) -> Floats:
     return np.log(by_event.sum(axis=1) + _PRIOR_HITS)
 
@@ -122,13 +131,15 @@ def _tau(one: Floats, other: Floats) -> float:
     return float(kendalltau(one, other).statistic)
 
 
-def _error_covariance(hits: Floats, expected: Floats, by_future: Floats, users: Ints) -> Floats:
+def _error_covariance(hits: Floats, hit_users: Ints, expected: Floats, users: Ints, by_future: Floats) -> Floats:
     """Return policies x policies: the covariance of the logs of real over expected hits, if the agents are right.
 
-    Chance decides which users are tested, what they take, and which future comes true.
+    Chance decides which users are tested, what they take, and which future comes true. `hits` and
+    `expected` are policies x events, and each is followed by the users of its events.
     """
     totals = [each.sum(axis=1, keepdims=True) + _PRIOR_HITS for each in (hits, expected)]
-    by_user = np.array([np.bincount(users, each) for each in hits / totals[0] - expected / totals[1]])
+    parts = np.hstack([hits / totals[0], -expected / totals[1]])
+    by_user = np.array([np.bincount(np.concatenate([hit_users, users]), each) for each in parts])
     covariance = by_user @ by_user.T
     # A few hits can understate their own variance, which is at least that of a binomial count.
     least_variances = (1 - hits.mean(axis=1)) / np.minimum(*totals)[:, 0]

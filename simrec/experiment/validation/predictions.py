@@ -27,7 +27,7 @@ _MOST_CORRECTION = 6.0
 
 @dataclass(frozen=True)
 class Prediction:
-    """How one predictor fared. Each array has an entry for each held-out event."""
+    """How one predictor fared. Each array has an entry for each predicted event."""
 
     log_likelihoods: Floats
     """The log of the probability of the event's item among the candidates."""
@@ -64,6 +64,8 @@ def predict(
     tastes: Tastes, step: Step, world: AudienceSettings, lists: Sequence[Ints], k: int, rng: np.random.Generator
 ) -> StepPredictions:
     """Predict a step's events, and the hits of each policy's `lists`. The k likeliest items count for the hit rate."""
+    lists = [each[step.predicted_rows] for each in lists]
+    step = step.predicted()
     futures = _forecast_shares(step, _life_cycles(step.known, world), rng)
     n_events, n_items = len(step.query), step.query.n_items
     agents = [tastes.draw_for(step.query, rng) for _ in range(_AGENTS_PER_EVENT)]

@@ -15,9 +15,10 @@ from simrec.ranking import Query, Replay
 
 LATER_SHARE = 0.2
 N_STEPS = 5
-_CELLS = 14_000_000  # of a step's events x items table
-_LEAST_EVENTS = 300
-_MOST_EVENTS = 4000
+_CELLS = 14_000_000  # of a step's table of predicted events x items
+_LEAST_PREDICTED = 300
+_MOST_PREDICTED = 4000
+_LISTED_PER_PREDICTED = 8  # a real hit is far noisier than an expected one, and far cheaper
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,13 @@ class Step:
     """A row for each held-out event. Only items with a known event are candidates."""
     chosen: Ints
     """The item of each held-out event, which may be a new one."""
+    predicted_rows: Ints
+    """The events that the agents predict too, which are a random sample of them."""
+
+    def predicted(self) -> "Step":
+        """Return the step of only those events."""
+        rows = self.predicted_rows
+        return Step(self.known, self.query[rows], self.chosen[rows], np.arange(len(rows)))
 
 
 def steps_in_time(log: Events, n_steps: int, allows_repeats: bool, rng: np.random.Generator) -> list[Step]:
@@ -43,7 +51,7 @@ def steps_in_time(log: Events, n_steps: int, allows_repeats: bool, rng: np.rando
         signed_in = start + np.flatnonzero(~log.is_anonymous(log.users[start:stop]))
         if len(signed_in) and len(log[:start].signed_in()) > 1:
             events = _sample(signed_in, log.n_items, rng)
-            steps.append(_step(log[:start], replay.query(events), log.items[events]))
+            steps.append(_step(log[:start], replay.query(events), log.items[events], rng))
     return steps
 
 
@@ -53,13 +61,17 @@ def step_of_split(dataset: Dataset, test_query: Query, rng: np.random.Generator)
     # The agents of the simulation have every item of the log, so a test event of an unknown one says nothing of them.
     of_known_items = np.flatnonzero(split.train.item_counts()[split.test.items])
     test = split.test[_sample(of_known_items if len(of_known_items) else np.arange(1), split.test.n_items, rng)]
-    return _step(split.train, test_query[np.searchsorted(split.listed_users, test.users)], test.items)
+    return _step(split.train, test_query[np.searchsorted(split.listed_users, test.users)], test.items, rng)
 
 
-def _step(known: Events, query: Query, chosen: Ints) -> Step:
-    return Step(known, query.barring(known.item_counts() == 0), chosen)
+def _step(known: Events, query: Query, chosen: Ints, rng: np.random.Generator) -> Step:
+    predicted_rows = np.sort(rng.permutation(len(chosen))[: _n_predicted(known.n_items)])
+    return Step(known, query.barring(known.item_counts() == 0), chosen, predicted_rows)
 
 
 def _sample(events: Ints, n_items: int, rng: np.random.Generator) -> Ints:
-    size = int(np.clip(_CELLS // n_items, _LEAST_EVENTS, _MOST_EVENTS))
-    return np.sort(rng.permutation(events)[:size])
+    return np.sort(rng.permutation(events)[: _LISTED_PER_PREDICTED * _n_predicted(n_items)])
+
+
+def _n_predicted(n_items: int) -> int:
+    return int(np.clip(_CELLS // n_items, _LEAST_PREDICTED, _MOST_PREDICTED))
