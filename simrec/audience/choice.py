@@ -10,7 +10,7 @@ from scipy import sparse
 
 from simrec.audience.settings import AudienceSettings
 from simrec.audience.tastes import Affinity, Agents, Tastes
-from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, entries_at
 from simrec.core.exponentials import mean_exponentials, softmax
 from simrec.ranking import Candidates, rank_discounts
 
@@ -114,7 +114,7 @@ class ChoiceRule:
             listed = lists[..., rows, :]
             # This table starts as affinities, and the softmax turns it into weights in place.
             browsing = self.affinity.of(tastes[rows])
-            listed_affinities = browsing[np.arange(len(browsing))[:, None], listed]
+            listed_affinities = entries_at(browsing, listed)
             candidates.mask_unavailable(browsing, rows, -np.inf)
             own_awareness = mean_exponentials(browsing, known_share, self._relative_awareness) if known_share else 1.0
             if extra_awareness is not None:

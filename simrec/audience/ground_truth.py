@@ -6,7 +6,7 @@ import numpy as np
 
 from simrec.audience.choice import ChoiceRule
 from simrec.audience.tastes import Agents
-from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, kernel
+from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, entries_at, kernel
 from simrec.core.exponentials import softmax
 from simrec.ranking import Candidates, best_columns
 
@@ -63,7 +63,7 @@ def ground_truth_of(
         log_total_appeal = softmax(shares, biases)
         log_mean_appeal[rows] = log_total_appeal - np.log(max(n_available, 1))
         demand += _sums_by_cluster(shares, clusters[rows].astype(np.int32), len(demand))
-        gains[0, rows] = np.take_along_axis(shares, lists[rows], axis=1)
+        gains[0, rows] = entries_at(shares, lists[rows])
         candidates.mask(shares, rows, -np.inf)
         best_lists[rows], gains[1, rows] = best_columns(shares, k)
     gains = np.where(np.stack([lists, best_lists]) == NO_ITEM, 0, gains)

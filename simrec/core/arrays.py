@@ -44,6 +44,11 @@ def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
         yield slice(start, min(start + size, n_rows))
 
 
+def entries_at(table: NDArray[Any], columns: Ints) -> NDArray[Any]:
+    """Return each row's entries in its own columns, as `np.take_along_axis` does more slowly. NO_ITEM gets any."""
+    return table.ravel().take(columns + np.arange(0, table.size, table.shape[1])[:, None])
+
+
 def extended(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     """Return `array` with `rows` appended. The old array must not be used again.
 

@@ -6,7 +6,7 @@ weights exp(score / temperature). Such lists follow the Plackett-Luce distributi
 
 import numpy as np
 
-from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks
+from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, entries_at
 from simrec.core.errors import InputError
 from simrec.core.settings import Count, OpenShare, OrAuto, Positive
 from simrec.rankers.interface import Ranker, RankerSettings, Tuning
@@ -102,7 +102,7 @@ def draw_from_pool(pool: Ranked, k: int, temperature: float, rng: np.random.Gene
     lists = np.empty((len(pool.items), k), np.int32)
     for rows in blocks(*pool.items.shape):
         places = gumbel_top_k(pool.scores[rows], k, temperature, rng)
-        lists[rows] = np.where(places == NO_ITEM, NO_ITEM, np.take_along_axis(pool.items[rows], places, axis=1))
+        lists[rows] = np.where(places == NO_ITEM, NO_ITEM, entries_at(pool.items[rows], places))
     return lists
 
 

@@ -63,7 +63,7 @@ def test_lifts_worked_by_hand():
     lifts = log_lifts(events, None, np.array([1]), np.ones(1), shrinkage=1.0).toarray()
     expected = np.zeros((4, 4))
     expected[[0, 1, 3], [1, 2, 3]] = np.log([3 / (1 + 3 / 4), 2 / (1 + 1 / 8), 2 / (1 + 2 / 8)])
-    np.testing.assert_allclose(lifts, expected, rtol=1e-6)
+    np.testing.assert_allclose(lifts, expected, atol=1 / 64)
 
 
 def test_titles_that_were_hits_in_the_same_week_are_not_taken_to_be_liked_by_the_same_people():
@@ -105,6 +105,17 @@ def test_the_three_terms_and_their_change_with_consumption_worked_by_hand(affini
     np.testing.assert_allclose(affinity.of(agents)[1], [0, 1, 2 / 4])
     lists = np.array([[2, 0, 1], [1, 2, 0]])
     np.testing.assert_allclose(affinity.of_lists(agents, lists), np.take_along_axis(affinity.of(agents), lists, 1))
+
+
+@pytest.mark.parametrize(("density", "unit"), [(0.02, 1 / 32), (0.5, 1 / 32), (0.5, 0.01), (0.5, 1)])
+def test_lifts_add_up_alike_however_their_matrix_is_stored(density, unit):
+    rng = np.random.default_rng(0)
+    matrix = np.float32(unit * rng.integers(100, size=(70, 70)) * (rng.random((70, 70)) < density))
+    items = rng.integers(70, size=(9, 3), dtype=np.int32)
+    weights = np.float32([3, 2, 1])
+    table = np.zeros((9, 70), np.float32)
+    Lifts(sparse.csr_array(matrix), weights, averaging=0.0).add_to(table, items)
+    np.testing.assert_allclose(table, weights @ matrix[items], rtol=1e-5)
 
 
 def test_a_replayed_agent_remembers_only_what_came_before_its_event(affinity):

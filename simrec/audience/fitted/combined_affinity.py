@@ -8,12 +8,14 @@ from scipy import sparse
 
 from simrec.audience.fitted.dot_product import DotProduct
 from simrec.audience.fitted.favourites import drifted_favourites
+from simrec.audience.fitted.neighbours import LIFT_STEP
 from simrec.audience.tastes import Affinity, Agents
 from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.ranking import Query
 
 N_FAVOURITES = 24
 N_RECENT = 20
+_LEAST_DENSITY = 0.1  # from which whole rows are added more quickly than their scattered entries
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,13 @@ class Lifts:
 
     def add_to(self, table: Floats, items: Ints) -> None:
         """Add the term to an agents x items table. `items` has a row for each agent, which may end in `NO_ITEM`."""
-        if self.weights.any():
-            arguments = (np.ascontiguousarray(items), self._weights_by_length, self.matrix.indptr, self._columns)
-            _add_rows(table, *arguments, self.matrix.data)
+        if not self.weights.any():
+            return
+        items = np.ascontiguousarray(items)
+        if self._in_bytes is None:
+            _add_rows(table, items, self._weights_by_length, self.matrix.indptr, self._columns, self.matrix.data)
+        else:
+            _add_whole_rows(table, items, LIFT_STEP * self._weights_by_length, self._in_bytes)
 
     def of_lists(self, items: Ints, lists: Ints) -> Floats:
         """Return the term for the items in each agent's list, as agents x k."""
@@ -58,6 +64,13 @@ class Lifts:
         """Row n has the weights of the places, for an agent who has n items."""
         lengths = np.maximum(np.arange(len(self.weights) + 1), 1)
         return np.outer(lengths**-self.averaging, self.weights).astype(np.float32)
+
+    @cached_property
+    def _in_bytes(self) -> Ints | None:
+        """The whole matrix in units of `LIFT_STEP`, or None if it is too sparse or bytes cannot hold it exactly."""
+        steps = self.matrix / LIFT_STEP
+        is_dense = steps.nnz >= _LEAST_DENSITY * steps.shape[0] ** 2
+        return steps.toarray().astype(np.uint8) if is_dense and np.isin(steps.data, range(256)).all() else None
 
     @cached_property
     def _columns(self) -> Ints:
@@ -135,6 +148,18 @@ def _add_rows(table: Floats, items: Ints, weights: Floats, starts: Ints, columns
             if weight > 0:
                 for index in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
                     sums[columns[index]] += weight * values[index]
+
+
+@kernel
+def _add_whole_rows(table: Floats, items: Ints, weights: Floats, matrix: Ints) -> None:
+    """Do what `_add_rows` does, with a matrix that is not sparse."""
+    for row in range(len(table)):
+        length = _length(items[row])
+        for place in range(length):
+            item = np.uint64(items[row, place])
+            weight = weights[length, place]
+            for column in range(table.shape[1]):
+                table[row, column] += weight * np.float32(matrix[item, column])
 
 
 @kernel

@@ -12,6 +12,8 @@ from simrec.data import Events
 from simrec.data.life_cycles import LifeCycles
 
 _MOST_NEIGHBOURS = 100
+LIFT_STEP = 1 / 32
+"""Log lifts are rounded to multiples of this, which is far below their error, so that one fits in a byte."""
 
 
 def log_lifts(
@@ -37,6 +39,7 @@ def log_lifts(
     log = (sequences.users, sequences.items, periods)
     shares_by_item = np.ascontiguousarray(shares.T)
     neighbours, lifts = _strongest(log, by_item, starts, offsets, weights, shares_by_item, shrinkage, _MOST_NEIGHBOURS)
+    lifts = np.round(lifts / LIFT_STEP) * LIFT_STEP
     rows, places = np.nonzero(lifts)
     return sparse.csr_array((lifts[rows, places], (rows, neighbours[rows, places])), shape=(events.n_items,) * 2)
 
