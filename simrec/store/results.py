@@ -308,7 +308,7 @@ class Results:
         _WORLD,
         _REPLICATE,
         Column("item", "user text", "Its id in the item table, or an invented one."),
-        Column("like", "user text", "The logged item whose life cycle it repeats, and whose fans like it."),
+        Column("like", "user text", "The logged premiere that it opens like, and whose fans like it."),
         Column("arrived", "integer", "Its first round."),
     )
     life_cycles: pd.DataFrame = result_table(

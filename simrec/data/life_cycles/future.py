@@ -15,6 +15,8 @@ from simrec.data.life_cycles.fitting import LifeCycles
 from simrec.data.life_cycles.next_period import NextPeriod
 from simrec.data.life_cycles.periods import Periods
 
+_LEAST_OLDER_SHARE = 0.01
+
 
 @dataclass(frozen=True)
 class Upcoming:
@@ -124,14 +126,20 @@ def draw_future(
 
 
 def _openings(life_cycles: LifeCycles, arriving: Premieres) -> tuple[Floats, Floats]:
-    """Return the level of each premiere in its first period, and its trend within it. Both are its original's."""
+    """Return each premiere's level in its first period, and its trend within it. Both are its original's.
+
+    The level is a multiple of all older items' together.
+    """
+    logged = life_cycles.logged_premieres
+    their_periods = life_cycles.premieres[logged].astype(int)
     first_periods = life_cycles.premieres[arriving.originals].astype(int)
     # An item table may list more premieres than the prepared log kept. Together they then draw no more people.
-    most_at_once = np.bincount(life_cycles.premieres[life_cycles.logged_premieres].astype(int), minlength=1).max()
+    most_at_once = np.bincount(their_periods, minlength=1).max()
     n_known = (arriving.upcoming != NO_ITEM).sum()
     scale = min(1, most_at_once / n_known) if n_known else 1
     cells = (first_periods, arriving.originals)
-    return scale * life_cycles.levels[cells], life_cycles.slopes[cells]
+    of_older = 1 - np.bincount(their_periods, life_cycles.levels[their_periods, logged], minlength=1)[first_periods]
+    return scale * life_cycles.levels[cells] / np.maximum(of_older, _LEAST_OLDER_SHARE), life_cycles.slopes[cells]
 
 
 def _draw_premieres(
