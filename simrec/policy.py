@@ -22,7 +22,7 @@ from simrec.rankers import (
     TopKSettings,
     Tuning,
 )
-from simrec.ranking import History, Query, RememberedRankings, Scorer, SharedRanking, widened
+from simrec.ranking import History, Query, RememberedRankings, Scorer, SharedRanking
 
 
 def _read_fallback(given: Any) -> Any:
@@ -155,7 +155,7 @@ class Policy:
             RankerContext(training.item_ids, self.popularity.rates, training.groups, training.providers, memory)
         )
         self._ranker.observe(events.signed_in())
-        self._scorer = widened(model.score, events.n_items)
+        self._scorer = model.scorer(events.n_items)
         self._fallback = self._fallback_for(training)
         self.tuning = self._tune(training)
 

@@ -37,6 +37,11 @@ class Availability:
         """The index of each item's first window, followed by the number of all windows."""
         return np.searchsorted(self.items, np.arange(self.items[-1] + 2))
 
+    def among(self, items: Ints) -> Availability:
+        """Return the windows of some items, which are given in ascending order and numbered by their place in it."""
+        is_kept = np.isin(self.items, items, kind="table")
+        return Availability(np.searchsorted(items, self.items[is_kept]), self.opens[is_kept], self.closes[is_kept])
+
     def at(self, time: float) -> Bools:
         """Return, for each item, whether it is available at this time."""
         return self.counts(np.array([time])) > 0

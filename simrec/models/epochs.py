@@ -11,7 +11,6 @@ from simrec.core.arrays import Floats
 from simrec.core.settings import Count, Positive
 from simrec.data import Events
 from simrec.models.interface import Model, ModelSettings, Training
-from simrec.ranking import Holdout
 
 Power = Annotated[float, Field(ge=0, le=2, strict=True)]
 
@@ -81,7 +80,7 @@ class EpochModel(Model, Generic[_Settings]):
         for epoch in self.run_epochs(training, self.settings.epochs):
             if training.validation is None or self.settings.patience is None or epoch < first_judged:
                 continue
-            rate = self.hit_rate_on(training.validation)
+            rate = training.validation.hit_rate(self.scorer(training.validation.query.n_items))
             if rate > best_rate:
                 self.epoch_kept = epoch
                 best_rate = rate
@@ -90,9 +89,6 @@ class EpochModel(Model, Generic[_Settings]):
             elif epoch - (self.epoch_kept or 0) >= self.settings.patience:
                 break
         vars(self).update(best_state)
-
-    def hit_rate_on(self, validation: Holdout) -> float:
-        return validation.hit_rate(self.score)
 
     def update(self, training: Training, epochs: int) -> None:
         self.grow(training)

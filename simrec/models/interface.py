@@ -12,7 +12,7 @@ from scipy import sparse
 from simrec.core.arrays import Floats
 from simrec.core.settings import Settings
 from simrec.data import Availability, Events, Features, Groups, Impressions, Providers
-from simrec.ranking import Holdout, Query
+from simrec.ranking import Holdout, Query, Scorer, widened
 
 
 @dataclass(frozen=True)
@@ -152,6 +152,13 @@ class Model(ABC):
             A new rows x items array of finite numbers, in which higher is better. It has a column for each item of
             the latest training. The caller may overwrite it, and hides the items that are not candidates.
         """
+
+    def scorer(self, n_items: int) -> Scorer:
+        """Return `score` for a catalogue of so many items, some of which may have yet to arrive.
+
+        It holds until the next training. A model may return one that has a quicker way to the best items.
+        """
+        return widened(self.score, n_items)
 
     def item_vectors(self) -> Floats | None:
         """Return the items x dimensions array that the model has learned, or None if it has no such vectors."""

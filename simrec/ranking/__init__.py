@@ -2,6 +2,7 @@
 
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.candidates import Candidates
+from simrec.ranking.factors import factor_scorer
 from simrec.ranking.history import History, RecentEvents
 from simrec.ranking.hits import hits
 from simrec.ranking.holdout import LEAST_TESTED_USERS, MOST_VALIDATION_USERS, Holdout
@@ -25,6 +26,7 @@ __all__ = [
     "SharedRanking",
     "best_columns",
     "candidate_scores",
+    "factor_scorer",
     "hits",
     "rank_discounts",
     "top_items",

@@ -57,6 +57,12 @@ class Candidates:
         """Return these candidates with items[n] also hidden from rows[n], for each n."""
         return replace(self, hidden=self.hidden + Events(rows, items, len(self), self.n_items).pairs())
 
+    def among(self, items: Ints) -> Candidates:
+        """Return these candidates in a catalogue of only some items, which are given in ascending order."""
+        availability = self.availability and self.availability.among(items)
+        barred = None if self.barred is None else self.barred[items]
+        return replace(self, hidden=self.hidden[:, items], availability=availability, barred=barred)
+
     def available_shares(self) -> Floats:
         """Return, for each item, the share of the rows at whose time it is available."""
         if self.availability is None:

@@ -12,15 +12,13 @@ from simrec.core.arrays import NO_ITEM, Floats, Ints, kernel
 from simrec.data import Events
 from simrec.ranking.candidates import Candidates
 from simrec.ranking.history import History
+from simrec.ranking.hits import hits
 from simrec.ranking.query import Query
-from simrec.ranking.top import Scorer, candidate_scores, top_items
+from simrec.ranking.top import RankingScorer, Scorer, candidate_scores
 
 MOST_VALIDATION_USERS = 10_000  # a hit rate is then known to half a point, and costs less than an epoch
 LEAST_TESTED_USERS = 30
 """With fewer users, nothing is tuned or claimed. The 95% interval of a hit rate over 30 is still up to ±18 points."""
-_LEAST_ITEMS_TO_SCREEN = 4000
-_SCOUTING_ROWS = 96  # the items of their lists count as strong
-_ROUNDING = 1e-4  # two ways of computing one score differ by less
 
 
 @dataclass(frozen=True)
@@ -57,37 +55,13 @@ class Holdout:
 
     def hit_rate(self, scorer: Scorer) -> float:
         """Return the share of rows whose k best candidates, by this scorer, include a held-out item."""
+        if isinstance(scorer, RankingScorer):
+            return float(hits(scorer.top(self.query, self.k).items, self.wanted).any(axis=1).mean())
         ranks = np.empty(len(self.query))
         for rows, scores in candidate_scores(scorer, self.query):
             starts = self.wanted.indptr[rows.start : rows.stop + 1]
             ranks[rows] = _best_ranks(scores, starts, self.wanted.indices)
         return float((ranks <= self.k).mean())
-
-    def hit_rate_of_factors(self, user_rows: Floats, item_rows: Floats) -> float:
-        """Return the `hit_rate` of a model whose score is the dot product of a user's row and an item's row.
-
-        In a large catalogue, most misses show among a few strong items. Only the other rows need every item's score.
-        """
-
-        def scorer(query: Query) -> Floats:
-            return user_rows[query.users] @ item_rows.T
-
-        if len(item_rows) < _LEAST_ITEMS_TO_SCREEN:
-            return self.hit_rate(scorer)
-        candidates = self.query.candidates
-        strong = np.setdiff1d(top_items(scorer, self.query[:_SCOUTING_ROWS], self.k).items, NO_ITEM)
-        strong = strong[candidates.available_shares()[strong] == 1]
-
-        own_rows = user_rows[self.query.users]
-        of_wanted = np.einsum("nd,nd->n", own_rows[self.wanted.tocoo().row], item_rows[self.wanted.indices])
-        to_beat = np.maximum.reduceat(of_wanted, self.wanted.indptr[:-1])
-        is_ahead = own_rows @ item_rows[strong].T > (to_beat + _ROUNDING * (1 + np.abs(to_beat)))[:, None]
-        is_ahead[candidates.hidden[:, strong].nonzero()] = False
-        may_hit = np.flatnonzero(is_ahead.sum(axis=1) < self.k)
-        if not len(may_hit):
-            return 0.0
-        n_hits = round(Holdout(self.query[may_hit], self.wanted[may_hit], self.k).hit_rate(scorer) * len(may_hit))
-        return n_hits / len(self.query)
 
 
 @kernel

@@ -145,8 +145,9 @@ def test_early_stopping_keeps_the_best_epoch_from_min_epochs_on(name, changes, k
         """The second epoch that is judged is the best, until the patience has run out."""
 
         rates = iter([0.1, 0.3, 0.2, 0.3, 0.25, 0.9])
+        query = Query.for_users(np.arange(1), EVENTS.n_items)
 
-        def hit_rate_of_factors(self, user_rows, item_rows):
+        def hit_rate(self, scorer):
             return next(self.rates)
 
     model = fitted(name, validation=Scripted(), patience=3, **changes)

@@ -1,6 +1,7 @@
 """Top-k lists, hit rates and the automatic temperature, against sorting and cases worked by hand."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from simrec import InputError
 from simrec.data import Availability
 from simrec.rankers.gumbel import GumbelSettings
 from simrec.rankers.temperature import expected_hits, solve_temperature
-from simrec.ranking import Holdout, Query, RememberedRankings, SharedRanking, top_items
+from simrec.ranking import Holdout, Query, RememberedRankings, SharedRanking, factor_scorer, top_items
 
 
 @settings(max_examples=150)
@@ -86,20 +87,41 @@ def test_a_remembered_ranking_is_made_again_only_once_its_spare_items_are_used_u
     assert scored == [7, 4, 7]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_screening_with_strong_items_leaves_the_hit_rate_as_it_is(seed, monkeypatch):
-    """The strongest items are often hidden, or not available yet, and then must not count against a row."""
-    monkeypatch.setattr("simrec.ranking.holdout._LEAST_ITEMS_TO_SCREEN", 0)
+@pytest.mark.parametrize("seed", range(6))
+def test_leaving_the_tail_unscored_changes_no_list(seed, monkeypatch):
+    """The strongest items are often hidden, barred or not available yet, and a few users have very long vectors."""
+    monkeypatch.setattr("simrec.ranking.factors._LEAST_ITEMS", 0)
+    monkeypatch.setattr("simrec.ranking.factors._FIRST_TIER", 12)
+    monkeypatch.setattr("simrec.ranking.factors._SAMPLED_ROWS", 30)
     rng = np.random.default_rng(seed)
-    user_rows, item_rows = (rng.normal(1, 1, (n_rows, 3)).astype(np.float32) for n_rows in (300, 80))
-    by_score = np.argsort(-user_rows @ item_rows.T, axis=1)
-    availability = Availability(np.arange(80), rng.random(80) - 0.7, np.full(80, 2.0))
-    candidates = replace(hiding([rng.choice(row[:10], 4) for row in by_score], 80), availability=availability)
-    held_out = replace(events_of([rng.choice(row[:30], 2) for row in by_score], 80), times=rng.random(600))
+    users, items = (rng.normal(0.3, 1, (n, 3)) * rng.lognormal(0, 1, (n, 1)) for n in (300, 200))
+    user_rows = np.float32(np.column_stack([users, np.ones(300), 9 * rng.normal(size=300)]))
+    item_rows = np.float32(np.column_stack([items, rng.normal(size=200), np.ones(200)]))
+    scores = user_rows @ item_rows.T
+    by_score = np.argsort(-scores, axis=1)
+    candidates = replace(
+        hiding([rng.choice(row[:10], 4) for row in by_score], 200),
+        availability=Availability(np.arange(200), rng.random(200) - 0.7, np.full(200, 2.0)),
+        barred=rng.random(200) < 0.1,
+    )
+    held_out = replace(events_of([rng.choice(row[:30], 2) for row in by_score], 200), times=rng.random(600))
     holdout = Holdout.of(held_out, candidates, k=5)
-    expected = holdout.hit_rate(scorer_of(user_rows @ item_rows.T))
-    assert 0.1 < expected < 0.9
-    assert holdout.hit_rate_of_factors(user_rows, item_rows) == expected
+    expected = top_items(scorer_of(scores), holdout.query, 5)
+
+    scorer = factor_scorer(user_rows, item_rows, 200)
+    with mock.patch.object(scorer, "_scorer", wraps=scorer._scorer) as of_all_items:
+        found = top_items(scorer, holdout.query, 5)
+    assert 0 < sum(len(call.args[0]) for call in of_all_items.call_args_list) < 270
+    np.testing.assert_array_equal(found.items, expected.items)
+    np.testing.assert_allclose(found.scores, expected.scores, atol=1e-4)
+    assert 0.1 < holdout.hit_rate(scorer) == holdout.hit_rate(scorer_of(scores)) < 0.9
+
+
+def test_a_score_in_the_unscored_tail_that_is_not_a_number_is_still_refused():
+    item_rows = np.linspace(9, 0, 5000, dtype=np.float32)[:, None]
+    item_rows[-1] = np.nan
+    with pytest.raises(InputError, match="not numbers"):
+        top_items(factor_scorer(np.ones((2, 1), np.float32), item_rows, 5000), Query.for_users(np.arange(2), 5000), 3)
 
 
 def test_equal_scores_are_not_a_hit():

@@ -1,6 +1,7 @@
 """The affinity of low-rank tastes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,12 @@ class DotProduct(Affinity):
     item_vectors: Floats
 
     def of(self, agents: Agents) -> Floats:
-        return agents @ self.item_vectors.T
+        return agents @ self._item_columns
+
+    @cached_property
+    def _item_columns(self) -> Floats:
+        """A matrix product would otherwise transpose the vectors for each block of agents."""
+        return np.ascontiguousarray(self.item_vectors.T)
 
     def of_lists(self, agents: Agents, lists: Ints) -> Floats:
         return _dots(agents, self.item_vectors, lists)

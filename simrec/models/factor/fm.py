@@ -15,7 +15,6 @@ from simrec.models.factor.embeddings import ONLY_ROW, Embeddings
 from simrec.models.factor.feature_embeddings import FeatureEmbeddings
 from simrec.models.factor.training import FactorModel, FactorSettings
 from simrec.models.interface import Training
-from simrec.ranking import Query
 
 
 def _caution(settings: Mapping[str, Any]) -> float:
@@ -102,10 +101,10 @@ class FM(FactorModel[FMSettings]):
         inverses = 1 / np.maximum(propensities, self.settings.least_propensity, dtype=np.float64)
         return np.nan_to_num(inverses / np.nanmean(inverses), nan=1.0)
 
-    def score(self, query: Query) -> Floats:
-        rows = self.users.weights.take(query.users, axis=0)
-        rows[:, -1] += self.bias.weights[0, 0]  # adding it to the user's bias saves a pass over the scores
-        return rows @ self.items.weights.T
+    def factors(self) -> tuple[Floats, Floats]:
+        item_rows = self.items.weights.copy()
+        item_rows[:, -2] += self.bias.weights[0, 0]  # the global bias joins each item's own
+        return self.users.weights, item_rows
 
     def gradients(self, scores: Floats, items: Ints) -> Floats:
         gradients = sigmoid(scores + self.bias.weights[0, 0])

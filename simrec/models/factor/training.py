@@ -15,9 +15,10 @@ from simrec.models.factor.embeddings import Embeddings
 from simrec.models.factor.kernels import add_pair_gradients, pair_scores, shuffle_into_batches
 from simrec.models.factor.negatives import NegativeSampler
 from simrec.models.interface import Training
-from simrec.ranking import Candidates, Holdout, Query
+from simrec.ranking import Candidates, Query, Scorer, factor_scorer
 
 _STEPS_PER_EPOCH = 32
+_MOST_STEPS_PER_EPOCH = 128  # more would spend a large log's time on moving the items' rows
 _SMALLEST_BATCH = 64
 
 
@@ -30,7 +31,8 @@ class FactorSettings(EpochSettings):
     """The L2 penalty. Training minimises the loss summed over the log + `l2` / 2 x the squared norm of the
     parameters."""
     batch_size: OrAuto[Count] = "auto"
-    """The number of events in a training step. `auto` is 1/32 of the log, but at least 64 and at most 8,192."""
+    """The number of events in a training step. `auto` is 1/32 of the log, but at least 64 and at most 8,192. For
+    a log of over a million events, it is 1/128 of the log."""
 
     def least_bytes(self, n_users: int, n_items: int, n_events: int) -> float:
         # Each number takes four bytes, and a row has weights, a gradient and Adam's two running averages.
@@ -54,7 +56,7 @@ class FactorModel(EpochModel[_Settings]):
 
     scores_depend_on_user_alone = True
     largest_auto_batch: ClassVar[float] = 8192
-    """The most events that `batch_size: auto` puts in a batch."""
+    """The most events that `batch_size: auto` puts in a batch, unless the log is very large."""
 
     @abstractmethod
     def gradients(self, scores: Floats, items: Ints) -> Floats:
@@ -68,8 +70,8 @@ class FactorModel(EpochModel[_Settings]):
         user_rows, item_rows = self.factors()
         return user_rows[query.users] @ item_rows.T
 
-    def hit_rate_on(self, validation: Holdout) -> float:
-        return validation.hit_rate_of_factors(*self.factors())
+    def scorer(self, n_items: int) -> Scorer:
+        return factor_scorer(*self.factors(), n_items)
 
     def item_vectors(self) -> Floats:
         return self.items.weights[:, : self.settings.dim]
@@ -126,7 +128,8 @@ class FactorModel(EpochModel[_Settings]):
 
     def _batch_size(self, n_events: int) -> int:
         if self.settings.batch_size == "auto":
-            return int(np.clip(n_events // _STEPS_PER_EPOCH, _SMALLEST_BATCH, self.largest_auto_batch))
+            largest = max(self.largest_auto_batch, n_events // _MOST_STEPS_PER_EPOCH)
+            return int(np.clip(n_events // _STEPS_PER_EPOCH, _SMALLEST_BATCH, largest))
         return self.settings.batch_size
 
 

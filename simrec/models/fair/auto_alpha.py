@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from simrec.core.arrays import NO_ITEM, Bools, Ints
-from simrec.ranking import Holdout, Scorer, hits, top_items, widened
+from simrec.ranking import Holdout, Scorer, hits, top_items
 
 Bias = Literal["rsp", "reo"]
 
@@ -33,7 +33,7 @@ def quality_of(scorer: Scorer, validation: Holdout, members: Bools, bias: Bias) 
         bias: The kind of bias to measure.
     """
     query = validation.query
-    lists = top_items(widened(scorer, query.n_items), query, validation.k).items
+    lists = top_items(scorer, query, validation.k).items
     is_hit = hits(lists, validation.wanted)
     precision = is_hit.mean()
     recall = np.mean(is_hit.sum(axis=1) / np.diff(validation.wanted.indptr))

@@ -129,7 +129,9 @@ class DPR(Debiased[DPRSettings]):
             return None
         return fairest_within_budget(
             train=partial(self._debiased_copy, training),
-            judge=lambda model: quality_of(model.score, validation, training.groups.members, settings.bias),
+            judge=lambda model: quality_of(
+                model.scorer(validation.query.n_items), validation, training.groups.members, settings.bias
+            ),
             alphas=settings.auto_alphas,
             budget=settings.accuracy_budget,
         )
