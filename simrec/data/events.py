@@ -139,6 +139,10 @@ class Events:
         """Return the indices that sort the events by user, and keep each user's events in order."""
         return _stable_order(self.users, self.n_users)
 
+    def index_by_item(self) -> tuple[Ints, Ints]:
+        """Return the indices that sort the events by item, and where each item's begin, followed by their end."""
+        return _stable_order(self.items, self.n_items), _starts(self.items, self.n_items)
+
     def in_sequences(self) -> Events:
         """Return the signed-in events user by user, each user's in order of time. Tied events keep their order."""
         known = self.signed_in()

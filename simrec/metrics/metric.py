@@ -31,6 +31,11 @@ class Unit:
     def bounds(self) -> tuple[float, float]:
         return self.lowest, self.highest
 
+    @property
+    def span(self) -> float:
+        """The most by which a value can change."""
+        return self.highest - self.lowest
+
 
 SHARE = Unit(0.0, 1.0, "points")
 INDEX = Unit(0.0, 1.0)

@@ -75,7 +75,8 @@ def _item_weights(pairs: sparse.csr_array, settings: EASESettings) -> Floats:
     factor = settings.cholesky_factor(gram)
     inverse, _ = linalg.get_lapack_funcs("potri", (factor,))(factor, lower=True, overwrite_c=True)
     weights = inverse.T
-    _inverse_to_weights(weights)
+    _inverse_to_weights(weights, -1 / weights.diagonal())
+    np.fill_diagonal(weights, 0)
     return weights.astype(np.float32, copy=False)
 
 
@@ -98,14 +99,12 @@ def _count_pairs(user_starts: Ints, items: Ints, item_starts: Ints, users: Ints,
 
 
 @kernel
-def _inverse_to_weights(matrix: Floats) -> None:
-    """Overwrite the upper triangle of a symmetric P with the whole of -P[i, j] / P[j, j], and the diagonal with 0."""
+def _inverse_to_weights(matrix: Floats, scales: Floats) -> None:
+    """From the upper triangle of a symmetric P, write P[i, j] * scales[j] on both sides of the diagonal."""
     size = len(matrix)
-    scales = -1 / np.diag(matrix)
     for top in range(0, size, _TILE):
         for left in range(top, size, _TILE):
             for row in range(top, min(top + _TILE, size)):
                 for column in range(max(left, row + 1), min(left + _TILE, size)):
                     matrix[column, row] = matrix[row, column] * scales[row]
                     matrix[row, column] *= scales[column]
-    np.fill_diagonal(matrix, 0)

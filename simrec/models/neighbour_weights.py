@@ -26,8 +26,7 @@ def neighbour_weights(
         l2: The ridge penalty.
     """
     is_solved = np.isin(np.arange(sequences.n_items), solved)
-    by_item = np.argsort(sequences.items, kind="stable")
-    starts = np.searchsorted(sequences.items[by_item], np.arange(sequences.n_items + 1))
+    by_item, starts = sequences.index_by_item()
     neighbours, weights = _largest(
         sequences.users, sequences.items, by_item, starts, is_solved, nearness, looks_back, l2
     )

@@ -123,7 +123,8 @@ def _fill_equations(
     """
     history = len(decays)
     sums_of_squares = np.zeros(history + 1)
-    sums_of_squares[1:] = np.cumsum(decays**2)
+    for age in range(history):  # np.cumsum would take seconds to compile
+        sums_of_squares[age + 1] = sums_of_squares[age] + decays[age] * decays[age]
     for item in range(len(gram)):
         # Sums are made in float64. NO_ITEM is -1, so the spare last entry takes what is not wanted.
         gram_row = np.zeros(len(gram) + 1)

@@ -60,5 +60,5 @@ def change_bounds(unit: Unit, level: float) -> tuple[float, float]:
     """Return how far a metric of this unit can fall and rise from a level, or from any level if that is NaN."""
     floor, ceiling = unit.bounds
     if math.isnan(level):
-        return floor - ceiling, ceiling - floor
+        return -unit.span, unit.span
     return floor - level, ceiling - level

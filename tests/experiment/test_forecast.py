@@ -90,12 +90,12 @@ def test_thinning_gives_the_posterior():
     assert narrowed.summary()["a"] == pytest.approx(norm.ppf([0.05, 0.5, 0.95], 0.6, 0.05), abs=0.006)
 
 
-def range_of(effect, rng, form_error=0):
+def range_of(effect, rng, form_error=0, span=np.inf):
     """Forecast from 16 runs an effect that is a function of two even assumptions."""
     values = Beliefs.of({"a": Spread(0, 0.5, 1), "b": Spread(0, 0.5, 1)}, rng).points
     chances = rng.permutation(512) * 4 + 2
     return effect_range(
-        Regression(values[:16], effect(values[:16])[:, None]), ["a", "b"], values[:512], chances, form_error
+        Regression(values[:16], effect(values[:16])[:, None]), ["a", "b"], values[:512], chances, form_error, span
     )
 
 
@@ -106,6 +106,11 @@ def test_the_range_of_a_known_effect():
     assert (found["assumption"], round(found["assumption_share"], 1)) == ("b", 1)
     nothing = range_of(lambda values: np.zeros(len(values)), np.random.default_rng(0))
     assert nothing == {"median": 0, "low": 0, "high": 0, "probability_up": 0.5}
+
+
+def test_a_share_cannot_change_by_more_than_1():
+    found = range_of(lambda values: np.full(len(values), 0.9), np.random.default_rng(0), form_error=0.25, span=1)
+    assert (found["low"], found["median"], found["high"]) == pytest.approx((0.6, 0.9, 1), abs=0.01)
 
 
 def test_an_error_of_form_multiplies_an_effect_and_keeps_its_sign():

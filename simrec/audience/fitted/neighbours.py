@@ -34,8 +34,7 @@ def log_lifts(
     if life_cycles:
         periods = life_cycles.periods.of_events(sequences)
         shares = life_cycles.shares
-    by_item = np.argsort(sequences.items, kind="stable")
-    starts = np.searchsorted(sequences.items[by_item], np.arange(events.n_items + 1))
+    by_item, starts = sequences.index_by_item()
     log = (sequences.users, sequences.items, periods)
     shares_by_item = np.ascontiguousarray(shares.T)
     neighbours, lifts = _strongest(log, by_item, starts, offsets, weights, shares_by_item, shrinkage, _MOST_NEIGHBOURS)

@@ -53,14 +53,14 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
         if has_value.sum() > len(keys) + _LEAST_DEGREES_OF_FREEDOM:
             regression = Regression(of_runs[has_value], outcomes[has_value, None])
             form_error = _FORM_ERROR if glossary[metric].rests_on_plays else 0
-            rows.append(effect_range(regression, keys, sample, chances, form_error))
+            rows.append(effect_range(regression, keys, sample, chances, form_error, glossary[metric].unit.span))
         else:
             rows.append({})
     return table("forecast", pd.DataFrame(rows, effects).reset_index().assign(baseline=baseline))
 
 
 def effect_range(
-    regression: Regression, keys: list[str], sample: Floats, chances: Ints, form_error: float
+    regression: Regression, keys: list[str], sample: Floats, chances: Ints, form_error: float, span: float
 ) -> dict[str, Any]:
     """Return one effect's columns of the forecast.
 
@@ -70,12 +70,14 @@ def effect_range(
         sample: Worlds x assumptions: values that are equally probable.
         chances: For each of those worlds, the rank of its noise among 2,048 that are equally probable.
         form_error: The standard deviation of the log of a further random factor on the effect.
+        span: The most by which the metric can change.
     """
     noise = _t_quantiles(regression.degrees_of_freedom)[chances] * regression.errors(sample)[:, 0]
     scaled = regression.means(sample)[:, 0] + noise
     factors = np.exp(form_error * ndtri((np.roll(chances, 1) + 0.5) / _N_POINTS))
     low, high = np.quantile(regression.unscaled(scaled) * factors, RANGE)
     (median,) = regression.unscaled(np.median(scaled, keepdims=True))
+    median, low, high = np.clip([median, low, high], -span, span)
     row = {"median": median, "low": low, "high": high, "probability_up": np.mean(np.sign(scaled) + 1) / 2}
     if not scaled.any():
         return row
