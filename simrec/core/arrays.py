@@ -45,7 +45,10 @@ def blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
 
 
 def entries_at(table: NDArray[Any], columns: Ints) -> NDArray[Any]:
-    """Return each row's entries in its own columns, as `np.take_along_axis` does more slowly. NO_ITEM gets any."""
+    """Return each row's entries in its own columns, more quickly than `np.take_along_axis` does.
+
+    The entry for NO_ITEM is an arbitrary one.
+    """
     return table.ravel().take(columns + np.arange(0, table.size, table.shape[1])[:, None])
 
 

@@ -123,9 +123,10 @@ def test_a_classic_that_the_present_visitors_have_had_is_expected_to_get_less(li
     def classics_share(eligibility):
         past = replace(model.past, eligibility=np.where(np.arange(N_ITEMS) < 10, eligibility, 1))
         levels, _ = model.draw(past, life_cycles.levels[-1], everything, np.random.default_rng(0))
-        return levels[:10].sum()
+        return levels[:10].sum() / levels[10:].sum()
 
-    assert classics_share(0.3) / classics_share(1.0) == pytest.approx(0.33, abs=0.1)
+    # No donor was ever so small, so the pull toward the nearest takes back up to half of the fall, on a log scale.
+    assert 0.3 < classics_share(0.3) / classics_share(1.0) < 0.3**0.5
 
 
 def test_the_next_period_is_forecast_better_than_by_the_last_one():
@@ -144,6 +145,38 @@ def test_the_next_period_is_forecast_better_than_by_the_last_one():
 def test_where_only_premieres_move_the_catalogue_the_other_items_keep_their_proportions(life_cycles):
     levels = future_of(replace(life_cycles, gain=0.0), 5).levels[:, :N_ITEMS]
     np.testing.assert_allclose(levels[-1] / levels[-1].sum(), life_cycles.levels[-1], rtol=1e-4)
+
+
+def windowed(events, weeks_open):
+    """Give each premiere a window, which opens with its week. Events after it has closed are left out."""
+    opens = START.timestamp() + WEEK * PREMIERE_WEEKS
+    closes = np.where(PREMIERE_WEEKS > 0, opens.clip(0) + WEEK * weeks_open, np.inf)
+    events = replace(events, availability=Availability(np.arange(N_ITEMS), opens, closes))
+    return events[events.availability.holds(events.items, events.times)]
+
+
+@pytest.mark.parametrize("empty_week", [10, -1])
+def test_no_drawn_hit_is_bigger_than_the_logs_even_after_a_week_without_events(empty_week):
+    events = windowed(EVENTS[np.abs((EVENTS.times - START.timestamp()) / WEEK - empty_week - 0.5) > 0.501], np.inf)
+    life_cycles = life_cycles_of(events)
+    largest = max(future_of(life_cycles, 60, seed).levels.max() for seed in range(4))
+    assert largest < 1.02 * life_cycles.shares.max() < 1.2 * weekly_shares().max()
+
+
+def test_a_premiere_whose_window_is_shorter_than_a_period_lasts_for_that_period():
+    events = windowed(EVENTS, 0.3)
+    model = NextPeriod(life_cycles_of(events))
+    until = model.life_cycles.periods.end + 4 * WEEK
+    premieres = draw_future(model, until, events.availability, None, np.random.default_rng(0)).premieres
+    assert len(premieres.opens)
+    np.testing.assert_allclose(premieres.closes - premieres.opens, WEEK)
+
+
+def test_the_older_items_levels_add_up_to_1_after_some_have_closed(life_cycles):
+    model = NextPeriod(replace(life_cycles, gain=0.0))
+    is_open = np.arange(N_ITEMS) < 20
+    levels, _ = model.draw(model.past, life_cycles.levels[-1], is_open, np.random.default_rng(0))
+    assert levels[is_open].sum() == pytest.approx(1)
 
 
 def test_a_premiere_has_no_share_before_it_and_repeats_a_logged_one(life_cycles):

@@ -1,7 +1,7 @@
 """How a catalogue moves: titles premiere, peak and fade.
 
 A dated log is cut into equal **periods**, such as weeks. An item's **life cycle** is its share of the events in each
-period. `fitting` measures the life cycles of a log, and `next_period` learns how one period follows from the last.
+period. `fitting` measures the life cycles of a log, and `next_period` learns how a period follows from the `past`.
 `future` draws how they go on, and `churn` measures how fast any log's hits are replaced.
 """
 

@@ -135,11 +135,18 @@ def _eligibility(events: Events, periods: Periods) -> Floats:
 
 
 def _shares_in_windows(events: Events, periods: Periods) -> Floats:
-    """Return periods x items: the share of the period's events at whose time the item's window was open."""
+    """Return periods x items: the share of the period's events at whose time the item's window was open.
+
+    In a period without events, that is 1 if the window was open at its middle.
+    """
     if events.availability is None:
         return np.ones((periods.count, events.n_items))
     numbers = periods.of_events(events)
-    return np.array([events[numbers == number].available_shares() for number in range(periods.count)])
+    by_period = (events[numbers == number] for number in range(periods.count))
+    middles = periods.start_of(np.arange(periods.count) + 0.5)
+    at_time = events.availability.at
+    pairs = zip(by_period, middles, strict=True)
+    return np.array([own.available_shares() if len(own) else at_time(middle) for own, middle in pairs], float)
 
 
 def _declared_premieres(events: Events, periods: Periods) -> Floats:

@@ -16,6 +16,7 @@ from simrec.data.life_cycles.next_period import NextPeriod
 from simrec.data.life_cycles.periods import Periods
 
 _LEAST_OLDER_SHARE = 0.01
+_CUTS = 4  # what is cut from one item lifts the others, and itself a little again
 
 
 @dataclass(frozen=True)
@@ -104,25 +105,35 @@ def draw_future(
     n_logged = len(life_cycles.premieres)
     by_item = np.zeros((n_periods, n_logged + len(premieres.originals)), np.float32)
     events_per_period = life_cycles.counts.sum() / periods.count
+    largest_share = life_cycles.shares.max()
     past = model.past
     levels = life_cycles.levels[-1]
     for number, arriving in enumerate(by_period):
         n_old = len(levels)
-        exists = np.pad(past.ages >= -1, (0, len(arriving.originals)), constant_values=True)
+        # An item exists in this period if its age is then at least 0.
+        exists = np.pad(past.ages + 1 >= 0, (0, len(arriving.originals)), constant_values=True)
         middle = periods.end + (number + 0.5) * periods.seconds
         is_open = np.concatenate(
             [availability.at(middle) if availability else np.ones(n_logged, bool), premieres.closes >= middle]
         )
         is_available = exists & is_open[: len(exists)]
 
-        of_old = model.draw(past, levels, is_available[:n_old], donor_rng)
-        levels, slopes = np.hstack([of_old, _openings(life_cycles, arriving)])
-        levels /= levels[is_available].sum() or 1
+        levels, slopes = model.draw(past, levels, is_available[:n_old], donor_rng)
+        opening_levels, opening_slopes = _openings(life_cycles, arriving)
+        levels = _as_shares(np.append(levels, opening_levels), is_available, largest_share)
+        slopes = np.append(slopes, opening_slopes)
         by_item[number, : len(exists)] = levels * exists
-        opportunities = events_per_period * is_available
+        while_available = events_per_period * is_available
         past = past.with_unborn(len(levels) - n_old)
-        past = past.followed_by(levels * opportunities, opportunities, past.eligibility, slopes)
+        past = past.followed_by(levels * while_available, while_available, past.eligibility, slopes)
     return Future(periods, by_item, premieres)
+
+
+def _as_shares(levels: Floats, is_available: Bools, largest: float) -> Floats:
+    """Scale the levels so that those of the available items add up to 1, and cut any that is above `largest`."""
+    for _ in range(_CUTS):
+        levels = np.minimum(levels / (levels[is_available].sum() or 1), largest)
+    return levels / (levels[is_available].sum() or 1)
 
 
 def _openings(life_cycles: LifeCycles, arriving: Premieres) -> tuple[Floats, Floats]:
@@ -158,7 +169,7 @@ def _draw_premieres(
     n_invented = rng.poisson(max(life_cycles.premiere_rate - len(known), 0))
     originals = rng.choice(logged, n_invented + len(known))
     opens = np.full(len(originals), periods.end + number * periods.seconds)
-    closes = opens + _lifetimes(availability, originals)
+    closes = opens + _lifetimes(life_cycles, availability, originals)
     for place, index in enumerate(known, start=n_invented):
         assert upcoming
         opens[place] = upcoming.opens[index]
@@ -169,8 +180,13 @@ def _draw_premieres(
     return Premieres(originals[order], opens[order], closes[order], indices[order])
 
 
-def _lifetimes(availability: Availability | None, items: Ints) -> Floats:
-    """Return the time from the opening of each item's first window to the closing of its last."""
+def _lifetimes(life_cycles: LifeCycles, availability: Availability | None, premieres: Ints) -> Floats:
+    """Return the time from the start of each logged premiere's period to the closing of its last window.
+
+    That is at least the period, as nothing moves within one.
+    """
     if availability is None:
-        return np.full(len(items), np.inf)
-    return availability.closes[availability.starts[items + 1] - 1] - availability.opens[availability.starts[items]]
+        return np.full(len(premieres), np.inf)
+    periods = life_cycles.periods
+    closes = availability.closes[availability.starts[premieres + 1] - 1]
+    return np.maximum(closes - periods.start_of(life_cycles.premieres[premieres]), periods.seconds)

@@ -41,6 +41,10 @@ class Periods:
         """Return the number that each time's period would have if the periods went on before and after the log."""
         return self.count - 1 - np.floor((self.end - times) / self.seconds)
 
+    def start_of(self, numbers: Floats) -> Floats:
+        """Return the time at which each of these periods begins."""
+        return self.end + (numbers - self.count) * self.seconds
+
     def of_events(self, events: Events) -> Ints:
         """Return the period of each event."""
         assert events.times is not None
