@@ -94,8 +94,9 @@ class Chooser:
         items, ranks = self._decide(agents, lists, boosted, self._rng)
 
         # An agent may find an item that it has consumed since it weighed them. It then weighs and decides afresh.
-        void = np.flatnonzero(hits(items[:, None], candidates.hidden)[:, 0] & (ranks == BROWSED))
-        if len(void):
+        # With short-term interest that cannot happen, as whoever consumes weighs anew.
+        may_be_void = not self._rule.affinity.has_short_term_interest
+        if may_be_void and len(void := _void_finds(items, ranks, candidates)):
             self._uniforms[self._next_find[agents[void]]] = self._spare_rng.random(len(void))
             self._is_weighed[agents[void]] = False
             self._weigh(agents[void], lists[void], candidates[void])
@@ -150,6 +151,11 @@ class Chooser:
         finds = self._finds[self._next_find[agents]]
         uniforms = rng.random((len(agents), 2))
         return _decide(lists, boosted, self._browsing_totals[agents], finds, self._rule.leave, uniforms)
+
+
+def _void_finds(items: Ints, ranks: Ints, candidates: Candidates) -> Ints:
+    """Return the visits that found, by browsing, an item that is hidden from them."""
+    return np.flatnonzero(hits(items[:, None], candidates.hidden)[:, 0] & (ranks == BROWSED))
 
 
 def _clicked_or_browsed(lists: Ints, clicked: Bools, browsed_items: Ints) -> Consumed:

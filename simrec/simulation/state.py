@@ -101,7 +101,9 @@ class ArmState:
         """Add a round's events, whose users are agent indices, to the log and the agents. Return them as logged."""
         recommender = self.recommender
         logged = replace(consumed, users=self.agent_users[consumed.users], n_users=recommender.log.n_users)
-        recommender.log += logged
+        assert logged.times is not None
+        # The log stays in order of time, so that sorting it in later rounds costs next to nothing.
+        recommender.log += logged[np.argsort(logged.times, kind="stable")]
         recommender.event_rounds = np.concatenate([recommender.event_rounds, np.full(len(logged), number)])
         signed_in = consumed.signed_in()
         affinity.remember(self.agent_tastes, signed_in.users, signed_in.items)

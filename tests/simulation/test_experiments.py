@@ -297,7 +297,7 @@ def test_what_each_group_trains_on_and_is_shown(tmp_path, no_report, design):
     for label, group in (("a", "control"), ("b", "treatment")):
         is_visible = (events["group"] == group) | (design == "shared")
         own = events[(events["round"] == 1) | ((events["round"] == 2) & is_visible)]
-        assert trainings[label].events.users.tolist() == own["user"].astype(int).tolist()
+        assert sorted(trainings[label].events.users) == sorted(own["user"].astype(int))
         assert trainings[label].impressions.taken.sum() == len(own)
     assert (trainings["a"].audience, type(trainings["b"].audience).__name__) == (None, "Fixed")
     items = events.groupby("group")["item"].agg(set)

@@ -189,7 +189,9 @@ def test_a_window_keeps_the_last_rounds(start_simulation, trainings, small_datas
     replicate, state, policies = start_simulation("simulation.training.window=2", "world.turnover=0")
     results = advance(state, replicate, {1: policies["fm"]}, until=4)
     assert len(trainings[1][1].events) == pytest.approx(0.1 * len(small_dataset.events) + len(results[0].items), abs=1)
-    assert trainings[3][1].events.items.tolist() == results[1].items.tolist() + results[2].items.tolist()
+    in_window = trainings[3][1].events
+    assert sorted(in_window.items) == sorted([*results[1].items, *results[2].items])
+    assert (np.diff(in_window.times) >= 0).all()
     ever_trained_on = np.unique(np.concatenate([training.events.users for _, training in trainings]))
     assert np.flatnonzero(state.recommender.learners[0].seen).tolist() == ever_trained_on.tolist()
 
