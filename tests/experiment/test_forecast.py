@@ -108,6 +108,12 @@ def test_the_range_of_a_known_effect():
     assert nothing == {"median": 0, "low": 0, "high": 0, "probability_up": 0.5}
 
 
+@pytest.mark.parametrize("effect", [1.0, 0.3, -0.7])
+def test_no_assumption_is_blamed_for_an_effect_that_never_varies(effect):
+    found = range_of(lambda values: np.full(len(values), effect), np.random.default_rng(0))
+    assert found == pytest.approx({"median": effect, "low": effect, "high": effect, "probability_up": int(effect > 0)})
+
+
 def test_a_share_cannot_change_by_more_than_1():
     found = range_of(lambda values: np.full(len(values), 0.9), np.random.default_rng(0), form_error=0.25, span=1)
     assert (found["low"], found["median"], found["high"]) == pytest.approx((0.6, 0.9, 1), abs=0.01)

@@ -16,6 +16,7 @@ from simrec.store.verdicts import EFFECT_KEYS
 
 _N_POINTS = 2048
 _LEAST_DEGREES_OF_FREEDOM = 3
+_ROUNDING = 1e-9  # on the regression's scale, where a usual effect is about 1
 _FORM_ERROR = 0.25
 """People do not choose quite as agents do. That multiplies an effect on plays, by a factor whose log has this
 standard deviation. It was chosen on the synthetic services that served development."""
@@ -79,7 +80,7 @@ def effect_range(
     (median,) = regression.unscaled(np.median(scaled, keepdims=True))
     median, low, high = np.clip([median, low, high], -span, span)
     row = {"median": median, "low": low, "high": high, "probability_up": np.mean(np.sign(scaled) + 1) / 2}
-    if not scaled.any():
+    if np.ptp(scaled) < _ROUNDING:  # the effect is the same in every world, so no assumption matters
         return row
 
     slopes = regression.slopes[:, 0]
