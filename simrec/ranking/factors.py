@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from simrec.core.arrays import NO_ITEM, Floats, Ints
 from simrec.ranking.best import Ranked
@@ -56,8 +57,7 @@ class _Bounds:
         """Return, for each user, a score that no item outside the tier reaches."""
         lengths, offsets = self._lengths_and_offsets(user_rows)
         # The ceiling is convex in the length, so a line between two of its points lies above it.
-        bounds = np.interp(lengths, self._lengths, tier.ceilings, right=np.inf) + offsets
-        return bounds + _ROUNDING * (1 + np.abs(bounds))
+        return _rounded_up(np.interp(lengths, self._lengths, tier.ceilings, right=np.inf) + offsets)
 
     def _lengths_and_offsets(self, user_rows: Floats) -> tuple[Floats, Floats]:
         """Return |u - m| and (u - m) . c for each user."""
@@ -78,13 +78,29 @@ class FactorRanking(RankingScorer):
         unfinished = np.arange(len(query))
         for tier in self._bounds.tiers:
             if len(unfinished) and len(tier.items) >= _ITEMS_PER_SLOT * k:
-                own = Query(query.users[unfinished], query.candidates[unfinished].among(tier.items))
-                places, scores = top_items(_dot_products(self._user_rows, self._item_rows[tier.items]), own, k)
+                own = query[unfinished]
+                places, scores = self._top_within(tier, own, k)
                 ranked.items[unfinished] = np.where(places == NO_ITEM, NO_ITEM, tier.items[places])
                 ranked.scores[unfinished] = scores
                 unfinished = unfinished[~(scores[:, -1] > self._bounds.beyond(tier, self._user_rows[own.users]))]
         ranked.items[unfinished], ranked.scores[unfinished] = top_items(self._scorer, query[unfinished], k)
         return ranked
+
+    def may_list(self, query: Query, wanted: sparse.csr_array, k: int) -> Ints:
+        """Leave out the rows in which k of the strong items already beat every wanted one."""
+        rows, items = wanted.nonzero()
+        to_beat = np.full(len(query), np.finfo(np.float32).min)
+        np.maximum.at(to_beat, rows, np.einsum("nd,nd->n", self._user_rows[query.users[rows]], self._item_rows[items]))
+        undecided = np.arange(len(query))
+        for tier in self._bounds.tiers:
+            last_scores = self._top_within(tier, query[undecided], k).scores[:, -1]
+            undecided = undecided[~(last_scores > _rounded_up(to_beat[undecided]))]
+        return undecided
+
+    def _top_within(self, tier: _Tier, query: Query, k: int) -> Ranked:
+        """Return each row's best candidates among a tier's items, as places in the tier."""
+        within = Query(query.users, query.candidates.among(tier.items))
+        return top_items(_dot_products(self._user_rows, self._item_rows[tier.items]), within, k)
 
     @cached_property
     def _bounds(self) -> _Bounds:
@@ -100,6 +116,10 @@ def factor_scorer(user_rows: Floats, item_rows: Floats, n_items: int) -> Scorer:
 def _dot_products(user_rows: Floats, item_rows: Floats) -> Scorer:
     item_columns = np.ascontiguousarray(item_rows.T)  # a matrix product would otherwise transpose them for each block
     return lambda query: user_rows.take(query.users, axis=0) @ item_columns
+
+
+def _rounded_up(scores: Floats) -> Floats:
+    return scores + _ROUNDING * (1 + np.abs(scores))
 
 
 def _sample(rows: Floats) -> Floats:

@@ -56,7 +56,9 @@ class Holdout:
     def hit_rate(self, scorer: Scorer) -> float:
         """Return the share of rows whose k best candidates, by this scorer, include a held-out item."""
         if isinstance(scorer, RankingScorer):
-            return float(hits(scorer.top(self.query, self.k).items, self.wanted).any(axis=1).mean())
+            may_hit = scorer.may_list(self.query, self.wanted, self.k)
+            lists = scorer.top(self.query[may_hit], self.k).items
+            return float(hits(lists, self.wanted[may_hit]).any(axis=1).sum() / len(self.query))
         ranks = np.empty(len(self.query))
         for rows, scores in candidate_scores(scorer, self.query):
             starts = self.wanted.indptr[rows.start : rows.stop + 1]

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy import sparse
 
-from simrec.core.arrays import Floats, blocks, kernel
+from simrec.core.arrays import Floats, Ints, blocks, kernel
 from simrec.core.errors import InputError
 from simrec.ranking.best import Ranked, best_columns
 from simrec.ranking.query import Query
@@ -26,6 +27,10 @@ class RankingScorer(ABC):
     @abstractmethod
     def top(self, query: Query, k: int) -> Ranked:
         """Return the k best candidates of each row, best first."""
+
+    def may_list(self, query: Query, wanted: sparse.csr_array, k: int) -> Ints:
+        """Return the rows whose k best candidates may include an item that is true in their row of `wanted`."""
+        return np.arange(len(query))
 
 
 def widened(scorer: Scorer, n_items: int) -> Scorer:

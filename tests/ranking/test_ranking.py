@@ -114,6 +114,7 @@ def test_leaving_the_tail_unscored_changes_no_list(seed, monkeypatch):
     assert 0 < sum(len(call.args[0]) for call in of_all_items.call_args_list) < 270
     np.testing.assert_array_equal(found.items, expected.items)
     np.testing.assert_allclose(found.scores, expected.scores, atol=1e-4)
+    assert len(scorer.may_list(holdout.query, holdout.wanted, 5)) < 270
     assert 0.1 < holdout.hit_rate(scorer) == holdout.hit_rate(scorer_of(scores)) < 0.9
 
 
