@@ -35,7 +35,12 @@ class Change:
 
     def in_percent(self) -> Interval:
         """Return the change as a percentage of the baseline's level. It is NaN unless that level is above 0."""
-        return self.difference.scaled(100 / self.level if self.level > 0 else math.nan)
+        percent = self.difference.scaled(100 / self.level if self.level > 0 else math.nan)
+        if self.metric.unit.lowest < 0:
+            return percent
+        # A range may come from a world with a higher level, but nothing falls by more than all of itself.
+        mean, low, high = np.maximum([percent.mean, percent.low, percent.high], -100)
+        return replace(percent, mean=mean, low=low, high=high)
 
     def new_level(self) -> Interval:
         """Return the arm's own value, which is the baseline's level plus the change."""

@@ -103,7 +103,9 @@ class Results:
         _BASELINE,
         _USERS,
         _METRIC,
-        Column("median", "number", "The median difference from the baseline arm."),
+        Column(
+            "median", "number", "The median difference from the baseline arm. An amount's is at the base world's level."
+        ),
         Column("low", "number", "The lower end of its 90% range."),
         Column("high", "number", "The upper end of that range."),
         Column(

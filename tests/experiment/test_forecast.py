@@ -1,6 +1,7 @@
 """The ranges over assumptions that are drawn together."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ from scipy.stats import norm
 
 import simrec
 from simrec.experiment.forecast.beliefs import Beliefs, Spread
-from simrec.experiment.forecast.ranges import effect_range
+from simrec.experiment.forecast.ranges import at_base_level, effect_range, forecast_of
 from simrec.experiment.forecast.regression import Regression
+from simrec.metrics import METRICS
+from simrec.metrics.metric import AMOUNT, SHARE
 from simrec.report import write_report
 from simrec.report.changes import Changes
 from simrec.scenario import load_scenario
@@ -94,9 +97,8 @@ def range_of(effect, rng, form_error=0, span=np.inf):
     """Forecast from 16 runs an effect that is a function of two even assumptions."""
     values = Beliefs.of({"a": Spread(0, 0.5, 1), "b": Spread(0, 0.5, 1)}, rng).points
     chances = rng.permutation(512) * 4 + 2
-    return effect_range(
-        Regression(values[:16], effect(values[:16])[:, None]), ["a", "b"], values[:512], chances, form_error, span
-    )
+    regression = Regression(values[:16], effect(values[:16])[:, None])
+    return effect_range(regression, ["a", "b"], values[:512], chances, form_error, (-span, span))
 
 
 def test_the_range_of_a_known_effect():
@@ -117,6 +119,27 @@ def test_no_assumption_is_blamed_for_an_effect_that_never_varies(effect):
 def test_a_share_cannot_change_by_more_than_1():
     found = range_of(lambda values: np.full(len(values), 0.9), np.random.default_rng(0), form_error=0.25, span=1)
     assert (found["low"], found["median"], found["high"]) == pytest.approx((0.6, 0.9, 1), abs=0.01)
+
+
+def test_an_amount_changes_by_its_share_of_each_worlds_own_level():
+    effects, levels = np.array([-1500.0, 100.0]), np.array([2000.0, 500.0])
+    restated, bounds = at_base_level(effects, levels, 1000, AMOUNT)
+    assert (restated.tolist(), bounds) == ([-750, 200], (-1000, np.inf))
+    assert at_base_level(effects, levels, 0, AMOUNT)[0].tolist() == [-1500, 100]
+    assert at_base_level(effects / 2000, levels / 2000, 0.5, SHARE)[0].tolist() == [-0.75, 0.05]
+
+
+def test_a_policy_that_halves_an_amount_in_every_world_is_forecast_to_halve_it():
+    beliefs = Beliefs.of({"a": Spread(0, 0.5, 1)}, np.random.default_rng(0))
+    base = mock.MagicMock(a=0.5)
+    base.scenario.glossary_with.return_value = {"titles_80": replace(METRICS["titles_80"], rests_on_plays=False)}
+    worlds = {f"draw-{number}": mock.Mock(a=value) for number, value in enumerate(beliefs.points[:8, 0])}
+    draws = mock.Mock(beliefs=beliefs, worlds=worlds, values_in=lambda world: np.array([world.a]))
+    levels = pd.Series({name: 2000 * world.a for name, world in (worlds | {"base": base}).items()})
+    differences = pd.DataFrame({"world": levels.index, "value": -levels / 2, "value_of_baseline": levels})
+    differences = differences.assign(arm="new", users="all", metric="titles_80", replicate=1)
+    found = forecast_of(differences, mock.Mock(worlds={"base": base}, draws=draws), "old", np.random.default_rng(0))
+    assert found.loc[0, ["low", "median", "high"]].tolist() == pytest.approx([-500] * 3)
 
 
 def test_an_error_of_form_multiplies_an_effect_and_keeps_its_sign():
@@ -205,6 +228,12 @@ def test_an_arm_that_may_break_a_limit_does_not_meet_the_goal(forecast):
     doubtful.loc[is_match & (doubtful["arm"] == "random"), "median"] = -0.4
     decision = decide(replace(forecast, forecast=doubtful))
     assert (decision.outcome, decision.arm, decision.doubtful_limit.metric) == ("likely", "ease", "taste_ndcg")
+
+
+def test_nothing_falls_by_more_than_100_percent(forecast):
+    level = forecast.levels["base", "all", "titles_80"]
+    too_low = replace(forecast, forecast=forecast.forecast.assign(median=-level / 2, low=-2 * level, high=level))
+    assert Changes(too_low).of("ease", "titles_80").text() == "-50% [-100 to +100]"
 
 
 def test_a_median_never_takes_a_share_beyond_what_is_possible(forecast):

@@ -11,8 +11,11 @@ from simrec.core.arrays import Floats, Ints
 from simrec.experiment.forecast.beliefs import RANGE
 from simrec.experiment.forecast.planning import WorldPlan
 from simrec.experiment.forecast.regression import Regression
+from simrec.metrics.metric import AMOUNT, Unit
 from simrec.store import BASE_WORLD, table
 from simrec.store.verdicts import EFFECT_KEYS
+
+Bounds = tuple[float, float]
 
 _N_POINTS = 2048
 _LEAST_DEGREES_OF_FREEDOM = 3
@@ -26,7 +29,8 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     """Return the table `forecast`.
 
     Args:
-        differences: Each arm's difference from the baseline, as the `value` of each world, replicate and round.
+        differences: Each arm's difference from the baseline, as the `value` of each world, replicate and round,
+            beside the `value_of_baseline`.
         plan: The worlds, with draws.
         baseline: The name of the first arm.
         rng: For the part of chance.
@@ -38,10 +42,13 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     lows, _, highs = np.array(list(beliefs.spreads.values())).T
     if not ((lows <= values[BASE_WORLD]) & (values[BASE_WORLD] <= highs)).all():
         del values[BASE_WORLD]
-    differences = differences[differences["world"].isin(list(values))]
-    effects = pd.MultiIndex.from_frame(differences[EFFECT_KEYS].drop_duplicates())
-    by_run = differences.pivot_table("value", EFFECT_KEYS, ["world", "replicate"], dropna=False).reindex(effects)
-    of_runs = np.array([values[world] for world, _ in by_run.columns])
+    in_forecast = differences[differences["world"].isin(list(values))]
+    effects = pd.MultiIndex.from_frame(in_forecast[EFFECT_KEYS].drop_duplicates())
+    by_run = in_forecast.pivot_table("value", EFFECT_KEYS, ["world", "replicate"], dropna=False).reindex(effects)
+    run_worlds = by_run.columns.get_level_values("world")
+    of_runs = np.array([values[world] for world in run_worlds])
+    by_world = differences.pivot_table("value_of_baseline", EFFECT_KEYS, "world", dropna=False).reindex(effects)
+    levels = by_world[[BASE_WORLD, *run_worlds]].to_numpy()
 
     keys = list(beliefs.spreads)
     sample = beliefs.values(np.resize(beliefs.points, (_N_POINTS, len(keys))))
@@ -49,19 +56,32 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     base = plan.worlds[BASE_WORLD]
     glossary = base.scenario.glossary_with(base.data.whole.share_groups.names)
     rows = []
-    for metric, outcomes in zip(effects.get_level_values("metric"), by_run.to_numpy(), strict=True):
+    for name, outcomes, own_levels in zip(effects.get_level_values("metric"), by_run.to_numpy(), levels, strict=True):
+        metric = glossary[name]
         has_value = ~np.isnan(outcomes)
         if has_value.sum() > len(keys) + _LEAST_DEGREES_OF_FREEDOM:
-            regression = Regression(of_runs[has_value], outcomes[has_value, None])
-            form_error = _FORM_ERROR if glossary[metric].rests_on_plays else 0
-            rows.append(effect_range(regression, keys, sample, chances, form_error, glossary[metric].unit.span))
+            restated, bounds = at_base_level(outcomes[has_value], own_levels[1:][has_value], own_levels[0], metric.unit)
+            regression = Regression(of_runs[has_value], restated[:, None])
+            form_error = _FORM_ERROR if metric.rests_on_plays else 0
+            rows.append(effect_range(regression, keys, sample, chances, form_error, bounds))
         else:
             rows.append({})
     return table("forecast", pd.DataFrame(rows, effects).reset_index().assign(baseline=baseline))
 
 
+def at_base_level(outcomes: Floats, levels: Floats, base_level: float, unit: Unit) -> tuple[Floats, Bounds]:
+    """Return the effects of some runs as they would be in the base world, and the changes that are possible there.
+
+    The change of an amount is read as a percentage of the base world's level. But each world has a level of its own, so
+    an effect keeps its share of that.
+    """
+    if unit == AMOUNT and base_level > 0 and (levels > 0).all():
+        return outcomes * base_level / levels, (-base_level, np.inf)
+    return outcomes, (-unit.span, unit.span)
+
+
 def effect_range(
-    regression: Regression, keys: list[str], sample: Floats, chances: Ints, form_error: float, span: float
+    regression: Regression, keys: list[str], sample: Floats, chances: Ints, form_error: float, bounds: Bounds
 ) -> dict[str, Any]:
     """Return one effect's columns of the forecast.
 
@@ -71,14 +91,14 @@ def effect_range(
         sample: Worlds x assumptions: values that are equally probable.
         chances: For each of those worlds, the rank of its noise among 2,048 that are equally probable.
         form_error: The standard deviation of the log of a further random factor on the effect.
-        span: The most by which the metric can change.
+        bounds: The lowest and the highest change that is possible.
     """
     noise = _t_quantiles(regression.degrees_of_freedom)[chances] * regression.errors(sample)[:, 0]
     scaled = regression.means(sample)[:, 0] + noise
     factors = np.exp(form_error * ndtri((np.roll(chances, 1) + 0.5) / _N_POINTS))
     low, high = np.quantile(regression.unscaled(scaled) * factors, RANGE)
     (median,) = regression.unscaled(np.median(scaled, keepdims=True))
-    median, low, high = np.clip([median, low, high], -span, span)
+    median, low, high = np.clip([median, low, high], *bounds)
     row = {"median": median, "low": low, "high": high, "probability_up": np.mean(np.sign(scaled) + 1) / 2}
     if np.ptp(scaled) < _ROUNDING:  # the effect is the same in every world, so no assumption matters
         return row
