@@ -116,6 +116,10 @@ class Events:
         """Return each item's number of events, of shape (items,)."""
         return np.bincount(self.items, minlength=self.n_items)
 
+    def most_popular(self, n: int) -> Ints:
+        """Return the n items with the most events, in that order. Ties go to the lower item."""
+        return np.argsort(-self.item_counts(), kind="stable")[:n]
+
     def user_counts(self) -> Ints:
         """Return each user's number of events, of shape (users,)."""
         return np.bincount(self.users, minlength=self.n_users)

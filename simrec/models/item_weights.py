@@ -40,7 +40,7 @@ class ItemWeightSettings(ModelSettings):
                 f"{self.name} inverts an items x items matrix, which can have at most {_MOST_ITEMS:,} items. "
                 "Lower the model's top_items, or leave it out."
             )
-        return np.sort(np.argsort(-events.item_counts(), kind="stable")[: self.n_solved(events.n_items)])
+        return np.sort(events.most_popular(self.n_solved(events.n_items)))
 
     def float_type(self, largest_row_sum: float) -> type[np.floating[Any]]:
         """Return float32, which is twice as fast, unless the regression is too ill-conditioned for it.

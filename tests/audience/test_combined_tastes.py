@@ -57,6 +57,12 @@ def test_each_event_is_a_choice_among_items_that_are_weighted_by_their_life_cycl
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
 
 
+def test_a_single_event_gives_agents_with_finite_affinities():
+    rng = np.random.default_rng(0)
+    tastes = fit_tastes(replace(events_of([[2]], 5), times=np.zeros(1)), AudienceSettings(), rng)
+    assert np.isfinite(tastes.affinity.of(tastes.draw(np.arange(1), rng))).all()
+
+
 def test_lifts_worked_by_hand():
     """Item 0 is followed by item 1 both times, where 1's share of 3 in 8 would explain 3/4. Item 2 follows 1 once."""
     events = events_of([[0, 1], [0, 1, 2], [3, 3], [1]], 4)

@@ -46,7 +46,7 @@ def fit_combined(events: Events, dim: int, life_cycles: LifeCycles | None, rng: 
     assert log.times is not None
     log = log[np.argsort(log.times, kind="stable")]
     is_late = _is_in_last_tenth(log, life_cycles, rng)
-    earlier = log[~is_late]
+    earlier = log if is_late.all() else log[~is_late]  # a lone event has to serve both fits
     unit_weights = np.ones(N_LASTING_TERMS + len(DECAYS), np.float32)
     tastes = CombinedTastes.of(fit_low_rank(earlier, dim, life_cycles, rng), earlier, life_cycles, unit_weights)
 
@@ -69,8 +69,7 @@ def _tuning_choices(log: Events, is_late: Bools, life_cycles: LifeCycles | None,
     """Sample the late events. A logit holds within any set of items, so a large catalogue is cut to its hits."""
     items = np.arange(log.n_items)
     if log.n_items > MOST_ITEMS_WITHOUT_SAMPLING:
-        most_popular = np.argsort(-log.item_counts(), kind="stable")[:_TUNING_ITEMS]
-        items = np.union1d(most_popular, log.items[is_late][:1])  # so that there is always an event
+        items = np.union1d(log.most_popular(_TUNING_ITEMS), log.items[is_late][:1])  # so that there is always an event
     events = rng.permutation(np.flatnonzero(is_late & np.isin(log.items, items)))[: _TUNING_CELLS // len(items)]
     query = Replay(log, log.has_repeats()).query(events)
 

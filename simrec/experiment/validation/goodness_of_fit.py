@@ -127,7 +127,7 @@ def _pair_correlation(simulated: Events, log: Events, allows_repeats: bool) -> f
     For each pair of top items, a residual says how much having had one raises the probability of the other. The result
     is the correlation between the residuals of the log and those of the simulated events.
     """
-    top_items = np.argsort(-log.item_counts(), kind="stable")[:_PAIRED_ITEMS]
+    top_items = log.most_popular(_PAIRED_ITEMS)
     if len(top_items) < _LEAST_PAIRED_ITEMS:
         return np.nan
     logged = log.signed_in().pairs()[:, top_items].astype(float)
