@@ -2,12 +2,13 @@
 
 from simrec.data import Dataset
 
-# These costs are seconds on one core, fitted to runs on five logs. See docs/results/speed.md.
-_ROUND_PER_CELL = 5.5e-9  # of agents x items
-_ROUND_PER_EVENT = 2.3e-6
-_OFFLINE_PER_CELL = 2.5e-8
-_OFFLINE_PER_EVENT = 5.5e-5
-_START_AND_REPORT = 25
+# These costs are seconds on one core, fitted to runs on five logs. They are about 1.4 times those of a fast processor,
+# so that they also hold for one of half its speed. See docs/results/speed.md.
+_ROUND_PER_CELL = 2.5e-9  # of agents x items
+_ROUND_PER_EVENT = 1.6e-6
+_OFFLINE_PER_CELL = 1e-8
+_OFFLINE_PER_EVENT = 2e-5
+_START_AND_REPORT = 20
 _ROUNDS_WORTH = 700  # 480 rounds of the arms; calibration, tastes and the checks cost as much as the rest
 _CORES = 2
 
