@@ -118,6 +118,12 @@ def test_leaving_the_tail_unscored_changes_no_list(seed, monkeypatch):
     assert 0.1 < holdout.hit_rate(scorer) == holdout.hit_rate(scorer_of(scores)) < 0.9
 
 
+@pytest.mark.parametrize(("wanted", "rate"), [([[4000], [3]], 0), ([[2], [4999]], 0.5)])
+def test_a_hit_rate_in_a_large_catalogue_worked_by_hand(wanted, rate):
+    falling = factor_scorer(np.ones((2, 1), np.float32), np.linspace(9, 0, 5000, dtype=np.float32)[:, None], 5000)
+    assert Holdout.of(events_of(wanted, 5000), hiding([[], []], 5000), k=3).hit_rate(falling) == rate
+
+
 def test_a_score_in_the_unscored_tail_that_is_not_a_number_is_still_refused():
     item_rows = np.linspace(9, 0, 5000, dtype=np.float32)[:, None]
     item_rows[-1] = np.nan
