@@ -2,7 +2,7 @@
 
 python analysis/stated_time.py [LOG ...]    a built-in log, or a synthetic one as USERS,ITEMS,EVENTS
 
-By default it takes the logs to which the stated costs were not fitted.
+By default it takes three synthetic logs to which the stated costs were not fitted.
 """
 
 import re
@@ -14,11 +14,11 @@ from pathlib import Path
 
 from synthetic_worlds import synthetic_log
 
-HELD_OUT = ("ml-100k", "50000,5000,3000000", "100000,100000,1000000")
+HELD_OUT = ("2000,300,30000", "50000,5000,3000000", "100000,100000,1000000")
 
 
 def simrec_in(folder: Path, *arguments: str) -> None:
-    subprocess.run([sys.executable, "-m", "simrec", *arguments], cwd=folder, check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "simrec", *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
 
 def compare(log: str, folder: Path) -> None:
