@@ -31,10 +31,11 @@ class Unit:
     def bounds(self) -> tuple[float, float]:
         return self.lowest, self.highest
 
-    @property
-    def span(self) -> float:
-        """The most by which a value can change."""
-        return self.highest - self.lowest
+    def change_bounds(self, level: float = math.nan) -> tuple[float, float]:
+        """Return how far a value can fall and rise from a level, or from any level if that is NaN."""
+        if math.isnan(level):
+            return self.lowest - self.highest, self.highest - self.lowest
+        return self.lowest - level, self.highest - level
 
 
 SHARE = Unit(0.0, 1.0, "points")

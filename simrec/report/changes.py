@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simrec.metrics import Metric
-from simrec.report.intervals import Interval, change_bounds
+from simrec.report.intervals import Interval
 from simrec.store import BASE_WORLD, Results
 from simrec.store.decision import breadth_metric
 from simrec.store.verdicts import EFFECT_KEYS, judged_effects, stated_verdicts
@@ -36,17 +36,14 @@ class Change:
     def in_percent(self) -> Interval:
         """Return the change as a percentage of the baseline's level. It is NaN unless that level is above 0."""
         percent = self.difference.scaled(100 / self.level if self.level > 0 else math.nan)
-        if self.metric.unit.lowest < 0:
-            return percent
         # A range may come from a world with a higher level, but nothing falls by more than all of itself.
-        mean, low, high = np.maximum([percent.mean, percent.low, percent.high], -100)
-        return replace(percent, mean=mean, low=low, high=high)
+        return percent if self.metric.unit.lowest < 0 else percent.clipped(-100, math.inf)
 
     def new_level(self) -> Interval:
         """Return the arm's own value, which is the baseline's level plus the change."""
-        old = self.difference
-        mean, low, high = np.clip(self.level + np.array([old.mean, old.low, old.high]), *self.metric.unit.bounds)
-        return replace(old, mean=mean, low=low, high=high)
+        change = self.difference
+        mean, low, high = (self.level + each for each in (change.mean, change.low, change.high))
+        return replace(change, mean=mean, low=low, high=high).clipped(*self.metric.unit.bounds)
 
     def text(self, plain: bool = False, between: str = " ") -> str:
         """Return the change with its range, such as `-2.0 points [-3.1 to -0.8]`.
@@ -93,7 +90,7 @@ class Changes:
         described = self._results.glossary[metric]
         # Other worlds have levels of their own, so the base world's level does not bound a range over them.
         is_one_world = len(by_world) == 1 and not self._results.has_forecast
-        bounds = change_bounds(described.unit, base.level if is_one_world else math.nan)
+        bounds = described.unit.change_bounds(base.level if is_one_world else math.nan)
         difference = Interval.within(base.difference, ends.min(), ends.max(), bounds)
         is_too_wide = (difference.is_too_wide or bool(is_chance_agreement)) and not self._results.has_forecast
         verdicts = self._verdicts.iloc[self._verdict_rows[key]]

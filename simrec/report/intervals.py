@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from simrec.metrics import Unit
+import numpy as np
 
 _TOO_FEW = "(too few replicates)"
 
@@ -34,6 +34,11 @@ class Interval:
         """Return the same interval in another unit."""
         return replace(self, mean=factor * self.mean, low=factor * self.low, high=factor * self.high)
 
+    def clipped(self, lowest: float, highest: float) -> "Interval":
+        """Return the interval with its value and both ends moved to within these bounds."""
+        mean, low, high = np.clip([self.mean, self.low, self.high], lowest, highest)
+        return replace(self, mean=mean, low=low, high=high)
+
     def text(self, decimals: int, sign: str = "-", unit: str = "", between: str = " ") -> str:
         """Return the value and its range, such as `+1.2% [-0.3 to +2.7]`. An exact value has no range.
 
@@ -54,11 +59,3 @@ class Interval:
         if math.isnan(self.low) or math.isclose(self.low, self.high, abs_tol=1e-12):
             return said
         return f"{said}{between}[{number(self.low)} to {number(self.high)}]"
-
-
-def change_bounds(unit: Unit, level: float) -> tuple[float, float]:
-    """Return how far a metric of this unit can fall and rise from a level, or from any level if that is NaN."""
-    floor, ceiling = unit.bounds
-    if math.isnan(level):
-        return -unit.span, unit.span
-    return floor - level, ceiling - level

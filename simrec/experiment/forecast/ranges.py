@@ -48,7 +48,7 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     run_worlds = by_run.columns.get_level_values("world")
     of_runs = np.array([values[world] for world in run_worlds])
     by_world = differences.pivot_table("value_of_baseline", EFFECT_KEYS, "world", dropna=False).reindex(effects)
-    levels = by_world[[BASE_WORLD, *run_worlds]].to_numpy()
+    run_levels = by_world[run_worlds].to_numpy()
 
     keys = list(beliefs.spreads)
     sample = beliefs.values(np.resize(beliefs.points, (_N_POINTS, len(keys))))
@@ -56,11 +56,13 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
     base = plan.worlds[BASE_WORLD]
     glossary = base.scenario.glossary_with(base.data.whole.share_groups.names)
     rows = []
-    for name, outcomes, own_levels in zip(effects.get_level_values("metric"), by_run.to_numpy(), levels, strict=True):
+    names = effects.get_level_values("metric")
+    by_effect = zip(names, by_run.to_numpy(), run_levels, by_world[BASE_WORLD], strict=True)
+    for name, outcomes, levels, base_level in by_effect:
         metric = glossary[name]
         has_value = ~np.isnan(outcomes)
         if has_value.sum() > len(keys) + _LEAST_DEGREES_OF_FREEDOM:
-            restated, bounds = at_base_level(outcomes[has_value], own_levels[1:][has_value], own_levels[0], metric.unit)
+            restated, bounds = at_base_level(outcomes[has_value], levels[has_value], base_level, metric.unit)
             regression = Regression(of_runs[has_value], restated[:, None])
             form_error = _FORM_ERROR if metric.rests_on_plays else 0
             rows.append(effect_range(regression, keys, sample, chances, form_error, bounds))
@@ -76,8 +78,8 @@ def at_base_level(outcomes: Floats, levels: Floats, base_level: float, unit: Uni
     an effect keeps its share of that.
     """
     if unit == AMOUNT and base_level > 0 and (levels > 0).all():
-        return outcomes * base_level / levels, (-base_level, np.inf)
-    return outcomes, (-unit.span, unit.span)
+        return outcomes * base_level / levels, unit.change_bounds(base_level)
+    return outcomes, unit.change_bounds()
 
 
 def effect_range(

@@ -9,7 +9,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from simrec.dynamics import ALL_METRICS
-from simrec.report.intervals import change_bounds
 from simrec.report.selections import of_all_users
 from simrec.report.style import INK, MARKERS, Figure, arm_styles, axis_label, finish
 from simrec.store import BASE_WORLD, Results
@@ -57,7 +56,7 @@ def _draw_points(panel: Axes, results: Results, metric: str, markers: dict[str, 
         face = _face(effect.world, colour)
         ends = np.clip(
             [effect.low, effect.high],
-            *change_bounds(ALL_METRICS[metric].unit, results.levels[effect.world, "all", metric]),
+            *ALL_METRICS[metric].unit.change_bounds(results.levels[effect.world, "all", metric]),
         )
         panel.plot(ends, [row, row], color=colour, linewidth=1)
         panel.plot(effect.difference, row, markers[effect.world], color=colour, markerfacecolor=face, markersize=4.5)

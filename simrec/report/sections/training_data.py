@@ -6,7 +6,6 @@ from matplotlib.ticker import PercentFormatter
 from simrec.dynamics import ALL_METRICS
 from simrec.report import evidence
 from simrec.report.gallery import ReportFigure
-from simrec.report.intervals import change_bounds
 from simrec.report.section import Content, PageInput, Section
 from simrec.report.selections import of_all_users
 from simrec.report.style import INK, Figure, arm_styles, axis_label, finish
@@ -48,7 +47,7 @@ def _draw_data_quality(results: Results) -> Figure:
     """Draw how much better or worse than the baseline's each arm's log trains the reference model."""
     effects = of_all_users(results.effects, "data_quality").set_index("arm")[["difference", "low", "high"]]
     level = results.levels[BASE_WORLD, "all", "data_quality"]
-    relative = effects.clip(*change_bounds(ALL_METRICS["data_quality"].unit, level)) / level
+    relative = effects.clip(*ALL_METRICS["data_quality"].unit.change_bounds(level)) / level
     styles = arm_styles(results)
     figure = Figure(figsize=(6.5, 1.2 + 0.35 * len(relative)), layout="constrained")
     panel = figure.subplots()

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from simrec.dynamics import ALL_METRICS
 from simrec.report.evidence import how_misjudged, why_no_verdicts
-from simrec.report.intervals import Interval, change_bounds
+from simrec.report.intervals import Interval
 from simrec.report.style import INK, Figure, arm_styles, finish
 from simrec.report.tables import grid, with_margin
 from simrec.report.units import bounds_of, unit_of
@@ -128,7 +128,7 @@ def _bounds(metric: str, quantity: str, level: float) -> tuple[float, float]:
     """Return the lowest and the highest value that one of a test's quantities can take."""
     if quantity == "level":
         return bounds_of(metric)
-    fall, rise = change_bounds(unit_of(metric), level)
+    fall, rise = unit_of(metric).change_bounds(level)
     if quantity == "measured":  # against the test's own control group, which may lie below the level
         return fall, rise - fall
     if quantity == "bias":  # the gap between two changes
