@@ -26,6 +26,7 @@ _VECTOR_PENALTY = 7.5
 _BIAS_PENALTY = 0.01
 _LEARNING_RATE = 0.05
 _BATCHES = 8
+_FIRST_EPOCHS = 12  # weak tastes show only after these, and an earlier check would prefer none
 _MOST_EPOCHS = 200
 _EPOCHS_PER_CHECK = 4
 _PATIENCE = 3
@@ -185,6 +186,7 @@ def _train_with_early_stopping(
     best_likelihood = -np.inf
     best_state = {}
     checks_since_best = 0
+    _train(posterior, optimiser, train, _FIRST_EPOCHS, rng)
     for _ in range(_MOST_EPOCHS // _EPOCHS_PER_CHECK):
         _train(posterior, optimiser, train, _EPOCHS_PER_CHECK, rng)
         likelihood = posterior.log_likelihood(held_out, users, np.random.default_rng(seed))
