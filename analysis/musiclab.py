@@ -20,12 +20,13 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from scipy.interpolate import interpn
 
 import simrec
 
 N_ROUNDS = 40  # the charts are updated so many times
-N_WORLDS = 8
-DISCOUNTS = (1.0, 1.5, 2.0, 2.5, 3.0)
+N_WORLDS = 32
+DISCOUNTS = (1.0, 1.5, 2.0, 2.5)
 POPULARITY_AS_TASTE = (0.3, 0.6, 1.0)
 POWERS = tuple(np.arange(0, 1.51, 0.05).round(2))
 
@@ -110,7 +111,7 @@ def by_urn(experiment: Experiment, power: float) -> np.ndarray:
     """Return worlds x songs, where a song is drawn by its independent downloads times (1 + its own so far) ** power."""
     rng = np.random.default_rng(0)
     appeal = np.bincount(experiment.independent["item"], minlength=len(experiment.charts))
-    counts = np.zeros((10 * N_WORLDS, len(appeal)))
+    counts = np.zeros((4 * N_WORLDS, len(appeal)))
     for _ in range(int(experiment.ranked.sum(axis=1).mean())):
         weights = appeal * (1 + experiment.charts + counts) ** power
         counts[np.arange(len(counts)), (weights / rng.exponential(size=weights.shape)).argmax(axis=1)] += 1
@@ -132,14 +133,22 @@ def predictions(
     """Return the measures in each experiment, at the best of the values that were `tried` on experiment 2."""
     best = (tried - measures(experiments[2].ranked))[fitted_to].abs().sum(axis=1).idxmin()
     print(f"{predict.__name__}, fitted to {', '.join(fitted_to)}: {np.array(best)}", flush=True)
-    later = {number: measures(predict(experiments[number], *np.atleast_1d(best).tolist())) for number in (3, 4)}
-    return pd.DataFrame({2: tried.loc[best]} | later)
+    values = np.atleast_1d(best).tolist()
+    return pd.DataFrame({number: measures(predict(each, *values)) for number, each in experiments.items()})
+
+
+def on_a_fine_grid(experiment: Experiment) -> pd.DataFrame:
+    """Return simrec's measures for many pairs of values, by interpolating between a few that are simulated."""
+    coarse = (POPULARITY_AS_TASTE, DISCOUNTS)
+    simulated = pd.DataFrame([measures(by_simrec(experiment, *pair)) for pair in product(*coarse)])
+    fine = pd.MultiIndex.from_product([np.arange(values[0], values[-1] + 0.01, 0.05).round(2) for values in coarse])
+    by_pair = simulated.to_numpy().reshape(*map(len, coarse), -1)
+    return pd.DataFrame(interpn(coarse, by_pair, list(fine)), fine, simulated.columns)
 
 
 def main(path: Path) -> None:
     experiments = read_experiments(path)
-    pairs = product(POPULARITY_AS_TASTE, DISCOUNTS)
-    of_simrec = pd.DataFrame({pair: measures(by_simrec(experiments[2], *pair)) for pair in pairs}).T
+    of_simrec = on_a_fine_grid(experiments[2])
     of_urn = pd.DataFrame({power: measures(by_urn(experiments[2], power)) for power in POWERS}).T
     levels = ["Gini", "top-10 share"]
     tables = {
@@ -149,6 +158,9 @@ def main(path: Path) -> None:
         "urn": predictions(by_urn, of_urn, levels, experiments),
     }
     print(pd.concat({name: pd.DataFrame(each).T for name, each in tables.items()}).round(3).to_string())
+    of_worlds = pd.DataFrame([measures(world[None]) for world in experiments[2].ranked])
+    print("Standard deviation between the real worlds of experiment 2:", of_worlds[levels].std().round(3).to_dict())
+    print("Real worlds:", {number: len(each.ranked) for number, each in experiments.items()})
 
 
 if __name__ == "__main__":
