@@ -57,15 +57,15 @@ def _about_assumptions(results: Results) -> list[str]:
     varied = {each.variation.key for each in results.worlds.values() if each.variation}
     varied |= set(results.simulation.uncertain)
     said = []
-    is_measured = results.scenario.evidence.random_exposure is not None
+    measured = results.manifest.get("assumptions", {}).get("random_exposure", {}).get("estimates", {})
     if varied:
         said.append("Ranges and verdicts cover only chance and the assumptions that were varied.")
     said += [
         f"This can reverse a verdict, and was not varied: {question} (world.{key}, here {getattr(world, key):g})."
         for key, question in _UNKNOWN_TO_A_LOG.items()
-        if key not in varied and not is_measured
+        if key not in varied and key not in measured
     ]
-    if is_measured or results.scenario.evidence.ab_tests:
+    if measured or results.scenario.evidence.ab_tests:
         said.append(
             "Evidence narrows the assumptions, but not the agents' other faults. In synthetic tests, ranges that "
             "random exposure had narrowed missed the truth one or two times in ten."

@@ -128,8 +128,9 @@ class SimulationSettings(Settings):
     """These keys of `world` are varied together for the forecast, each from a lowest to a highest value. Half of the
     draws lie on each side of the base world's value. The default is `popularity_as_taste: [0, 1]`,
     `affinity_as_taste: [0.05, 2]`, `position_discount: [0.5, 3]`, and half to one and a half times a guessed
-    `list_share`. For these four, `auto` gives that range. The default leaves out any key that `world` sets, and is
-    empty if `sensitivity` is given. With `{}` there is no forecast."""
+    `list_share`. If the log shows only faint tastes, `affinity_as_taste` goes up to 4. For these four, `auto` gives
+    that range. The default leaves out any key that `world` sets, and is empty if `sensitivity` is given. With `{}`
+    there is no forecast."""
     draws: Count = 12
     """The forecast has this many worlds, with one replicate each. It needs four more than there are uncertain keys. The
     limit is 1,000."""

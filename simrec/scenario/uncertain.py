@@ -10,8 +10,9 @@ from simrec.core.settings import mistake
 from simrec.dynamics import WorldSettings
 
 USUAL_RANGES = {"popularity_as_taste": (0.0, 1.0), "affinity_as_taste": (0.05, 2.0), "position_discount": (0.5, 3.0)}
-"""What `auto` stands for. For `list_share`, it is a multiple of the base world's value."""
+"""What `auto` stands for. The range of `affinity_as_taste` goes higher if the log shows only faint tastes."""
 USUAL_LIST_SHARES = (0.5, 1.5)
+"""What `auto` stands for in `list_share`, as multiples of the base world's value."""
 
 _WITH_USUAL_RANGE = (*USUAL_RANGES, "list_share")
 _NUMBERS = [name for name, field in WorldSettings.model_fields.items() if isinstance(field.default, float)]
@@ -50,4 +51,4 @@ Ranges = Annotated[
 
 def usual_ranges(world: Mapping[str, Any]) -> dict[str, Any]:
     """Return the default ranges, which leave out each key to which this `world` section gives a value."""
-    return {key: USUAL_RANGES.get(key, "auto") for key in _WITH_USUAL_RANGE if world.get(key, "auto") == "auto"}
+    return {key: "auto" for key in _WITH_USUAL_RANGE if world.get(key, "auto") == "auto"}

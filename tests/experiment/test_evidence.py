@@ -68,6 +68,20 @@ def test_ranks_that_never_differ_within_a_user_say_nothing_of_the_position_disco
     assert [each.value for each in estimates.values()] == pytest.approx([0.7, 0.2], abs=0.25)
 
 
+@pytest.mark.parametrize(("scale", "value"), [(0.01, None), (0.1, 0.7 / 0.1)])
+def test_an_assumption_that_is_left_open_does_not_void_the_others(scale, value):
+    """The fitted affinities are `scale` times the true ones, or unrelated to them. Either way, h has a large error."""
+    shown, tastes = simulated_exposure(0, n_rows=8000)
+    faint = replace(tastes, means=scale * (tastes.means if value else tastes.means[::-1]))
+    estimates = fit_to_exposure(shown, faint, tastes.item_biases, None, np.random.default_rng(0))
+    assert estimates["popularity_as_taste"].value == pytest.approx(0.2, abs=0.2)
+    if value:
+        assert estimates["affinity_as_taste"].standard_error > 0.5
+        assert estimates["affinity_as_taste"].value == pytest.approx(value, rel=0.3)
+    else:
+        assert "affinity_as_taste" not in estimates
+
+
 def test_random_exposure_moves_the_base_world_and_narrows_the_ranges(small_log, tmp_path, no_report):
     """In the log, an own camp's item has an affinity that is higher by 3, so h is about 0.6 / 3."""
     exposures().to_csv(tmp_path / "shown.csv", index=False)

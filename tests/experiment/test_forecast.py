@@ -251,6 +251,16 @@ def test_further_draws_add_to_a_run(small_log, tmp_path, no_report):
     assert len([path for path in result_files(tmp_path) if path.parts[0] == "events"]) == 2 * (2 + 6)
 
 
+def test_a_log_that_shows_only_faint_tastes_allows_for_stronger_ones(small_log, forecast):
+    """The 95% quantile lies nine tenths of the way from the base value of 0.2 to the range's end."""
+    assert forecast.manifest["assumptions"]["before"]["affinity_as_taste"][2] == pytest.approx(0.2 + 0.9 * (2 - 0.2))
+    log = pd.read_csv(small_log)
+    shuffled = log.assign(user=np.random.default_rng(0).permutation(log["user"]))
+    overrides = ["simulation.uncertain={affinity_as_taste: auto}", "simulation.draws=5", "simulation.replicates=1"]
+    results = run(three_arms(small_log), *overrides, "world.tastes=combined", data=shuffled)
+    assert results.manifest["assumptions"]["before"]["affinity_as_taste"][2] == pytest.approx(0.2 + 0.9 * (4 - 0.2))
+
+
 def test_draws_that_the_log_rules_out_give_way_to_others(small_log):
     overrides = ["simulation.uncertain={list_share: [0.05, 0.9]}", "simulation.draws=5", "simulation.goal=null"]
     results = run(three_arms(small_log), *overrides)

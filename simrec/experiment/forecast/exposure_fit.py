@@ -20,7 +20,7 @@ from simrec.experiment.forecast.beliefs import Spread
 
 _LIMITS = {"affinity_as_taste": (0.0, 4.0), "popularity_as_taste": (0.0, 1.0), "position_discount": (0.0, 10.0)}
 _AGENTS_PER_USER = 16
-_LEAST_TAKEN = 50
+_LEAST_TAKEN = 30  # ten for each estimate, below which standard errors cannot be trusted
 _MOST_STANDARD_ERROR = 0.5
 _STANDARD_ERRORS = 2
 _MISFIT = 0.25  # of a value, which adds to its range because real people do not choose quite as agents do
@@ -31,6 +31,11 @@ class Estimate(NamedTuple):
 
     value: float
     standard_error: float
+
+    @property
+    def says_something(self) -> bool:
+        """Whether the standard error is small, or small beside a value that is far above the usual ones."""
+        return self.standard_error < _MOST_STANDARD_ERROR * max(self.value, 1)
 
     def spread(self, key: str) -> Spread:
         """Return the values that the evidence allows, within those that the assumption can have."""
@@ -43,7 +48,7 @@ class Estimate(NamedTuple):
 def fit_to_exposure(
     shown: RandomExposure, tastes: Tastes, item_biases: Floats, life_cycles: LifeCycles | None, rng: np.random.Generator
 ) -> dict[str, Estimate]:
-    """Return the estimate of each assumption that the exposure shows.
+    """Return the estimate of each assumption of which the exposure says something.
 
     Args:
         shown: The exposure, whose users are those of `tastes`.
@@ -70,7 +75,8 @@ def fit_to_exposure(
             "evidence.random_exposure: far more was taken from the later ranks than from the first. Every row needs "
             "its rank, counted from the top, whether or not its item was taken. Or leave that column out."
         )
-    if not all(each.standard_error < _MOST_STANDARD_ERROR for each in estimates.values()):
+    estimates = {key: each for key, each in estimates.items() if each.says_something}
+    if not estimates.keys() - {"position_discount"}:
         raise _too_few("it leaves open whether people take what they like or what is popular", shown)
     return estimates
 

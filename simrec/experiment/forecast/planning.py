@@ -21,6 +21,9 @@ from simrec.scenario import USUAL_LIST_SHARES, USUAL_RANGES, Scenario, life_cycl
 from simrec.store import BASE_WORLD
 
 _MOST_LIST_SHARE = 0.9  # of the most that is possible
+_STRONG_TASTES = 1.0  # the standard deviation of an agent's affinities; real logs show 0.6 to 1.5
+_MOST_AFFINITY_AS_TASTE = 4.0
+_SAMPLED_PAIRS = (2000, 50)  # visits, and items for each
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,26 @@ def _declared_spread(key: str, scenario: Scenario, base: CalibratedWorld) -> Spr
     value = base.value_of(key) if key in ("list_share", "turnover") else getattr(scenario.world, key)
     if ends != "auto":
         return Spread.around(value, *ends)
+    if key == "affinity_as_taste":
+        low, high = USUAL_RANGES[key]
+        return Spread.around(value, low, max(high, _for_strong_tastes(base)))
     if key != "list_share":
         return Spread.around(value, *USUAL_RANGES[key])
     low, high = (value * multiple for multiple in USUAL_LIST_SHARES)
     return Spread.around(value, low, min(high, max(value, _MOST_LIST_SHARE * (base.record.list_share_limit or 1))))
+
+
+def _for_strong_tastes(base: CalibratedWorld) -> float:
+    """Return the `affinity_as_taste` at which the agents' tastes would be as strong as those of a large log.
+
+    A small log shows faint tastes because it has too few events, and not because its users have none.
+    """
+    start = base.starts[1]
+    log = base.data.agents.events
+    rng = Streams(base.scenario.seed).get("strength of tastes")
+    agents = start.state.agent_tastes[rng.choice(log.users, _SAMPLED_PAIRS[0])]
+    affinities = start.replicate.audience.choice.affinity.of_lists(
+        agents, rng.integers(log.n_items, size=_SAMPLED_PAIRS)
+    )
+    strength = float(affinities.std(axis=1).mean())
+    return round(_STRONG_TASTES / max(strength, _STRONG_TASTES / _MOST_AFFINITY_AS_TASTE), 1)
