@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.optimize import brentq
 
-from simrec.core.arrays import Bools, Floats
+from simrec.core.arrays import Bools, Floats, entries_at
 
 # The bounds of the search, in units of the pools' mean range of scores.
 _COLDEST = 1e-3  # nearly top-k
@@ -20,12 +20,20 @@ _LOWEST_FLOAT = float(np.finfo(np.float32).min)
 
 def gumbel_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """Return standard Gumbel noise as float32. This is several times faster than `rng.gumbel`."""
-    return -np.log(np.maximum(rng.standard_exponential(shape, dtype=np.float32), np.float32(1e-30)))
+    size = math.prod(shape)
+    bits = rng.integers(2**64, size=(size + 1) // 2, dtype=np.uint64)
+    # Each half of these gives 23 bits. An odd last one keeps the uniform number away from both 0 and 1.
+    noise = ((bits.view(np.uint32)[:size] >> 8) | 1).view(np.int32).astype(np.float32)
+    noise *= np.float32(2**-24)
+    for _ in range(2):
+        np.negative(np.log(noise, out=noise), out=noise)
+    return noise.reshape(shape)
 
 
 def tempered(scores: Floats, temperature: float) -> Floats:
     """Return score / temperature, with each row's best at 0 so that float32 does not round away added noise."""
-    gaps = scores - scores.max(axis=1, keepdims=True, initial=_LOWEST_FLOAT)
+    best = entries_at(scores, scores.argmax(axis=1, keepdims=True))  # numpy's `max` is slower on such short rows
+    gaps = scores - np.maximum(best, _LOWEST_FLOAT)
     return (gaps / float(np.clip(temperature, 1e-25, 1e25))).astype(np.float32, copy=False)
 
 

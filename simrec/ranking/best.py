@@ -132,7 +132,7 @@ def _floor_reached_by(peaks: Floats, k: int) -> Any:
             above = int(middle)
             continue
         below = int(middle)
-        if count <= k + k // 4:
+        if count <= k + k // 16 + 2:
             break
     below = below if len(peaks) >= k else -_HIGHEST
     magnitude = np.int32(abs(below)).view(np.float32)
