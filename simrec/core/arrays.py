@@ -21,6 +21,7 @@ _BLOCK_CELLS = 250_000  # a float32 block of this size stays in cache
 _LEAST_ROWS = 96  # with fewer, a matrix product spends its time rearranging the items
 _MOST_BLOCK_CELLS = 7_500_000  # the system would have to map the memory of a larger block anew each time
 _GROWTH_FACTOR = 1.2
+_CACHE_LINE = 64  # bytes
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -55,16 +56,18 @@ def entries_at(table: NDArray[Any], columns: Ints) -> NDArray[Any]:
 def extended(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     """Return `array` with `rows` appended. The old array must not be used again.
 
-    The result is the front of a larger buffer, so that the next call seldom has to copy it.
+    The result is the front of a larger buffer, so that the next call seldom has to copy it. It begins at a cache line,
+    because vector instructions are slower on rows that straddle two lines.
     """
-    length = len(array) + len(rows)
-    buffer = array.base
-    if not isinstance(buffer, np.ndarray) or not _is_front_of(array, buffer) or len(buffer) < length:
-        buffer = np.empty((int(_GROWTH_FACTOR * length), *array.shape[1:]), array.dtype)
-        buffer[: len(array)] = array
-    buffer[len(array) : length] = rows
-    return buffer[:length]
+    size = array.size + rows.size
+    space = _aligned(array.base) if isinstance(array.base, np.ndarray) and array.base.ndim == 1 else np.empty(0)
+    if space.ctypes.data != array.ctypes.data or space.dtype != array.dtype or len(space) < size:
+        space = _aligned(np.empty(int(_GROWTH_FACTOR * size) + _CACHE_LINE, array.dtype))
+        space[: array.size] = array.ravel()
+    space[array.size : size] = rows.ravel()
+    return space[:size].reshape(len(array) + len(rows), *array.shape[1:])
 
 
-def _is_front_of(array: NDArray[Any], buffer: NDArray[Any]) -> bool:
-    return array.ctypes.data == buffer.ctypes.data and array.strides == buffer.strides
+def _aligned(buffer: NDArray[Any]) -> NDArray[Any]:
+    """Return a flat array without the entries that come before its first cache line."""
+    return buffer[-buffer.ctypes.data % _CACHE_LINE // buffer.itemsize :]

@@ -168,3 +168,4 @@ def test_an_extended_array_is_copied_only_when_its_room_runs_out():
         n_copies += not np.shares_memory(earlier, array)
     assert array[:, 0].tolist() == list(range(200))
     assert n_copies < 30
+    assert array.ctypes.data % 64 == 0

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from simrec.core.arrays import Floats, Ints
+from simrec.core.arrays import Floats, Ints, kernel
 from simrec.core.settings import Count, NonNegative, Positive
 from simrec.models.factor.bpr import BPR, BPRSettings
 from simrec.models.factor.kernels import add_rows
@@ -108,10 +108,31 @@ def kl_gradients(user_rows: Floats, item_rows: Floats) -> tuple[Floats, Floats]:
     centred = item_rows - centre
     covariance = centred.T @ centred / len(item_rows)
     for_users = user_rows @ covariance
-    variances = np.maximum(np.einsum("ud,ud->u", for_users, user_rows), _LEAST_VARIANCE)
-    variance_factors = (1 - 1 / variances)[:, None]
-    for_users *= variance_factors
-    for_users += user_rows @ np.outer(centre, centre)
-    through_means = (user_rows @ centre) @ user_rows
-    through_variances = centred @ (user_rows.T @ (variance_factors * user_rows))
+    scaled_rows, through_means = _through_moments(user_rows, for_users, centre)
+    through_variances = centred @ (user_rows.T @ scaled_rows)
     return for_users, (through_means + through_variances) / len(item_rows)
+
+
+@kernel
+def _through_moments(user_rows: Floats, for_users: Floats, centre: Floats) -> tuple[Floats, Floats]:
+    """Turn `for_users` from the users' rows times the covariance into their gradients, in place.
+
+    Returns:
+        Each user's row times 1 - 1 / variance, and the sum of the rows times their mean scores.
+    """
+    scaled_rows = np.empty_like(user_rows)
+    through_means = np.zeros_like(centre)
+    for user in range(len(user_rows)):
+        mean = np.float32(0)
+        variance = np.float32(0)
+        for column in range(len(centre)):
+            mean += user_rows[user, column] * centre[column]
+            variance += user_rows[user, column] * for_users[user, column]
+        factor = np.float32(1 - 1 / max(variance, _LEAST_VARIANCE))
+        for column in range(len(centre)):
+            for_users[user, column] = factor * for_users[user, column] + mean * centre[column]
+        for column in range(len(centre)):
+            scaled_rows[user, column] = factor * user_rows[user, column]
+        for column in range(len(centre)):
+            through_means[column] += mean * user_rows[user, column]
+    return scaled_rows, through_means
