@@ -36,7 +36,7 @@ class Chooser:
     """This makes the choices of some agents, whose candidates may only grow fewer from one visit to the next.
 
     Attributes:
-        tastes: A row for each agent. It is a copy, in which `remember` notes what they consume.
+        tastes: A row for each agent. If `remember` has to note what they consume, it is a copy.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Chooser:
             rng: Each visit takes as many random numbers from it whatever it does, so that arms stay in step.
             extra_awareness: Agents x items, which is added to the items' awareness for those agents.
         """
-        self.tastes = tastes.copy()
+        self.tastes = tastes.copy() if rule.affinity.has_short_term_interest else tastes
         self._rule = rule
         self._extra_awareness = extra_awareness
         self._rng = rng

@@ -10,6 +10,8 @@ from simrec.core.arrays import NO_ITEM, Floats, Ints, blocks, entries_at, kernel
 from simrec.core.exponentials import softmax
 from simrec.ranking import Candidates, best_columns
 
+_CELLS_OF_A_PAIR = 8  # so that blocks hold some 30,000 pairs, and their tastes are never all copied at once
+
 
 @dataclass(frozen=True)
 class GroundTruth:
@@ -32,8 +34,11 @@ class GroundTruth:
 
     def log_relative_appeal(self, agents: Ints, items: Ints) -> Floats:
         """Return the log of the relative appeal for each pair of an agent and an item."""
-        log_appeal = self.choice.log_appeal(self.tastes.take(agents, axis=0), items[:, None])
-        return log_appeal[:, 0] - self.log_mean_appeal[agents]
+        log_appeal = np.empty(len(agents))
+        for pairs in blocks(len(agents), _CELLS_OF_A_PAIR):
+            tastes = self.tastes.take(agents[pairs], axis=0)
+            log_appeal[pairs] = self.choice.log_appeal(tastes, items[pairs, None])[:, 0]
+        return log_appeal - self.log_mean_appeal[agents]
 
 
 def ground_truth_of(
