@@ -129,6 +129,13 @@ def test_an_amount_changes_by_its_share_of_each_worlds_own_level():
     assert at_base_level(effects / 2000, levels / 2000, 0.5, SHARE)[0].tolist() == [-0.75, 0.05]
 
 
+def test_a_fall_in_the_match_with_tastes_keeps_its_share_and_a_rise_its_size():
+    unit = METRICS["taste_ndcg"].unit
+    restated, bounds = at_base_level(np.array([-0.05, 0.15]), np.array([0.1, 0.1]), 0.8, unit)
+    assert restated == pytest.approx([-0.4, 0.15])
+    assert bounds == (-0.8, 1)
+
+
 def test_a_policy_that_halves_an_amount_in_every_world_is_forecast_to_halve_it():
     beliefs = Beliefs.of({"a": Spread(0, 0.5, 1)}, np.random.default_rng(0))
     base = mock.MagicMock(a=0.5)

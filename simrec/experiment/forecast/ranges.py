@@ -11,7 +11,7 @@ from simrec.core.arrays import Floats, Ints
 from simrec.experiment.forecast.beliefs import RANGE
 from simrec.experiment.forecast.planning import WorldPlan
 from simrec.experiment.forecast.regression import Regression
-from simrec.metrics.metric import AMOUNT, Unit
+from simrec.metrics.metric import Unit
 from simrec.store import BASE_WORLD, table
 from simrec.store.verdicts import EFFECT_KEYS
 
@@ -74,12 +74,14 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
 def at_base_level(outcomes: Floats, levels: Floats, base_level: float, unit: Unit) -> tuple[Floats, Bounds]:
     """Return the effects of some runs as they would be in the base world, and the changes that are possible there.
 
-    The change of an amount is read as a percentage of the base world's level. But each world has a level of its own, so
-    an effect keeps its share of that.
+    Some changes are read as a percentage of the base world's level. But each world has a level of its own, so such an
+    effect keeps its share of that. A rise in a metric with a ceiling keeps its size, as its share could be impossible.
     """
-    if unit == AMOUNT and base_level > 0 and (levels > 0).all():
-        return outcomes * base_level / levels, unit.change_bounds(base_level)
-    return outcomes, unit.change_bounds()
+    if unit.change_in != "percent" or not (base_level > 0 and (levels > 0).all()):
+        return outcomes, unit.change_bounds()
+    keeps_share = (outcomes < 0) | np.isinf(unit.highest)
+    bounds = (unit.lowest - base_level, unit.highest - unit.lowest)
+    return np.where(keeps_share, outcomes * base_level / levels, outcomes), bounds
 
 
 def effect_range(
