@@ -128,7 +128,7 @@ def _through_moments(user_rows: Floats, for_users: Floats, centre: Floats) -> tu
         for column in range(len(centre)):
             mean += user_rows[user, column] * centre[column]
             variance += user_rows[user, column] * for_users[user, column]
-        factor = np.float32(1 - 1 / max(variance, _LEAST_VARIANCE))
+        factor = np.float32(1 - 1 / max(float(variance), _LEAST_VARIANCE))
         for column in range(len(centre)):
             for_users[user, column] = factor * for_users[user, column] + mean * centre[column]
         for column in range(len(centre)):
