@@ -70,11 +70,11 @@ def _about_assumptions(results: Results) -> list[str]:
             "Evidence narrows the assumptions, but not the agents' other faults. In synthetic tests, ranges that "
             "random exposure had narrowed missed the truth one or two times in ten."
         )
-    else:
+    if "affinity_as_taste" not in measured and not results.scenario.evidence.ab_tests:
         said.append(
             "A log cannot tell what people like from what they come across, so the gain from personal lists may be "
-            "several times larger or smaller than in the base world. Items shown at random, or a past A/B test, would "
-            "narrow that: see the scenario's section evidence."
+            "several times larger or smaller than in the base world. Enough items shown at random, or a past A/B test, "
+            "would narrow that: see the scenario's section evidence."
         )
     if world.taste_model == "low_rank" and any(misjudged_pair(results, arm) for arm in results.arms):
         said.append("Low-rank agents tend to underrate personal lists. With world.tastes: combined, they may pass.")

@@ -1,6 +1,7 @@
 """Narrowing the forecast by random exposure and by past A/B tests."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import simrec
 from simrec.audience.fitted.low_rank import DotProduct, LowRankTastes
 from simrec.data import DataSettings
 from simrec.data.random_exposure import RandomExposure, read_random_exposure
-from simrec.experiment.forecast.exposure_fit import fit_to_exposure
+from simrec.experiment.forecast.exposure_fit import Estimate, fit_to_exposure
 from simrec.report import write_report
 from simrec.scenario import load_scenario
 
@@ -80,6 +81,20 @@ def test_an_assumption_that_is_left_open_does_not_void_the_others(scale, value):
         assert estimates["affinity_as_taste"].value == pytest.approx(value, rel=0.3)
     else:
         assert "affinity_as_taste" not in estimates
+
+
+def test_a_noisy_estimate_that_is_impossibly_large_says_nothing():
+    assert not Estimate(2.4, 0.6).says_something("popularity_as_taste")  # it is at most 1
+    assert Estimate(2.4, 0.6).says_something("position_discount")
+
+
+def test_the_report_says_what_weak_evidence_leaves_open(small_log, tmp_path, no_report):
+    with mock.patch.object(Estimate, "says_something", lambda _, key: key != "affinity_as_taste"):
+        results = run(scenario_with(small_log, random_exposure=exposures()))
+    page = write_report(results, tmp_path, lambda tasks: dict.fromkeys(tasks, (b"", b"")))
+    text = " ".join(page.read_text("utf-8").split())
+    assert "too few to say anything of affinity_as_taste" in text
+    assert "several times larger or smaller" in text
 
 
 def test_random_exposure_moves_the_base_world_and_narrows_the_ranges(small_log, tmp_path, no_report):

@@ -22,6 +22,7 @@ _LIMITS = {"affinity_as_taste": (0.0, 4.0), "popularity_as_taste": (0.0, 1.0), "
 _AGENTS_PER_USER = 16
 _LEAST_TAKEN = 30  # ten for each estimate, below which standard errors cannot be trusted
 _MOST_STANDARD_ERROR = 0.5
+_ERRORS_BEYOND_CHANCE = 3
 _STANDARD_ERRORS = 2
 _MISFIT = 0.25  # of a value, which adds to its range because real people do not choose quite as agents do
 
@@ -32,10 +33,10 @@ class Estimate(NamedTuple):
     value: float
     standard_error: float
 
-    @property
-    def says_something(self) -> bool:
-        """Whether the standard error is small, or small beside a value that is far above the usual ones."""
-        return self.standard_error < _MOST_STANDARD_ERROR * max(self.value, 1)
+    def says_something(self, key: str) -> bool:
+        """Return whether the standard error is small, or the value is possible and too large to be chance."""
+        possible_value = min(self.value, _LIMITS[key][1])
+        return self.standard_error < max(_MOST_STANDARD_ERROR, possible_value / _ERRORS_BEYOND_CHANCE)
 
     def spread(self, key: str) -> Spread:
         """Return the values that the evidence allows, within those that the assumption can have."""
@@ -68,14 +69,14 @@ def fit_to_exposure(
     terms = _other_terms(shown, item_biases, life_cycles)
     estimates = _estimates(_Likelihood(shown, affinities, terms))
     discount = estimates.get("position_discount")
-    if discount and not discount.standard_error < _MOST_STANDARD_ERROR:  # the ranks hardly differ within a user's rows
+    if discount and not discount.says_something("position_discount"):  # the ranks hardly differ within a user's rows
         estimates = _estimates(_Likelihood(shown, affinities, terms[:, :1]))
     elif discount and discount.value + _STANDARD_ERRORS * discount.standard_error < -_MOST_STANDARD_ERROR:
         raise InputError(
             "evidence.random_exposure: far more was taken from the later ranks than from the first. Every row needs "
             "its rank, counted from the top, whether or not its item was taken. Or leave that column out."
         )
-    estimates = {key: each for key, each in estimates.items() if each.says_something}
+    estimates = {key: each for key, each in estimates.items() if each.says_something(key)}
     if not estimates.keys() - {"position_discount"}:
         raise _too_few("it leaves open whether people take what they like or what is popular", shown)
     return estimates

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simrec.store import Results
@@ -27,7 +28,8 @@ def _assumption_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(
         {
             heading: {
-                key: f"{middle:.2g} [{low:.2g} to {high:.2g}]" for key, (low, middle, high) in record[stage].items()
+                key: "{1:.2g} [{0:.2g} to {2:.2g}]".format(*np.round(quantiles, 4))
+                for key, quantiles in record[stage].items()
             }
             for heading, stage in stages.items()
         }
@@ -48,6 +50,8 @@ def evidence_sentences(results: Results) -> list[str]:
             f"Of {shown['shown']:,} usable items that were shown at random, {shown['taken']:,} were taken. "
             f"That moves {', and '.join(values)}."
         )
+        keys = ("popularity_as_taste", "affinity_as_taste")
+        said += [f"Those items are too few to say anything of {key}." for key in keys if key not in shown["estimates"]]
     for test, (before, after) in zip(results.scenario.evidence.ab_tests, record.get("ab_tests", ()), strict=False):
         said.append(
             f"In a live test against {test.control}, {test.treatment} changed {test.metric} by {test.change:+.1%} "
