@@ -131,9 +131,11 @@ def test_an_amount_changes_by_its_share_of_each_worlds_own_level():
 
 def test_a_fall_in_the_match_with_tastes_keeps_its_share_and_a_rise_its_size():
     unit = METRICS["taste_ndcg"].unit
-    restated, bounds = at_base_level(np.array([-0.05, 0.15]), np.array([0.1, 0.1]), 0.8, unit)
-    assert restated == pytest.approx([-0.4, 0.15])
-    assert bounds == (-0.8, 1)
+    levels = np.array([0.1, 0.4])
+    fall, bounds = at_base_level(np.array([-0.05, 0.01]), levels, 0.8, unit)
+    assert fall == pytest.approx([-0.4, 0.02])
+    assert bounds == pytest.approx((-0.8, 0.2))
+    assert at_base_level(np.array([0.15, -0.01]), levels, 0.8, unit)[0].tolist() == [0.15, -0.01]
 
 
 def test_a_policy_that_halves_an_amount_in_every_world_is_forecast_to_halve_it():

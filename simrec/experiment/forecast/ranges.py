@@ -77,11 +77,10 @@ def at_base_level(outcomes: Floats, levels: Floats, base_level: float, unit: Uni
     Some changes are read as a percentage of the base world's level. But each world has a level of its own, so such an
     effect keeps its share of that. A rise in a metric with a ceiling keeps its size, as its share could be impossible.
     """
-    if unit.change_in != "percent" or not (base_level > 0 and (levels > 0).all()):
-        return outcomes, unit.change_bounds()
-    keeps_share = (outcomes < 0) | np.isinf(unit.highest)
-    bounds = (unit.lowest - base_level, unit.highest - unit.lowest)
-    return np.where(keeps_share, outcomes * base_level / levels, outcomes), bounds
+    keeps_share = unit.change_in == "percent" and (np.isinf(unit.highest) or outcomes.mean() < 0)
+    if keeps_share and base_level > 0 and (levels > 0).all():
+        return outcomes * base_level / levels, unit.change_bounds(base_level)
+    return outcomes, unit.change_bounds()
 
 
 def effect_range(
