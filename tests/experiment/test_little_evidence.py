@@ -92,6 +92,13 @@ def test_lists_with_room_for_all_that_is_left_are_the_whole_catalogue():
     assert "Lists of 3, against held-out events (40 tested users)" in page_text(in_loop)
 
 
+def test_a_log_of_one_item_can_be_simulated(small_log):
+    simulation = {"rounds": 1, "replicates": 1, "arms": {"stay": "mostpop"}}
+    scenario = {"policies": {"mostpop": {"model": "mostpop"}}, "simulation": simulation}
+    results = run(scenario, data=pd.read_csv(small_log).assign(item="a"))
+    assert results.levels["base", "all", "top10_share"] == 1
+
+
 def test_a_tiny_log_still_gives_its_offline_table():
     said = summary_of(run_on([np.roll(range(10), user)[:5] for user in range(12)], 10))
     assert "test events (12 tested users, too few to judge by; every list is the whole catalogue)" in said

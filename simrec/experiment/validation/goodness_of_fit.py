@@ -1,5 +1,7 @@
 """How closely the first round's simulated events resemble the log."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 
@@ -66,7 +68,7 @@ def goodness_of_fit(
     """
     log = dataset.events
     shuffled = Events(rng.permutation(simulated.users), simulated.items, log.n_users, log.n_items)
-    n_paired = min(log.n_items, _PAIRED_ITEMS)
+    n_pairs = max(math.comb(min(log.n_items, _PAIRED_ITEMS), 2), 1)
     return {
         "item_popularity": Check(
             distance(simulated.item_counts(), wanted),
@@ -78,7 +80,7 @@ def goodness_of_fit(
         "item_cooccurrence": Check(
             _pair_correlation(simulated, log, allows_repeats),
             _pair_correlation(shuffled, log, allows_repeats=True),
-            STANDARD_ERRORS * float(np.sqrt(2 / (n_paired * (n_paired - 1)))),  # of the difference of two correlations
+            STANDARD_ERRORS * math.sqrt(1 / n_pairs),  # of the difference of two correlations
         ),
     }
 
