@@ -110,7 +110,8 @@ class FactorRanking(RankingScorer):
 def factor_scorer(user_rows: Floats, item_rows: Floats, n_items: int) -> Scorer:
     """Return a scorer of dot products, with `n_items` columns. Items without a row have yet to arrive, and get 0."""
     item_rows = np.pad(item_rows, ((0, n_items - len(item_rows)), (0, 0)))
-    return FactorRanking(user_rows, item_rows) if n_items >= _LEAST_ITEMS else _dot_products(user_rows, item_rows)
+    skips_the_tail = n_items >= _LEAST_ITEMS and np.isfinite(item_rows).all()  # a NaN there must not go unnoticed
+    return FactorRanking(user_rows, item_rows) if skips_the_tail else _dot_products(user_rows, item_rows)
 
 
 def _dot_products(user_rows: Floats, item_rows: Floats) -> Scorer:

@@ -129,6 +129,9 @@ def test_a_score_in_the_unscored_tail_that_is_not_a_number_is_still_refused():
     item_rows[-1] = np.nan
     with pytest.raises(InputError, match="not numbers"):
         top_items(factor_scorer(np.ones((2, 1), np.float32), item_rows, 5000), Query.for_users(np.arange(2), 5000), 3)
+    holdout = Holdout.of(events_of([[4000], [3000]], 5000), hiding([[], []], 5000), k=3)
+    with pytest.raises(InputError, match="not numbers"):
+        holdout.hit_rate(factor_scorer(np.ones((2, 1), np.float32), item_rows, 5000))
 
 
 def test_equal_scores_are_not_a_hit():
