@@ -15,8 +15,11 @@ def scaling_by(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
 
     def scaling_by(factor):
-        (tmp_path / "scaling.py").write_text(f"def scaled(x):\n    return {factor} * x\n", encoding="utf-8")
-        return kernel(runpy.run_path(str(tmp_path / "scaling.py"), run_name="__main__")["scaled"])
+        path = tmp_path / "scaling.py"
+        source = f"def scaled(x):\n    return {factor} * x\n"
+        if not path.exists() or path.read_text("utf-8") != source:  # older numbas go by the time of the last write
+            path.write_text(source, encoding="utf-8")
+        return kernel(runpy.run_path(str(path), run_name="__main__")["scaled"])
 
     return scaling_by
 
