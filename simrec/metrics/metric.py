@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from simrec.core.arrays import Floats
 
 Stage = Literal["validation", "test", "round", "end"]
@@ -36,6 +38,18 @@ class Unit:
         if math.isnan(level):
             return self.lowest - self.highest, self.highest - self.lowest
         return self.lowest - level, self.highest - level
+
+    def at_base_level(self, effects: Floats, levels: Floats, base_level: float) -> tuple[Floats, tuple[float, float]]:
+        """Return the effects of several worlds as they would be in the base world, and the changes possible there.
+
+        Some changes are read as a percentage of the base world's level. But each world has a level of its own, so such
+        an effect keeps its share of that. A rise in a metric with a ceiling keeps its size, as its share could be
+        impossible.
+        """
+        keeps_share = self.change_in == "percent" and (math.isinf(self.highest) or np.nansum(effects) < 0)
+        if keeps_share and base_level > 0 and (levels > 0).all():
+            return effects * (base_level / levels), self.change_bounds(base_level)
+        return effects, self.change_bounds()
 
 
 SHARE = Unit(0.0, 1.0, "points")

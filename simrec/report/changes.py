@@ -84,10 +84,13 @@ class Changes:
         if BASE_WORLD not in by_world:
             return None
         base = by_world[BASE_WORLD]
-        ends = pd.Series([end for row in by_world.values() for end in (row.low, row.difference, row.high)])
+        described = self._results.glossary[metric]
+        own_ends = np.array([(row.low, row.difference, row.high) for row in by_world.values()])
+        levels = np.array([[row.level] for row in by_world.values()])
+        restated, _ = described.unit.at_base_level(own_ends, levels, base.level)
+        ends = pd.Series(restated.ravel())
         # Two replicates can agree by chance, above all on a count. That does not make the change exact.
         is_chance_agreement = self._results.simulation.replicates == 2 and base.difference and ends.nunique() == 1
-        described = self._results.glossary[metric]
         # Other worlds have levels of their own, so the base world's level does not bound a range over them.
         is_one_world = len(by_world) == 1 and not self._results.has_forecast
         bounds = described.unit.change_bounds(base.level if is_one_world else math.nan)

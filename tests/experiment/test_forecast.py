@@ -11,7 +11,7 @@ from scipy.stats import norm
 
 import simrec
 from simrec.experiment.forecast.beliefs import Beliefs, Spread
-from simrec.experiment.forecast.ranges import at_base_level, effect_range, forecast_of
+from simrec.experiment.forecast.ranges import effect_range, forecast_of
 from simrec.experiment.forecast.regression import Regression
 from simrec.metrics import METRICS
 from simrec.metrics.metric import AMOUNT, SHARE
@@ -123,19 +123,19 @@ def test_a_share_cannot_change_by_more_than_1():
 
 def test_an_amount_changes_by_its_share_of_each_worlds_own_level():
     effects, levels = np.array([-1500.0, 100.0]), np.array([2000.0, 500.0])
-    restated, bounds = at_base_level(effects, levels, 1000, AMOUNT)
+    restated, bounds = AMOUNT.at_base_level(effects, levels, 1000)
     assert (restated.tolist(), bounds) == ([-750, 200], (-1000, np.inf))
-    assert at_base_level(effects, levels, 0, AMOUNT)[0].tolist() == [-1500, 100]
-    assert at_base_level(effects / 2000, levels / 2000, 0.5, SHARE)[0].tolist() == [-0.75, 0.05]
+    assert AMOUNT.at_base_level(effects, levels, 0)[0].tolist() == [-1500, 100]
+    assert SHARE.at_base_level(effects / 2000, levels / 2000, 0.5)[0].tolist() == [-0.75, 0.05]
 
 
 def test_a_fall_in_the_match_with_tastes_keeps_its_share_and_a_rise_its_size():
     unit = METRICS["taste_ndcg"].unit
     levels = np.array([0.1, 0.4])
-    fall, bounds = at_base_level(np.array([-0.05, 0.01]), levels, 0.8, unit)
+    fall, bounds = unit.at_base_level(np.array([-0.05, 0.01]), levels, 0.8)
     assert fall == pytest.approx([-0.4, 0.02])
     assert bounds == pytest.approx((-0.8, 0.2))
-    assert at_base_level(np.array([0.15, -0.01]), levels, 0.8, unit)[0].tolist() == [0.15, -0.01]
+    assert unit.at_base_level(np.array([0.15, -0.01]), levels, 0.8)[0].tolist() == [0.15, -0.01]
 
 
 def test_a_policy_that_halves_an_amount_in_every_world_is_forecast_to_halve_it():

@@ -97,6 +97,14 @@ def test_an_effect_that_only_chance_sets_apart_is_unclear_and_one_world_shows_it
     assert cells["consumption"] == "-1.0% [-1.2 to -0.8] clear: COST"
 
 
+def test_a_percentage_from_another_world_is_one_of_that_worlds_own_level():
+    found = results(n_worlds=2, arms={"to-fm": {"consumption": (0.5, 0.01, -0.05, -0.05)}})
+    rounds = found.rounds
+    is_other_level = (rounds["world"] != "base") & (rounds["round"] == 4)
+    found = replace(found, rounds=rounds.assign(value=rounds["value"].mask(is_other_level, 0.1)))
+    assert Changes(found).of("to-fm", "consumption").text() == "-10% [-60 to -8]"
+
+
 def with_goal(goal, arms=None, **options):
     arms = arms or {"to-fm": EFFECTS, "to-noisy": CAUTIOUS}
     data = {"source": "views.csv", "groups": "genre"}

@@ -11,7 +11,6 @@ from simrec.core.arrays import Floats, Ints
 from simrec.experiment.forecast.beliefs import RANGE
 from simrec.experiment.forecast.planning import WorldPlan
 from simrec.experiment.forecast.regression import Regression
-from simrec.metrics.metric import Unit
 from simrec.store import BASE_WORLD, table
 from simrec.store.verdicts import EFFECT_KEYS
 
@@ -62,25 +61,13 @@ def forecast_of(differences: pd.DataFrame, plan: WorldPlan, baseline: str, rng: 
         metric = glossary[name]
         has_value = ~np.isnan(outcomes)
         if has_value.sum() > len(keys) + _LEAST_DEGREES_OF_FREEDOM:
-            restated, bounds = at_base_level(outcomes[has_value], levels[has_value], base_level, metric.unit)
+            restated, bounds = metric.unit.at_base_level(outcomes[has_value], levels[has_value], base_level)
             regression = Regression(of_runs[has_value], restated[:, None])
             form_error = _FORM_ERROR if metric.rests_on_plays else 0
             rows.append(effect_range(regression, keys, sample, chances, form_error, bounds))
         else:
             rows.append({})
     return table("forecast", pd.DataFrame(rows, effects).reset_index().assign(baseline=baseline))
-
-
-def at_base_level(outcomes: Floats, levels: Floats, base_level: float, unit: Unit) -> tuple[Floats, Bounds]:
-    """Return the effects of some runs as they would be in the base world, and the changes that are possible there.
-
-    Some changes are read as a percentage of the base world's level. But each world has a level of its own, so such an
-    effect keeps its share of that. A rise in a metric with a ceiling keeps its size, as its share could be impossible.
-    """
-    keeps_share = unit.change_in == "percent" and (np.isinf(unit.highest) or outcomes.mean() < 0)
-    if keeps_share and base_level > 0 and (levels > 0).all():
-        return outcomes * base_level / levels, unit.change_bounds(base_level)
-    return outcomes, unit.change_bounds()
 
 
 def effect_range(
