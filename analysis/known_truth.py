@@ -1,6 +1,6 @@
 """Check whether the forecast contains the true effects, in synthetic worlds whose rules are not simrec's.
 
-python analysis/known_truth.py [FIRST_SEED N_WORLDS]    by default 500 and 18; lower seeds have been seen before
+python analysis/known_truth.py [FIRST_SEED N_WORLDS]    by default 500 and 36; lower seeds have been seen before
 
 simrec gets each world's log, list share and leave share. It runs once without evidence, and once with a log of random
 exposure that has as many rows as the log itself.
@@ -98,7 +98,7 @@ def print_scores(effects: pd.DataFrame) -> None:
     print(f"Consumption, forecast / truth\n{consumption.pivot_table('ratio', 'evidence', 'arm', 'median').round(2)}")
 
 
-def main(first_seed: int = 500, n_worlds: int = 18) -> None:
+def main(first_seed: int = 500, n_worlds: int = 36) -> None:
     tasks = (delayed(study)(seed) for seed in range(first_seed, first_seed + n_worlds))
     print_scores(pd.concat(Parallel(-1)(tasks), ignore_index=True))
 
