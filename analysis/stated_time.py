@@ -14,6 +14,8 @@ from pathlib import Path
 
 from synthetic_worlds import synthetic_log
 
+from simrec.api.run_time import slowness
+
 HELD_OUT = ("2000,300,30000", "50000,5000,3000000", "100000,100000,1000000")
 
 
@@ -37,6 +39,7 @@ def compare(log: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    print(f"On this machine, init expects {slowness():.1f} times the stated times.")
     for each in sys.argv[1:] or HELD_OUT:
         with tempfile.TemporaryDirectory() as name:
             compare(each, Path(name))

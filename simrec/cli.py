@@ -136,10 +136,15 @@ def init(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
 ) -> None:
     """Write a commented scenario for a log."""
+    from simrec.api.run_time import slowness
+
     with _mistakes_as_messages():
         path = simrec.init(log, out, overwrite=overwrite, overrides=overrides or ())
     typer.echo(f"Wrote {path}. Answer the two questions at its top, then: simrec run {shlex.quote(str(path))}")
     typer.echo(re.findall(r"As it stands.*? cores\.", path.read_text("utf-8"))[0])
+    # This stays out of the file, which is the same on every machine.
+    if (factor := round(slowness())) > 1:
+        typer.echo(f"This machine's cores are slower than most, so expect about {factor} times that.")
 
 
 @app.command()

@@ -1,5 +1,10 @@
 """How long the scenario that `simrec init` writes will take, and how many agents it can afford."""
 
+import timeit
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
 from simrec.data import Dataset
 
 # These costs are seconds on one core, fitted to runs on five logs. They are about 1.4 times those of a fast processor,
@@ -11,6 +16,10 @@ _OFFLINE_PER_EVENT = 2e-5
 _START_AND_REPORT = 20
 _ROUNDS_WORTH = 700  # 480 rounds of the arms; calibration, tastes and the checks cost as much as the rest
 _CORES = 2
+
+_USUAL_FLOPS = 165e9  # in a matrix product, on a core that has those costs
+_POWER_OF_FLOPS = 2 / 3  # processors differ less in a whole run than in a matrix product
+_TIMED_SIZE = 512
 
 _MOST_CELLS = 2.5e8
 _MOST_EVENTS = 700_000
@@ -33,6 +42,15 @@ def expected_seconds(dataset: Dataset, n_agents: int | None) -> float:
     one_round = share * (_ROUND_PER_CELL * n_cells + _ROUND_PER_EVENT * len(log))
     offline = _OFFLINE_PER_CELL * n_cells + _OFFLINE_PER_EVENT * len(log)
     return (_ROUNDS_WORTH * one_round + offline + _START_AND_REPORT) / _CORES
+
+
+def slowness() -> float:
+    """Return about how many times the expected time a run takes on this machine, judged by a matrix product."""
+    square = np.ones((_TIMED_SIZE, _TIMED_SIZE), np.float32)
+    with threadpool_limits(1):
+        seconds = min(timeit.repeat(lambda: square @ square, number=1, repeat=20))
+    flops = 2 * _TIMED_SIZE**3 / seconds
+    return float((_USUAL_FLOPS / flops) ** _POWER_OF_FLOPS)
 
 
 def in_words(seconds: float) -> str:

@@ -1,6 +1,7 @@
 """`inspect` and `init`, and the settings that a log decides."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,17 @@ def test_what_init_writes_runs_and_keeps_how_the_log_was_read(command, tmp_path,
 )
 def test_a_duration_is_rounded_to_what_is_known(seconds, said):
     assert run_time.in_words(seconds) == said
+
+
+def test_init_says_if_this_machine_is_slow_and_writes_the_same_file_on_any(command):
+    """A product of two matrices of size 512 takes 1.6 ms at the usual speed, and 27 ** (2 / 3) is 9."""
+    hourly_log().to_csv("views.csv", index=False)
+    for seconds, is_slow in ((0.0016, False), (27 * 0.0016, True)):
+        with mock.patch.object(run_time.timeit, "repeat", return_value=[1, seconds]):
+            done = command("init", "views.csv")
+        assert done.exit_code == 0
+        assert ("slower than most" in done.stdout) == is_slow
+    assert "expect about 9 times that" in done.stdout
 
 
 def test_init_never_replaces_an_edited_scenario_or_the_log(command, tmp_path):
