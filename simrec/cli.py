@@ -144,7 +144,7 @@ def init(
     typer.echo(re.findall(r"As it stands.*? cores\.", path.read_text("utf-8"))[0])
     # This stays out of the file, which is the same on every machine.
     if (factor := round(slowness())) > 1:
-        typer.echo(f"This machine's cores are slower than most, so expect about {factor} times that.")
+        typer.echo(f"This machine's cores are slow, so expect about {factor} times that.")
 
 
 @app.command()

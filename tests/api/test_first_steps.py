@@ -96,7 +96,7 @@ def test_init_says_if_this_machine_is_slow_and_writes_the_same_file_on_any(comma
         with mock.patch.object(run_time.timeit, "repeat", return_value=[1, seconds]):
             done = command("init", "views.csv")
         assert done.exit_code == 0
-        assert ("slower than most" in done.stdout) == is_slow
+        assert ("cores are slow" in done.stdout) == is_slow
     assert "expect about 9 times that" in done.stdout
 
 
