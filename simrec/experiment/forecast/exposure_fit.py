@@ -108,7 +108,7 @@ def _estimates(likelihood: "_Likelihood") -> dict[str, Estimate]:
 def _too_few(why: str, shown: RandomExposure) -> InputError:
     return InputError(
         f"evidence.random_exposure has too few rows to say anything: {why}. It needs users who were shown several "
-        f"items, and some hundreds of items that they took. Users who took all or nothing say nothing of what they "
+        "items, and some hundreds of items that they took. Users who took all or nothing say nothing of what they "
         f"prefer, and without them it has {len(shown.users):,} rows."
     )
 

@@ -27,13 +27,15 @@ def _assumption_table(results: Results) -> pd.DataFrame:
     stages = {"Before the evidence": "before", "After it": "after"} if has_evidence else {"In the forecast": "after"}
     return pd.DataFrame(
         {
-            heading: {
-                key: "{1:.2g} [{0:.2g} to {2:.2g}]".format(*np.round(quantiles, 4))
-                for key, quantiles in record[stage].items()
-            }
+            heading: {key: _median_and_range(quantiles) for key, quantiles in record[stage].items()}
             for heading, stage in stages.items()
         }
     )
+
+
+def _median_and_range(quantiles: list[float]) -> str:
+    low, middle, high = np.round(quantiles, 4)  # so that a value next to 0 is not written with an exponent
+    return f"{middle:.2g} [{low:.2g} to {high:.2g}]"
 
 
 def evidence_sentences(results: Results) -> list[str]:
